@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.21)
+project(mlir-lathe LANGUAGES CXX)
+
+include(cmake/Engine.cmake)
+
+lathe_add_engine_library(LatheEngine)
+target_include_directories(LatheEngine PUBLIC cpp)
+
+lathe_add_extension(_lathe cpp/bindings/Module.cpp)
+target_link_libraries(_lathe PRIVATE LatheEngine)
+
+# Each folder adds its sources to one of the two targets.
+foreach(topic support dialect rewrite tools)
+  add_subdirectory(cpp/engine/${topic})
+  add_subdirectory(cpp/bindings/${topic})
+endforeach()
+
+install(TARGETS _lathe LIBRARY DESTINATION mlir_lathe)

@@ -1,0 +1,58 @@
+# Finds MLIR and its Python bindings, and defines how to build against them.
+
+set(LATHE_ENGINE_ROOT "" CACHE PATH
+  "Folder with mlir/{include,lib,_mlir_libs} and llvm/{include,lib}. Default: the one Python imports from.")
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+
+function(lathe_ask_python variable expression)
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c "from importlib.util import find_spec; print(${expression})"
+    OUTPUT_VARIABLE answer OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set(${variable} "${answer}" PARENT_SCOPE)
+endfunction()
+
+if(LATHE_ENGINE_ROOT)
+  set(LATHE_MLIR_DIR "${LATHE_ENGINE_ROOT}/mlir")
+  set(LATHE_LLVM_DIR "${LATHE_ENGINE_ROOT}/llvm")
+else()
+  lathe_ask_python(LATHE_MLIR_DIR "find_spec('mlir').submodule_search_locations[0]")
+  lathe_ask_python(LATHE_LLVM_DIR "find_spec('llvm').submodule_search_locations[0]")
+endif()
+if(NOT EXISTS "${LATHE_MLIR_DIR}/include/mlir/IR/PatternMatch.h")
+  message(FATAL_ERROR "No MLIR headers in ${LATHE_MLIR_DIR}/include. "
+    "Install xtc-mlir-dev and xtc-llvm-dev as pinned in pyproject.toml, or set LATHE_ENGINE_ROOT.")
+endif()
+
+lathe_ask_python(nanobind_ROOT "__import__('nanobind').cmake_dir()")
+find_package(nanobind CONFIG REQUIRED)
+
+set(LATHE_ENGINE_CAPI "${LATHE_MLIR_DIR}/_mlir_libs/libMLIRPythonCAPI.so")
+
+# All of MLIR's C++ is in the bindings' C API library. Linking libMLIR.so too would bring a second set of TypeIDs.
+add_library(LatheMLIR INTERFACE)
+target_include_directories(LatheMLIR SYSTEM INTERFACE "${LATHE_MLIR_DIR}/include" "${LATHE_LLVM_DIR}/include")
+target_link_libraries(LatheMLIR INTERFACE "${LATHE_ENGINE_CAPI}" "${LATHE_LLVM_DIR}/lib/libLLVM.so")
+target_compile_features(LatheMLIR INTERFACE cxx_std_17)
+# The engine has assertions on, and that changes the layout of its classes.
+target_compile_options(LatheMLIR INTERFACE -UNDEBUG -Wall)
+
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+# A static library that may subclass MLIR's classes, which have no RTTI.
+function(lathe_add_engine_library name)
+  add_library(${name} STATIC ${ARGN})
+  target_link_libraries(${name} PUBLIC LatheMLIR)
+  target_compile_options(${name} PRIVATE -fno-rtti -fno-exceptions -fno-semantic-interposition)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
+# An extension that shares nanobind's type registry with upstream's bindings.
+function(lathe_add_extension name)
+  nanobind_add_module(${name} NB_DOMAIN mlir NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${ARGN})
+  target_compile_definitions(${name} PRIVATE MLIR_BINDINGS_PYTHON_DOMAIN=mlir)
+  target_link_libraries(${name} PRIVATE "${LATHE_MLIR_DIR}/_mlir_libs/libMLIRPythonSupport-mlir.so" LatheMLIR)
+  # Templates that we instantiate stay ours; otherwise the first library to load would lend its copy to the others.
+  target_link_options(${name} PRIVATE "LINKER:-Bsymbolic-functions")
+  set_target_properties(${name} PROPERTIES INSTALL_RPATH "$ORIGIN/../mlir/_mlir_libs;$ORIGIN/../llvm/lib")
+endfunction()

@@ -1,0 +1,21 @@
+//===- Module.cpp - The mlir_lathe._lathe extension -----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "bindings/support/Interop.h"
+
+using namespace lathe;
+
+static void translateUsageError(const std::exception_ptr &exception, void *) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const UsageError &error) {
+    nb::object type =
+        nb::module_::import_("mlir_lathe.errors").attr("UsageError");
+    PyErr_SetString(type.ptr(), error.what());
+  }
+}
+
+NB_MODULE(_lathe, m) { nb::register_exception_translator(translateUsageError); }

@@ -1,0 +1,5 @@
+target_sources(_lathe PRIVATE
+  Callback.cpp
+  Interop.cpp
+  Interpose.cpp
+)

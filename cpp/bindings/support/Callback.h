@@ -1,0 +1,61 @@
+//===- Callback.h - Calling Python from inside MLIR -----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LATHE_BINDINGS_SUPPORT_CALLBACK_H
+#define LATHE_BINDINGS_SUPPORT_CALLBACK_H
+
+#include "bindings/support/Interop.h"
+
+#include <exception>
+#include <memory>
+
+namespace lathe {
+
+/// Runs `body`, which calls Python, from any thread. It holds the GIL, has
+/// `loc` and its context as the defaults of `mlir.ir`, and has no default
+/// insertion point.
+///
+/// No exception may unwind through MLIR, so one that leaves `body` makes this
+/// fail. It goes to the thread's `ExceptionTrap`, or without one becomes an
+/// error at `loc` with the traceback. After a trap has sprung, this fails
+/// without running `body`.
+mlir::LogicalResult callPython(mlir::Location loc,
+                               llvm::function_ref<void()> body);
+
+/// The same for a callback that is asked about `op`, such as a verifier or a
+/// folder. MLIR does not expect it to insert, move or erase anything in the IR
+/// around `op`, so an attempt raises `UsageError`.
+mlir::LogicalResult callPython(mlir::Operation *op,
+                               llvm::function_ref<void()> body);
+
+/// Keeps the first exception that `callPython` catches on this thread while
+/// the trap lives, so that it can be raised once MLIR has returned.
+class ExceptionTrap {
+public:
+  ExceptionTrap();
+  ExceptionTrap(const ExceptionTrap &) = delete;
+  ~ExceptionTrap();
+
+  static ExceptionTrap *current();
+
+  bool hasSprung() const { return exception != nullptr; }
+  void spring(std::exception_ptr caught);
+
+  /// Throws the exception, if there is one.
+  void rethrow();
+
+private:
+  ExceptionTrap *outer;
+  std::exception_ptr exception;
+};
+
+/// A reference to a Python object that MLIR may copy and drop without the GIL.
+using SharedObject = std::shared_ptr<nb::object>;
+SharedObject share(nb::object object);
+
+} // namespace lathe
+
+#endif // LATHE_BINDINGS_SUPPORT_CALLBACK_H

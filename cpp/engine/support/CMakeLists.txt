@@ -1,0 +1,3 @@
+target_sources(LatheEngine PRIVATE
+  Text.cpp
+)

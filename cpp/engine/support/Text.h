@@ -1,0 +1,29 @@
+//===- Text.h - Short descriptions of IR for messages ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LATHE_ENGINE_SUPPORT_TEXT_H
+#define LATHE_ENGINE_SUPPORT_TEXT_H
+
+#include "mlir/IR/Operation.h"
+#include "llvm/Support/Error.h"
+
+#include <string>
+
+namespace lathe {
+
+/// Returns `file:line:column` if `loc` has one, or else an empty string.
+std::string describe(mlir::Location loc);
+
+/// Returns `'dialect.op' at file:line:column`. Unlike printing the op, this
+/// takes constant time and is safe on invalid IR.
+std::string describe(mlir::Operation *op);
+
+/// Makes the error that reaches Python as `UsageError`.
+llvm::Error misuse(const llvm::Twine &message);
+
+} // namespace lathe
+
+#endif // LATHE_ENGINE_SUPPORT_TEXT_H

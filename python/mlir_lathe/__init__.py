@@ -1,0 +1,11 @@
+"""Write MLIR dialects, rewrite patterns and conversions in Python, and run them on MLIR's own drivers."""
+
+# The engine must be loaded and checked before any module loads the extension.
+from . import _engine  # noqa: F401
+
+# isort: split
+from .errors import UsageError
+
+__all__ = [
+    "UsageError",
+]

@@ -1,0 +1,1 @@
+"""The extension. Nothing here is public."""
