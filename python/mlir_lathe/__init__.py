@@ -5,7 +5,9 @@ from . import _engine  # noqa: F401
 
 # isort: split
 from .errors import UsageError
+from .tools.lit_config import configure_lit
 
 __all__ = [
     "UsageError",
+    "configure_lit",
 ]

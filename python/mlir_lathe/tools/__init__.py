@@ -1,0 +1,1 @@
+"""Passes, the two commands, their plug-ins, and the set-up of lit."""

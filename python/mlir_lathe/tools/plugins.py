@@ -1,0 +1,140 @@
+"""Imports the Python files and modules that give the commands their dialects and passes."""
+
+import importlib
+import importlib.util
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ..errors import UsageError
+
+ENTRY_POINT_GROUP = "mlir_lathe.plugins"
+
+
+def load_plugins(specs: Sequence[str]) -> list[type[Any]]:
+    """Imports the installed plug-ins, then each file or module in `specs`.
+
+    Returns the dialects that they define or import. Their passes register themselves.
+    """
+    from importlib.metadata import entry_points
+
+    loaded: list[object] = []
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        with _blame(f"the installed plug-in '{entry.name} = {entry.value}'"):
+            loaded.append(entry.load())
+    for spec in specs:
+        with _blame(f"'{spec}'"):
+            loaded.append(_import_file(Path(spec)) if _is_path(spec) else _import_module(spec))
+
+    dialects: dict[str, type[Any]] = {}
+    for dialect in _dialects_in(loaded, set()):
+        first = dialects.setdefault(dialect.DIALECT_NAMESPACE, dialect)
+        if first is not dialect:
+            raise UsageError(
+                f"{first.__module__}.{first.__qualname__} and {dialect.__module__}.{dialect.__qualname__} "
+                f"both define the dialect '{dialect.DIALECT_NAMESPACE}'; load only one of them"
+            )
+    return list(dialects.values())
+
+
+def _is_path(spec: str) -> bool:
+    return spec.endswith(".py") or not all(part.isidentifier() for part in spec.split("."))
+
+
+def _import_module(name: str) -> ModuleType:
+    _search_in(Path.cwd())
+    return importlib.import_module(name)
+
+
+def _import_file(path: Path) -> ModuleType:
+    """Imports a file under the name that its neighbours know it by, so that it runs only once."""
+    path = path.resolve()
+    file = path / "__init__.py" if path.is_dir() else path
+    if not file.is_file():
+        raise UsageError(f"there is no file {file}")
+    if file.suffix != ".py":
+        raise UsageError("a plug-in is a Python module, or a file whose name ends in .py")
+
+    root, parts = file.parent, [] if file.stem == "__init__" else [file.stem]
+    while (root / "__init__.py").is_file() and root != root.parent:
+        root, parts = root.parent, [root.name, *parts]
+    _search_in(root)
+    name = ".".join(parts)
+    if not any("." in part for part in parts) and _leads_to(name, file):
+        return importlib.import_module(name)
+
+    # Another module has the name, as for a file called `types.py` or two called `passes.py`.
+    name = f"{file.stem}@{file.parent}".replace(".", "_")
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, file)
+        assert spec is not None
+        assert spec.loader is not None
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[name])
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def _leads_to(name: str, file: Path) -> bool:
+    try:
+        spec = importlib.util.find_spec(name)
+    except ValueError:  # `__main__` has no spec.
+        return False
+    return spec is not None and spec.origin is not None and Path(spec.origin).resolve() == file
+
+
+def _search_in(folder: Path) -> None:
+    # Last, so that a neighbour called `token.py` does not replace the module that Python itself needs.
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+
+
+def _dialects_in(objects: Sequence[object], seen: set[str]) -> Iterator[type[Any]]:
+    """Yields the dialects among `objects`, and in the modules that they are or come from."""
+    for value in objects:
+        if isinstance(value, type) and hasattr(value, "DIALECT_NAMESPACE") and hasattr(value, "load"):
+            yield value
+            continue
+        module = value if isinstance(value, ModuleType) else _home_of(value)
+        if module and module.__name__ not in seen and not _is_library(module.__name__):
+            seen.add(module.__name__)
+            yield from _dialects_in(list(vars(module).values()), seen)
+
+
+def _home_of(value: object) -> ModuleType | None:
+    return sys.modules.get(value.__module__) if isinstance(value, type) else None
+
+
+def _is_library(module_name: str) -> bool:
+    package = module_name.partition(".")[0]
+    return package in ("mlir", "mlir_lathe") or package in sys.stdlib_module_names
+
+
+@contextmanager
+def _blame(plugin: str) -> Iterator[None]:
+    """Turns whatever a plug-in raises into one line that names the place."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"cannot load {plugin}: {_describe(error)}") from error
+
+
+def _describe(error: BaseException) -> str:
+    import traceback
+
+    if isinstance(error, SyntaxError) and error.filename and os.path.isfile(error.filename):
+        return f"{error.filename}:{error.lineno}: {type(error).__name__}: {error.msg}"
+    text = str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
+    places = [
+        f"{frame.f_code.co_filename}:{line}: "
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if not _is_library(frame.f_globals.get("__name__", ""))
+    ]
+    return "".join(places[-1:]) + text
