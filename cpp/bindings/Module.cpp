@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "bindings/support/Interop.h"
+#include "bindings/tools/Tools.h"
 
 using namespace lathe;
 
@@ -18,4 +19,7 @@ static void translateUsageError(const std::exception_ptr &exception, void *) {
   }
 }
 
-NB_MODULE(_lathe, m) { nb::register_exception_translator(translateUsageError); }
+NB_MODULE(_lathe, m) {
+  nb::register_exception_translator(translateUsageError);
+  populateTools(m);
+}

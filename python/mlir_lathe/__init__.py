@@ -5,9 +5,13 @@ from . import _engine  # noqa: F401
 
 # isort: split
 from .errors import UsageError
+from .tools.diagnostics import PassError
 from .tools.lit_config import configure_lit
+from .tools.passes import register_pass
 
 __all__ = [
+    "PassError",
     "UsageError",
     "configure_lit",
+    "register_pass",
 ]

@@ -1,1 +1,10 @@
-target_sources(_lathe PRIVATE)
+target_sources(_lathe PRIVATE
+  BorrowedContexts.cpp
+  Passes.cpp
+  Pipelines.cpp
+)
+
+lathe_add_extension(_main OptModule.cpp)
+target_link_libraries(_main PRIVATE LatheOptMain)
+target_link_options(_main PRIVATE "LINKER:--as-needed")
+install(TARGETS _main LIBRARY DESTINATION _lathe_opt)

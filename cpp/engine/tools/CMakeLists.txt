@@ -1,1 +1,21 @@
-target_sources(LatheEngine PRIVATE)
+target_sources(LatheEngine PRIVATE
+  CallbackPass.cpp
+)
+
+lathe_add_engine_library(LatheOptMain OptMain.cpp)
+target_include_directories(LatheOptMain PUBLIC "${PROJECT_SOURCE_DIR}/cpp")
+
+# The engine's shared library lacks MlirOptMain and some of what it calls. That library comes before each
+# archive, so the linker takes only the missing objects. One string, because CMake would reorder a list.
+set(archives "")
+foreach(name OptLib PluginsLib Debug Observers Pass IR Support RemarkStreamer)
+  string(APPEND archives ",${LATHE_ENGINE_CAPI},${LATHE_MLIR_DIR}/lib/libMLIR${name}.a")
+endforeach()
+target_link_libraries(LatheOptMain INTERFACE "-Wl${archives},${LATHE_ENGINE_CAPI},${LATHE_LLVM_DIR}/lib/libLLVM.so")
+
+# See "Contexts" in OptMain.cpp.
+target_link_options(LatheOptMain INTERFACE
+  "LINKER:--wrap=_ZN4mlir11MLIRContextC1ERKNS_15DialectRegistryENS0_9ThreadingE"
+  "LINKER:--wrap=_ZN4mlir11MLIRContext21appendDialectRegistryERKNS_15DialectRegistryE"
+  "LINKER:--wrap=_ZN4mlir11MLIRContextD1Ev"
+)

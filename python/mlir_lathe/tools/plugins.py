@@ -10,9 +10,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ..errors import UsageError
+from _lathe_opt.installed import ENTRY_POINT_GROUP, may_have_plugins
 
-ENTRY_POINT_GROUP = "mlir_lathe.plugins"
+from ..errors import UsageError
 
 
 def load_plugins(specs: Sequence[str]) -> list[type[Any]]:
@@ -20,14 +20,15 @@ def load_plugins(specs: Sequence[str]) -> list[type[Any]]:
 
     Returns the dialects that they define or import. Their passes register themselves.
     """
-    from importlib.metadata import entry_points
-
     loaded: list[object] = []
-    for entry in entry_points(group=ENTRY_POINT_GROUP):
-        with _blame(f"the installed plug-in '{entry.name} = {entry.value}'"):
-            loaded.append(entry.load())
+    if may_have_plugins():
+        from importlib.metadata import entry_points
+
+        for entry in entry_points(group=ENTRY_POINT_GROUP):
+            with blame(f"the installed plug-in '{entry.name} = {entry.value}'"):
+                loaded += [entry.load(), sys.modules[entry.module]]
     for spec in specs:
-        with _blame(f"'{spec}'"):
+        with blame(f"'{spec}'"):
             loaded.append(_import_file(Path(spec)) if _is_path(spec) else _import_module(spec))
 
     dialects: dict[str, type[Any]] = {}
@@ -118,7 +119,7 @@ def _is_library(module_name: str) -> bool:
 
 
 @contextmanager
-def _blame(plugin: str) -> Iterator[None]:
+def blame(plugin: str) -> Iterator[None]:
     """Turns whatever a plug-in raises into one line that names the place."""
     try:
         yield

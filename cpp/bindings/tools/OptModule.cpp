@@ -1,0 +1,68 @@
+//===- OptModule.cpp - The _lathe_opt._main extension ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+// This is apart from `mlir_lathe._lathe`, and uses none of upstream's bindings,
+// so that `lathe-opt` loads neither unless it has a plug-in.
+
+#include "engine/tools/OptMain.h"
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+namespace nb = nanobind;
+using namespace lathe;
+
+/// Arguments travel as bytes, since a path need not be text.
+static std::vector<std::string> toStrings(const std::vector<nb::bytes> &args) {
+  std::vector<std::string> strings;
+  for (const nb::bytes &arg : args)
+    strings.emplace_back(arg.c_str(), arg.size());
+  return strings;
+}
+
+static nb::bytes toBytes(const std::string &string) {
+  return nb::bytes(string.data(), string.size());
+}
+
+/// Calls a method of `hooks` with the address of `context`.
+static bool notify(nb::handle hooks, const char *method,
+                   mlir::MLIRContext *context) {
+  nb::gil_scoped_acquire gil;
+  try {
+    return hooks.attr(method)(reinterpret_cast<uintptr_t>(context)).is(Py_True);
+  } catch (nb::python_error &error) {
+    error.discard_as_unraisable(method);
+    return false;
+  }
+}
+
+static bool run(nb::handle hooks) {
+  ContextHooks forward{[=](mlir::MLIRContext *context) {
+                         return mlir::success(
+                             notify(hooks, "context_created", context));
+                       },
+                       [=](mlir::MLIRContext *context) {
+                         notify(hooks, "context_destroying", context);
+                       }};
+  nb::gil_scoped_release release;
+  return succeeded(runOpt(hooks.is_none() ? nullptr : &forward));
+}
+
+NB_MODULE(_main, m) {
+  m.def("expand_response_files", [](const std::vector<nb::bytes> &args) {
+    nb::list expanded;
+    for (const std::string &arg : expandResponseFiles(toStrings(args)))
+      expanded.append(toBytes(arg));
+    return expanded;
+  });
+  m.def("parse_command_line", [](const std::vector<nb::bytes> &args,
+                                 std::vector<std::string> dialects) {
+    OptFlags flags = parseOptCommandLine(toStrings(args), std::move(dialects));
+    return nb::make_tuple(flags.explain, toBytes(flags.traceHtml));
+  });
+  m.def("run", run, nb::arg("hooks").none());
+}

@@ -1,0 +1,84 @@
+//===- Passes.cpp - Passes written in Python ------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "bindings/support/Callback.h"
+#include "bindings/tools/Tools.h"
+#include "engine/support/Text.h"
+#include "engine/tools/CallbackPass.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+#include <nanobind/stl/tuple.h>
+
+using namespace mlir;
+using namespace lathe;
+
+static thread_local Operation *passRoot = nullptr;
+
+Operation *lathe::opOfRunningPass() { return passRoot; }
+
+/// MLIR's registry outlives the interpreter, so it knows a pass by its number
+/// and holds no Python object.
+static nb::object lookUpPass(size_t index) {
+  return nb::module_::import_("mlir_lathe.tools.passes")
+      .attr("_passes")[nb::int_(index)];
+}
+
+static llvm::Error checkOptions(size_t index, const PassOptionValues &values) {
+  nb::gil_scoped_acquire gil;
+  try {
+    lookUpPass(index).attr("parse_options")(values);
+    return llvm::Error::success();
+  } catch (const nb::python_error &error) {
+    return misuse(nb::str(error.value()).c_str());
+  }
+}
+
+static LogicalResult runPass(size_t index, Operation *op,
+                             const PassOptionValues &values) {
+  llvm::SaveAndRestore root(passRoot, op);
+  bool passed = false;
+  (void)callPython(op->getLoc(), [&] {
+    passed =
+        nb::cast<bool>(lookUpPass(index).attr("run")(toPython(op), values));
+  });
+  return success(passed);
+}
+
+using OptionTuple = std::tuple<std::string, std::string, std::string, bool,
+                               std::vector<std::string>>;
+
+static void registerPythonPass(size_t index, std::string name,
+                               std::string description,
+                               std::optional<std::string> opName,
+                               const std::vector<OptionTuple> &options) {
+  PassDefinition definition{
+      std::move(name),
+      std::move(description),
+      std::move(opName),
+      /*options=*/{},
+      [=](auto &values) { return checkOptions(index, values); },
+      [=](Operation *op, auto &values) { return runPass(index, op, values); }};
+  for (const auto &[option, valueName, help, isList, value] : options)
+    definition.options.push_back({option, valueName, help, isList, value});
+  orThrow(registerCallbackPass(std::move(definition)));
+}
+
+static void emitDiagnostic(upstream::PyDiagnosticSeverity severity,
+                           nb::handle location, const std::string &message) {
+  Location loc = fromPython<Location>(location);
+  if (severity == upstream::PyDiagnosticSeverity::Error)
+    emitError(loc, message);
+  else if (severity == upstream::PyDiagnosticSeverity::Warning)
+    emitWarning(loc, message);
+  else
+    emitRemark(loc, message);
+}
+
+void lathe::populatePasses(nb::module_ &m) {
+  m.def("register_pass", registerPythonPass, nb::arg("index"), nb::arg("name"),
+        nb::arg("description"), nb::arg("op_name").none(), nb::arg("options"));
+  m.def("emit_diagnostic", emitDiagnostic);
+}

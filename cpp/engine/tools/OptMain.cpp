@@ -1,0 +1,227 @@
+//===- OptMain.cpp - MlirOptMain with hooks -------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "engine/tools/OptMain.h"
+
+#include "mlir/InitAllDialects.h"
+#include "mlir/InitAllExtensions.h"
+#include "mlir/InitAllPasses.h"
+#include "mlir/Pass/PassRegistry.h"
+#include "mlir/Support/FileUtilities.h"
+#include "mlir/Target/LLVMIR/Dialect/All.h"
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/ToolOutputFile.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace mlir;
+using namespace lathe;
+namespace cl = llvm::cl;
+
+static constexpr char toolName[] = "lathe-opt";
+
+namespace {
+
+/// What LLVM's command line refers to until the process ends.
+struct Tool {
+  cl::OptionCategory category{"lathe-opt options"};
+  cl::list<std::string> load{
+      "load", cl::value_desc("file or module"), cl::cat(category),
+      cl::desc("Import Python dialects and passes (repeatable)")};
+  cl::opt<bool> explain{
+      "explain", cl::cat(category),
+      cl::desc("Also report the findings of rewrites that succeed")};
+  cl::opt<std::string> traceHtml{
+      "trace-html", cl::value_desc("filename"), cl::cat(category),
+      cl::desc("Write every rewrite step of the Python passes as a web page")};
+
+  std::vector<std::string> args, extraDialects;
+  std::vector<char *> argv;
+  DialectRegistry registry;
+  std::string inputFilename, outputFilename;
+
+  const ContextHooks *hooks = nullptr;
+  bool hookFailed = false;
+  llvm::raw_ostream *output = nullptr;
+};
+
+} // namespace
+
+static Tool *tool = nullptr;
+
+static llvm::raw_ostream &error() {
+  return llvm::WithColor::error(llvm::errs(), toolName);
+}
+
+//===----------------------------------------------------------------------===//
+// Contexts
+//===----------------------------------------------------------------------===//
+
+// MlirOptMain keeps its contexts on its stack and has no hook for them, so the
+// linker sends three of its calls here (see --wrap in CMakeLists.txt).
+
+static void notifyCreated(MLIRContext *context) {
+  if (!tool->hooks)
+    return;
+  // A Python pass does not say which dialects it builds ops of, and none can be
+  // loaded while it runs. So it gets them all, as in an `ir.Context`.
+  context->loadAllAvailableDialects();
+  tool->hookFailed |= failed(tool->hooks->created(context));
+}
+
+#define LATHE_CONSTRUCT                                                        \
+  "_ZN4mlir11MLIRContextC1ERKNS_15DialectRegistryENS0_9ThreadingE"
+#define LATHE_APPEND                                                           \
+  "_ZN4mlir11MLIRContext21appendDialectRegistryERKNS_15DialectRegistryE"
+#define LATHE_DESTROY "_ZN4mlir11MLIRContextD1Ev"
+
+namespace lathe {
+
+using Construct = void(MLIRContext *, const DialectRegistry &,
+                       MLIRContext::Threading);
+Construct realConstruct asm("__real_" LATHE_CONSTRUCT);
+Construct construct asm("__wrap_" LATHE_CONSTRUCT);
+
+using Append = void(MLIRContext *, const DialectRegistry &);
+Append realAppend asm("__real_" LATHE_APPEND);
+Append append asm("__wrap_" LATHE_APPEND);
+
+using Destroy = void(MLIRContext *);
+Destroy realDestroy asm("__real_" LATHE_DESTROY);
+Destroy destroy asm("__wrap_" LATHE_DESTROY);
+
+/// Makes the context of a chunk of the input.
+void construct(MLIRContext *context, const DialectRegistry &registry,
+               MLIRContext::Threading threading) {
+  realConstruct(context, registry, threading);
+  notifyCreated(context);
+}
+
+/// Completes a context for `--verify-roundtrip`.
+void append(MLIRContext *context, const DialectRegistry &registry) {
+  realAppend(context, registry);
+  notifyCreated(context);
+}
+
+void destroy(MLIRContext *context) {
+  if (tool->hooks) {
+    // Keeps the output in order with what the next chunk's passes print.
+    tool->output->flush();
+    tool->hooks->destroying(context);
+  }
+  realDestroy(context);
+}
+
+} // namespace lathe
+
+//===----------------------------------------------------------------------===//
+// The command line
+//===----------------------------------------------------------------------===//
+
+std::vector<std::string>
+lathe::expandResponseFiles(std::vector<std::string> args) {
+  SmallVector<const char *> argv;
+  for (const std::string &arg : args)
+    argv.push_back(arg.c_str());
+  llvm::BumpPtrAllocator allocator;
+  // The parser meets the same error, and reports it.
+  llvm::consumeError(cl::ExpansionContext(allocator, cl::TokenizeGNUCommandLine)
+                         .expandResponseFiles(argv));
+  return {argv.begin(), argv.end()};
+}
+
+/// LLVM has just printed the name, and would abort.
+static void exitOnFlagClash(void *, const char *, bool) {
+  error() << "a pass has the name of a flag; rename the pass\n";
+  std::_Exit(EXIT_FAILURE);
+}
+
+OptFlags lathe::parseOptCommandLine(std::vector<std::string> args,
+                                    std::vector<std::string> extraDialects) {
+  tool = new Tool;
+  tool->args = std::move(args);
+  tool->extraDialects = std::move(extraDialects);
+  for (std::string &arg : tool->args)
+    tool->argv.push_back(arg.data());
+  int argc = tool->argv.size();
+  char **argv = tool->argv.data();
+  static llvm::InitLLVM llvmLifetime(argc, argv);
+
+  // Importing `mlir.ir` registers the passes too, and twice is a fatal error.
+  if (!PassInfo::lookup("canonicalize"))
+    registerAllPasses();
+  registerAllDialects(tool->registry);
+  registerAllExtensions(tool->registry);
+  registerAllGPUToLLVMIRTranslations(tool->registry);
+
+  llvm::ScopedFatalErrorHandler clashHandler(exitOnFlagClash);
+  std::string header = registerCLIOptions(
+      "MLIR modular optimizer driver, with dialects and passes in Python\n",
+      tool->registry);
+  for (const std::string &dialect : tool->extraDialects)
+    header += ", " + dialect;
+  std::tie(tool->inputFilename, tool->outputFilename) =
+      parseCLIOptions(argc, argv, header);
+  return {tool->explain, tool->traceHtml};
+}
+
+//===----------------------------------------------------------------------===//
+// Running
+//===----------------------------------------------------------------------===//
+
+/// MLIR's lexer would call a byte-order mark an "unexpected character".
+static std::unique_ptr<llvm::MemoryBuffer> readInput(StringRef filename) {
+  if (filename == "-" && llvm::sys::Process::StandardInIsUserInput())
+    llvm::errs() << "(reading standard input; end it with Ctrl-D)\n";
+  std::string message;
+  std::unique_ptr<llvm::MemoryBuffer> input = openInputFile(filename, &message);
+  if (!input) {
+    llvm::errs() << message << "\n";
+    return nullptr;
+  }
+  StringRef text = input->getBuffer(), name = input->getBufferIdentifier();
+  if (llvm::hasUTF16ByteOrderMark({text.data(), text.size()})) {
+    error() << name << " starts with a UTF-16 byte-order mark; save it as "
+            << "UTF-8\n";
+    return nullptr;
+  }
+  if (text.consume_front("\xEF\xBB\xBF"))
+    return llvm::MemoryBuffer::getMemBufferCopy(text, name);
+  return input;
+}
+
+LogicalResult lathe::runOpt(const ContextHooks *hooks) {
+  MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
+  if (config.shouldShowDialects() || config.shouldListPasses()) {
+    for (const std::string &dialect : tool->extraDialects)
+      tool->registry.insertDynamic(dialect, [](auto *, auto *) {});
+    return MlirOptMain(llvm::outs(), nullptr, tool->registry, config);
+  }
+
+  std::unique_ptr<llvm::MemoryBuffer> input = readInput(tool->inputFilename);
+  if (!input)
+    return failure();
+  std::string message;
+  std::unique_ptr<llvm::ToolOutputFile> output =
+      openOutputFile(tool->outputFilename, &message);
+  if (!output) {
+    llvm::errs() << message << "\n";
+    return failure();
+  }
+
+  tool->hooks = hooks;
+  tool->output = &output->os();
+  if (failed(MlirOptMain(output->os(), std::move(input), tool->registry,
+                         config)) ||
+      tool->hookFailed)
+    return failure();
+  output->keep();
+  return success();
+}

@@ -1,0 +1,69 @@
+"""The entry point of `lathe-opt`."""
+
+import _signal  # type: ignore[import-not-found]  # `signal` would import `enum`.
+import ctypes
+import os
+import sys
+
+from .installed import may_have_plugins
+
+
+def main() -> int:
+    # Python's own handler would not run until MLIR returns.
+    if _signal.getsignal(_signal.SIGINT) is _signal.default_int_handler:
+        _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
+
+    # A run calls few of the engine's functions, and binding them all would take longer than the run.
+    flags = sys.getdlopenflags()
+    sys.setdlopenflags(os.RTLD_LAZY)
+    _load_engine()
+    from . import _main
+
+    args = _main.expand_response_files([os.fsencode(arg) for arg in sys.argv])
+    plugins = _values_of(b"load", args)
+    needs_python = plugins or _values_of(b"trace-html", args) or may_have_plugins()
+    if needs_python:
+        _import_bindings()
+    sys.setdlopenflags(flags)
+
+    if needs_python:
+        from mlir_lathe.tools.opt import run_with_plugins
+
+        return run_with_plugins(args, plugins)
+    _main.parse_command_line(args, [])
+    return 0 if _main.run(None) else 1
+
+
+def _load_engine() -> None:
+    """Loads MLIR's library from where Python finds `mlir`, which need not be beside this package."""
+    import mlir
+
+    for folder in mlir.__path__:
+        library = os.path.join(folder, "_mlir_libs", "libMLIRPythonCAPI.so")
+        # `CDLL` itself would bind every function now. If this fails, importing the extension says why.
+        ctypes.CDLL(None).dlopen(os.fsencode(library), os.RTLD_LAZY)
+
+
+def _values_of(flag: bytes, args: list[bytes]) -> list[str]:
+    """Finds the values of a flag as LLVM will, which cannot parse until the plug-ins have added theirs."""
+    values = []
+    rest = iter(args[1:])
+    for arg in rest:
+        if arg == b"--":
+            break
+        name, equals, value = arg.partition(b"=")
+        if name in (b"-" + flag, b"--" + flag):
+            values.append(value if equals else next(rest, b""))
+    return [os.fsdecode(value) for value in values]
+
+
+def _import_bindings() -> None:
+    """Imports `mlir.ir`, but leaves NumPy, which it wants for four rare attributes, until one is built."""
+    if "numpy" in sys.modules:
+        return
+    stand_in = sys.modules["numpy"] = type(sys)("numpy")
+    try:
+        import mlir.ir  # noqa: F401
+    finally:
+        del sys.modules["numpy"]
+    vars(stand_in)["__getattr__"] = lambda name: getattr(__import__("numpy"), name)

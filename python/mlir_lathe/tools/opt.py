@@ -1,0 +1,56 @@
+"""The part of `lathe-opt` that runs when it has plug-ins."""
+
+import io
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from mlir import ir
+
+from _lathe_opt import _main
+
+from .. import _lathe
+from ..errors import UsageError
+from .plugins import blame, load_plugins
+
+
+def run_with_plugins(args: list[bytes], specs: Sequence[str]) -> int:
+    # What a pass prints must keep its place among what MLIR prints.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
+    try:
+        dialects = load_plugins(specs)
+    except UsageError as error:
+        _print_error(error)
+        return 1
+
+    _main.parse_command_line(args, [dialect.DIALECT_NAMESPACE for dialect in dialects])
+    return 0 if _main.run(_Contexts(dialects)) else 1
+
+
+class _Contexts:
+    """Gives each context that `MlirOptMain` makes an `ir.Context` and the plug-ins' dialects."""
+
+    def __init__(self, dialects: Sequence[type[Any]]) -> None:
+        self._dialects = dialects
+        self._borrowed: dict[int, ir.Context] = {}
+
+    def context_created(self, address: int) -> bool:
+        context = self._borrowed[address] = ir.Context(load_on_create_dialects=[])  # type: ignore[call-arg]
+        _lathe.borrow_context(context, address)
+        try:
+            for dialect in self._dialects:
+                with blame(f"the dialect '{dialect.DIALECT_NAMESPACE}'"):
+                    dialect.load(context)
+        except UsageError as error:
+            _print_error(error)
+            return False
+        return True
+
+    def context_destroying(self, address: int) -> None:
+        if address in self._borrowed:
+            _lathe.return_context(self._borrowed.pop(address))
+
+
+def _print_error(error: object) -> None:
+    print(f"lathe-opt: error: {error}", file=sys.stderr)
