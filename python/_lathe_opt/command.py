@@ -12,6 +12,8 @@ def main() -> int:
     # Python's own handler would not run until MLIR returns.
     if _signal.getsignal(_signal.SIGINT) is _signal.default_int_handler:
         _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
+    # Python ignores this one, which would make `lathe-opt | head` a fatal error.
+    _signal.signal(_signal.SIGPIPE, _signal.SIG_DFL)
 
     # A run calls few of the engine's functions, and binding them all would take longer than the run.
     flags = sys.getdlopenflags()

@@ -1,7 +1,7 @@
 target_sources(_lathe PRIVATE
   BorrowedContexts.cpp
   Passes.cpp
-  Pipelines.cpp
+  Threads.cpp
 )
 
 lathe_add_extension(_main OptModule.cpp)

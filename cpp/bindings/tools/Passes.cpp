@@ -8,6 +8,8 @@
 #include "bindings/tools/Tools.h"
 #include "engine/support/Text.h"
 #include "engine/tools/CallbackPass.h"
+#include "mlir-c/Bindings/Python/Interop.h"
+#include "mlir/CAPI/Pass.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 #include <nanobind/stl/tuple.h>
@@ -66,6 +68,29 @@ static void registerPythonPass(size_t index, std::string name,
   orThrow(registerCallbackPass(std::move(definition)));
 }
 
+/// Upstream's `PassManager.run`, less three ways to abort.
+static void runPipeline(nb::handle capsule, nb::handle operation) {
+  PassManager *pm = unwrap(mlirPythonCapsuleToPassManager(capsule.ptr()));
+  if (!pm)
+    throw nb::python_error();
+  Operation *op = fromPython<Operation *>(operation);
+  if (pm->getContext() != op->getContext())
+    throw UsageError("the pass manager and the op belong to different "
+                     "contexts");
+
+  upstream::PyMlirContext::ErrorCapture capture(
+      upstream::PyMlirContext::forContext(wrap(op->getContext())));
+  LogicalResult result = pm->run(op);
+  auto errors = capture.take();
+  // Upstream aborts if Ctrl-C strikes while it makes an `MLIRError`.
+  if (PyErr_CheckSignals())
+    throw nb::python_error();
+  // An error from a folder, say, does not fail the pass that called it.
+  if (failed(result) || !errors.empty())
+    throw upstream::MLIRError("Failure while executing pass pipeline",
+                              std::move(errors));
+}
+
 static void emitDiagnostic(upstream::PyDiagnosticSeverity severity,
                            nb::handle location, const std::string &message) {
   Location loc = fromPython<Location>(location);
@@ -80,5 +105,6 @@ static void emitDiagnostic(upstream::PyDiagnosticSeverity severity,
 void lathe::populatePasses(nb::module_ &m) {
   m.def("register_pass", registerPythonPass, nb::arg("index"), nb::arg("name"),
         nb::arg("description"), nb::arg("op_name").none(), nb::arg("options"));
+  m.def("run_pipeline", runPipeline);
   m.def("emit_diagnostic", emitDiagnostic);
 }

@@ -12,12 +12,14 @@
 namespace lathe {
 
 void populatePasses(nb::module_ &m);
-void populatePipelines(nb::module_ &m);
 void populateBorrowedContexts(nb::module_ &m);
 
+/// After this, a thread that waits for MLIR's workers never holds the GIL.
+void letWorkersCallPython();
+
 inline void populateTools(nb::module_ &m) {
+  letWorkersCallPython();
   populatePasses(m);
-  populatePipelines(m);
   populateBorrowedContexts(m);
 }
 

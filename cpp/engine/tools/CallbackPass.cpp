@@ -29,7 +29,8 @@ public:
         scalars.push_back(std::make_unique<Option<std::string>>(
             *this, option.name, description, valueName,
             llvm::cl::init(option.defaultValue.front()),
-            option.valueName == "bool" ? llvm::cl::ValueOptional : llvm::cl::ValueRequired));
+            option.valueName == "bool" ? llvm::cl::ValueOptional
+                                       : llvm::cl::ValueRequired));
     }
   }
 

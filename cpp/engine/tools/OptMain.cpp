@@ -137,9 +137,11 @@ lathe::expandResponseFiles(std::vector<std::string> args) {
   return {argv.begin(), argv.end()};
 }
 
-/// LLVM has just printed the name, and would abort.
-static void exitOnFlagClash(void *, const char *, bool) {
-  error() << "a pass has the name of a flag; rename the pass\n";
+/// When two flags have one name, LLVM prints it and would then abort.
+static void exitOnFlagClash(void *, const char *reason, bool) {
+  if (StringRef(reason).contains("registered CommandLine options"))
+    reason = "a pass has the name of a flag; rename the pass";
+  error() << reason << "\n";
   std::_Exit(EXIT_FAILURE);
 }
 

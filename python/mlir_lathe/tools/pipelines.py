@@ -1,6 +1,6 @@
-"""Runs a `PassManager` so that its worker threads can call Python.
+"""Carries exceptions and Ctrl-C between the caller of `PassManager.run` and the threads of its passes.
 
-Importing this module replaces `PassManager.run`, which would hold the GIL while it waits for them.
+Importing this module replaces `PassManager.run`.
 """
 
 import ctypes

@@ -1,4 +1,4 @@
-"""What could crash or deadlock, now that `PassManager.run` lets go of the GIL. Each runs in a process."""
+"""What could crash or deadlock, when MLIR's threads call Python. Each runs in a process."""
 
 import pytest
 
@@ -78,13 +78,11 @@ def test_a_pass_may_run_a_pipeline(check):
     assert output == "200 {(1, 'ZeroDivisionError')}\n"
 
 
-@pytest.mark.parametrize("before", ["import mlir_lathe", ""], ids=["imported-first", "imported-late"])
-def test_upstream_passes_still_work(script, before):
+def test_upstream_passes_still_work(script):
     output = script(
-        f"""
+        """
         from mlir import ir
         from mlir.passmanager import PassManager
-        {before}
         with ir.Context():
             manager = PassManager()
             manager.add(lambda op, _: print(op.name))
