@@ -14,5 +14,6 @@ foreach(topic support dialect rewrite tools)
   add_subdirectory(cpp/engine/${topic})
   add_subdirectory(cpp/bindings/${topic})
 endforeach()
+add_subdirectory(cpp/bindings/reduce)
 
 install(TARGETS _lathe LIBRARY DESTINATION mlir_lathe)

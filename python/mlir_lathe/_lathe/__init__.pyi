@@ -1,5 +1,6 @@
 """The extension. Nothing here is public."""
 
+from ._reduce import parse_unverified as parse_unverified
 from ._tools import borrow_context as borrow_context
 from ._tools import emit_diagnostic as emit_diagnostic
 from ._tools import register_pass as register_pass

@@ -1,0 +1,31 @@
+//===- Parse.cpp - Parsing without verification ---------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "bindings/reduce/Parse.h"
+
+#include "bindings/support/Interop.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Parser/Parser.h"
+
+using namespace lathe;
+using namespace mlir;
+
+static nb::object parseUnverified(const nb::bytes &source,
+                                  const std::string &sourceName,
+                                  upstream::DefaultingPyMlirContext context) {
+  upstream::PyMlirContext::ErrorCapture errors(context->getRef());
+  ParserConfig config(unwrap(context->get()), /*verifyAfterParse=*/false);
+  OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(
+      StringRef(source.c_str(), source.size()), config, sourceName);
+  if (!module)
+    throw upstream::MLIRError("Unable to parse module assembly", errors.take());
+  return upstream::PyModule::forModule(wrap(module.release())).releaseObject();
+}
+
+void lathe::populateParse(nb::module_ &m) {
+  m.def("parse_unverified", parseUnverified, nb::arg("source"),
+        nb::arg("source_name"), nb::arg("context").none());
+}

@@ -1,0 +1,3 @@
+from mlir import ir
+
+def parse_unverified(source: bytes, source_name: str, context: ir.Context | None) -> ir.Module: ...

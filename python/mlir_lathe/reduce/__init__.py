@@ -1,0 +1,1 @@
+"""Shrinks a module for as long as a test finds it interesting."""

@@ -1,0 +1,80 @@
+"""`lathe.reduce`."""
+
+import os
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from contextlib import closing
+from dataclasses import dataclass
+
+from mlir import ir
+
+from ..errors import UsageError
+from .editing import clone_module
+from .judge import Judge, Test
+from .monitor import Monitor
+from .plan import full_plan, pass_step
+from .sandbox import Printer, count_ops
+from .search import Search
+
+
+@dataclass(frozen=True)
+class ReduceResult:
+    module: ir.Module
+    """The smallest interesting module that was found: a new one, in the input's context."""
+    ops_before: int
+    """The ops in the input, counting the module."""
+    ops_after: int
+    """The ops in the result, counting the module."""
+    test_runs: int
+    """How often the test ran. With several jobs this includes runs that proved needless."""
+
+
+def reduce(
+    module: ir.Module | ir.Operation | ir.OpView,
+    test: Test,
+    *,
+    passes: Iterable[str] = (),
+    allow_invalid: bool = False,
+    executor: Executor | None = None,
+    jobs: int | None = None,
+    output: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+) -> ReduceResult:
+    """Finds a small module for which `test` is still true. `module` is left as it was.
+
+    Args:
+        module: A `builtin.module`.
+        test: A predicate, which gets a copy of each candidate, or a `CommandTest`.
+        patterns: Rewrites to try as steps of their own.
+        passes: Pipelines to try as steps of their own, such as `"canonicalize"`.
+        allow_invalid: Verify neither the input nor the candidates.
+        executor: Runs the tests.
+        jobs: How many tests run at once: by default one, or with an executor one for each CPU.
+            Without an executor they run in threads. The result does not depend on it.
+        output: A file that always holds the best result so far.
+        progress: Show a status line if standard error is a terminal.
+
+    Raises:
+        UsageError: The input is invalid or not interesting, or the test cannot be run, is flaky, or is
+            true of an empty module.
+    """
+    root = module.operation if isinstance(module, ir.Module | ir.Operation | ir.OpView) else None
+    if root is None or root.name != "builtin.module":
+        found = f"a {type(module).__name__}" if root is None else f"'{root.name}'"
+        raise UsageError(f"reduce takes a 'builtin.module', not {found}")
+    if not callable(test):
+        raise UsageError(f"the test must be a function of a module or a CommandTest, not {test!r}")
+    if executor is not None and not hasattr(executor, "submit"):
+        raise UsageError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
+    if jobs is None:
+        jobs = 1 if executor is None else os.cpu_count() or 1
+    if not isinstance(jobs, int) or jobs < 1:
+        raise UsageError(f"jobs must be 1 or more, not {jobs!r}")
+
+    start = clone_module(root)
+    pipelines = [passes] if isinstance(passes, str) else passes
+    plan = full_plan([pass_step(pipeline, root.context) for pipeline in pipelines])
+    with closing(Monitor(output, progress)) as monitor, closing(Judge(test, executor, jobs)) as judge:
+        search = Search(start, plan, judge, Printer(allow_invalid), monitor.observe)
+        best = search.run()
+    return ReduceResult(search.module, count_ops(start), best.ops, judge.runs)

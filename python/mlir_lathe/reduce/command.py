@@ -1,0 +1,190 @@
+"""Tests that run a program on the candidate."""
+
+import contextlib
+import errno
+import math
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+import threading
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from mlir import ir
+
+from ..errors import UsageError
+
+DEFAULT_TIMEOUT = 60.0
+
+_CRASHES = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV, signal.SIGTRAP)
+_QUOTED_LINES = 10
+
+# Ends a process group when its input closes, which happens even if this process is killed.
+_WATCHDOG = 'read _; kill -s KILL -- "-$0"'
+
+
+class Verdict(NamedTuple):
+    interesting: bool
+    account: str
+    """What the test did."""
+    advice: str = ""
+    """What to check if that is a surprise."""
+
+    def explain(self) -> str:
+        return f"{self.account}\nhelp: {self.advice}" if self.advice else self.account
+
+
+class Cancellation:
+    """Ends runs whose verdict is no longer wanted. A copy that is sent to another process ends none."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._sessions: set[int] = set()
+        self._cancelled = False
+
+    def __reduce__(self) -> tuple[type["Cancellation"], tuple[()]]:
+        return Cancellation, ()
+
+    def cancel(self) -> None:
+        with self._lock:
+            self._cancelled = True
+            for session in self._sessions:
+                _kill_session(session)
+
+    def add(self, session: int) -> None:
+        with self._lock:
+            self._sessions.add(session)
+            if self._cancelled:
+                _kill_session(session)
+
+    def remove(self, session: int) -> None:
+        with self._lock:
+            self._sessions.discard(session)
+
+
+@dataclass(frozen=True)
+class CommandTest:
+    """A test for `reduce` that runs a program. With no condition, exit status 0 means interesting."""
+
+    command: Sequence[str | os.PathLike[str]]
+    """The program and its arguments. The candidate's path replaces `{}`, or else comes last."""
+    _: KW_ONLY
+    fails: bool = False
+    """Interesting only if the exit status is not 0, as in `mlir-reduce`."""
+    crashes: bool = False
+    """Interesting only if the program aborts or faults."""
+    prints: str | None = None
+    """Interesting only if this text is in the program's output or error output."""
+    timeout: float = DEFAULT_TIMEOUT
+    """Seconds after which the program and its children are killed. The candidate is then not interesting."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.command, str | os.PathLike) or not self.command:
+            raise UsageError(f"a test command is a list of a program and its arguments, not {self.command!r}")
+        if not 0 < self.timeout < math.inf:
+            raise UsageError(f"the time limit must be a positive number of seconds, not {self.timeout}")
+        if self.prints == "":
+            raise UsageError("the text to look for is empty")
+
+    def __call__(self, module: ir.Module) -> bool:
+        return run_command(self, str(module), Cancellation()).interesting
+
+
+def run_command(test: CommandTest, text: str, cancellation: Cancellation) -> Verdict:
+    with tempfile.TemporaryDirectory(prefix="lathe-reduce-") as folder:
+        candidate, log = Path(folder, "candidate.mlir"), Path(folder, "output")
+        candidate.write_text(text, encoding="utf-8")
+        words = [os.fspath(word) for word in test.command]
+        arguments = words if "{}" in words else [*words, "{}"]
+        arguments = [str(candidate) if word == "{}" else word for word in arguments]
+        status = _run(arguments, log, test.timeout, cancellation)
+        output = log.read_text(encoding="utf-8", errors="replace")
+
+    name = f"`{shlex.join(words)}`"
+    if status is None:
+        return Verdict(False, f"{name} did not finish in {test.timeout:g} s", "raise its time limit")
+    ending = f"exited with status {status}" if status >= 0 else f"died of '{signal.strsignal(-status)}'"
+    quoted = "".join(f"\n  | {line[:200]}" for line in output.splitlines()[-_QUOTED_LINES:])
+    # A shell reports a signal as 128 plus its number.
+    if test.crashes and -status not in _CRASHES and status - 128 not in _CRASHES:
+        return Verdict(False, f"{name} {ending}, which is not a crash{quoted}")
+    if test.prints is not None and test.prints not in output:
+        return Verdict(False, f"{name} {ending} and did not print {test.prints!r}{quoted}")
+    if not test.fails and (test.crashes or test.prints is not None):
+        return Verdict(True, f"{name} {ending}{quoted}")
+    return Verdict(
+        (status != 0) == test.fails,
+        f"{name} {ending}{quoted}",
+        "there are two conventions for the exit status. With --test, 0 means interesting. With "
+        "-reduction-tree and -opt-reduction-pass, as in mlir-reduce, a non-zero status does",
+    )
+
+
+def _run(arguments: list[str], log: Path, timeout: float, cancellation: Cancellation) -> int | None:
+    """Returns the exit status, or None if time ran out. Nothing that the program started is left."""
+    # A file, because a child in the background would hold a pipe open.
+    with log.open("wb") as output:
+        try:
+            process = subprocess.Popen(
+                arguments, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
+            )
+        except OSError as error:
+            raise UsageError(f"cannot run the test '{arguments[0]}': {_why(arguments[0], error)}") from None
+
+    expired = threading.Event()
+
+    def expire() -> None:
+        expired.set()
+        _kill_session(process.pid)
+
+    with contextlib.ExitStack() as cleanup:
+        cleanup.callback(process.wait)
+        cleanup.callback(_kill_session, process.pid)
+        watchdog = ["/bin/sh", "-c", _WATCHDOG, str(process.pid)]
+        guard = subprocess.Popen(watchdog, stdin=subprocess.PIPE, start_new_session=True)
+        cleanup.enter_context(guard)
+        cleanup.callback(guard.kill)
+        cancellation.add(process.pid)
+        cleanup.callback(cancellation.remove, process.pid)
+        timer = threading.Timer(timeout, expire)
+        cleanup.callback(timer.cancel)
+        timer.start()
+        # Until it is reaped, no other process can get its id, so the session is safe to kill.
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+    return None if expired.is_set() else process.returncode
+
+
+def _kill_session(session: int) -> None:
+    """Kills the whole session, because programs such as `timeout` leave the process group."""
+    killed: set[int] = set()
+    while True:
+        before = len(killed)
+        for pid in {int(name) for name in os.listdir("/proc") if name.isdigit()} - killed:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                if os.getsid(pid) == session:
+                    os.kill(pid, signal.SIGKILL)
+                    killed.add(pid)
+        if len(killed) == before:
+            return
+
+
+def _why(program: str, error: OSError) -> str:
+    path = Path(shutil.which(program) or program)
+    if path.is_dir():
+        return "it is a folder"
+    if not path.exists():
+        return "there is no such file" if os.sep in program else "there is no such program on PATH"
+    if os.sep not in program and not shutil.which(program):
+        return f"it is not on PATH; write ./{program} for the file in this folder"
+    if error.errno == errno.EACCES:
+        return f"it is not executable; run `chmod +x {shlex.quote(str(path))}`"
+    if error.errno == errno.ENOEXEC:
+        return "it has no shebang line; begin it with one such as `#!/bin/sh`"
+    if error.errno == errno.ENOENT:
+        return "the interpreter that its shebang line names does not exist"
+    return str(error)

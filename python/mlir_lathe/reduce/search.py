@@ -1,0 +1,183 @@
+"""The one search: for every step, bisect its sites and keep each edit that stays interesting."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import closing
+from functools import partial
+from typing import NamedTuple
+
+from mlir import ir
+
+from ..errors import UsageError
+from .command import Verdict
+from .editing import clone_module
+from .judge import Judge
+from .plan import Plan
+from .sandbox import Edit, Printed, Printer, Raised, Sandbox
+
+
+class Status(NamedTuple):
+    best: Printed
+    test_runs: int
+    step: str
+
+
+class _Trial(NamedTuple):
+    edit: Edit
+    width: int
+    candidate: Printed
+    verdict: Future[Verdict]
+
+
+class Search:
+    """Reduces a module with one test. `module` is the best so far; no module is ever changed.
+
+    `observe` is called before each candidate and after each gain, once the input is known to be interesting.
+    """
+
+    def __init__(
+        self, module: ir.Module, plan: Plan, judge: Judge, printer: Printer, observe: Callable[[Status], None]
+    ) -> None:
+        self.module = module
+        self._plan, self._judge, self._printer, self._observe = plan, judge, printer, observe
+        self._steps = [step for tier in plan for step in tier]
+        self._gains = 0
+        self._exhausted_at: dict[int, int] = {}
+
+    def run(self, *, needs_content: bool = True) -> Printed:
+        """Reduces until no step helps. `needs_content` refuses a test that is true of an empty module."""
+        for dialect in "arith", "cf":  # Stand-ins and jumps come from these.
+            self.module.context.get_dialect_descriptor(dialect)
+        with closing(Sandbox(self.module, self._steps, self._printer)) as self._sandbox:
+            self._best = self._print_input()
+            self._check_input()
+            if needs_content:
+                self._check_empty_module()
+            self._report("start")
+            tier = 0
+            while tier < len(self._plan):
+                before = self._gains
+                for step in self._plan[tier]:
+                    self._bisect(self._steps.index(step))
+                tier = tier + 1 if self._gains == before else 0
+        self._report("check the result")
+        for _ in range(2 if self._gains else 0):
+            if not (verdict := self._retest()).interesting:
+                raise _flaky("the result", verdict)
+        return self._best
+
+    def _bisect(self, step: int) -> None:
+        """Tries a step on all its sites, then on halves, and so on down to single sites."""
+        if self._exhausted_at.get(step) == self._gains:
+            return
+        before = self._gains
+        count = self._count_sites(step)
+        width = stop = count
+        while trial := self._first_interesting(step, _chunks(count, width, stop)):
+            self.module = self._build(trial.edit)
+            self._best = trial.candidate
+            self._gains += 1
+            self._sandbox.commit(trial.edit)
+            self._report(self._steps[step].name)
+            count = self._count_sites(step)
+            width, stop = trial.width, min(trial.edit.start, count)
+        if self._gains == before:
+            self._exhausted_at[step] = before
+
+    def _first_interesting(self, step: int, chunks: Iterator[tuple[int, int, int]]) -> _Trial | None:
+        """Tests several candidates at once, but takes verdicts in order: the result is as with one job."""
+        pending: deque[_Trial] = deque()
+
+        def wait_until(length: int) -> _Trial | None:
+            while len(pending) > length:
+                trial = pending.popleft()
+                if trial.verdict.result().interesting:
+                    for later in pending:
+                        self._judge.withdraw(later.verdict)
+                    return trial
+            return None
+
+        for width, start, stop in chunks:
+            self._report(self._steps[step].name)
+            edit = Edit(step, start, stop)
+            outcome = self._sandbox.attempt(edit, may_be_generic=self._best.is_generic)
+            if isinstance(outcome, Raised):
+                if found := wait_until(0):
+                    return found
+                self._build(edit)
+            # Every gain makes the module smaller, so the search ends.
+            elif isinstance(outcome, Printed) and outcome.size < self._best.size:
+                verdict = self._judge.submit(outcome.text, partial(self._build, edit))
+                pending.append(_Trial(edit, width, outcome, verdict))
+                if found := wait_until(self._judge.jobs - 1):
+                    return found
+        return wait_until(0)
+
+    def _count_sites(self, step: int) -> int:
+        with self.module.context:
+            return len(self._steps[step].sites(self.module.operation))
+
+    def _build(self, edit: Edit) -> ir.Module:
+        """Repeats on a clone an edit that the sandbox survived."""
+        module = clone_module(self.module.operation)
+        self._steps[edit.step].run(module, edit.start, edit.stop)
+        return module
+
+    def _report(self, step: str) -> None:
+        self._observe(Status(self._best, self._judge.runs, step))
+
+    def _retest(self) -> Verdict:
+        return self._judge.run(self._best.text, partial(clone_module, self.module.operation)).result()
+
+    def _print_input(self) -> Printed:
+        outcome = self._sandbox.attempt(None, may_be_generic=True)
+        assert not isinstance(outcome, Raised)
+        if isinstance(outcome, Printed):
+            return outcome
+        if self._printer.allow_invalid:
+            raise UsageError(f"the input does not parse once it is printed: {outcome.reason}")
+        raise UsageError(
+            f"the input is not valid: {outcome.reason}\n"
+            "help: to shrink this very error, use --allow-invalid, or allow_invalid=True in Python"
+        )
+
+    def _check_input(self) -> None:
+        first, second = self._retest(), self._retest()
+        if first.interesting != second.interesting:
+            raise _flaky("the input", second if first.interesting else first)
+        if not first.interesting:
+            raise UsageError(f"the input is not interesting: {first.explain()}")
+
+    def _check_empty_module(self) -> None:
+        empty = ir.Module.create(ir.Location.unknown(self.module.context))
+        printed = self._printer.print(empty, may_be_generic=True)
+        assert isinstance(printed, Printed)
+        verdict = self._judge.submit(printed.text, lambda: empty).result()
+        if verdict.interesting:
+            raise UsageError(
+                f"the test finds even an empty module interesting, so it cannot guide a reduction: "
+                f"{verdict.explain()}"
+            )
+
+
+def _chunks(count: int, width: int, stop: int) -> Iterator[tuple[int, int, int]]:
+    """Yields `(width, start, stop)`, from the given chunk on, for a search in which nothing succeeds.
+
+    Chunks go from the end to the start: users come before what they use, and an edit does not
+    renumber the sites that are still to come.
+    """
+    while count:
+        for end in range(stop, 0, -width):
+            yield width, max(end - width, 0), end
+        if width == 1:
+            return
+        width, stop = (min(width, count) + 1) // 2, count
+
+
+def _flaky(subject: str, verdict: Verdict) -> UsageError:
+    return UsageError(
+        f"the test is flaky: it found {subject} interesting in one run and not in another, where "
+        f"{verdict.account}\n"
+        "help: make it deterministic, or have it try several times and succeed if any try does"
+    )
