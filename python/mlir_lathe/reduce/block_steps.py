@@ -183,6 +183,30 @@ def _merge_blocks(root: ir.Operation, blocks: Sequence[ir.Block]) -> None:
         erase_blocks([block])
 
 
+def _lift_blocks(root: ir.Operation, regions: Sequence[ir.Region]) -> None:
+    """Replaces each op whose only region branches by the blocks of that region."""
+    rewirer = Rewirer(root)
+    for region in reversed(regions):
+        holder = region.owner.operation
+        ops = ops_in(holder.block)
+        if len(holder.regions) != 1 or "function_type" in holder.attributes or holder == ops[-1]:
+            continue
+        entry, *others = region.blocks
+        rewirer.rewire(entry.arguments, holder, hints=holder.operands)
+        rewirer.rewire(holder.results, holder)
+        rest = holder.block.create_after()
+        for end in exits(region):
+            _jump(end, rest, rewirer)
+        for op in ops[ops.index(holder) + 1 :]:
+            rest.append(op)
+        for op in ops_in(entry):
+            op.move_before(holder)
+        for block in others:
+            block.append_to(rest.region)
+        holder.erase()
+
+
+LIFT_BLOCKS = Step("lift blocks out of regions", _branching_regions, _lift_blocks)
 FLATTEN_REGIONS = Step("flatten control flow", _branching_regions, _flatten)
 DROP_BLOCKS = Step("drop blocks", _later_blocks, _drop_blocks)
 CUT_BRANCHES = Step("cut branches", _conditional_edges, _take_edges)

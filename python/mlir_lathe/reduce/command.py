@@ -40,31 +40,27 @@ class Verdict(NamedTuple):
 
 
 class Cancellation:
-    """Ends runs whose verdict is no longer wanted. A copy that is sent to another process ends none."""
+    """Ends a run from another thread. A copy that is sent to another process ends nothing."""
 
     def __init__(self) -> None:
+        self.requested = False
         self._lock = threading.Lock()
-        self._sessions: set[int] = set()
-        self._cancelled = False
+        self._session: int | None = None
 
     def __reduce__(self) -> tuple[type["Cancellation"], tuple[()]]:
         return Cancellation, ()
 
-    def cancel(self) -> None:
+    def request(self) -> None:
         with self._lock:
-            self._cancelled = True
-            for session in self._sessions:
-                _kill_session(session)
+            self.requested = True
+            if self._session is not None:
+                _kill_session(self._session)
 
-    def add(self, session: int) -> None:
+    def aim_at(self, session: int | None) -> None:
         with self._lock:
-            self._sessions.add(session)
-            if self._cancelled:
-                _kill_session(session)
-
-    def remove(self, session: int) -> None:
-        with self._lock:
-            self._sessions.discard(session)
+            self._session = session
+        if self.requested:
+            self.request()
 
 
 @dataclass(frozen=True)
@@ -136,12 +132,8 @@ def _run(arguments: list[str], log: Path, timeout: float, cancellation: Cancella
         except OSError as error:
             raise UsageError(f"cannot run the test '{arguments[0]}': {_why(arguments[0], error)}") from None
 
-    expired = threading.Event()
-
-    def expire() -> None:
-        expired.set()
-        _kill_session(process.pid)
-
+    deadline = Cancellation()
+    timer = threading.Timer(timeout, deadline.request)
     with contextlib.ExitStack() as cleanup:
         cleanup.callback(process.wait)
         cleanup.callback(_kill_session, process.pid)
@@ -149,14 +141,14 @@ def _run(arguments: list[str], log: Path, timeout: float, cancellation: Cancella
         guard = subprocess.Popen(watchdog, stdin=subprocess.PIPE, start_new_session=True)
         cleanup.enter_context(guard)
         cleanup.callback(guard.kill)
-        cancellation.add(process.pid)
-        cleanup.callback(cancellation.remove, process.pid)
-        timer = threading.Timer(timeout, expire)
+        for ender in cancellation, deadline:
+            cleanup.callback(ender.aim_at, None)
+            ender.aim_at(process.pid)
         cleanup.callback(timer.cancel)
         timer.start()
         # Until it is reaped, no other process can get its id, so the session is safe to kill.
         os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
-    return None if expired.is_set() else process.returncode
+    return None if deadline.requested else process.returncode
 
 
 def _kill_session(session: int) -> None:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from mlir import ir
 
@@ -14,6 +14,11 @@ from .parse import parse_unverified
 Test = Callable[[ir.Module], object]
 
 
+class Run(NamedTuple):
+    verdict: Future[Verdict]
+    cancellation: Cancellation
+
+
 class Judge:
     def __init__(self, test: Test, executor: Executor | None = None, jobs: int = 1) -> None:
         self.jobs = jobs
@@ -21,71 +26,72 @@ class Judge:
         self._test = test
         self._own_executor = ThreadPoolExecutor(jobs) if executor is None and jobs > 1 else None
         self._executor = executor or self._own_executor
-        self._cancellation = Cancellation()
-        self._verdicts: dict[bytes, Future[Verdict]] = {}
+        self._cache: dict[bytes, Run] = {}
+        self._unfinished: list[Run] = []
 
     def submit(self, text: str, build: Callable[[], ir.Module]) -> Future[Verdict]:
         """Tests the module that prints as `text`, unless that was done. `build` makes a copy to give away."""
         key = hashlib.sha256(text.encode()).digest()
-        if key not in self._verdicts or self._verdicts[key].cancelled():
-            self._verdicts[key] = self.run(text, build)
-        return self._verdicts[key]
+        if key not in self._cache or self._cache[key].cancellation.requested:
+            self._cache[key] = self._start(text, build)
+        return self._cache[key].verdict
 
-    def run(self, text: str, build: Callable[[], ir.Module]) -> Future[Verdict]:
-        """Like `submit`, but always runs the test."""
-        task: Callable[[], Verdict]
-        if isinstance(self._test, CommandTest):
-            task = partial(run_command, self._test, text, self._cancellation)
-        else:
-            task = _PredicateCall(self._test, build())
-        self.runs += 1
-        if self._executor is not None:
-            return self._executor.submit(task)
-        done: Future[Verdict] = Future()
-        done.set_result(task())
-        return done
+    def retest(self, text: str, build: Callable[[], ir.Module]) -> Verdict:
+        """Like `submit`, but always runs the test, and waits for it."""
+        return self._start(text, build).verdict.result()
 
-    def withdraw(self, verdict: Future[Verdict]) -> None:
-        """Saves a run if it has not begun."""
-        if not verdict.cancelled() and verdict.cancel():
-            self.runs -= 1
+    def cancel(self) -> None:
+        """Gives up on the runs that have not finished."""
+        for verdict, cancellation in self._unfinished:
+            if not verdict.done():
+                cancellation.request()
+                self.runs -= verdict.cancel()
+        self._unfinished.clear()
 
     def close(self) -> None:
-        for verdict in self._verdicts.values():
-            self.withdraw(verdict)
-        self._cancellation.cancel()
+        self.cancel()
         if self._own_executor is not None:
-            self._own_executor.shutdown(cancel_futures=True)
+            self._own_executor.shutdown()
+
+    def _start(self, text: str, build: Callable[[], ir.Module]) -> Run:
+        cancellation = Cancellation()
+        task: Callable[[], Verdict]
+        if isinstance(self._test, CommandTest):
+            task = partial(run_command, self._test, text, cancellation)
+        elif self._executor is None:
+            task = partial(_call, self._test, build())
+        else:
+            module = build()
+            source = str(module.operation.get_asm(enable_debug_info=True, print_generic_op_form=True))
+            settings = (module.context.allow_unregistered_dialects, _python_dialects(module.context))
+            task = partial(_call_in_new_context, self._test, source, *settings)
+
+        self.runs += 1
+        if self._executor is None:
+            run = Run(Future(), cancellation)
+            run.verdict.set_result(task())
+        else:
+            run = Run(self._executor.submit(task), cancellation)
+            self._unfinished.append(run)
+        return run
 
 
-class _PredicateCall:
-    """A predicate and its argument. A thread gets the module itself, another process its text."""
+def _call(predicate: Test, module: ir.Module) -> Verdict:
+    with module.context, ir.Location.unknown():
+        answer = predicate(module)
+    return Verdict(bool(answer), f"the test returned {answer!r:.200}")
 
-    def __init__(self, predicate: Test, module: ir.Module) -> None:
-        self._predicate, self._module = predicate, module
 
-    def __call__(self) -> Verdict:
-        with self._module.context, ir.Location.unknown():
-            answer = self._predicate(self._module)
-        return Verdict(bool(answer), f"the test returned {answer!r:.200}")
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        context = self._module.context
-        text = self._module.operation.get_asm(enable_debug_info=True, print_generic_op_form=True)
-        settings = (context.allow_unregistered_dialects, _python_dialects(context))
-        return partial, (_call_in_new_context, self._predicate, text, *settings)
+def _call_in_new_context(
+    predicate: Test, source: str, allow_unregistered: bool, dialects: list[Any]
+) -> Verdict:
+    """Even threads cannot share a context: its diagnostic handlers and its registry are common to all."""
+    context = ir.Context()
+    context.allow_unregistered_dialects = allow_unregistered
+    for dialect in dialects:
+        dialect.load(context)
+    return _call(predicate, parse_unverified(source, context=context))
 
 
 def _python_dialects(context: ir.Context) -> list[Any]:
     return []
-
-
-def _call_in_new_context(
-    predicate: Test, text: str, allow_unregistered: bool, dialects: list[Any]
-) -> Verdict:
-    context = ir.Context()
-    with context:
-        context.allow_unregistered_dialects = allow_unregistered
-        for dialect in dialects:
-            dialect.load(context)
-        return _PredicateCall(predicate, parse_unverified(text))()

@@ -96,8 +96,10 @@ def _lift(root: ir.Operation, holders: Sequence[ir.Operation]) -> None:
         for block in blocks_of(holder):
             rewirer.rewire(block.arguments, holder, hints=holder.operands)
             body = ops_in(block)
-            if terminator(block) is not None:
-                yielded = list(body.pop().operands)
+            if (end := terminator(block)) is not None:
+                yielded = list(end.operands)
+                if root.context.is_registered_operation(end.name):  # Otherwise it may be the op to keep.
+                    body.pop()
             for op in body:
                 op.move_before(holder)
         for result, value in zip(reversed(holder.results), reversed(yielded), strict=False):

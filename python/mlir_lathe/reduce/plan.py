@@ -31,6 +31,7 @@ def full_plan(own_steps: Sequence[Step] = ()) -> Plan:
         block_steps.DROP_BLOCKS,
         block_steps.CUT_BRANCHES,
         block_steps.MERGE_BLOCKS,
+        block_steps.LIFT_BLOCKS,
     ]
     fine = [
         detail_steps.DROP_FUNCTION_RESULTS,

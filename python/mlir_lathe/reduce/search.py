@@ -93,8 +93,7 @@ class Search:
             while len(pending) > length:
                 trial = pending.popleft()
                 if trial.verdict.result().interesting:
-                    for later in pending:
-                        self._judge.withdraw(later.verdict)
+                    self._judge.cancel()
                     return trial
             return None
 
@@ -128,7 +127,7 @@ class Search:
         self._observe(Status(self._best, self._judge.runs, step))
 
     def _retest(self) -> Verdict:
-        return self._judge.run(self._best.text, partial(clone_module, self.module.operation)).result()
+        return self._judge.retest(self._best.text, partial(clone_module, self.module.operation))
 
     def _print_input(self) -> Printed:
         outcome = self._sandbox.attempt(None, may_be_generic=True)

@@ -1,0 +1,88 @@
+import pytest
+from mlir import ir
+
+import mlir_lathe as lathe
+
+
+@pytest.fixture
+def module(context):
+    return ir.Module.parse("%0 = arith.constant 42 : i32")
+
+
+@pytest.mark.parametrize(
+    ("body", "conditions", "interesting"),
+    [
+        ('grep -q 42 "$1"', {}, True),
+        ('grep -q 43 "$1"', {}, False),
+        ("exit 3", {"fails": True}, True),
+        ("exit 0", {"fails": True}, False),
+        ("exit 1", {"crashes": True}, False),
+        ("kill -TERM $$", {"crashes": True}, False),
+        ("ulimit -c 0; kill -SEGV $$", {"crashes": True}, True),
+        ("exit 134", {"crashes": True}, True),
+        ("echo oh no >&2; exit 1", {"prints": "oh no"}, True),
+        (r"printf '\377 oh no'", {"prints": "oh no"}, True),
+        ("echo fine", {"prints": "oh no"}, False),
+        ("echo oh no", {"prints": "oh no", "crashes": True}, False),
+        ("echo oh no", {"prints": "oh no", "fails": True}, False),
+        ("sleep 60", {"fails": True, "timeout": 0.1}, False),
+    ],
+)
+def test_conditions(module, shell_script, body, conditions, interesting):
+    assert lathe.CommandTest([shell_script(body)], **conditions)(module) == interesting
+
+
+def test_the_path_can_go_anywhere(module):
+    assert lathe.CommandTest(["sh", "-c", 'test "$1" = last && grep -q 42 "$0"', "{}", "last"])(module)
+
+
+@pytest.mark.parametrize(("ending", "interesting"), [("wait", False), ("exit 0", True)])
+def test_children_end_with_the_test(
+    module, shell_script, tmp_path, eventually, has_ended, ending, interesting
+):
+    # `timeout` moves to a process group of its own.
+    script = shell_script(
+        f'sleep 60 & echo $! > "$1"\ntimeout 60 sleep 60 & echo $! >> "$1"\nsleep 0.1; {ending}'
+    )
+    assert lathe.CommandTest([script, tmp_path / "pids"], timeout=1.5)(module) == interesting
+    first, second = (tmp_path / "pids").read_text().split()
+    eventually(lambda: has_ended(first) and has_ended(second))
+
+
+@pytest.mark.parametrize(
+    ("text", "mode", "message"),
+    [
+        (None, None, "there is no such file"),
+        ("#!/bin/sh\n", 0o644, r"it is not executable; run `chmod \+x"),
+        ("exit 0\n", 0o755, "it has no shebang line"),
+        ("#!/no/such/shell\n", 0o755, "the interpreter that its shebang line names does not exist"),
+        ("#!/bin/sh\necho why; exit 2\n", 0o755, r"status 2\n  \| why\nhelp: there are two conventions"),
+        ("#!/bin/sh\n", 0o755, r"(?s)even an empty module.*two conventions"),
+    ],
+)
+def test_a_broken_test_is_explained(module, tmp_path, text, mode, message):
+    script = tmp_path / "test.sh"
+    if text is not None:
+        script.write_text(text)
+        script.chmod(mode)
+    with pytest.raises(lathe.UsageError, match=message):
+        lathe.reduce(module, lathe.CommandTest([script]))
+
+
+def test_an_input_that_is_too_slow_is_explained(module, shell_script):
+    with pytest.raises(lathe.UsageError, match=r"did not finish in 0.1 s\nhelp: raise its time limit"):
+        lathe.reduce(module, lathe.CommandTest([shell_script("sleep 60")], timeout=0.1))
+
+
+@pytest.mark.parametrize(
+    ("command", "options", "message"),
+    [
+        ("grep -q x", {}, "a list of a program and its arguments"),
+        ([], {}, "a list of a program and its arguments"),
+        (["true"], {"timeout": 0}, "a positive number of seconds"),
+        (["true"], {"prints": ""}, "the text to look for is empty"),
+    ],
+)
+def test_wrong_calls(command, options, message):
+    with pytest.raises(lathe.UsageError, match=message):
+        lathe.CommandTest(command, **options)
