@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "bindings/dialect/Dialects.h"
 #include "bindings/reduce/Parse.h"
 #include "bindings/support/Interop.h"
 #include "bindings/tools/Tools.h"
@@ -22,6 +23,7 @@ static void translateUsageError(const std::exception_ptr &exception, void *) {
 
 NB_MODULE(_lathe, m) {
   nb::register_exception_translator(translateUsageError);
+  populateDialects(m);
   populateTools(m);
   populateParse(m);
 }

@@ -1,1 +1,5 @@
-target_sources(_lathe PRIVATE)
+target_sources(_lathe PRIVATE
+  Dialects.cpp
+  Hooks.cpp
+  Lookup.cpp
+)

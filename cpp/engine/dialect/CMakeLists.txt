@@ -1,1 +1,10 @@
-target_sources(LatheEngine PRIVATE)
+target_sources(LatheEngine PRIVATE
+  Constraint.cpp
+  DefinedDialect.cpp
+  Definition.cpp
+  FormatParser.cpp
+  FormatPrinter.cpp
+  OpModel.cpp
+  OpTraits.cpp
+  OpVerifier.cpp
+)

@@ -1,5 +1,16 @@
 """The extension. Nothing here is public."""
 
+from ._dialect import add_dialect as add_dialect
+from ._dialect import add_op as add_op
+from ._dialect import add_parametric as add_parametric
+from ._dialect import get_parametric as get_parametric
+from ._dialect import is_native_class as is_native_class
+from ._dialect import loaded_dialect as loaded_dialect
+from ._dialect import loaded_op as loaded_op
+from ._dialect import loaded_parametric as loaded_parametric
+from ._dialect import parameter as parameter
+from ._dialect import parametric_class as parametric_class
+from ._dialect import satisfies as satisfies
 from ._reduce import parse_unverified as parse_unverified
 from ._tools import borrow_context as borrow_context
 from ._tools import emit_diagnostic as emit_diagnostic

@@ -1,0 +1,275 @@
+//===- DefinedDialect.cpp - A dialect that is defined at run time ---------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "engine/dialect/DefinedDialect.h"
+
+#include "engine/dialect/Format.h"
+#include "engine/dialect/OpModel.h"
+#include "engine/support/Text.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "mlir/IR/RegionKindInterface.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/CallInterfaces.h"
+#include "mlir/Transforms/InliningUtils.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace lathe;
+using llvm::formatv;
+
+MLIR_DEFINE_EXPLICIT_TYPE_ID(lathe::DefinedDialect)
+
+namespace {
+/// Allows all inlining that leaves the IR valid.
+struct Inliner : DialectInlinerInterface {
+  using DialectInlinerInterface::DialectInlinerInterface;
+  using DialectInlinerInterface::handleTerminator;
+  using DialectInlinerInterface::isLegalToInline;
+
+  bool isLegalToInline(Region *dest, Region *source, bool,
+                       IRMapping &) const override {
+    Operation *owner = dest->getParentOp();
+    return source->hasOneBlock() ||
+           !(owner->hasTrait<OpTrait::SingleBlock>() ||
+             owner->hasTrait<OpTrait::NoTerminator>() ||
+             owner->hasTrait<OpTrait::HasOnlyGraphRegion>());
+  }
+
+  bool isLegalToInline(Operation *op, Region *dest, bool,
+                       IRMapping &) const override {
+    const OpDefinition *definition = lookupDefinition(op->getName());
+    if (!definition)
+      return false;
+    if (!isa_and_present<CallableOpInterface>(op->getParentOp()))
+      return true;
+    // Nothing says what such a terminator gives to the caller.
+    if (op->hasTrait<OpTrait::IsTerminator>() && !op->hasSuccessors())
+      return false;
+    return definition->parents.empty() ||
+           llvm::is_contained(definition->parents,
+                              dest->getParentOp()->getName().getIdentifier());
+  }
+
+  /// Only branches get here, and they stay as they are.
+  void handleTerminator(Operation *, Block *) const override {}
+};
+} // namespace
+
+DefinedDialect::DefinedDialect(MLIRContext *context, StringRef name)
+    : ExtensibleDialect(name, context, TypeID::get<DefinedDialect>()) {
+  addInterfaces<Inliner>();
+}
+
+llvm::Expected<DefinedDialect *> DefinedDialect::create(MLIRContext *context,
+                                                        StringRef name) {
+  if (context->getLoadedDialect(name) ||
+      context->getDialectRegistry().getDialectAllocator(name))
+    return misuse("this context already has a dialect named '" + name +
+                  "': choose another name");
+  // The context keeps the name by reference.
+  name = StringAttr::get(context, name).getValue();
+  return static_cast<DefinedDialect *>(
+      context->getOrLoadDialect(name, TypeID::get<DefinedDialect>(), [&] {
+        return std::unique_ptr<Dialect>(new DefinedDialect(context, name));
+      }));
+}
+
+DefinedDialect *DefinedDialect::lookup(MLIRContext *context,
+                                       StringRef qualifiedName) {
+  return dyn_cast_if_present<DefinedDialect>(
+      context->getLoadedDialect(qualifiedName.split('.').first));
+}
+
+bool DefinedDialect::classof(const Dialect *dialect) {
+  return dialect->getTypeID() == TypeID::get<DefinedDialect>();
+}
+
+void DefinedDialect::add(OpDefinition definition) {
+  const OpDefinition &registered = registerOp(*this, std::move(definition));
+  if (registered.constantValue)
+    constantOps.push_back(&registered);
+  // A folder may need `arith.constant`, and a pass is too late to load it.
+  if (registered.fold)
+    getContext()->getOrLoadDialect("arith");
+}
+
+//===----------------------------------------------------------------------===//
+// Types and attributes
+//===----------------------------------------------------------------------===//
+
+template <typename Instance, typename Dynamic>
+static std::unique_ptr<Dynamic> makeDynamic(ParametricDefinition &definition,
+                                            ExtensibleDialect *dialect) {
+  std::unique_ptr<Dynamic> dynamic = Dynamic::get(
+      StringRef(definition.name).split('.').second, dialect,
+      [&definition](function_ref<InFlightDiagnostic()> emitError,
+                    ArrayRef<Attribute> values) -> LogicalResult {
+        Verdict verdict = definition.check(values);
+        if (failed(verdict))
+          return failure();
+        return verdict->empty() ? success() : emitError() << *verdict;
+      });
+  definition.typeID = dynamic->getTypeID();
+  definition.getUnchecked = [raw = dynamic.get()](ArrayRef<Attribute> values) {
+    return TypeOrAttr(Instance::get(raw, values));
+  };
+  return dynamic;
+}
+
+void DefinedDialect::add(ParametricDefinition definition) {
+  ParametricDefinition &kept = parametrics.emplace_back(std::move(definition));
+  if (kept.isType)
+    registerDynamicType(
+        makeDynamic<DynamicType, DynamicTypeDefinition>(kept, this));
+  else
+    registerDynamicAttr(
+        makeDynamic<DynamicAttr, DynamicAttrDefinition>(kept, this));
+}
+
+const ParametricDefinition *DefinedDialect::lookupParametric(TypeID id) const {
+  for (const ParametricDefinition &definition : parametrics)
+    if (definition.typeID == id)
+      return &definition;
+  return nullptr;
+}
+
+const ParametricDefinition *
+DefinedDialect::lookupParametric(StringRef qualifiedName, bool isType) const {
+  for (const ParametricDefinition &definition : parametrics)
+    if (definition.isType == isType && definition.name == qualifiedName)
+      return &definition;
+  return nullptr;
+}
+
+TypeOrAttr DefinedDialect::parseParametric(AsmParser &parser,
+                                           bool isType) const {
+  SMLoc loc = parser.getCurrentLocation();
+  StringRef mnemonic;
+  if (parser.parseKeyword(&mnemonic))
+    return {};
+  if (const ParametricDefinition *definition =
+          lookupParametric((getNamespace() + "." + mnemonic).str(), isType))
+    return parseParameters(*definition, parser);
+  parser.emitError(loc, "dialect '")
+      << getNamespace() << "' has no " << (isType ? "type" : "attribute")
+      << " '" << mnemonic << "'";
+  return {};
+}
+
+void DefinedDialect::printParametric(TypeOrAttr instance,
+                                     AsmPrinter &printer) const {
+  const ParametricDefinition &definition =
+      *lookupParametric(lathe::getTypeID(instance));
+  printer << StringRef(definition.name).split('.').second;
+  printParameters(definition, instance, printer);
+}
+
+Type DefinedDialect::parseType(DialectAsmParser &parser) const {
+  return dyn_cast_if_present<Type>(parseParametric(parser, /*isType=*/true));
+}
+
+Attribute DefinedDialect::parseAttribute(DialectAsmParser &parser, Type) const {
+  return dyn_cast_if_present<Attribute>(
+      parseParametric(parser, /*isType=*/false));
+}
+
+void DefinedDialect::printType(Type type, DialectAsmPrinter &printer) const {
+  printParametric(type, printer);
+}
+
+void DefinedDialect::printAttribute(Attribute attr,
+                                    DialectAsmPrinter &printer) const {
+  printParametric(attr, printer);
+}
+
+//===----------------------------------------------------------------------===//
+// Folding
+//===----------------------------------------------------------------------===//
+
+static bool canHold(const OpDefinition &constant, Attribute value, Type type) {
+  for (const Field &field : constant.fields(FieldKind::Attribute))
+    if (field.name == constant.constantValue && !field.constraint(value))
+      return false;
+  return constant.fields(FieldKind::Result).front().constraint(type) &&
+         (constant.sameTypes.empty() || getInnerType(value) == type);
+}
+
+std::optional<std::pair<StringRef, StringRef>>
+DefinedDialect::findConstantOp(Attribute value, Type type) const {
+  for (const OpDefinition *constant : constantOps)
+    if (canHold(*constant, value, type))
+      return {{constant->name, constant->constantValue.getValue()}};
+
+  auto integer = dyn_cast<IntegerType>(getElementTypeOrSelf(type));
+  if (getContext()->getLoadedDialect("arith") &&
+      isa<IntegerAttr, FloatAttr, ElementsAttr>(value) &&
+      getInnerType(value) == type && (!integer || integer.isSignless()))
+    return {{"arith.constant", "value"}};
+  return std::nullopt;
+}
+
+Operation *DefinedDialect::materializeConstant(OpBuilder &builder,
+                                               Attribute value, Type type,
+                                               Location loc) {
+  if (materialize) {
+    Operation *op = materialize(value, type, loc);
+    return op ? builder.insert(op) : nullptr;
+  }
+  auto found = findConstantOp(value, type);
+  if (!found)
+    return nullptr;
+  return builder.create(loc, builder.getStringAttr(found->first), {}, type,
+                        builder.getNamedAttr(found->second, value));
+}
+
+llvm::Error DefinedDialect::checkFolded(Operation *op,
+                                        ArrayRef<OpFoldResult> folded) {
+  auto wrong = [&](const Twine &what) {
+    return misuse("fold() of " + describe(op) + " returned " + what);
+  };
+  if (folded.size() != op->getNumResults())
+    return wrong(formatv("{0} replacements for {1} results", folded.size(),
+                         op->getNumResults()));
+
+  for (auto [replacement, type] : llvm::zip(folded, op->getResultTypes())) {
+    if (replacement.getContext() != op->getContext())
+      return wrong("something from another context");
+    if (auto value = dyn_cast<Value>(replacement)) {
+      if (value.getType() != type)
+        return wrong(formatv("a value of type '{0}' for a result of type '{1}'",
+                             value.getType(), type));
+      Region *home = value.getParentRegion();
+      if (value.getDefiningOp() == op ||
+          !(llvm::is_contained(op->getOperands(), value) ||
+            (home && home->isAncestor(op->getParentRegion()))))
+        return wrong("a value that is not defined above the op. A folder "
+                     "cannot build ops: return an attribute, or use a pattern");
+      continue;
+    }
+    auto attr = cast<Attribute>(replacement);
+    if (!materialize && !findConstantOp(attr, type))
+      return wrong(formatv(
+          "'{0}' for a result of type '{1}', and no constant op can hold that. "
+          "Return an attribute of that type, or give the dialect a "
+          "ConstantLike op or materialize_constant()",
+          attr, type));
+  }
+  return llvm::Error::success();
+}
+
+llvm::Error DefinedDialect::checkMaterialized(Value value, Type type) {
+  Operation *op = value.getDefiningOp();
+  if (!op || !op->hasTrait<OpTrait::ConstantLike>() || op->getNumOperands() ||
+      op->getNumResults() != 1)
+    return misuse("materialize_constant() must return a ConstantLike op, not " +
+                  (op ? describe(op) : "a block argument"));
+  if (value.getType() != type)
+    return misuse(
+        formatv("materialize_constant() was asked for type '{0}', but "
+                "returned a constant of type '{1}'",
+                type, value.getType()));
+  return llvm::Error::success();
+}

@@ -1,0 +1,92 @@
+//===- DefinedDialect.h - A dialect that is defined at run time -----------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LATHE_ENGINE_DIALECT_DEFINEDDIALECT_H
+#define LATHE_ENGINE_DIALECT_DEFINEDDIALECT_H
+
+#include "engine/dialect/Definition.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/ExtensibleDialect.h"
+#include "llvm/Support/Error.h"
+
+#include <deque>
+
+namespace lathe {
+
+class DefinedDialect : public mlir::ExtensibleDialect {
+public:
+  /// Makes an empty dialect. Fails if the context has one of that name, or
+  /// could load one.
+  static llvm::Expected<DefinedDialect *> create(mlir::MLIRContext *context,
+                                                 llvm::StringRef name);
+
+  /// Returns the dialect that has the prefix of `qualifiedName`, if it is one
+  /// of these.
+  static DefinedDialect *lookup(mlir::MLIRContext *context,
+                                llvm::StringRef qualifiedName);
+
+  static bool classof(const mlir::Dialect *dialect);
+
+  void add(OpDefinition definition);
+  void add(ParametricDefinition definition);
+
+  const ParametricDefinition *lookupParametric(mlir::TypeID id) const;
+  const ParametricDefinition *lookupParametric(llvm::StringRef qualifiedName,
+                                               bool isType) const;
+
+  /// Fails unless MLIR may replace the results of `op` with `folded`.
+  llvm::Error checkFolded(mlir::Operation *op,
+                          llvm::ArrayRef<mlir::OpFoldResult> folded);
+
+  /// Fails unless `value` is the result of a constant of that type.
+  static llvm::Error checkMaterialized(mlir::Value value, mlir::Type type);
+
+  void keepAlive(std::unique_ptr<mlir::OperationName::Impl> model) {
+    formerModels.push_back(std::move(model));
+  }
+
+  mlir::Operation *materializeConstant(mlir::OpBuilder &builder,
+                                       mlir::Attribute value, mlir::Type type,
+                                       mlir::Location loc) override;
+  mlir::Type parseType(mlir::DialectAsmParser &parser) const override;
+  mlir::Attribute parseAttribute(mlir::DialectAsmParser &parser,
+                                 mlir::Type type) const override;
+  void printType(mlir::Type type,
+                 mlir::DialectAsmPrinter &printer) const override;
+  void printAttribute(mlir::Attribute attr,
+                      mlir::DialectAsmPrinter &printer) const override;
+
+  /// Returns a detached op, or null. Without this hook, constants are made with
+  /// the first of the dialect's constant ops that fits, or `arith.constant`.
+  std::function<mlir::Operation *(mlir::Attribute, mlir::Type, mlir::Location)>
+      materialize;
+
+  /// The class that this was made from.
+  std::shared_ptr<void> origin;
+
+  /// Whether MLIR may call a hook from any of its threads.
+  bool hasHooks = false;
+
+private:
+  DefinedDialect(mlir::MLIRContext *context, llvm::StringRef name);
+
+  /// Returns the op and its attribute that can hold this constant, if any.
+  std::optional<std::pair<llvm::StringRef, llvm::StringRef>>
+  findConstantOp(mlir::Attribute value, mlir::Type type) const;
+
+  TypeOrAttr parseParametric(mlir::AsmParser &parser, bool isType) const;
+  void printParametric(TypeOrAttr instance, mlir::AsmPrinter &printer) const;
+
+  std::vector<const OpDefinition *> constantOps;
+  std::deque<ParametricDefinition> parametrics;
+  std::vector<std::unique_ptr<mlir::OperationName::Impl>> formerModels;
+};
+
+} // namespace lathe
+
+MLIR_DECLARE_EXPLICIT_TYPE_ID(lathe::DefinedDialect)
+
+#endif // LATHE_ENGINE_DIALECT_DEFINEDDIALECT_H

@@ -1,0 +1,23 @@
+//===- OpModel.h - Registered ops that no C++ class defines ---------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LATHE_ENGINE_DIALECT_OPMODEL_H
+#define LATHE_ENGINE_DIALECT_OPMODEL_H
+
+#include "engine/dialect/Definition.h"
+
+namespace lathe {
+
+/// Registers an op that answers MLIR's questions from `definition`.
+/// `DynamicOpDefinition` would not do, since it can have no traits.
+const OpDefinition &registerOp(mlir::Dialect &dialect, OpDefinition definition);
+
+/// Returns null unless `name` was registered by `registerOp`.
+const OpDefinition *lookupDefinition(mlir::OperationName name);
+
+} // namespace lathe
+
+#endif // LATHE_ENGINE_DIALECT_OPMODEL_H

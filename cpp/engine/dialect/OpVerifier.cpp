@@ -1,0 +1,114 @@
+//===- OpVerifier.cpp - Checking an op against its definition -------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "engine/dialect/OpVerifier.h"
+
+using namespace mlir;
+using namespace lathe;
+
+static LogicalResult emitWrongCount(const OpDefinition &definition,
+                                    Operation *op, FieldKind kind) {
+  InFlightDiagnostic error = op->emitOpError();
+  StringRef attrName = definition.getSegmentAttrName(kind);
+  if (!attrName.empty())
+    error << "requires an '" << attrName << "' array<i32> that shares its "
+          << countOf(op, kind) << " " << nounOf(kind) << "s among (";
+  else
+    error << "requires the " << nounOf(kind) << "s (";
+  llvm::interleaveComma(definition.fields(kind), error,
+                        [&](const Field &field) {
+                          error << field.name.getValue()
+                                << (field.arity == Arity::Single     ? ""
+                                    : field.arity == Arity::Optional ? "?"
+                                                                     : "...");
+                        });
+  error << ")";
+  if (attrName.empty())
+    error << ", but has " << countOf(op, kind);
+  return error;
+}
+
+static LogicalResult verifyPositional(const OpDefinition &definition,
+                                      Operation *op, FieldKind kind) {
+  SmallVector<int32_t> sizes;
+  if (failed(definition.getSizes(op, kind, sizes)))
+    return emitWrongCount(definition, op, kind);
+  if (kind != FieldKind::Operand && kind != FieldKind::Result)
+    return success();
+
+  unsigned position = 0;
+  for (auto [field, size] : llvm::zip(definition.fields(kind), sizes)) {
+    for (unsigned end = position + size; position < end; ++position) {
+      Type type = kind == FieldKind::Operand
+                      ? op->getOperand(position).getType()
+                      : op->getResult(position).getType();
+      if (!field.constraint(type))
+        return op->emitOpError() << nounOf(kind) << " #" << position << " ('"
+                                 << field.name.getValue() << "') must be "
+                                 << field.summary << ", but got " << type;
+    }
+  }
+  return success();
+}
+
+static LogicalResult verifyAttribute(const Field &field, Operation *op) {
+  Attribute attr = op->getAttr(field.name);
+  if (!attr && field.arity != Arity::Optional)
+    return op->emitOpError("requires attribute '")
+           << field.name.getValue() << "'";
+  if (attr && !field.constraint(attr))
+    return op->emitOpError("attribute '")
+           << field.name.getValue() << "' must be " << field.summary
+           << ", but got " << attr;
+  return success();
+}
+
+static LogicalResult verifySameType(const OpDefinition &definition,
+                                    Operation *op, ArrayRef<FieldRef> group) {
+  Type first;
+  StringRef firstName;
+  for (FieldRef ref : group) {
+    StringRef name = definition[ref].name.getValue();
+    for (Type type : definition.getTypes(op, ref)) {
+      if (!type)
+        return op->emitOpError("attribute '") << name << "' must have a type";
+      if (!first)
+        std::tie(first, firstName) = std::pair(type, name);
+      if (type != first)
+        return op->emitOpError("requires the same type for '")
+               << firstName << "' and '" << name << "', but got " << first
+               << " and " << type;
+    }
+  }
+  return success();
+}
+
+LogicalResult lathe::verifyFields(const OpDefinition &definition,
+                                  Operation *op) {
+  for (FieldKind kind : {FieldKind::Operand, FieldKind::Result,
+                         FieldKind::Region, FieldKind::Successor})
+    if (failed(verifyPositional(definition, op, kind)))
+      return failure();
+  for (const Field &field : definition.fields(FieldKind::Attribute))
+    if (failed(verifyAttribute(field, op)))
+      return failure();
+  for (ArrayRef<FieldRef> group : definition.sameTypes)
+    if (failed(verifySameType(definition, op, group)))
+      return failure();
+  return success();
+}
+
+LogicalResult lathe::verifyInferredTypes(const OpDefinition &definition,
+                                         Operation *op) {
+  FailureOr<SmallVector<Type>> inferred = definition.inferReturnTypes(
+      op->getLoc(), op->getOperandTypes(), op->getAttrDictionary());
+  if (failed(inferred))
+    return failure();
+  if (llvm::equal(*inferred, op->getResultTypes()))
+    return success();
+  return op->emitOpError("has the result types (")
+         << op->getResultTypes() << "), but (" << *inferred << ") are inferred";
+}

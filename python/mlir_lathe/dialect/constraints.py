@@ -1,0 +1,319 @@
+"""What a field accepts, and how a Python value becomes its attribute."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from mlir import ir
+from mlir._mlir_libs import _mlir
+
+from .. import _lathe
+from ..errors import UsageError
+
+Lowered = tuple[Any, ...]
+
+
+class Constraint:
+    """A condition on a type or on an attribute. It belongs to no context, and `str` describes it."""
+
+    def lower(self, context: ir.Context) -> Lowered:
+        """Returns the form that the extension reads."""
+        raise NotImplementedError
+
+    def parts(self) -> tuple[Constraint, ...]:
+        return ()
+
+    def classes(self) -> Iterator[type]:
+        """Yields every class that this mentions."""
+        for part in self.parts():
+            yield from part.classes()
+
+    @property
+    def only_class(self) -> type | None:
+        """The class of everything that this accepts, if there is one."""
+        return None
+
+    @property
+    def exact_type(self) -> str | None:
+        """The only type that this accepts, or that the attributes it accepts can have."""
+        return None
+
+    def wrap(self, value: Any, context: ir.Context, type: ir.Type | None = None) -> ir.Attribute:
+        """Returns `value` as an attribute. A number gets `type` unless the constraint fixes another."""
+        if isinstance(value, ir.Attribute):
+            return value
+        if self.exact_type:
+            type = parse_type(self.exact_type, context)
+        return self._convert(value, context, type)
+
+    def _convert(self, value: Any, context: ir.Context, type: ir.Type | None) -> ir.Attribute:
+        cls = self.only_class
+        if cls is None or cls is ir.Attribute:
+            cls = next((attr for plain, attr in PLAIN_CLASSES.items() if isinstance(value, plain)), None)
+        if cls not in _CONVERTERS:
+            raise TypeError
+        return _CONVERTERS[cls](value, context, type)
+
+    def unwrap(self, attribute: Any) -> Any:
+        """Returns what the accessor gives for `attribute`."""
+        return attribute
+
+
+@dataclass(frozen=True)
+class OfClass(Constraint):
+    cls: Any
+
+    def __post_init__(self) -> None:
+        if not (self.definition or self._is_native or hasattr(self.cls, "static_typeid")):
+            raise UsageError(
+                f"{self.cls.__name__} does not stand for one kind of type or attribute. "
+                'Use a class that has a name or a static_typeid, or spell a type out: Literal["i32"]'
+            )
+
+    @property
+    def definition(self) -> Any:
+        return getattr(self.cls, "_definition", None)
+
+    @property
+    def _is_native(self) -> bool:
+        name = self.cls.__name__
+        return getattr(ir, name, None) is self.cls and _lathe.is_native_class(name)
+
+    def __str__(self) -> str:
+        return str({ir.Type: "any type", ir.Attribute: "any attribute"}.get(self.cls, self.cls.__name__))
+
+    def lower(self, context: ir.Context) -> Lowered:
+        if self.definition:
+            return ("parametric", self.definition)
+        return ("class", self.cls.__name__) if self._is_native else ("type_id", self.cls.static_typeid)
+
+    def classes(self) -> Iterator[type]:
+        yield self.cls
+
+    @property
+    def only_class(self) -> Any:
+        return self.cls
+
+    @property
+    def exact_type(self) -> str | None:
+        if self.definition:
+            is_singleton = self.definition.is_type and not self.definition.fields
+            return f"!{self.definition.name}" if is_singleton else None
+        return _SINGLETON_TYPES.get(self.cls)
+
+
+@dataclass(frozen=True)
+class ExactType(Constraint):
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+    def lower(self, context: ir.Context) -> Lowered:
+        return ("equal_to", parse_type(self.text, context))
+
+    @property
+    def exact_type(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class AnyOf(Constraint):
+    choices: tuple[Constraint, ...]
+
+    def __str__(self) -> str:
+        return " or ".join(map(str, self.choices))
+
+    def lower(self, context: ir.Context) -> Lowered:
+        return ("any_of", [choice.lower(context) for choice in self.choices])
+
+    def parts(self) -> tuple[Constraint, ...]:
+        return self.choices
+
+    def _convert(self, value: Any, context: ir.Context, type: ir.Type | None) -> ir.Attribute:
+        for choice in self.choices:
+            try:
+                return choice.wrap(value, context, type)
+            except (TypeError, ValueError):
+                continue
+        raise TypeError
+
+    def unwrap(self, attribute: Any) -> Any:
+        context = attribute.context
+        fitting = (choice for choice in self.choices if _lathe.satisfies(attribute, choice.lower(context)))
+        return next(fitting, Constraint()).unwrap(attribute)
+
+
+@dataclass(frozen=True)
+class WithInnerType(Constraint):
+    """Also constrains a container's element type, an attribute's type, or the type in a `TypeAttr`."""
+
+    outer: Constraint
+    inner: Constraint
+
+    def __str__(self) -> str:
+        return f"{self.outer} of {self.inner}"
+
+    def lower(self, context: ir.Context) -> Lowered:
+        return ("with_inner_type", self.outer.lower(context), self.inner.lower(context))
+
+    def parts(self) -> tuple[Constraint, ...]:
+        return (self.outer, self.inner)
+
+    @property
+    def only_class(self) -> type | None:
+        return self.outer.only_class
+
+    @property
+    def exact_type(self) -> str | None:
+        cls = self.only_class
+        has_type = cls and issubclass(cls, (ir.IntegerAttr, ir.FloatAttr, ir.DenseElementsAttr))
+        return self.inner.exact_type if has_type else None
+
+    def _convert(self, value: Any, context: ir.Context, type: ir.Type | None) -> ir.Attribute:
+        return self.outer.wrap(value, context, type)
+
+
+@dataclass(frozen=True)
+class PlainValue(WithInnerType):
+    """An attribute that the accessor gives as its `value`: a number, a string or a type."""
+
+    description: str
+
+    def __str__(self) -> str:
+        return self.description
+
+    def lower(self, context: ir.Context) -> Lowered:
+        return super().lower(context) if self.inner != OfClass(ir.Type) else self.outer.lower(context)
+
+    def unwrap(self, attribute: Any) -> Any:
+        return attribute.value
+
+
+@dataclass(frozen=True)
+class Keywords(Constraint):
+    words: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return " or ".join(f'"{word}"' for word in self.words)
+
+    def lower(self, context: ir.Context) -> Lowered:
+        return ("any_of", [("equal_to", ir.StringAttr.get(word, context)) for word in self.words])
+
+    def _convert(self, value: Any, context: ir.Context, type: ir.Type | None) -> ir.Attribute:
+        if value not in self.words:
+            raise ValueError
+        return ir.StringAttr.get(value, context)
+
+    def unwrap(self, attribute: Any) -> Any:
+        return attribute.value
+
+
+@dataclass(frozen=True)
+class ArrayOf(Constraint):
+    element: Constraint
+
+    def __str__(self) -> str:
+        return f"an array of {self.element}"
+
+    def lower(self, context: ir.Context) -> Lowered:
+        return ("array_of", self.element.lower(context))
+
+    def parts(self) -> tuple[Constraint, ...]:
+        return (self.element,)
+
+    @property
+    def only_class(self) -> type:
+        return ir.ArrayAttr
+
+    def _convert(self, value: Any, context: ir.Context, type: ir.Type | None) -> ir.Attribute:
+        if isinstance(value, str):
+            raise TypeError
+        return ir.ArrayAttr.get([self.element.wrap(item, context) for item in value], context)
+
+    def unwrap(self, attribute: Any) -> Any:
+        return [self.element.unwrap(item) for item in attribute]
+
+
+def parse_type(text: str, context: ir.Context) -> ir.Type:
+    try:
+        return ir.Type.parse(text, context)
+    except ir.MLIRError as error:  # type: ignore[attr-defined]
+        raise UsageError(f"'{text}' is not a type: {error.error_diagnostics[0].message}") from None
+
+
+def scratch_context() -> ir.Context:
+    """Returns a context for checking a definition. Unlike `ir.Context()`, it loads no dialects."""
+    context: ir.Context = _mlir.ir._Context()
+    context.allow_unregistered_dialects = True
+    return context
+
+
+def _integer(value: Any, context: ir.Context, type: Any) -> ir.Attribute:
+    type = type or ir.IntegerType.get_signless(64, context)
+    if not isinstance(type, (ir.IntegerType, ir.IndexType)) or not hasattr(value, "__index__"):
+        raise TypeError
+    # The parser checks the range and takes any width, whereas IntegerAttr.get would cut the number short.
+    try:
+        return ir.Attribute.parse(f"{int(value)} : {type}", context)
+    except ir.MLIRError:  # type: ignore[attr-defined]
+        raise ValueError from None
+
+
+def _float(value: Any, context: ir.Context, type: Any) -> ir.Attribute:
+    type = type or ir.F64Type.get(context)
+    if not isinstance(type, ir.FloatType):
+        raise TypeError
+    return ir.FloatAttr.get(type, value, ir.Location.unknown(context))
+
+
+def _by_get(cls: Any) -> Callable[[Any, ir.Context, Any], ir.Attribute]:
+    return lambda value, context, _: cls.get(value, context=context)
+
+
+PLAIN_CLASSES: dict[type, type] = {
+    bool: ir.BoolAttr,
+    int: ir.IntegerAttr,
+    float: ir.FloatAttr,
+    str: ir.StringAttr,
+    ir.Type: ir.TypeAttr,
+}
+
+_CONVERTERS: dict[Any, Callable[[Any, ir.Context, Any], ir.Attribute]] = {
+    ir.IntegerAttr: _integer,
+    ir.FloatAttr: _float,
+    ir.UnitAttr: lambda value, context, _: ir.UnitAttr.get(context),
+    ir.AffineMapAttr: lambda value, context, _: ir.AffineMapAttr.get(value),
+    ir.SymbolRefAttr: lambda value, context, _: ir.SymbolRefAttr.get(
+        [value] if isinstance(value, str) else value, context
+    ),
+    **{
+        cls: _by_get(cls)
+        for cls in (
+            ir.ArrayAttr,
+            ir.BoolAttr,
+            ir.DenseBoolArrayAttr,
+            ir.DenseF32ArrayAttr,
+            ir.DenseF64ArrayAttr,
+            ir.DenseI8ArrayAttr,
+            ir.DenseI16ArrayAttr,
+            ir.DenseI32ArrayAttr,
+            ir.DenseI64ArrayAttr,
+            ir.DictAttr,
+            ir.FlatSymbolRefAttr,
+            ir.StringAttr,
+            ir.TypeAttr,
+        )
+    },
+}
+
+_SINGLETON_TYPES: dict[type, str] = {
+    ir.BF16Type: "bf16",
+    ir.F16Type: "f16",
+    ir.F32Type: "f32",
+    ir.F64Type: "f64",
+    ir.IndexType: "index",
+    ir.NoneType: "none",
+}

@@ -1,0 +1,138 @@
+"""The records that are made of the classes, and how they are loaded into a context."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+from mlir import ir
+
+from .. import _lathe
+from ..errors import UsageError
+from .annotations import checked_default
+from .constraints import Keywords, parse_type
+from .fields import Field, blame
+from .format_parser import Element
+from .syntax import AttrSyntax, Syntax
+from .traits import TraitSet
+
+Hooks = dict[str, Callable[..., Any]]
+
+_serial_numbers = itertools.count()
+
+
+@dataclass(eq=False)
+class DialectDefinition:
+    cls: type
+    name: str
+    hooks: Hooks
+    members: list[MemberDefinition] = dataclasses.field(default_factory=list)
+
+    def qualify(self, name: object) -> str:
+        if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_][\w.]*", name, re.ASCII):
+            raise UsageError(f"{name!r} is not a name: use letters, digits, '_' and '.'")
+        return f"{self.name}.{name}"
+
+    def add(self, member: MemberDefinition) -> None:
+        for other in self.members:
+            if (other.name, other.noun) == (member.name, member.noun):
+                raise UsageError(
+                    f"{other.cls.__name__} already defines the {member.noun} '{member.name}'. "
+                    f"To change it, define {self.cls.__name__} again and load that into a new context"
+                )
+        self.members.append(member)
+
+    def load(self, context: ir.Context) -> None:
+        dialects = list(self._with_dependencies({}))
+        for dialect in dialects:
+            if _lathe.loaded_dialect(context, dialect.name) not in (None, dialect.cls):
+                raise UsageError(
+                    f"this context already has another definition of the dialect '{dialect.name}'. "
+                    "A dialect cannot be unloaded: use a new ir.Context"
+                )
+        for dialect in dialects:
+            if not _lathe.loaded_dialect(context, dialect.name):
+                _lathe.add_dialect(context, dialect)
+        # A class can only refer to earlier classes, but an op may also spell out a type that comes later.
+        members = [member for dialect in dialects for member in dialect.members]
+        for member in sorted(members, key=lambda member: (member.noun == "op", member.serial_number)):
+            if not member.is_loaded(context):
+                with blame(member.cls.__name__):
+                    member.load(context)
+
+    def _with_dependencies(self, seen: dict[str, DialectDefinition]) -> Iterator[DialectDefinition]:
+        if self.name in seen:
+            if seen[self.name] is not self:
+                raise UsageError(f"the classes refer to two definitions of the dialect '{self.name}'")
+            return
+        seen[self.name] = self
+        yield self
+        for member in self.members:
+            for cls in (cls for field in member.fields for cls in field.constraint.classes()):
+                if definition := getattr(cls, "_definition", None):
+                    yield from definition.dialect._with_dependencies(seen)
+
+
+@dataclass(eq=False)
+class MemberDefinition:
+    """An op, a type or an attribute."""
+
+    cls: type
+    dialect: DialectDefinition
+    noun: str
+    name: str
+    fields: tuple[Field, ...]
+    syntax: Syntax
+    hooks: Hooks
+    traits: TraitSet = dataclasses.field(default_factory=TraitSet)
+    serial_number: int = dataclasses.field(default_factory=lambda: next(_serial_numbers))
+
+    @property
+    def is_type(self) -> bool:
+        return self.noun == "type"
+
+    @property
+    def format(self) -> tuple[Element, ...] | None:
+        return self.syntax.elements
+
+    def is_loaded(self, context: ir.Context) -> bool:
+        if self.noun == "op":
+            return _lathe.loaded_op(context, self.name) is self.cls
+        return _lathe.loaded_parametric(context, self) is self.cls
+
+    def require_loaded(self, context: ir.Context | None) -> ir.Context:
+        dialect = self.dialect.cls
+        if context is None:
+            raise UsageError(f"{self.cls.__name__} needs a context: use 'with ir.Context():'")
+        if self.is_loaded(context):
+            return context
+        if _lathe.loaded_dialect(context, self.dialect.name) not in (None, dialect):
+            raise UsageError(f"this context has another definition of '{self.name}' than this class")
+        raise UsageError(f"'{self.name}' is not loaded in this context: call {dialect.__name__}.load()")
+
+    def load(self, context: ir.Context) -> None:
+        add = _lathe.add_op if self.noun == "op" else _lathe.add_parametric
+        add(context, self, [self._lower(field, context) for field in self.fields])
+
+    def _lower(self, field: Field, context: ir.Context) -> SimpleNamespace:
+        """Returns what the extension needs to know about `field`."""
+        implied_type = self.syntax.implied_types.get(field)
+        with blame(f"field '{field.name}'"):
+            return SimpleNamespace(
+                name=field.name,
+                kind=field.kind,
+                arity=field.arity,
+                constraint=field.constraint.lower(context),
+                summary=str(field.constraint),
+                exact_type=parse_type(implied_type, context) if implied_type else None,
+                type_source=self.syntax.type_sources.get(field),
+                default=checked_default(field, context),
+                syntax=self.syntax.attributes.get(field, AttrSyntax.PLAIN),
+                keywords=field.constraint.words if isinstance(field.constraint, Keywords) else (),
+                forwarded=self.traits.forwarded.get(field),
+            )

@@ -1,0 +1,248 @@
+"""Parses an assembly format, in the language of ODS."""
+
+from __future__ import annotations
+
+import enum
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NoReturn
+
+from ..errors import UsageError
+from .constraints import Constraint
+from .fields import Arity, Field, Kind, find_field, suggest
+
+
+class Piece(enum.Enum):
+    """The values are those of FormatElement::Kind in cpp/engine/dialect/Definition.h."""
+
+    KEYWORD = 0
+    PUNCTUATION = 1
+    WHITESPACE = 2
+    VARIABLE = 3
+    TYPES = 4
+    FUNCTIONAL_TYPE = 5
+    ATTR_DICT = 6
+    GROUP = 7
+    ANY_ORDER = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Element:
+    kind: Piece
+    position: int
+    text: str = ""
+    field: Field | None = None
+    children: tuple[Element, ...] = ()
+    otherwise: tuple[Element, ...] = ()
+
+    @property
+    def is_literal(self) -> bool:
+        return self.kind in (Piece.KEYWORD, Piece.PUNCTUATION)
+
+
+def walk(elements: Sequence[Element]) -> Iterator[Element]:
+    for element in elements:
+        yield element
+        yield from walk(element.children + element.otherwise)
+
+
+def without_whitespace(elements: Sequence[Element]) -> list[Element]:
+    return [element for element in elements if element.kind is not Piece.WHITESPACE]
+
+
+ALL = {
+    kind: Field(f"{kind}s", kind, Arity.VARIADIC, Constraint(), index=-1)
+    for kind in Kind
+    if kind is not Kind.ATTRIBUTE
+}
+"""What the directives `operands`, `results`, `regions` and `successors` refer to."""
+
+_ALL_BY_NAME = {field.name: field for field in ALL.values()}
+_DIRECTIVES = [
+    *("attr-dict", "attr-dict-with-keyword", "functional-type", "oilist", "qualified", "type"),
+    *_ALL_BY_NAME,
+]
+_PUNCTUATION = {*",:()[]<>{}=?+-*/|", "->", "..."}
+_TOKEN = re.compile(r"`[^`]*`|\$\w+|[\w-]+|\S")
+
+
+class FormatText:
+    """A format's source, which errors point into."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def fail(self, position: int | None, message: str) -> NoReturn:
+        if position is None:
+            raise UsageError(f"assembly_format: {message}\n    {self.text.strip()}")
+        start = self.text.rfind("\n", 0, position) + 1
+        line = self.text[start:].split("\n")[0]
+        raise UsageError(f"assembly_format: {message}\n    {line}\n    {' ' * (position - start)}^")
+
+
+class FormatParser(FormatText):
+    def __init__(self, text: str, fields: Sequence[Field]) -> None:
+        super().__init__(text)
+        self.qualified: set[Field] = set()
+        """The attributes that are to be written with their dialect and name."""
+        self._fields = fields
+        self._tokens = [(match.group(), match.start()) for match in _TOKEN.finditer(text)]
+        self._tokens.append(("", len(text.rstrip())))
+        self._tokens.reverse()
+
+    def parse(self) -> tuple[Element, ...]:
+        elements, anchors = self._sequence(until=("",))
+        if anchors:
+            self.fail(anchors[0].position, "'^' is only for use inside an optional group: (...)?")
+        return tuple(elements)
+
+    def _accept(self, token: str) -> bool:
+        found = self._tokens[-1][0] == token
+        if found:
+            self._tokens.pop()
+        return found
+
+    def _expect(self, token: str) -> None:
+        if not self._accept(token):
+            self.fail(self._tokens[-1][1], f"expected '{token}'")
+
+    def _sequence(self, until: tuple[str, ...]) -> tuple[list[Element], list[Element]]:
+        """Returns the elements, and those of them that are marked as anchors."""
+        elements, anchors = [], []
+        while self._tokens[-1][0] not in (*until, ""):
+            elements.append(self._element())
+            if self._accept("^"):
+                anchors.append(elements[-1])
+        return elements, anchors
+
+    def _element(self) -> Element:
+        token, position = self._tokens[-1]
+        if token[:1] == "$" or token in _ALL_BY_NAME:
+            field = self._reference(*Kind)
+            if field.kind is Kind.RESULT:
+                self.fail(position, f"a result has no syntax but its type: write type({token})")
+            return Element(Piece.VARIABLE, position, field=field)
+        if not token:
+            self.fail(position, "the format ends too soon")
+        self._tokens.pop()
+        if token[0] == "`":
+            return self._literal(token, position)
+        if token == "(":
+            return self._optional_group(position)
+        if token in ("attr-dict", "attr-dict-with-keyword"):
+            return Element(Piece.ATTR_DICT, position, "attributes" if token != "attr-dict" else "")
+        if token in _DIRECTIVES:
+            self._expect("(")
+            element = self._directive(token, position)
+            self._expect(")")
+            return element
+        if token in ("custom", "ref", "prop-dict", "params", "struct"):
+            self.fail(position, f"the directive '{token}' is not supported")
+        if any(field.name == token for field in self._fields):
+            self.fail(position, f"write ${token} for the field, or `{token}` for a keyword")
+        if token in _PUNCTUATION or token == "-":
+            self.fail(position, "punctuation goes in backquotes, such as `,`")
+        self.fail(position, f"unknown directive '{token}'{suggest(token, _DIRECTIVES)}")
+
+    def _reference(self, *kinds: Kind) -> Field:
+        token, position = self._tokens[-1]
+        if token in _ALL_BY_NAME and _ALL_BY_NAME[token].kind in kinds:
+            field = _ALL_BY_NAME[token]
+        elif token[:1] != "$":
+            self.fail(position, "expected a $variable, 'operands' or 'results'")
+        else:
+            try:
+                field = find_field(self._fields, token[1:], *kinds)
+            except UsageError as error:
+                message = str(error)
+            else:
+                message = ""
+            if message:
+                self.fail(position, message)
+        self._tokens.pop()
+        return field
+
+    def _literal(self, token: str, position: int) -> Element:
+        if len(token) == 1:
+            self.fail(position, "this backquote is not closed")
+        text = token[1:-1].replace("\\n", "\n")
+        if text in ("", " ", "\n"):
+            return Element(Piece.WHITESPACE, position, text)
+        if text in _PUNCTUATION:
+            return Element(Piece.PUNCTUATION, position, text)
+        if not re.fullmatch(r"[A-Za-z_][\w$.]*", text, re.ASCII):
+            self.fail(position, f"{token} is not one keyword or one punctuation mark")
+        return Element(Piece.KEYWORD, position, text)
+
+    def _types(self) -> Element:
+        position = self._tokens[-1][1]
+        return Element(Piece.TYPES, position, field=self._reference(Kind.OPERAND, Kind.RESULT))
+
+    def _directive(self, name: str, position: int) -> Element:
+        if name == "type":
+            return self._types()
+        if name == "functional-type":
+            inputs = self._types()
+            self._expect(",")
+            return Element(Piece.FUNCTIONAL_TYPE, position, children=(inputs, self._types()))
+        if name == "qualified":
+            element = self._element()
+            if element.field:
+                self.qualified.add(element.field)
+            return element
+        clauses = [self._clause()]
+        while self._accept("|"):
+            clauses.append(self._clause())
+        return Element(Piece.ANY_ORDER, position, children=tuple(clauses))
+
+    def _clause(self) -> Element:
+        position = self._tokens[-1][1]
+        elements, _ = self._sequence(until=("|", ")"))
+        anchor = next((element for element in elements if element.field), None)
+        if anchor is None or not elements[0].is_literal:
+            self.fail(position, "a clause of oilist is a keyword followed by a variable")
+        return self._group(position, elements, anchor, [])
+
+    def _optional_group(self, position: int) -> Element:
+        elements, anchors = self._sequence(until=(")",))
+        self._expect(")")
+        otherwise: list[Element] = []
+        if self._accept(":"):
+            self._expect("(")
+            otherwise, _ = self._sequence(until=(")",))
+            self._expect(")")
+        if not self._accept("?"):
+            self.fail(position, "an optional group ends in ')?', and literal parentheses go in backquotes")
+        if len(anchors) != 1:
+            self.fail(
+                position, "mark one variable of the group with '^': it decides whether the group appears"
+            )
+        return self._group(position, elements, anchors[0], otherwise)
+
+    def _group(
+        self, position: int, elements: list[Element], anchor: Element, otherwise: list[Element]
+    ) -> Element:
+        field = anchor.field
+        if field is None or anchor.kind is Piece.GROUP or field in (ALL[Kind.REGION], ALL[Kind.SUCCESSOR]):
+            self.fail(anchor.position, "the anchor must be a $variable or its type")
+        if field.is_single and not field.may_be_omitted and field.kind is not Kind.REGION:
+            self.fail(anchor.position, f"'{field.name}' is always there, so it cannot anchor a group")
+        for element in without_whitespace(elements):
+            if not element.is_literal and (element.field is not field or element.kind is Piece.GROUP):
+                self.fail(element.position, f"this would be lost whenever '{field.name}' is absent")
+        for element in without_whitespace(otherwise):
+            if not element.is_literal:
+                self.fail(element.position, "the second part of a group can only have literals")
+
+        first = without_whitespace(elements)[0]
+        if field.is_flag:
+            if first is anchor:
+                self.fail(
+                    anchor.position, f"a unit attribute needs a keyword: (`{field.name}` ${field.name}^)?"
+                )
+            elements = [element for element in elements if element is not anchor]
+        elif first is anchor:
+            # Its parameters alone would not tell the parser whether it is there.
+            self.qualified.add(field)
+        return Element(Piece.GROUP, position, "", field, tuple(elements), tuple(otherwise))

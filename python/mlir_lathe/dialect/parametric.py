@@ -1,0 +1,125 @@
+"""The bases of type and attribute classes."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, TypeVar, cast
+
+from mlir import ir
+
+from .. import _lathe
+from ..errors import UsageError
+from .annotations import read_fields
+from .builder import make_binder
+from .definitions import DialectDefinition, MemberDefinition
+from .fields import Field, blame
+from .hooks import find_hooks
+from .syntax import parametric_syntax
+
+_T = TypeVar("_T")
+
+
+def _define(cls: Any, *, name: str | None = None, assembly_format: str | None = None, **unknown: Any) -> None:
+    base, noun = (ir.Type, "type") if issubclass(cls, ir.Type) else (ir.Attribute, "attribute")
+    with blame(cls.__name__):
+        if unknown:
+            raise UsageError(f"unknown keyword '{min(unknown)}': use name or assembly_format")
+        fields = cls._fields = read_fields(cls, cls._fields, are_parameters=True)
+        if name is None:
+            if assembly_format is not None:
+                raise UsageError("a class with an assembly_format needs a name=")
+            return
+        for field in fields:
+            if field.name in ("get", "verify_invariants") or (
+                hasattr(base, field.name) and field.name != "type"
+            ):
+                raise UsageError(
+                    f"field '{field.name}': every {noun} uses that name already, so choose another"
+                )
+        syntax = parametric_syntax(assembly_format, fields)
+        hooks = find_hooks(cls, "verify_invariants")
+        definition = MemberDefinition(
+            cls, cls._dialect, noun, cls._dialect.qualify(name), fields, syntax, hooks
+        )
+        cls._dialect.add(definition)
+
+    cls._definition = definition
+    setattr(cls, "type_name" if base is ir.Type else "attr_name", definition.name)
+    cls._bind = staticmethod(
+        make_binder(
+            f"{cls.__name__}.get",
+            [field.name for field in fields if not field.may_be_omitted],
+            [*(field.name for field in fields if field.may_be_omitted), "context"],
+        )
+    )
+    for field in fields:
+        setattr(cls, field.name, _make_accessor(field))
+
+
+def _make_accessor(field: Field) -> property:
+    return property(lambda self: field.from_attribute(_lathe.parameter(self, field.index)))
+
+
+def _instantiate(cls: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if not hasattr(cls, "_definition"):
+        raise UsageError(f"{cls.__name__} defines nothing: give the class a name=")
+    given = cls._bind(*args, **kwargs)
+    of_arguments = (value.context for value in given.values() if isinstance(value, (ir.Type, ir.Attribute)))
+    definition = cls._definition
+    context = definition.require_loaded(given["context"] or next(of_arguments, None) or ir.Context.current)
+    parameters = [field.to_attribute(given[field.name], context) for field in definition.fields]
+    return _lathe.get_parametric(context, definition, parameters)
+
+
+def _check_cast(view: Any, source: Any) -> None:
+    definition = getattr(view, "_definition", None)
+    if definition is None or _lathe.parametric_class(source) is not definition.cls:
+        raise ValueError(f"Cannot cast {source!r} to {type(view).__name__}")
+
+
+def _describe(view: Any) -> str:
+    return f"{type(view).__name__}({view})"
+
+
+# Nanobind allows one base only, so what the two classes share is in the functions above.
+class Type(ir.Type):
+    """A type with parameters. Make one with `get`."""
+
+    type_name: ClassVar[str]
+    _dialect: ClassVar[DialectDefinition]
+    _fields: ClassVar[tuple[Field, ...]] = ()
+
+    __repr__ = _describe
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        _define(cls, **keywords)
+
+    @classmethod
+    def get(cls: type[_T], /, *args: Any, **kwargs: Any) -> _T:
+        """Returns the instance with these parameters, in `context=` or else the current context."""
+        return cast(_T, _instantiate(cls, args, kwargs))
+
+    def __init__(self, cast_from_type: ir.Type) -> None:
+        _check_cast(self, cast_from_type)
+        super().__init__(cast_from_type)
+
+
+class Attribute(ir.Attribute):
+    """An attribute with parameters. Make one with `get`."""
+
+    attr_name: ClassVar[str]
+    _dialect: ClassVar[DialectDefinition]
+    _fields: ClassVar[tuple[Field, ...]] = ()
+
+    __repr__ = _describe
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        _define(cls, **keywords)
+
+    @classmethod
+    def get(cls: type[_T], /, *args: Any, **kwargs: Any) -> _T:
+        """Returns the instance with these parameters, in `context=` or else the current context."""
+        return cast(_T, _instantiate(cls, args, kwargs))
+
+    def __init__(self, cast_from_attr: ir.Attribute) -> None:
+        _check_cast(self, cast_from_attr)
+        super().__init__(cast_from_attr)
