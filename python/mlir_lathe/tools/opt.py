@@ -3,13 +3,13 @@
 import io
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 from mlir import ir
 
 from _lathe_opt import _main
 
 from .. import _lathe
+from ..dialect.dialect import Dialect
 from ..errors import UsageError
 from .plugins import blame, load_plugins
 
@@ -31,7 +31,7 @@ def run_with_plugins(args: list[bytes], specs: Sequence[str]) -> int:
 class _Contexts:
     """Gives each context that `MlirOptMain` makes an `ir.Context` and the plug-ins' dialects."""
 
-    def __init__(self, dialects: Sequence[type[Any]]) -> None:
+    def __init__(self, dialects: Sequence[type[Dialect]]) -> None:
         self._dialects = dialects
         self._borrowed: dict[int, ir.Context] = {}
 

@@ -7,15 +7,15 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
-from typing import Any
+from types import FunctionType, ModuleType
 
 from _lathe_opt.installed import ENTRY_POINT_GROUP, may_have_plugins
 
+from ..dialect.dialect import Dialect
 from ..errors import UsageError
 
 
-def load_plugins(specs: Sequence[str]) -> list[type[Any]]:
+def load_plugins(specs: Sequence[str]) -> list[type[Dialect]]:
     """Imports the installed plug-ins, then each file or module in `specs`.
 
     Returns the dialects that they define or import. Their passes register themselves.
@@ -28,11 +28,13 @@ def load_plugins(specs: Sequence[str]) -> list[type[Any]]:
             with blame(f"the installed plug-in '{entry.name} = {entry.value}'"):
                 loaded += [entry.load(), sys.modules[entry.module]]
     for spec in specs:
+        if not spec:
+            raise UsageError("--load needs a file or a module")
         with blame(f"'{spec}'"):
             loaded.append(_import_file(Path(spec)) if _is_path(spec) else _import_module(spec))
 
-    dialects: dict[str, type[Any]] = {}
-    for dialect in _dialects_in(loaded, set()):
+    dialects: dict[str, type[Dialect]] = {}
+    for dialect in _dialects_in(loaded):
         first = dialects.setdefault(dialect.DIALECT_NAMESPACE, dialect)
         if first is not dialect:
             raise UsageError(
@@ -97,20 +99,30 @@ def _search_in(folder: Path) -> None:
         sys.path.append(str(folder))
 
 
-def _dialects_in(objects: Sequence[object], seen: set[str]) -> Iterator[type[Any]]:
-    """Yields the dialects among `objects`, and in the modules that they are or come from."""
-    for value in objects:
-        if isinstance(value, type) and hasattr(value, "DIALECT_NAMESPACE") and hasattr(value, "load"):
-            yield value
-            continue
-        module = value if isinstance(value, ModuleType) else _home_of(value)
-        if module and module.__name__ not in seen and not _is_library(module.__name__):
-            seen.add(module.__name__)
-            yield from _dialects_in(list(vars(module).values()), seen)
+def _dialects_in(plugins: Sequence[object]) -> list[type[Dialect]]:
+    """Returns the dialects among `plugins`, and in the modules that those are, import or come from."""
+    pending, modules, reached = list(plugins), set(), set()
+    while pending:
+        value = pending.pop()
+        reached.add(id(value))
+        name = _module_name_of(value)
+        if name in sys.modules and name not in modules and not _is_library(name):
+            modules.add(name)
+            pending.extend(getattr(sys.modules[name], "__dict__", {}).values())
+    return [dialect for dialect in _subclasses(Dialect) if id(dialect) in reached]
 
 
-def _home_of(value: object) -> ModuleType | None:
-    return sys.modules.get(value.__module__) if isinstance(value, type) else None
+def _subclasses(base: type[Dialect]) -> Iterator[type[Dialect]]:
+    for subclass in base.__subclasses__():
+        yield subclass
+        yield from _subclasses(subclass)
+
+
+def _module_name_of(value: object) -> str:
+    # By exact type, since asking a lazy proxy for its class or name would make it do its work.
+    if type(value) is ModuleType:
+        return value.__name__
+    return str(value.__module__) if issubclass(type(value), (type, FunctionType)) else ""
 
 
 def _is_library(module_name: str) -> bool:

@@ -72,3 +72,36 @@ def test_an_installed_plugin_needs_no_flag(opt, write, tmp_path):
     assert "the installed plug-in 'mine = plug': ModuleNotFoundError" in opt(env=env).err
     write("site/plug.py", HELLO)
     assert "hello from plug" in opt("--hello", env=env).out
+
+
+DIALECT = """
+    class Pulsar(lathe.Dialect, name="pulsar"): ...
+
+    class Ping(Pulsar.Operation, name="ping"): ...
+"""
+
+
+@pytest.mark.parametrize(
+    "text", [DIALECT, "import pulsar", "from pulsar import Ping", "from pulsar import *"]
+)
+def test_dialects_that_a_plugin_defines_or_imports_are_loaded(opt, write, text):
+    write("pulsar.py", DIALECT)
+    process = opt("--load", write("plug.py", text), "--verify-roundtrip", input='"pulsar.ping"() : () -> ()')
+    assert (process.returncode, process.err) == (0, "")
+    assert "pulsar.ping" in process.out
+
+
+def test_dialects_are_listed(opt, write):
+    assert ",pulsar," in opt("--load", write("plug.py", DIALECT), "--show-dialects").out
+
+
+def test_two_dialects_with_one_name_are_refused(opt, write):
+    process = opt("--load", write("one.py", DIALECT), "--load", write("two.py", DIALECT))
+    assert process.returncode == 1
+    assert "one.Pulsar and two.Pulsar both define the dialect 'pulsar'" in process.err
+
+
+def test_a_dialect_that_cannot_be_loaded_fails_the_run(opt, write):
+    process = opt("--load", write("plug.py", "class Mine(lathe.Dialect, name='arith'): ..."))
+    assert process.returncode == 1
+    assert process.err.startswith("lathe-opt: error: cannot load the dialect 'arith': ")
