@@ -9,6 +9,7 @@
 #include "bindings/dialect/Hooks.h"
 #include "bindings/dialect/Lookup.h"
 #include "bindings/support/Callback.h"
+#include "bindings/tools/Tools.h"
 #include "engine/dialect/OpModel.h"
 #include "mlir/CAPI/Support.h"
 
@@ -109,21 +110,30 @@ static Format readFormat(nb::handle elements) {
   });
 }
 
+/// MLIR aborts if a context gains a dialect or an op while it runs passes.
+static MLIRContext *expectIdleContext(nb::handle handle) {
+  auto *context = fromPython<MLIRContext *>(handle);
+  if (Operation *op = opOfRunningPass(); op && op->getContext() == context)
+    throw UsageError("a pass cannot load a dialect: call load() before the "
+                     "pipeline runs");
+  return context;
+}
+
 static DefinedDialect &dialectOf(MLIRContext *context, nb::handle definition) {
   return *DefinedDialect::lookup(context, readString(definition.attr("name")));
 }
 
 static void addDialect(nb::handle context, nb::handle definition) {
   DefinedDialect &dialect = *orThrow(DefinedDialect::create(
-      fromPython<MLIRContext *>(context), readString(definition.attr("name"))));
+      expectIdleContext(context), readString(definition.attr("name"))));
   attachHooks(dialect, definition);
-  exposeClasses(dialect);
+  exposeClasses();
   if (dialect.materialize)
     keepSingleThreaded(dialect);
 }
 
 static void addOp(nb::handle handle, nb::handle definition, nb::handle fields) {
-  auto *context = fromPython<MLIRContext *>(handle);
+  MLIRContext *context = expectIdleContext(handle);
   auto readName = [&](nb::handle name) {
     return StringAttr::get(context, readString(name));
   };
@@ -151,14 +161,14 @@ static void addOp(nb::handle handle, nb::handle definition, nb::handle fields) {
   attachHooks(op, definition);
 
   DefinedDialect &dialect = dialectOf(context, definition);
-  if (nb::bool_(definition.attr("hooks")))
+  if (!nb::cast<nb::dict>(definition.attr("hooks")).empty())
     keepSingleThreaded(dialect);
   dialect.add(std::move(op));
 }
 
 static void addParametric(nb::handle handle, nb::handle definition,
                           nb::handle fields) {
-  auto *context = fromPython<MLIRContext *>(handle);
+  MLIRContext *context = expectIdleContext(handle);
   ParametricDefinition parametric;
   parametric.name = readString(definition.attr("name"));
   parametric.isType = nb::cast<bool>(definition.attr("is_type"));

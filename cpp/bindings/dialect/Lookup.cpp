@@ -46,21 +46,13 @@ lookupTypeCaster(PyGlobals *globals, MlirTypeID id, MlirDialect owner) {
   return globals->lookupTypeCaster(id, owner);
 }
 
-/// The names of defined dialects that have no module in `mlir.dialects`.
-/// Upstream would try to import one again for every value that it wraps.
-static llvm::StringSet<> &withoutModule = *new llvm::StringSet<>;
-
-static bool loadDialectModule(PyGlobals *globals, StringRef name) {
-  return !withoutModule.contains(name) && globals->loadDialectModule(name);
-}
-
 template <typename Function>
 static void replace(StringRef symbol, Function *replacement) {
   interpose(upstreamSupportLibrary(), symbol,
             reinterpret_cast<void *>(replacement));
 }
 
-void lathe::exposeClasses(DefinedDialect &dialect) {
+void lathe::exposeClasses() {
   [[maybe_unused]] static bool once = [] {
     std::string method = "_ZN4mlir6python4mlir9PyGlobals";
     replace("mlirOperationGetName", getOperationName);
@@ -68,12 +60,8 @@ void lathe::exposeClasses(DefinedDialect &dialect) {
             lookupOperationClass);
     replace(method + "16lookupTypeCasterE10MlirTypeID11MlirDialect",
             lookupTypeCaster);
-    replace(method + "17loadDialectModuleEN4llvm9StringRefE",
-            loadDialectModule);
     return true;
   }();
-  if (!loadDialectModule(&PyGlobals::get(), dialect.getNamespace()))
-    withoutModule.insert(dialect.getNamespace());
 }
 
 static bool hasHooks(MlirContext context) {

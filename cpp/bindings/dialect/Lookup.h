@@ -11,12 +11,13 @@
 
 namespace lathe {
 
-/// Has `mlir.ir` give the ops, types and attributes of `dialect` the classes
-/// that were loaded into its context.
-void exposeClasses(DefinedDialect &dialect);
+/// Has `mlir.ir` give the ops, types and attributes of defined dialects the
+/// classes that were loaded into their context.
+void exposeClasses();
 
-/// Turns the context's threading off for good. Upstream's bindings hold the GIL
-/// while they wait for MLIR's threads, which would wait for it in a hook.
+/// Turns the context's threading off for good. Hooks then run in the order of
+/// the IR, on the caller's thread, where their exceptions can reach the caller,
+/// and no thread of MLIR ever waits for the GIL.
 void keepSingleThreaded(DefinedDialect &dialect);
 
 } // namespace lathe

@@ -10,6 +10,7 @@
 #include "engine/dialect/OpModel.h"
 #include "engine/support/Text.h"
 #include "mlir/IR/DialectImplementation.h"
+#include "mlir/IR/Dominance.h"
 #include "mlir/IR/RegionKindInterface.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/CallInterfaces.h"
@@ -103,15 +104,13 @@ void DefinedDialect::add(OpDefinition definition) {
 template <typename Instance, typename Dynamic>
 static std::unique_ptr<Dynamic> makeDynamic(ParametricDefinition &definition,
                                             ExtensibleDialect *dialect) {
+  // The engine would call this for every instance that it makes, even the one
+  // that a hook is to judge. Our parser and `get` call `check` instead.
+  auto acceptAll = [](function_ref<InFlightDiagnostic()>, ArrayRef<Attribute>) {
+    return success();
+  };
   std::unique_ptr<Dynamic> dynamic = Dynamic::get(
-      StringRef(definition.name).split('.').second, dialect,
-      [&definition](function_ref<InFlightDiagnostic()> emitError,
-                    ArrayRef<Attribute> values) -> LogicalResult {
-        Verdict verdict = definition.check(values);
-        if (failed(verdict))
-          return failure();
-        return verdict->empty() ? success() : emitError() << *verdict;
-      });
+      StringRef(definition.name).split('.').second, dialect, acceptAll);
   definition.typeID = dynamic->getTypeID();
   definition.getUnchecked = [raw = dynamic.get()](ArrayRef<Attribute> values) {
     return TypeOrAttr(Instance::get(raw, values));
@@ -225,6 +224,20 @@ Operation *DefinedDialect::materializeConstant(OpBuilder &builder,
                         builder.getNamedAttr(found->second, value));
 }
 
+static bool isAvailableAt(Value value, Operation *op) {
+  // The usual answers need no dominator tree.
+  for (Value operand : op->getOperands()) {
+    Operation *source = operand.getDefiningOp();
+    if (operand == value ||
+        (source && llvm::is_contained(source->getOperands(), value)))
+      return value.getDefiningOp() != op;
+  }
+  Region *home = value.getParentRegion();
+  return home && value.getDefiningOp() != op &&
+         home->isAncestor(op->getParentRegion()) &&
+         DominanceInfo().properlyDominates(value, op);
+}
+
 llvm::Error DefinedDialect::checkFolded(Operation *op,
                                         ArrayRef<OpFoldResult> folded) {
   auto wrong = [&](const Twine &what) {
@@ -241,10 +254,7 @@ llvm::Error DefinedDialect::checkFolded(Operation *op,
       if (value.getType() != type)
         return wrong(formatv("a value of type '{0}' for a result of type '{1}'",
                              value.getType(), type));
-      Region *home = value.getParentRegion();
-      if (value.getDefiningOp() == op ||
-          !(llvm::is_contained(op->getOperands(), value) ||
-            (home && home->isAncestor(op->getParentRegion()))))
+      if (!isAvailableAt(value, op))
         return wrong("a value that is not defined above the op. A folder "
                      "cannot build ops: return an attribute, or use a pattern");
       continue;

@@ -7,6 +7,7 @@
 #include "engine/dialect/Format.h"
 
 #include "mlir/IR/Builders.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 
 using namespace mlir;
@@ -45,16 +46,23 @@ static ParseResult parseOptionalPunctuation(StringRef text, AsmParser &parser) {
   return (parser.*method)();
 }
 
+/// The printer writes such a word without quotes.
+static bool isBare(StringRef word) {
+  return !word.empty() && !llvm::isDigit(word.front()) &&
+         llvm::all_of(word,
+                      [](char c) { return llvm::isAlnum(c) || c == '_'; });
+}
+
 static OptionalParseResult
 parseKeywordAttr(const Field &field, AsmParser &parser, Attribute &attr) {
   std::string text;
-  for (const std::string &keyword : field.keywords) {
-    if (succeeded(parser.parseOptionalKeyword(keyword))) {
-      attr = parser.getBuilder().getStringAttr(keyword);
-      return success();
-    }
-  }
-  if (failed(parser.parseOptionalString(&text)))
+  auto found = llvm::find_if(field.keywords, [&](StringRef keyword) {
+    return succeeded(parser.parseOptionalKeyword(keyword));
+  });
+  if (found != field.keywords.end())
+    text = *found;
+  else if (llvm::all_of(field.keywords, isBare) ||
+           failed(parser.parseOptionalString(&text)))
     return std::nullopt;
   attr = parser.getBuilder().getStringAttr(text);
   return success();

@@ -5,25 +5,37 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import re
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from mlir import ir
+from mlir._mlir_libs import _mlir
 
 from .. import _lathe
 from ..errors import UsageError
 from .annotations import checked_default
 from .constraints import Keywords, parse_type
 from .fields import Field, blame
-from .format_parser import Element
-from .syntax import AttrSyntax, Syntax
+from .format_parser import AttrSyntax, Element, Syntax
 from .traits import TraitSet
 
 Hooks = dict[str, Callable[..., Any]]
 
 _serial_numbers = itertools.count()
+
+
+def _settle_module(dialect_name: str) -> None:
+    """Upstream imports a dialect's module for each op, value and type it wraps, until that works."""
+    if not _mlir.globals._check_dialect_module_loaded(dialect_name):
+        name = f"mlir.dialects.{dialect_name}"
+        sys.modules[name] = ModuleType(name)
+        try:
+            _mlir.globals._check_dialect_module_loaded(dialect_name)
+        finally:
+            del sys.modules[name]
 
 
 @dataclass(eq=False)
@@ -58,6 +70,7 @@ class DialectDefinition:
         for dialect in dialects:
             if not _lathe.loaded_dialect(context, dialect.name):
                 _lathe.add_dialect(context, dialect)
+                _settle_module(dialect.name)
         # A class can only refer to earlier classes, but an op may also spell out a type that comes later.
         members = [member for dialect in dialects for member in dialect.members]
         for member in sorted(members, key=lambda member: (member.noun == "op", member.serial_number)):

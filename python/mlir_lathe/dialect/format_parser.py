@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import enum
 import re
 from collections.abc import Iterator, Sequence
@@ -39,6 +40,25 @@ class Element:
     @property
     def is_literal(self) -> bool:
         return self.kind in (Piece.KEYWORD, Piece.PUNCTUATION)
+
+
+class AttrSyntax(enum.Enum):
+    """The values are those of cpp/engine/dialect/Definition.h."""
+
+    PLAIN = 0
+    KEYWORD = 1
+    SYMBOL_NAME = 2
+    DENSE_ARRAY = 3
+    STRIPPED = 4
+
+
+@dataclass
+class Syntax:
+    elements: tuple[Element, ...] | None = None
+    """None for an op that has the generic form only."""
+    attributes: dict[Field, AttrSyntax] = dataclasses.field(default_factory=dict)
+    implied_types: dict[Field, str] = dataclasses.field(default_factory=dict)
+    type_sources: dict[Field, Field] = dataclasses.field(default_factory=dict)
 
 
 def walk(elements: Sequence[Element]) -> Iterator[Element]:

@@ -1,42 +1,19 @@
-"""Checks that an assembly format can read back what it prints, and works out what it leaves implicit."""
+"""Checks that an assembly format is complete, and works out what it leaves implicit."""
 
 from __future__ import annotations
 
-import dataclasses
-import enum
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from mlir import ir
 
 from ..errors import UsageError
+from .ambiguity import AFTER_OP, AFTER_TERMINATOR, check_ambiguity
 from .constraints import Keywords, OfClass
-from .fields import Arity, Field, Kind, count_flexible, of_kind
-from .format_parser import ALL, Element, FormatParser, FormatText, Piece, walk, without_whitespace
+from .fields import Field, Kind, count_flexible, of_kind
+from .format_parser import ALL, AttrSyntax, Element, FormatParser, FormatText, Piece, Syntax, walk
 from .traits import TraitSet
 
-
-class AttrSyntax(enum.Enum):
-    """The values are those of cpp/engine/dialect/Definition.h."""
-
-    PLAIN = 0
-    KEYWORD = 1
-    SYMBOL_NAME = 2
-    DENSE_ARRAY = 3
-    STRIPPED = 4
-
-
-@dataclass
-class Syntax:
-    elements: tuple[Element, ...] | None = None
-    """None for an op that has the generic form only."""
-    attributes: dict[Field, AttrSyntax] = dataclasses.field(default_factory=dict)
-    implied_types: dict[Field, str] = dataclasses.field(default_factory=dict)
-    type_sources: dict[Field, Field] = dataclasses.field(default_factory=dict)
-
-
 _DENSE_ARRAYS: dict[object, str] = {ir.DenseI32ArrayAttr: "i32", ir.DenseI64ArrayAttr: "i64"}
-_NEVER_TYPED = (ir.ArrayAttr, ir.BoolAttr, ir.DictAttr, ir.FlatSymbolRefAttr, ir.SymbolRefAttr, ir.TypeAttr)
 
 
 def op_syntax(text: object, fields: Sequence[Field], traits: TraitSet, *, infers_results: bool) -> Syntax:
@@ -59,8 +36,7 @@ def op_syntax(text: object, fields: Sequence[Field], traits: TraitSet, *, infers
         if untyped not in typed and not _deduce_type(untyped, typed, traits, syntax, infers_results):
             source.fail(None, f"the type of '{untyped.name}' cannot be deduced: add type(${untyped.name})")
 
-    # What comes after any other op may be the next one's results.
-    _check_ambiguity(source, syntax, elements, set() if "Terminator" in traits.names else {"%"})
+    check_ambiguity(source, syntax, AFTER_TERMINATOR if "Terminator" in traits.names else AFTER_OP)
     return syntax
 
 
@@ -74,7 +50,7 @@ def parametric_syntax(text: object, fields: Sequence[Field]) -> Syntax:
     for missing in fields:
         if missing not in written:
             source.fail(None, f"the parameter ${missing.name} is missing")
-    _check_ambiguity(source, syntax, elements, set())
+    check_ambiguity(source, syntax, set())
     return syntax
 
 
@@ -157,88 +133,3 @@ def _deduce_type(field: Field, typed: set[Field], traits: TraitSet, syntax: Synt
             syntax.type_sources[field] = peer
             return True
     return has_hook and field.kind is Kind.RESULT
-
-
-# The parser never backs up, so whatever is optional must not start with a token that may also come after it.
-_TOKENS = {Kind.OPERAND: "%", Kind.REGION: "{", Kind.SUCCESSOR: "^"}
-_TYPE = "a type"
-
-
-def _first(syntax: Syntax, elements: Sequence[Element], after: set[str]) -> set[str]:
-    """Returns the tokens that `elements` may start with, when one of `after` follows them."""
-    if not elements:
-        return after
-    element, rest = elements[0], elements[1:]
-    own = _own_first(syntax, element)
-    if element.kind is Piece.GROUP:
-        return own | _first(syntax, element.otherwise + tuple(rest), after)
-    if element.kind is Piece.WHITESPACE or _may_be_empty(element):
-        return own | _first(syntax, rest, after)
-    return own
-
-
-def _own_first(syntax: Syntax, element: Element) -> set[str]:
-    field = element.field
-    if element.is_literal:
-        return {element.text}
-    if element.kind is Piece.GROUP:
-        return _own_first(syntax, without_whitespace(element.children)[0])
-    if element.kind is Piece.ANY_ORDER:
-        return {token for clause in element.children for token in _own_first(syntax, clause)}
-    if element.kind is Piece.ATTR_DICT:
-        return {element.text or "{"}
-    if element.kind is Piece.FUNCTIONAL_TYPE:
-        return {"("}
-    if field is None:
-        return set()
-    if element.kind is Piece.TYPES:
-        return {_TYPE, "("}
-    if field.kind in _TOKENS:
-        return {_TOKENS[field.kind]}
-    if isinstance(field.constraint, Keywords):
-        return set(field.constraint.words)
-    own_tokens = {AttrSyntax.SYMBOL_NAME: "@", AttrSyntax.DENSE_ARRAY: "[", AttrSyntax.STRIPPED: "<"}
-    if token := own_tokens.get(syntax.attributes[field]):
-        return {token}
-    by_class: dict[object, set[str]] = {ir.ArrayAttr: {"["}, ir.DictAttr: {"{"}, ir.TypeAttr: {_TYPE, "("}}
-    return {"an attribute", *by_class.get(field.constraint.only_class, ())}
-
-
-def _may_be_empty(element: Element) -> bool:
-    if element.kind in (Piece.VARIABLE, Piece.TYPES) and element.field:
-        return not element.field.is_single and element.field.kind is not Kind.ATTRIBUTE
-    return element.kind in (Piece.ATTR_DICT, Piece.GROUP, Piece.ANY_ORDER)
-
-
-def _hazards(syntax: Syntax, element: Element, is_in_group: bool) -> Iterator[tuple[set[str], str]]:
-    """Yields the tokens that must not follow `element`, each with the way out."""
-    field = element.field
-    if element.kind is Piece.ATTR_DICT:
-        yield _own_first(syntax, element), "use attr-dict-with-keyword, or move attr-dict"
-    elif _may_be_empty(element) and not is_in_group and not without_whitespace(element.otherwise):
-        tokens = _own_first(syntax, element)
-        if "an attribute" in tokens:
-            tokens |= {"[", "{", "(", "@", "-", _TYPE}
-        yield tokens, "start it with a keyword of its own, or put it between brackets"
-    if field is None or element.kind is Piece.GROUP:
-        return
-    if field.arity is Arity.VARIADIC:
-        yield {","}, "put the list between brackets, or last"
-    is_plain = syntax.attributes.get(field) is AttrSyntax.PLAIN and field not in syntax.implied_types
-    if is_plain and field.constraint.only_class not in _NEVER_TYPED:
-        yield {":"}, 'use other punctuation, or fix its type: Annotated[ir.IntegerAttr, Literal["i32"]]'
-
-
-def _check_ambiguity(
-    source: FormatText, syntax: Syntax, elements: Sequence[Element], after: set[str], in_group: bool = False
-) -> None:
-    for index, element in enumerate(elements):
-        following = _first(syntax, elements[index + 1 :], after)
-        for tokens, advice in _hazards(syntax, element, in_group):
-            if clash := tokens & following:
-                token = min(clash).replace("%", "%value")
-                source.fail(element.position, f"a '{token}' after this would be read as part of it: {advice}")
-        if _own_first(syntax, element) & _first(syntax, element.otherwise, set()):
-            source.fail(element.position, "the two parts of this group start alike")
-        if element.kind in (Piece.GROUP, Piece.ANY_ORDER):
-            _check_ambiguity(source, syntax, element.children, following, element.kind is Piece.GROUP)

@@ -56,7 +56,7 @@ def run_script(tmp_path):
         path = tmp_path / "script.py"
         path.write_text("import mlir_lathe as lathe\nfrom mlir import ir\n" + textwrap.dedent(script))
         env = os.environ | {"MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
-        done = subprocess.run([sys.executable, path], capture_output=True, text=True, env=env, timeout=60)
+        done = subprocess.run([sys.executable, path], capture_output=True, text=True, env=env, timeout=30)
         assert (done.returncode, done.stderr) == (0, "")
         return done.stdout
 
