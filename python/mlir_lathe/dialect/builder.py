@@ -94,7 +94,7 @@ class Builder:
             results = self._infer(operands, attributes, context)
         else:
             results = _gather(_GIVEN_RESULTS, results, ir.Type, context)
-        successors = [_gather(field, given[field.name], ir.Block, None) for field in self._successors]
+        successors = [_gather(field, given[field.name], ir.Block, context) for field in self._successors]
 
         ir.OpView.__init__(
             view,
@@ -147,7 +147,7 @@ def _types_of(values: Any) -> Any:
     return None if values is None else values.type
 
 
-def _gather(field: Field, given: Any, cls: type, context: ir.Context | None) -> Any:
+def _gather(field: Field, given: Any, cls: type, context: ir.Context) -> Any:
     """Returns an instance of `cls`, None or a list, according to the field's arity."""
     if field.arity is not Arity.VARIADIC:
         return None if given is None and not field.is_single else _check(field, given, cls, context)
@@ -160,7 +160,7 @@ def _gather(field: Field, given: Any, cls: type, context: ir.Context | None) -> 
     return [_check(field, item, cls, context) for item in items]
 
 
-def _check(field: Field, item: Any, cls: type, context: ir.Context | None) -> Any:
+def _check(field: Field, item: Any, cls: type, context: ir.Context) -> Any:
     if not isinstance(item, cls):
         if cls is not ir.Value or not isinstance(item, (ir.OpView, ir.Operation, ir.OpResultList)):
             raise UsageError(f"'{field.name}' must be an ir.{cls.__name__}, but got {type(item).__name__}")
@@ -168,8 +168,8 @@ def _check(field: Field, item: Any, cls: type, context: ir.Context | None) -> An
         if len(results) != 1:
             raise UsageError(f"'{field.name}' must be one value, but got an op with {len(results)} results")
         item = results[0]
-    if context is not None:
-        field.check_context(item, context)
+    if (item.owner if cls is ir.Block else item).context is not context:
+        raise UsageError(f"'{field.name}' belongs to another context")
     return item
 
 

@@ -42,6 +42,8 @@ class Constraint:
 
     def wrap(self, value: Any, context: ir.Context, type: ir.Type | None = None) -> ir.Attribute:
         """Returns `value` as an attribute. A number gets `type` unless the constraint fixes another."""
+        if isinstance(value, (ir.Attribute, ir.Type)) and value.context is not context:
+            raise UsageError(f"{value} belongs to another context")
         if isinstance(value, ir.Attribute):
             return value
         if self.exact_type:
@@ -269,6 +271,12 @@ def _float(value: Any, context: ir.Context, type: Any) -> ir.Attribute:
     return ir.FloatAttr.get(type, value, ir.Location.unknown(context))
 
 
+def _symbol_reference(value: Any, context: ir.Context, type: Any) -> ir.Attribute:
+    if not value:
+        raise ValueError
+    return ir.SymbolRefAttr.get([value] if isinstance(value, str) else value, context)
+
+
 def _by_get(cls: Any) -> Callable[[Any, ir.Context, Any], ir.Attribute]:
     return lambda value, context, _: cls.get(value, context=context)
 
@@ -284,15 +292,16 @@ PLAIN_CLASSES: dict[type, type] = {
 _CONVERTERS: dict[Any, Callable[[Any, ir.Context, Any], ir.Attribute]] = {
     ir.IntegerAttr: _integer,
     ir.FloatAttr: _float,
+    ir.ArrayAttr: lambda value, context, _: ArrayOf(Constraint()).wrap(value, context),
+    ir.DictAttr: lambda value, context, _: ir.DictAttr.get(
+        {name: Constraint().wrap(item, context) for name, item in dict(value).items()}, context
+    ),
     ir.UnitAttr: lambda value, context, _: ir.UnitAttr.get(context),
     ir.AffineMapAttr: lambda value, context, _: ir.AffineMapAttr.get(value),
-    ir.SymbolRefAttr: lambda value, context, _: ir.SymbolRefAttr.get(
-        [value] if isinstance(value, str) else value, context
-    ),
+    ir.SymbolRefAttr: _symbol_reference,
     **{
         cls: _by_get(cls)
         for cls in (
-            ir.ArrayAttr,
             ir.BoolAttr,
             ir.DenseBoolArrayAttr,
             ir.DenseF32ArrayAttr,
@@ -301,7 +310,6 @@ _CONVERTERS: dict[Any, Callable[[Any, ir.Context, Any], ir.Attribute]] = {
             ir.DenseI16ArrayAttr,
             ir.DenseI32ArrayAttr,
             ir.DenseI64ArrayAttr,
-            ir.DictAttr,
             ir.FlatSymbolRefAttr,
             ir.StringAttr,
             ir.TypeAttr,

@@ -84,11 +84,9 @@ class Field:
                 raise UsageError(f"'{self.name}' is required, but got None")
             return None
         try:
-            attribute = self.constraint.wrap(value, context, type)
+            return self.constraint.wrap(value, context, type)
         except (TypeError, ValueError):
             raise UsageError(f"'{self.name}' must be {self.constraint}, but got {value!r}") from None
-        self.check_context(attribute, context)
-        return attribute
 
     def default_attribute(self, context: ir.Context) -> Any:
         if self.default is None:
@@ -100,10 +98,6 @@ class Field:
         if self.is_flag:
             return attribute is not None
         return None if attribute is None else self.constraint.unwrap(attribute)
-
-    def check_context(self, value: Any, context: ir.Context) -> None:
-        if value.context is not context:
-            raise UsageError(f"'{self.name}' belongs to another context")
 
 
 def of_kind(fields: Iterable[Field], *kinds: Kind) -> list[Field]:

@@ -103,6 +103,7 @@ class ResultInference:
         if "self" in names:
             raise UsageError("it is called before there is an op: make it a staticmethod")
         self._function = function
+        self._results = of_kind(fields, Kind.RESULT)
         self.fields = [find_field(fields, name, Kind.OPERAND, Kind.ATTRIBUTE) for name in names]
         self._pickers = {field: make_picker(field, fields) for field in of_kind(self.fields, Kind.OPERAND)}
 
@@ -125,4 +126,8 @@ class ResultInference:
         types = list(answer) if isinstance(answer, (list, tuple)) else [answer]
         if not all(isinstance(type, ir.Type) and type.context is context for type in types):
             raise UsageError(f"infer_return_types() must return types of the op's context, not {answer!r}")
+        if len(types) != len(self._results) and all(result.is_single for result in self._results):
+            raise UsageError(
+                f"infer_return_types() returned {len(types)} types for {len(self._results)} results"
+            )
         return types

@@ -129,6 +129,8 @@ def test_regions_and_successors(D, module):
         (Annotated[ir.IntegerAttr, I32], 7, "7 : i32", False),
         (Annotated[ir.IntegerAttr, Literal["ui128"]], 2**100, f"{2**100} : ui128", False),
         (Annotated[ir.FloatAttr, ir.F32Type], 2, "2.000000e+00 : f32", False),
+        (ir.ArrayAttr, [1, "a"], '[1, "a"]', False),
+        (ir.DictAttr, {"a": True}, "{a = true}", False),
         (ir.DenseI64ArrayAttr, [4, 2], "array<i64: 4, 2>", False),
         (ir.FlatSymbolRefAttr, "f", "@f", False),
         (ir.SymbolRefAttr, ["m", "f"], "@m::@f", False),
@@ -196,6 +198,19 @@ def test_result_types_are_inferred(D, module):
     assert module.operation.verify()
     with pytest.raises(ir.MLIRError, match=r"\('vector<2xf32>'\), but \('vector<5xf32>'\) are inferred"):
         Concat(parts, results=[parts[0].type]).verify()
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"), [([], "returned 0 types for 1 results"), ("i8", "must return types")]
+)
+def test_a_wrong_inference(D, answer, message):
+    class Op(D.Operation, name="op"):
+        result: Result
+        infer_return_types = staticmethod(lambda: answer)
+
+    D.load()
+    with pytest.raises(lathe.UsageError, match=message):
+        Op()
 
 
 def test_a_base_without_a_name_shares_fields_traits_and_syntax(D, module):
@@ -287,7 +302,7 @@ def test_wrong_arguments_name_the_field_and_build_nothing(D, module):
     D.load()
     x, _ = values("i8", "i8")
     with ir.Context():
-        foreign = ir.IndexType.get()
+        foreign, foreign_one = ir.IndexType.get(), ir.Attribute.parse("1 : i8")
     for arguments, message in [
         ((x.type, 1, [], 1), "Op(): 'x' must be an ir.Value, but got int"),
         ((x.type, x.owner, [], 1), "'x' must be one value, but got an op with 2 results"),
@@ -296,6 +311,7 @@ def test_wrong_arguments_name_the_field_and_build_nothing(D, module):
         ((x.type, x, [], 300), "'n' must be IntegerAttr of i8, but got 300"),
         ((x.type, x, [], None), "'n' is required"),
         ((x, x, [], 1), "'y' must be an ir.Type"),
+        ((x.type, x, [], foreign_one), "1 : i8 belongs to another context"),
         ((foreign, x, [], 1), "'y' belongs to another context"),
     ]:
         with pytest.raises(lathe.UsageError, match=re.escape(message)):
