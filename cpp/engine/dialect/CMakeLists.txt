@@ -5,6 +5,7 @@ target_sources(LatheEngine PRIVATE
   FormatParser.cpp
   FormatPrinter.cpp
   OpModel.cpp
+  OpParser.cpp
   OpTraits.cpp
   OpVerifier.cpp
 )

@@ -231,7 +231,7 @@ class ArrayOf(Constraint):
         return ir.ArrayAttr
 
     def _convert(self, value: Any, context: ir.Context, type: ir.Type | None) -> ir.Attribute:
-        if isinstance(value, str):
+        if isinstance(value, (str, bytes, dict)):
             raise TypeError
         return ir.ArrayAttr.get([self.element.wrap(item, context) for item in value], context)
 
@@ -272,9 +272,10 @@ def _float(value: Any, context: ir.Context, type: Any) -> ir.Attribute:
 
 
 def _symbol_reference(value: Any, context: ir.Context, type: Any) -> ir.Attribute:
-    if not value:
+    path = [value] if isinstance(value, str) else list(value)
+    if not path or not all(path):
         raise ValueError
-    return ir.SymbolRefAttr.get([value] if isinstance(value, str) else value, context)
+    return ir.SymbolRefAttr.get(path, context)
 
 
 def _by_get(cls: Any) -> Callable[[Any, ir.Context, Any], ir.Attribute]:
@@ -299,6 +300,7 @@ _CONVERTERS: dict[Any, Callable[[Any, ir.Context, Any], ir.Attribute]] = {
     ir.UnitAttr: lambda value, context, _: ir.UnitAttr.get(context),
     ir.AffineMapAttr: lambda value, context, _: ir.AffineMapAttr.get(value),
     ir.SymbolRefAttr: _symbol_reference,
+    ir.FlatSymbolRefAttr: lambda value, context, _: _symbol_reference([value], context, None),
     **{
         cls: _by_get(cls)
         for cls in (
@@ -310,7 +312,6 @@ _CONVERTERS: dict[Any, Callable[[Any, ir.Context, Any], ir.Attribute]] = {
             ir.DenseI16ArrayAttr,
             ir.DenseI32ArrayAttr,
             ir.DenseI64ArrayAttr,
-            ir.FlatSymbolRefAttr,
             ir.StringAttr,
             ir.TypeAttr,
         )
