@@ -16,4 +16,7 @@ foreach(topic support dialect rewrite tools)
 endforeach()
 add_subdirectory(cpp/bindings/reduce)
 
+add_subdirectory(cpp/engine/run)
+add_subdirectory(cpp/bindings/handles)
+
 install(TARGETS _lathe LIBRARY DESTINATION mlir_lathe)

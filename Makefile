@@ -22,7 +22,7 @@ lint: $(VENV)/.ready
 	$(BIN)/clang-format --dry-run --Werror $(CXX_SOURCES)
 
 format: $(VENV)/.ready
-	$(BIN)/ruff check --fix --select I .
+	$(BIN)/ruff check --fix --select I,RUF022 .
 	$(BIN)/ruff format .
 	$(BIN)/clang-format -i $(CXX_SOURCES)
 

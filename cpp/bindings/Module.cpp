@@ -5,7 +5,11 @@
 //===----------------------------------------------------------------------===//
 
 #include "bindings/dialect/Dialects.h"
+#include "bindings/handles/Hooks.h"
 #include "bindings/reduce/Parse.h"
+#include "bindings/rewrite/Drivers.h"
+#include "bindings/rewrite/Patterns.h"
+#include "bindings/rewrite/Rewriter.h"
 #include "bindings/support/Interop.h"
 #include "bindings/tools/Tools.h"
 
@@ -15,14 +19,18 @@ static void translateUsageError(const std::exception_ptr &exception, void *) {
   try {
     std::rethrow_exception(exception);
   } catch (const UsageError &error) {
-    nb::object type =
-        nb::module_::import_("mlir_lathe.errors").attr("UsageError");
-    PyErr_SetString(type.ptr(), error.what());
+    setUsageError(error.what());
   }
 }
 
 NB_MODULE(_lathe, m) {
   nb::register_exception_translator(translateUsageError);
+  handles::startTracking();
+  installStaleChecks();
+  installMutationHooks();
+  bindRewriter(m);
+  bindPatterns(m);
+  bindDrivers(m);
   populateDialects(m);
   populateTools(m);
   populateParse(m);

@@ -4,6 +4,8 @@
 from . import _engine  # noqa: F401
 
 # isort: split
+from mlir.rewrite import GreedyRewriteStrictness, GreedySimplifyRegionLevel
+
 from .dialect.dialect import Dialect
 from .dialect.fields import Operand, Result
 from .dialect.traits import (
@@ -31,10 +33,23 @@ from .dialect.traits import (
     SymbolTable,
     Terminator,
 )
-from .errors import UsageError
+from .errors import DeadCodeWarning, RewriteError, UsageError
+from .explain.finding import Finding
+from .explain.report import Report
 from .reduce.api import ReduceResult, reduce
 from .reduce.command import CommandTest
 from .reduce.parse import parse_unverified
+from .rewrite.config import GreedyConfig
+from .rewrite.drivers import (
+    apply_op_patterns_greedily,
+    apply_patterns_greedily,
+    canonicalize,
+    walk_and_apply_patterns,
+)
+from .rewrite.pattern_set import PatternSet, canonicalization_patterns
+from .rewrite.patterns import Pattern, pattern, rule
+from .rewrite.rewriter import Rewriter
+from .rewrite.trees import constant, op, var
 from .tools.diagnostics import PassError
 from .tools.lit_config import configure_lit
 from .tools.passes import register_pass
@@ -46,7 +61,12 @@ __all__ = [
     "CommandTest",
     "Commutative",
     "ConstantLike",
+    "DeadCodeWarning",
     "Dialect",
+    "Finding",
+    "GreedyConfig",
+    "GreedyRewriteStrictness",
+    "GreedySimplifyRegionLevel",
     "HasOnlyGraphRegion",
     "HasParent",
     "IsolatedFromAbove",
@@ -58,11 +78,16 @@ __all__ = [
     "NoTerminator",
     "Operand",
     "PassError",
+    "Pattern",
+    "PatternSet",
     "Pure",
     "RecursiveMemoryEffects",
     "RecursivelySpeculatable",
     "ReduceResult",
+    "Report",
     "Result",
+    "RewriteError",
+    "Rewriter",
     "SameOperandsAndResultType",
     "SameTypeOperands",
     "SingleBlock",
@@ -70,8 +95,18 @@ __all__ = [
     "SymbolTable",
     "Terminator",
     "UsageError",
+    "apply_op_patterns_greedily",
+    "apply_patterns_greedily",
+    "canonicalization_patterns",
+    "canonicalize",
     "configure_lit",
+    "constant",
+    "op",
     "parse_unverified",
+    "pattern",
     "reduce",
     "register_pass",
+    "rule",
+    "var",
+    "walk_and_apply_patterns",
 ]

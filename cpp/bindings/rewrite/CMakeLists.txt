@@ -1,1 +1,6 @@
-target_sources(_lathe PRIVATE)
+target_sources(_lathe PRIVATE
+  Drivers.cpp
+  Outcome.cpp
+  Patterns.cpp
+  Rewriter.cpp
+)

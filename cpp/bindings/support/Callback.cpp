@@ -6,7 +6,10 @@
 
 #include "bindings/support/Callback.h"
 
+#include "bindings/handles/Frame.h"
+
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -30,12 +33,14 @@ void ExceptionTrap::rethrow() {
 
 LogicalResult lathe::callPython(Location loc, function_ref<void()> body) {
   ExceptionTrap *trap = innermostTrap;
-  if (trap && trap->hasSprung())
+  if (trap && trap->isClosed())
     return failure();
 
   std::string message;
   {
     nb::gil_scoped_acquire gil;
+    // What `body` asks of MLIR in turn is its own affair.
+    llvm::SaveAndRestore<ExceptionTrap *> hidden(innermostTrap, nullptr);
     // Truncating also drops the frames of a `with` that `body` never left.
     std::vector<PyThreadContextEntry> &frames =
         PyThreadContextEntry::getStack();
@@ -61,7 +66,10 @@ LogicalResult lathe::callPython(Location loc, function_ref<void()> body) {
 }
 
 LogicalResult lathe::callPython(Operation *op, function_ref<void()> body) {
-  return callPython(op->getLoc(), body);
+  return callPython(op->getLoc(), [&] {
+    Frame frame(op, "a callback");
+    body();
+  });
 }
 
 SharedObject lathe::share(nb::object object) {

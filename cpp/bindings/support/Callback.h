@@ -44,12 +44,17 @@ public:
   bool hasSprung() const { return exception != nullptr; }
   void spring(std::exception_ptr caught);
 
+  /// Makes `callPython` fail as if the trap had sprung.
+  void setMuted(bool value) { muted = value; }
+  bool isClosed() const { return muted || hasSprung(); }
+
   /// Throws the exception, if there is one.
   void rethrow();
 
 private:
   ExceptionTrap *outer;
   std::exception_ptr exception;
+  bool muted = false;
 };
 
 /// A reference to a Python object that MLIR may copy and drop without the GIL.

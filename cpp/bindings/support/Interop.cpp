@@ -6,11 +6,18 @@
 
 #include "bindings/support/Interop.h"
 
+#include "bindings/handles/Handles.h"
 #include "engine/support/Text.h"
 
 using namespace mlir;
 using namespace lathe;
 using namespace lathe::upstream;
+
+void lathe::setUsageError(const char *message) {
+  nb::object type =
+      nb::module_::import_("mlir_lathe.errors").attr("UsageError");
+  PyErr_SetString(type.ptr(), message);
+}
 
 static PyMlirContextRef contextRef(MLIRContext *context) {
   return PyMlirContext::forContext(wrap(context));
@@ -25,7 +32,24 @@ nb::object lathe::toPython(MLIRContext *context) {
 }
 
 nb::object lathe::toPython(Operation *op) {
-  return op ? handleOf(op)->createOpView() : nb::none();
+  if (!op)
+    return nb::none();
+  PyOperationRef handle = handleOf(op);
+  return viewOf(handle);
+}
+
+/// Does what `createOpView` does, without its two calls through Python.
+nb::object lathe::viewOf(PyOperationRef &op) {
+  static auto *base = (PyTypeObject *)nb::type<PyOpView>().ptr();
+  std::optional<nb::object> type = PyGlobals::get().lookupOperationClass(
+      unwrap(op->get())->getName().getStringRef());
+  if (!type || !PyType_Check(type->ptr()) ||
+      ((PyTypeObject *)type->ptr())->tp_new != base->tp_new)
+    return op->createOpView();
+  nb::object view = nb::inst_alloc(*type);
+  new (nb::inst_ptr<PyOpView>(view)) PyOpView(op.getObject());
+  nb::inst_mark_ready(view);
+  return view;
 }
 
 nb::object lathe::toPython(Region *region) {
@@ -86,6 +110,25 @@ static Handle &expectHandle(nb::handle object, StringRef expected) {
   throwExpected(expected, object);
 }
 
+static Operation *opOf(PyOperation &handle) {
+  try {
+    return unwrap(handle.get());
+  } catch (const std::runtime_error &) {
+    throw UsageError("this op has been erased or replaced, so its handle has "
+                     "been invalidated");
+  }
+}
+
+/// Returns what a handle to a value, a block or a region points at.
+template <typename Handle>
+static auto liveTarget(Handle &handle) {
+  handles::checkLive(handle.get().ptr);
+  opOf(*handle.getParentOperation().get());
+  return unwrap(handle.get());
+}
+
+Block *lathe::blockOf(PyBlock &handle) { return liveTarget(handle); }
+
 template <>
 MLIRContext *lathe::fromPython(nb::handle object) {
   return unwrap(expectHandle<PyMlirContext>(object, "an ir.Context").get());
@@ -94,33 +137,26 @@ MLIRContext *lathe::fromPython(nb::handle object) {
 template <>
 Operation *lathe::fromPython(nb::handle object) {
   if (auto *handle = tryHandle<PyOperationBase>(object))
-    return unwrap(handle->getOperation().get());
+    return opOf(handle->getOperation());
   return unwrap(expectHandle<PyModule>(object, "an operation").get());
 }
 
 template <>
 Region *lathe::fromPython(nb::handle object) {
-  auto &handle = expectHandle<PyRegion>(object, "an ir.Region");
-  handle.checkValid();
-  return unwrap(handle.get());
+  return liveTarget(expectHandle<PyRegion>(object, "an ir.Region"));
 }
 
 template <>
 Block *lathe::fromPython(nb::handle object) {
-  auto &handle = expectHandle<PyBlock>(object, "an ir.Block");
-  handle.checkValid();
-  return unwrap(handle.get());
+  return liveTarget(expectHandle<PyBlock>(object, "an ir.Block"));
 }
 
 template <>
 Value lathe::fromPython(nb::handle object) {
-  if (auto *handle = tryHandle<PyValue>(object)) {
-    handle->checkValid();
-    return unwrap(handle->get());
-  }
-  Operation *op = unwrap(expectHandle<PyOperationBase>(object, "an ir.Value")
-                             .getOperation()
-                             .get());
+  if (auto *handle = tryHandle<PyValue>(object))
+    return liveTarget(*handle);
+  Operation *op =
+      opOf(expectHandle<PyOperationBase>(object, "an ir.Value").getOperation());
   if (op->getNumResults() != 1)
     throw UsageError("expected an ir.Value, got " + describe(op) + " with " +
                      Twine(op->getNumResults()) + " results");

@@ -26,6 +26,9 @@ struct UsageError : std::runtime_error {
       : std::runtime_error(message.str()) {}
 };
 
+/// Raises a `UsageError` the way that a C function does.
+void setUsageError(const char *message);
+
 /// Throws `error`, if it is one, as a `UsageError`.
 inline void orThrow(llvm::Error error) {
   if (error)
@@ -59,6 +62,10 @@ nb::list toPythonList(Range &&range) {
 
 /// Returns an `ir.Operation`, which is cheaper to make than a view.
 upstream::PyOperationRef handleOf(mlir::Operation *op);
+nb::object viewOf(upstream::PyOperationRef &op);
+
+/// Throws if the handle has expired.
+mlir::Block *blockOf(upstream::PyBlock &handle);
 
 /// Converts `object`, or throws a `UsageError` that says what was expected.
 /// An `ir.Module` will do for an op, and an op with one result for a value.

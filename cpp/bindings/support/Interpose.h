@@ -12,7 +12,7 @@
 namespace lathe {
 
 /// Sends the calls that one loaded library makes to the imported function
-/// `symbol` to `replacement`. Other libraries, ours included, still reach the
+/// `symbol` to `replacement`. Other libraries still reach the
 /// real function by its name. `library` is any address inside the library.
 ///
 /// Upstream's bindings offer no hooks, but they reach MLIR through its C API

@@ -1,3 +1,4 @@
 target_sources(LatheEngine PRIVATE
+  Names.cpp
   Text.cpp
 )

@@ -24,6 +24,16 @@ std::string lathe::describe(Operation *op) {
                        where.empty() ? "" : " at ", where);
 }
 
+std::string lathe::describe(ArrayRef<Operation *> ops) {
+  constexpr size_t kMaxListed = 5;
+  std::string list;
+  for (Operation *op : ops.take_front(kMaxListed))
+    list += (list.empty() ? "" : ", ") + describe(op);
+  if (ops.size() > kMaxListed)
+    list += " and " + std::to_string(ops.size() - kMaxListed) + " more";
+  return list;
+}
+
 llvm::Error lathe::misuse(const Twine &message) {
   return llvm::createStringError(message);
 }

@@ -21,6 +21,9 @@ std::string describe(mlir::Location loc);
 /// takes constant time and is safe on invalid IR.
 std::string describe(mlir::Operation *op);
 
+/// Lists the first few of `ops`, and says how many more there are.
+std::string describe(llvm::ArrayRef<mlir::Operation *> ops);
+
 /// Makes the error that reaches Python as `UsageError`.
 llvm::Error misuse(const llvm::Twine &message);
 

@@ -1,0 +1,59 @@
+//===- Frame.h - The callback that is running -----------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LATHE_BINDINGS_HANDLES_FRAME_H
+#define LATHE_BINDINGS_HANDLES_FRAME_H
+
+#include "bindings/support/Interop.h"
+
+namespace lathe {
+
+class GuardedRewriter;
+
+/// While it lives, changes that this thread makes through `mlir.ir` to the IR
+/// around `anchor` go through `rewriter`. Without a rewriter they are refused,
+/// except for updates of `anchor` in place.
+class Frame {
+public:
+  /// `who` begins each error message, as in `pattern 'fuse'`.
+  Frame(mlir::Operation *anchor, llvm::StringRef who,
+        GuardedRewriter *rewriter = nullptr);
+  Frame(const Frame &) = delete;
+  ~Frame();
+
+  static Frame *innermost();
+  /// Returns the innermost frame for the IR that `op` is in, or null.
+  static Frame *around(mlir::Operation *op);
+
+  bool isReadOnly() const { return !rewriter; }
+  /// Throws if the frame is read-only.
+  GuardedRewriter &getRewriter() const;
+
+  /// Throws `error`, if it is one, as a `UsageError` that names the callback.
+  void check(llvm::Error error) const;
+  /// Throws if an op was detached and then neither inserted nor erased.
+  void checkNothingDetached();
+
+  /// Moves the insertion points on upstream's stack past `op`, which is about
+  /// to be erased, as MLIR's rewriter does with its own.
+  void stepOver(mlir::Operation *op) const;
+
+  /// May be gone if there is a rewriter, and is only compared.
+  mlir::Operation *const anchor;
+  /// Ops that Python believes it has detached. They stay in place until it
+  /// inserts them again, which is then a move.
+  llvm::SmallVector<mlir::Operation *, 0> detached;
+
+private:
+  mlir::Operation *top;
+  llvm::StringRef who;
+  GuardedRewriter *rewriter;
+  Frame *outer;
+};
+
+} // namespace lathe
+
+#endif // LATHE_BINDINGS_HANDLES_FRAME_H

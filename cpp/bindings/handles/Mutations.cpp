@@ -1,0 +1,344 @@
+//===- Mutations.cpp - Changing IR through mlir.ir ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+// Outside callbacks, and for other IR, each hook does what the C API does.
+
+#include "bindings/handles/Frame.h"
+#include "bindings/handles/Hooks.h"
+#include "engine/rewrite/GuardedRewriter.h"
+#include "engine/support/Text.h"
+
+#include "llvm/ADT/ScopeExit.h"
+
+using namespace mlir;
+using namespace lathe;
+
+static Operation *ownerOf(Value value) {
+  Operation *producer = value.getDefiningOp();
+  return producer ? producer : value.getParentBlock()->getParentOp();
+}
+
+//===----------------------------------------------------------------------===//
+// Ops
+//===----------------------------------------------------------------------===//
+
+static void checkIngredients(const MlirOperationState &state) {
+  MLIRContext *context = unwrap(state.location).getContext();
+  auto checkContext = [&](auto ingredient, StringRef noun) {
+    if (Frame::innermost() && ingredient.getContext() != context)
+      throw UsageError(noun + " for '" + unwrap(state.name) +
+                       "' belongs to another context");
+  };
+  for (MlirValue operand : ArrayRef(state.operands, state.nOperands)) {
+    handles::checkLive(operand.ptr);
+    checkContext(unwrap(operand), "an operand");
+  }
+  for (MlirBlock successor : ArrayRef(state.successors, state.nSuccessors))
+    handles::checkLive(successor.ptr);
+  for (MlirType type : ArrayRef(state.results, state.nResults))
+    checkContext(unwrap(type), "a result type");
+  for (MlirNamedAttribute named : ArrayRef(state.attributes, state.nAttributes))
+    checkContext(unwrap(named.attribute), "an attribute");
+}
+
+static MlirOperation createOp(MlirOperationState *state) {
+  // The C API takes these arrays over, so a refusal has to free them.
+  llvm::scope_exit discard([&] {
+    llvm::for_each(ArrayRef(state->regions, state->nRegions),
+                   mlirRegionDestroy);
+    for (void *array : std::initializer_list<void *>{
+             state->results, state->operands, state->regions, state->successors,
+             state->attributes})
+      free(array);
+  });
+  checkIngredients(*state);
+  discard.release();
+  return mlirOperationCreate(state);
+}
+
+/// Puts `op`, which is new or has a place already, before `before` in `block`.
+static void place(Operation *op, Block *block, Operation *before) {
+  // An insertion point keeps its block when its op moves to another.
+  if (before)
+    block = before->getBlock();
+  if (!block)
+    throw UsageError("nothing can be put next to an op that is in no block");
+  Frame *frame = Frame::around(block->getParentOp());
+  if (!frame)
+    frame = Frame::around(op);
+
+  Block::iterator position = before ? before->getIterator() : block->end();
+  if (!frame && op->getBlock())
+    return op->moveBefore(block, position);
+  if (!frame)
+    return (void)block->getOperations().insert(position, op);
+  GuardedRewriter &rewriter = frame->getRewriter();
+  frame->check(op->getBlock() ? rewriter.moveOp(op, block, before)
+                              : rewriter.insert(op, block, before));
+  llvm::erase(frame->detached, op);
+}
+
+static void insertOp(MlirBlock block, MlirOperation before, MlirOperation op) {
+  place(unwrap(op), unwrap(block), unwrap(before));
+}
+
+static void appendOp(MlirBlock block, MlirOperation op) {
+  place(unwrap(op), unwrap(block), nullptr);
+}
+
+static void moveOpBefore(MlirOperation op, MlirOperation other) {
+  place(unwrap(op), nullptr, unwrap(other));
+  handles::reinstate(unwrap(op));
+}
+
+static void moveOpAfter(MlirOperation op, MlirOperation other) {
+  Block *block = unwrap(other)->getBlock();
+  place(unwrap(op), block, block ? unwrap(other)->getNextNode() : nullptr);
+  handles::reinstate(unwrap(op));
+}
+
+static void detachOp(MlirOperation op) {
+  Frame *frame = Frame::around(unwrap(op));
+  if (!frame)
+    return mlirOperationRemoveFromParent(op);
+  frame->getRewriter();
+  frame->detached.push_back(unwrap(op));
+}
+
+static void eraseInFrame(Frame &frame, Operation *op) {
+  frame.check(frame.getRewriter().eraseOp(op));
+  llvm::erase(frame.detached, op);
+}
+
+static void eraseOutsideFrames(Operation *op) {
+  if (!op->use_empty() && !handles::inDestructor()) {
+    auto users = llvm::filter_to_vector(
+        op->getUsers(), [&](Operation *user) { return !op->isAncestor(user); });
+    if (!users.empty())
+      throw UsageError("cannot erase " + describe(op) +
+                       ": it is still used by " + describe(users));
+  }
+  if (Frame *frame = Frame::innermost(); frame && !frame->isReadOnly())
+    frame->getRewriter().forgetDetached(op);
+  op->walk([](Operation *nested) { handles::expire(nested); });
+  op->walk([](Block *block) { handles::expire(block); });
+  op->dropAllUses();
+  op->erase();
+}
+
+static void eraseOp(MlirOperation handle) {
+  Operation *op = unwrap(handle);
+  try {
+    if (Frame *frame = Frame::around(op))
+      eraseInFrame(*frame, op);
+    else
+      eraseOutsideFrames(op);
+  } catch (const UsageError &) {
+    // An op that was detached and dropped stays listed in its frame.
+    if (handles::inDestructor())
+      return;
+    handles::reinstate(op);
+    throw;
+  }
+}
+
+static void eraseSymbol(MlirSymbolTable table, MlirOperation op) {
+  unwrap(table)->remove(unwrap(op));
+  eraseOp(op);
+}
+
+static MlirAttribute insertSymbol(MlirSymbolTable table, MlirOperation op) {
+  Operation *owner = unwrap(table)->getOp();
+  if (Frame::around(owner) && !unwrap(op)->getBlock()) {
+    Block &body = owner->getRegion(0).front();
+    place(unwrap(op), &body,
+          body.mightHaveTerminator() ? body.getTerminator() : nullptr);
+    handles::reinstate(unwrap(op));
+  }
+  return mlirSymbolTableInsert(table, op);
+}
+
+//===----------------------------------------------------------------------===//
+// Blocks
+//===----------------------------------------------------------------------===//
+
+static void place(Block *block, Region *region, Block *before) {
+  Frame *frame = Frame::around(region->getParentOp());
+  if (!frame)
+    frame = Frame::around(block->getParentOp());
+  if (frame && block->getParent())
+    return frame->check(frame->getRewriter().moveBlock(block, region, before));
+  if (frame) {
+    std::unique_ptr<Block> refused(block);
+    frame->check(frame->getRewriter().insert(block, region, before));
+    return (void)refused.release();
+  }
+  region->getBlocks().insert(before ? before->getIterator() : region->end(),
+                             block);
+  handles::reparent(block);
+}
+
+static void appendBlock(MlirRegion region, MlirBlock block) {
+  place(unwrap(block), unwrap(region), nullptr);
+}
+
+static void insertBlockAt(MlirRegion region, intptr_t index, MlirBlock block) {
+  auto before = std::next(unwrap(region)->begin(), index);
+  place(unwrap(block), unwrap(region),
+        before == unwrap(region)->end() ? nullptr : &*before);
+}
+
+static void insertBlockBefore(MlirRegion region, MlirBlock before,
+                              MlirBlock block) {
+  place(unwrap(block), unwrap(region), unwrap(before));
+}
+
+static void insertBlockAfter(MlirRegion region, MlirBlock after,
+                             MlirBlock block) {
+  place(unwrap(block), unwrap(region), unwrap(after)->getNextNode());
+}
+
+/// Upstream only detaches a block to append it at once, which is then a move.
+static void detachBlock(MlirBlock block) {
+  if (!Frame::around(unwrap(block)->getParentOp()))
+    mlirBlockDetach(block);
+}
+
+//===----------------------------------------------------------------------===//
+// Changes in place
+//===----------------------------------------------------------------------===//
+
+static void update(Operation *op, function_ref<void()> change) {
+  Frame *frame = Frame::around(op);
+  if (!frame || (frame->isReadOnly() && op == frame->anchor))
+    return change();
+  frame->check(frame->getRewriter().changeDirectly(op, change));
+}
+
+/// Refuses to let `op` refer to a value, a block, a type or an attribute that
+/// has no place in its IR.
+template <typename T>
+static void checkBelongs(Operation *op, T thing) {
+  Frame *frame = Frame::around(op);
+  if (!frame)
+    return;
+  if constexpr (llvm::is_one_of<T, Value, Block *>::value) {
+    if (!frame->isReadOnly())
+      frame->check(frame->getRewriter().checkUsable(thing));
+  } else if (thing.getContext() != op->getContext()) {
+    frame->check(
+        misuse("what it gave " + describe(op) + " belongs to another context"));
+  }
+}
+
+static void setUse(OpOperand &use, Value value) {
+  checkBelongs(use.getOwner(), value);
+  update(use.getOwner(), [&] { use.set(value); });
+}
+
+static void setOperand(MlirOperation op, intptr_t index, MlirValue value) {
+  if (index >= unwrap(op)->getNumOperands())
+    throw nb::index_error("operand index out of range");
+  setUse(unwrap(op)->getOpOperand(index), unwrap(value));
+}
+
+static void replaceUsesOfWith(MlirOperation op, MlirValue from, MlirValue to) {
+  for (OpOperand &use : unwrap(op)->getOpOperands())
+    if (use.get() == unwrap(from))
+      setUse(use, unwrap(to));
+}
+
+static void replaceAllUsesExcept(MlirValue from, MlirValue to, intptr_t count,
+                                 MlirOperation *exceptions) {
+  for (OpOperand &use : llvm::make_early_inc_range(unwrap(from).getUses()))
+    if (llvm::none_of(ArrayRef(exceptions, count), [&](MlirOperation op) {
+          return unwrap(op) == use.getOwner();
+        }))
+      setUse(use, unwrap(to));
+}
+
+static void replaceAllUses(MlirValue from, MlirValue to) {
+  replaceAllUsesExcept(from, to, 0, nullptr);
+}
+
+static void setSuccessor(MlirOperation op, intptr_t index, MlirBlock block) {
+  checkBelongs(unwrap(op), unwrap(block));
+  update(unwrap(op), [&] { mlirOperationSetSuccessor(op, index, block); });
+}
+
+static void setAttribute(MlirOperation op, MlirStringRef name,
+                         MlirAttribute value) {
+  checkBelongs(unwrap(op), unwrap(value));
+  update(unwrap(op), [&] { mlirOperationSetAttributeByName(op, name, value); });
+}
+
+static bool removeAttribute(MlirOperation op, MlirStringRef name) {
+  bool removed = false;
+  update(unwrap(op),
+         [&] { removed = mlirOperationRemoveAttributeByName(op, name); });
+  return removed;
+}
+
+static void setType(MlirValue value, MlirType type) {
+  Operation *owner = ownerOf(unwrap(value));
+  checkBelongs(owner, unwrap(type));
+  update(owner, [&] { mlirValueSetType(value, type); });
+  // The users are no longer what they were either.
+  if (Frame *frame = Frame::around(owner); frame && !frame->isReadOnly())
+    frame->getRewriter().noteRetyped(unwrap(value));
+}
+
+static MlirValue addArgument(MlirBlock block, MlirType type, MlirLocation loc) {
+  Operation *owner = unwrap(block)->getParentOp();
+  MlirValue argument;
+  checkBelongs(owner, unwrap(type));
+  update(owner, [&] { argument = mlirBlockAddArgument(block, type, loc); });
+  return argument;
+}
+
+static void eraseArgument(MlirBlock handle, unsigned index) {
+  Block *block = unwrap(handle);
+  if (index >= block->getNumArguments())
+    throw nb::index_error("argument index out of range");
+  BlockArgument argument = block->getArgument(index);
+  if (!argument.use_empty())
+    throw UsageError("cannot erase a block argument that is still used by " +
+                     describe(llvm::to_vector(argument.getUsers())));
+  update(block->getParentOp(), [&] {
+    handles::expireAddress(argument.getAsOpaquePointer());
+    block->eraseArgument(index);
+  });
+}
+
+void lathe::installMutationHooks() {
+  hook<createOp>("mlirOperationCreate");
+  hook<insertOp>("mlirBlockInsertOwnedOperationBefore");
+  hook<appendOp>("mlirBlockAppendOwnedOperation");
+  hook<moveOpBefore>("mlirOperationMoveBefore");
+  hook<moveOpAfter>("mlirOperationMoveAfter");
+  hook<detachOp>("mlirOperationRemoveFromParent");
+  hook<eraseOp>("mlirOperationDestroy");
+  hook<eraseSymbol>("mlirSymbolTableErase");
+  hook<insertSymbol>("mlirSymbolTableInsert");
+
+  hook<appendBlock>("mlirRegionAppendOwnedBlock");
+  hook<insertBlockAt>("mlirRegionInsertOwnedBlock");
+  hook<insertBlockBefore>("mlirRegionInsertOwnedBlockBefore");
+  hook<insertBlockAfter>("mlirRegionInsertOwnedBlockAfter");
+  hook<detachBlock>("mlirBlockDetach");
+
+  hook<setOperand>("mlirOperationSetOperand");
+  hook<replaceUsesOfWith>("mlirOperationReplaceUsesOfWith");
+  hook<replaceAllUses>("mlirValueReplaceAllUsesOfWith");
+  hook<replaceAllUsesExcept>("mlirValueReplaceAllUsesExcept");
+  hook<setSuccessor>("mlirOperationSetSuccessor");
+  hook<setAttribute>("mlirOperationSetAttributeByName");
+  hook<removeAttribute>("mlirOperationRemoveAttributeByName");
+  hook<setType>("mlirValueSetType");
+  hook<setType>("mlirBlockArgumentSetType");
+  hook<addArgument>("mlirBlockAddArgument");
+  hook<eraseArgument>("mlirBlockEraseArgument");
+}

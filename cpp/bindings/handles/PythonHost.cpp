@@ -1,0 +1,49 @@
+//===- PythonHost.cpp - The interpreter, as a run sees it -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "bindings/handles/PythonHost.h"
+
+#include "bindings/handles/Frame.h"
+
+using namespace mlir;
+using namespace lathe;
+
+HandleListener &lathe::pythonHandles() {
+  static struct : HandleListener {
+    void willErase(Operation *op) override {
+      if (Frame *frame = Frame::innermost())
+        frame->stepOver(op);
+      handles::expire(op);
+    }
+    void willErase(Block *block) override { handles::expire(block); }
+    void didMove(Block *block) override { handles::reparent(block); }
+  } listener;
+  return listener;
+}
+
+PythonHost::PythonHost(ArrayRef<Operation *> ops)
+    : lastYield(std::chrono::steady_clock::now()) {
+  if (llvm::any_of(ops, Frame::around))
+    throw UsageError("a driver cannot run on IR that a callback is working on; "
+                     "call it afterwards, or on a clone");
+  handles::settle();
+}
+
+void PythonHost::pollSignals() {
+  // Native patterns never give up the GIL, and other threads may be waiting.
+  auto now = std::chrono::steady_clock::now();
+  if (now - lastYield > std::chrono::milliseconds(50)) {
+    allowThreads([] {});
+    lastYield = now;
+  }
+  if (!trap.hasSprung() && PyErr_CheckSignals() < 0)
+    trap.spring(std::make_exception_ptr(nb::python_error()));
+}
+
+void PythonHost::allowThreads(function_ref<void()> work) {
+  nb::gil_scoped_release released;
+  work();
+}

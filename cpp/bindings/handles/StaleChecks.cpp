@@ -1,0 +1,111 @@
+//===- StaleChecks.cpp - Reading through expired handles ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "bindings/handles/Hooks.h"
+
+#include "engine/run/Ancestry.h"
+
+using namespace mlir;
+using namespace lathe;
+using namespace lathe::upstream;
+
+static MlirOperation getParentOperation(MlirOperation op) {
+  return wrap(isTopLevel(unwrap(op)) ? nullptr : unwrap(op)->getParentOp());
+}
+
+static MlirBlock getBlock(MlirOperation op) {
+  if (isTopLevel(unwrap(op)))
+    throw UsageError("a top-level op is in no block");
+  return mlirOperationGetBlock(op);
+}
+
+/// Upstream remembers the length of a list, which a rewrite can shorten.
+static MlirValue getArgument(MlirBlock block, intptr_t index) {
+  if (index >= unwrap(block)->getNumArguments())
+    throw UsageError("this block has lost arguments since they were listed");
+  return mlirBlockGetArgument(block, index);
+}
+
+static MlirValue getOperand(MlirOperation op, intptr_t index) {
+  if (index >= unwrap(op)->getNumOperands())
+    throw UsageError("this op has lost operands since they were listed");
+  return mlirOperationGetOperand(op, index);
+}
+
+namespace {
+/// Upstream indexes its lists through raw slots, from which a C++ exception
+/// would end the process.
+template <typename List, typename Index>
+struct CatchingSlot {
+  static inline PyObject *(*real)(PyObject *, Index);
+
+  static PyObject *call(PyObject *list, Index index) {
+    try {
+      return real(list, index);
+    } catch (nb::python_error &error) {
+      error.restore();
+    } catch (const std::exception &error) {
+      setUsageError(error.what());
+    }
+    return nullptr;
+  }
+  static void install(PyObject *(*&slot)(PyObject *, Index)) {
+    real = std::exchange(slot, call);
+  }
+};
+} // namespace
+
+template <typename... Lists>
+static void catchInSlots() {
+  auto type = [](nb::handle type) { return (PyTypeObject *)type.ptr(); };
+  (CatchingSlot<Lists, Py_ssize_t>::install(
+       type(nb::type<Lists>())->tp_as_sequence->sq_item),
+   ...);
+  (CatchingSlot<Lists, PyObject *>::install(
+       type(nb::type<Lists>())->tp_as_mapping->mp_subscript),
+   ...);
+}
+
+void lathe::installStaleChecks() {
+#define CHECK_ARGUMENTS(FUNCTION) hook<FUNCTION>(#FUNCTION)
+  CHECK_ARGUMENTS(mlirAsmStateCreateForValue);
+  CHECK_ARGUMENTS(mlirBlockArgumentGetArgNumber);
+  CHECK_ARGUMENTS(mlirBlockArgumentGetOwner);
+  CHECK_ARGUMENTS(mlirBlockArgumentSetLocation);
+  CHECK_ARGUMENTS(mlirBlockGetFirstOperation);
+  CHECK_ARGUMENTS(mlirBlockGetNextInRegion);
+  CHECK_ARGUMENTS(mlirBlockGetNumArguments);
+  CHECK_ARGUMENTS(mlirBlockGetNumPredecessors);
+  CHECK_ARGUMENTS(mlirBlockGetNumSuccessors);
+  CHECK_ARGUMENTS(mlirBlockGetParentRegion);
+  CHECK_ARGUMENTS(mlirBlockGetPredecessor);
+  CHECK_ARGUMENTS(mlirBlockGetSuccessor);
+  CHECK_ARGUMENTS(mlirBlockGetTerminator);
+  CHECK_ARGUMENTS(mlirBlockPrint);
+  CHECK_ARGUMENTS(mlirOpOperandGetNextUse);
+  CHECK_ARGUMENTS(mlirOpOperandGetOperandNumber);
+  CHECK_ARGUMENTS(mlirOpOperandGetOwner);
+  CHECK_ARGUMENTS(mlirOpResultGetResultNumber);
+  CHECK_ARGUMENTS(mlirOperationClone);
+  CHECK_ARGUMENTS(mlirOperationGetNextInBlock);
+  CHECK_ARGUMENTS(mlirRegionGetFirstBlock);
+  CHECK_ARGUMENTS(mlirValueDump);
+  CHECK_ARGUMENTS(mlirValueGetContext);
+  CHECK_ARGUMENTS(mlirValueGetFirstUse);
+  CHECK_ARGUMENTS(mlirValueGetLocation);
+  CHECK_ARGUMENTS(mlirValueGetType);
+  CHECK_ARGUMENTS(mlirValueIsABlockArgument);
+  CHECK_ARGUMENTS(mlirValueIsAOpResult);
+  CHECK_ARGUMENTS(mlirValuePrint);
+  CHECK_ARGUMENTS(mlirValuePrintAsOperand);
+#undef CHECK_ARGUMENTS
+  hook<getParentOperation>("mlirOperationGetParentOperation");
+  hook<getBlock>("mlirOperationGetBlock");
+  hook<getArgument>("mlirBlockGetArgument");
+  hook<getOperand>("mlirOperationGetOperand");
+  catchInSlots<PyBlockArgumentList, PyBlockPredecessors, PyBlockSuccessors,
+               PyOpOperandList, PyOpResultList, PyOpSuccessors, PyRegionList>();
+}

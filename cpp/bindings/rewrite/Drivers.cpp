@@ -1,0 +1,81 @@
+//===- Drivers.cpp - Calling the drivers from Python ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "bindings/rewrite/Drivers.h"
+
+#include "bindings/handles/PythonHost.h"
+#include "bindings/rewrite/Outcome.h"
+#include "bindings/rewrite/Patterns.h"
+#include "engine/support/Text.h"
+
+using namespace mlir;
+using namespace lathe;
+using namespace nb::literals;
+
+nb::tuple
+lathe::runJob(ArrayRef<Operation *> ops, nb::handle options,
+              function_ref<llvm::Expected<Outcome>(const Job &)> driver) {
+  PatternLibrary &library = *nb::cast<PyLibrary &>(options[0]).library;
+  PythonHost host(ops);
+  Job job{library, host, static_cast<Checks>(nb::cast<int>(options[1])),
+          nb::cast<bool>(options[2])};
+  return toPython(host.finish(driver(job)), library);
+}
+
+/// `fields` is what `GreedyConfig` makes of itself, after checking.
+static GreedyOptions greedyOptions(nb::handle fields) {
+  GreedyOptions options;
+  options.config.setMaxIterations(nb::cast<int64_t>(fields[0]))
+      .setUseTopDownTraversal(nb::cast<bool>(fields[2]))
+      .enableFolding(nb::cast<bool>(fields[3]))
+      .enableConstantCSE(nb::cast<bool>(fields[4]))
+      .setStrictness(GreedyRewriteStrictness(nb::cast<int>(fields[5])))
+      .setRegionSimplificationLevel(
+          GreedySimplifyRegionLevel(nb::cast<int>(fields[6])));
+  if (!fields[1].is_none()) {
+    options.config.setMaxNumRewrites(nb::cast<int64_t>(fields[1]));
+    options.bounded =
+        options.config.getMaxNumRewrites() != GreedyRewriteConfig::kNoLimit;
+  }
+  if (!fields[7].is_none())
+    options.config.setScope(fromPython<Region *>(fields[7]));
+  return options;
+}
+
+void lathe::bindDrivers(nb::module_ &m) {
+  m.def(
+      "context_of",
+      [](nb::handle op) {
+        return toPython(fromPython<Operation *>(op)->getContext());
+      },
+      nb::arg().none());
+  m.def("describe_location",
+        [](nb::handle loc) { return describe(fromPython<Location>(loc)); });
+  m.def(
+      "apply_greedily",
+      [](nb::handle root, nb::handle options, nb::handle config,
+         bool mustConverge) {
+        Operation *op = fromPython<Operation *>(root);
+        GreedyOptions greedy = greedyOptions(config);
+        greedy.mustConverge = mustConverge;
+        return runJob(op, options, [&](const Job &job) {
+          return applyGreedily(op, job, greedy);
+        });
+      },
+      "op"_a, "job"_a, "config"_a, "must_converge"_a = true);
+  m.def("apply_to_ops",
+        [](nb::handle roots, nb::handle options, nb::handle config) {
+          SmallVector<Operation *> ops = fromPythonList<Operation *>(roots);
+          return runJob(ops, options, [&](const Job &job) {
+            return applyToOps(ops, job, greedyOptions(config));
+          });
+        });
+  m.def("walk_and_apply", [](nb::handle root, nb::handle options) {
+    Operation *op = fromPython<Operation *>(root);
+    return runJob(op, options,
+                  [&](const Job &job) { return walkAndApply(op, job); });
+  });
+}

@@ -1,0 +1,26 @@
+//===- Drivers.h - Calling the drivers from Python ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LATHE_BINDINGS_REWRITE_DRIVERS_H
+#define LATHE_BINDINGS_REWRITE_DRIVERS_H
+
+#include "bindings/support/Interop.h"
+#include "engine/rewrite/Drivers.h"
+
+namespace lathe {
+
+/// Runs `driver` with the job that `options`, a
+/// `mlir_lathe.rewrite.running.Job`, describes, and returns its outcome. Throws
+/// what a callback raised.
+nb::tuple
+runJob(llvm::ArrayRef<mlir::Operation *> ops, nb::handle options,
+       llvm::function_ref<llvm::Expected<Outcome>(const Job &)> driver);
+
+void bindDrivers(nb::module_ &m);
+
+} // namespace lathe
+
+#endif // LATHE_BINDINGS_REWRITE_DRIVERS_H

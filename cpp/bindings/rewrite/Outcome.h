@@ -1,0 +1,22 @@
+//===- Outcome.h - The outcome of a run, for Python -----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LATHE_BINDINGS_REWRITE_OUTCOME_H
+#define LATHE_BINDINGS_REWRITE_OUTCOME_H
+
+#include "bindings/support/Interop.h"
+#include "engine/rewrite/PatternLibrary.h"
+
+namespace lathe {
+
+/// Each returns the fields of the class of its name in
+/// `mlir_lathe.explain.events`, as a tuple.
+nb::tuple toPython(const Step &step, const PatternLibrary &library);
+nb::tuple toPython(const Outcome &outcome, const PatternLibrary &library);
+
+} // namespace lathe
+
+#endif // LATHE_BINDINGS_REWRITE_OUTCOME_H

@@ -1,0 +1,14 @@
+target_sources(LatheEngine PRIVATE
+  Ancestry.cpp
+  BlockOrder.cpp
+  Checker.cpp
+  CleanupWatcher.cpp
+  Dominance.cpp
+  Fingerprints.cpp
+  HandleKeeper.cpp
+  History.cpp
+  LocalCheck.cpp
+  Run.cpp
+  Snapshot.cpp
+  Verifier.cpp
+)

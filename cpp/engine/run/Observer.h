@@ -1,0 +1,73 @@
+//===- Observer.h - A listener that also sees steps -----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LATHE_ENGINE_RUN_OBSERVER_H
+#define LATHE_ENGINE_RUN_OBSERVER_H
+
+#include "engine/run/Events.h"
+
+#include "mlir/IR/PatternMatch.h"
+#include "llvm/ADT/SmallPtrSet.h"
+
+namespace lathe {
+
+/// One concern of a `Run`. Each change that the rewriter announces arrives
+/// between a `beginStep` and an `endStep`.
+class Observer : public mlir::RewriterBase::Listener {
+public:
+  /// Called for each op below the roots before the driver starts.
+  virtual void survey(mlir::Operation *op) {}
+
+  /// Whether to call `beginAttempt`, `endAttempt` and `notifyMatchFailure`,
+  /// which is too costly to do for everyone.
+  virtual bool wantsAttempts() const { return false; }
+  /// The IR is at rest during both.
+  virtual void beginAttempt(unsigned pattern, mlir::Operation *root) {}
+  virtual void endAttempt(unsigned pattern, bool applied) {}
+
+  /// `root` is alive here, but the step may have begun to change the IR.
+  virtual void beginStep(const Step &step, mlir::Operation *root) {}
+  /// After a pattern's step the IR is at rest. The end of a driver's step is
+  /// only known once the next step has begun to change it.
+  virtual void endStep(const Step &step) {}
+
+  /// `op` was changed without the rewriter.
+  virtual void notifyUnreported(mlir::Operation *op) {}
+
+  /// The driver has returned, and may be called again. It changes some things
+  /// without notice, and this is the time to look for them.
+  virtual void endIteration() {}
+  virtual void finish(Outcome &outcome) {}
+};
+
+/// The ops or blocks that one step touched, in order. Unlike with a
+/// `SetVector`, removal takes constant time.
+template <typename T>
+class Touched {
+public:
+  void insert(T *element) {
+    if (members.insert(element).second)
+      order.push_back(element);
+  }
+  void erase(T *element) { members.erase(element); }
+  bool contains(T *element) const { return members.contains(element); }
+  bool empty() const { return members.empty(); }
+  void clear() {
+    members.clear();
+    order.clear();
+  }
+  auto get() const {
+    return llvm::make_filter_range(order, [this](T *e) { return contains(e); });
+  }
+
+private:
+  llvm::SmallPtrSet<T *, 8> members;
+  llvm::SmallVector<T *, 8> order;
+};
+
+} // namespace lathe
+
+#endif // LATHE_ENGINE_RUN_OBSERVER_H

@@ -1,0 +1,105 @@
+"""What a run saw, as the extension hands it over. `cpp/engine/run/Events.h` describes the fields."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from mlir import ir
+
+from .. import _lathe
+
+_CXX_NOISE = re.compile(r"\{anonymous\}::|\(anonymous namespace\)::|\bmlir::")
+
+
+class Op(NamedTuple):
+    """An op that may be gone."""
+
+    name: str
+    location: ir.Location
+
+    def __str__(self) -> str:
+        where = _lathe.describe_location(self.location)
+        return f"'{self.name}' at {where}" if where else f"'{self.name}'"
+
+
+class PatternId(NamedTuple):
+    name: str
+    source: str
+    """The Python file and line, or empty for one of MLIR's own patterns."""
+
+    @classmethod
+    def read(cls, fields: Sequence[str]) -> PatternId:
+        name, source, root = fields
+        if source:
+            return cls(name, source)
+        # A pattern that is a plain function has no name of its own in C++.
+        anonymous = not name or "FnPattern" in name
+        return cls(f"{root} canonicalizer" if anonymous else _CXX_NOISE.sub("", name), source)
+
+    def __str__(self) -> str:
+        return f"pattern '{self.name}' ({self.source})" if self.source else f"MLIR's pattern '{self.name}'"
+
+
+class Step(NamedTuple):
+    kind: str
+    """`pattern`, `fold`, `dead-code` or `constants`."""
+    pattern: PatternId | None
+    number: int
+    root: Op
+
+    @classmethod
+    def read(cls, fields: Sequence[Any]) -> Step:
+        kind, pattern, number, root = fields
+        return cls(kind, pattern and PatternId.read(pattern), number, Op(*root))
+
+    @property
+    def actor(self) -> str:
+        """Who made the step, as the subject of a sentence."""
+        if self.pattern:
+            return str(self.pattern)
+        return f"the folder of '{self.root.name}'" if self.kind == "fold" else "the driver's clean-up"
+
+
+class Event(NamedTuple):
+    kind: str
+    step: Step | None
+    ops: list[Op]
+    details: list[str]
+    times: int
+
+    @classmethod
+    def read(cls, fields: Sequence[Any]) -> Event:
+        kind, step, ops, details, times = fields
+        return cls(kind, step and Step.read(step), [Op(*op) for op in ops], details, times)
+
+
+class Link(NamedTuple):
+    step: Step
+    signature: int
+    state: int
+    weight: float
+    growth: int
+    fresh: bool
+    in_place: bool
+    feeds_on_parent: bool
+
+    @classmethod
+    def read(cls, fields: Sequence[Any]) -> Link:
+        return cls(Step.read(fields[0]), *fields[1:])
+
+
+class Outcome(NamedTuple):
+    """The lists hold bare tuples, since most runs never look at them."""
+
+    changed: bool
+    converged: bool
+    exhausted: bool
+    iterations: int
+    counts: Sequence[tuple[Sequence[str], int, int]]
+    """For each pattern that was tried: its identity, and how often it was tried and applied."""
+    events: Sequence[Sequence[Any]]
+    chains: Sequence[Sequence[Sequence[Any]]]
+    piles: Sequence[tuple[Sequence[str], str, int]]
+    """A pattern's identity, the name of an op that it made, and how many of those are left."""

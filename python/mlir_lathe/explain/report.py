@@ -1,0 +1,50 @@
+"""What a driver returns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from .events import Outcome, PatternId
+from .finding import Finding, plural
+
+
+@dataclass(frozen=True)
+class PatternStats:
+    tried: int = 0
+    """How often the driver offered the pattern an op, whether or not that took a call into Python."""
+    applied: int = 0
+
+
+class Report:
+    """What a run did, and what was surprising about it."""
+
+    def __init__(self, outcome: Outcome, names: Iterable[str], findings: list[Finding]) -> None:
+        self._counts = outcome.counts
+        self._names = names
+        self.changed: bool = outcome.changed
+        self.converged: bool = outcome.converged
+        self.findings = findings
+        """Errors first. A clean run has none."""
+
+    @cached_property
+    def stats(self) -> Mapping[str, PatternStats]:
+        """By name: each of your patterns, and each of MLIR's that was tried. Equal names are added up."""
+        stats = dict.fromkeys(self._names, PatternStats())
+        for pattern, tried, applied in self._counts:
+            name = PatternId.read(pattern).name
+            known = stats.get(name, PatternStats())
+            stats[name] = PatternStats(known.tried + tried, known.applied + applied)
+        return stats
+
+    def explain(self) -> str:
+        """The findings as text, or one line that sums up a clean run."""
+        if self.findings:
+            return "\n\n".join(map(str, self.findings))
+        applied = sum(applied for _, _, applied in self._counts)
+        return f"no findings; patterns applied {plural(applied, 'time')}"
+
+    def __repr__(self) -> str:
+        codes = [finding.code for finding in self.findings]
+        return f"<Report changed={self.changed} converged={self.converged} findings={codes}>"

@@ -1,0 +1,1 @@
+"""Patterns, rules, the rewriter, and the greedy and walk drivers."""

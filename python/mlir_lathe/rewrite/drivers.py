@@ -1,0 +1,134 @@
+"""The greedy and walk drivers.
+
+Each takes these keywords:
+
+- `checks`: `"default"` never returns invalid IR and names the pattern that made it, `"full"` also verifies
+  everything after each rewrite, and `"off"` verifies nothing.
+- `trace`: keep every step in `report.trace`.
+- `atomic`: on any failure, put the IR back as it was.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from mlir import ir
+
+from .. import _lathe
+from ..errors import UsageError
+from ..explain.convergence import Limit, explain_non_convergence
+from ..explain.events import Op, Outcome
+from ..explain.finding import Finding, Severity
+from ..explain.report import Report
+from .config import GreedyConfig
+from .pattern_set import Patterns, PatternSet, canonicalization_patterns, compile_patterns
+from .running import Checks, Job, Root, conclude, explain_events, make_job
+
+_DEFAULT = GreedyConfig()
+_CANONICALIZE = GreedyConfig(use_top_down_traversal=True, region_simplification_level="normal")
+
+
+def _config(config: GreedyConfig | None, default: GreedyConfig = _DEFAULT) -> GreedyConfig:
+    if not isinstance(config, GreedyConfig | None):
+        raise UsageError(f"config must be a lathe.GreedyConfig, not {type(config).__name__}")
+    return config or default
+
+
+def _limit(outcome: Outcome, config: GreedyConfig | None) -> Limit:
+    if outcome.exhausted or config is None:
+        return Limit("the default bound on rewrites", "max_num_rewrites" if config else "")
+    limits = {"max_iterations": outcome.iterations or None, "max_num_rewrites": config.max_num_rewrites}
+    reached = {name: limit for name, limit in limits.items() if limit not in (None, -1)}
+    return Limit(" with ".join(f"{name}={limit}" for name, limit in reached.items()), " or ".join(reached))
+
+
+def _findings(
+    job: Job, outcome: Outcome, root: Root, config: GreedyConfig | None, unconverged: Severity = "error"
+) -> list[Finding]:
+    findings = explain_events(job, outcome.events) if outcome.events else []
+    # A run that invalid IR has stopped did not converge either, but that is no news.
+    if not outcome.converged and not any(finding.code in ("dominance", "invalid-ir") for finding in findings):
+        at = Op(root.operation.name, root.operation.location)
+        findings += explain_non_convergence(outcome, _limit(outcome, config), unconverged, at)
+    return findings
+
+
+def apply_patterns_greedily(
+    op: Root,
+    patterns: Patterns,
+    config: GreedyConfig | None = None,
+    *,
+    checks: Checks = "default",
+    trace: bool = False,
+    atomic: bool = False,
+) -> Report:
+    """Rewrites, folds and erases dead ops in the regions of `op` until nothing changes.
+
+    `op` must be isolated from above, and is not itself visited.
+    """
+    config = _config(config)
+    job = make_job(compile_patterns(patterns, _lathe.context_of(op)), checks, trace, atomic)
+    outcome = Outcome(*_lathe.apply_greedily(op, job, config._fields))
+    return conclude(job, outcome, _findings(job, outcome, op, config))
+
+
+def apply_op_patterns_greedily(
+    ops: Iterable[Root],
+    patterns: Patterns,
+    config: GreedyConfig | None = None,
+    *,
+    checks: Checks = "default",
+    trace: bool = False,
+    atomic: bool = False,
+) -> Report:
+    """Rewrites `ops`, and whatever their changes put in the queue, until nothing changes.
+
+    The scope is the closest region around them, or none if one is top-level. A top-level op may only change
+    in place.
+    """
+    if not isinstance(ops, Iterable):
+        raise UsageError(f"expected a list of ops, not {type(ops).__name__}; put a single op in brackets")
+    config, ops = _config(config), list(ops)
+    if not ops:
+        names = [name for source in PatternSet(patterns) for name in source._names()]
+        return Report(Outcome(False, True, False, 0, [], [], [], []), names, [])
+    job = make_job(compile_patterns(patterns, _lathe.context_of(ops[0])), checks, trace, atomic)
+    # The listed ops may not survive the run.
+    top: ir.Operation = ops[0].operation
+    while top.attached and top.parent is not None:
+        top = top.parent
+    outcome = Outcome(*_lathe.apply_to_ops(ops, job, config._fields))
+    return conclude(job, outcome, _findings(job, outcome, top, config))
+
+
+def walk_and_apply_patterns(
+    op: Root, patterns: Patterns, *, checks: Checks = "default", trace: bool = False, atomic: bool = False
+) -> Report:
+    """Offers each op in the regions of `op` to the patterns once, inner ops first.
+
+    Nothing is folded, erased as dead or revisited.
+    """
+    job = make_job(compile_patterns(patterns, _lathe.context_of(op)), checks, trace, atomic)
+    outcome = Outcome(*_lathe.walk_and_apply(op, job))
+    return conclude(job, outcome, _findings(job, outcome, op, None))
+
+
+def canonicalize(
+    op: Root,
+    patterns: Patterns = (),
+    config: GreedyConfig | None = None,
+    *,
+    checks: Checks = "default",
+    trace: bool = False,
+    atomic: bool = False,
+) -> Report:
+    """Does what the `canonicalize` pass does, with `patterns` added.
+
+    Like the pass, it goes top-down and merges no blocks unless `config` is given, and not converging is no
+    failure: the report says so.
+    """
+    config = _config(config, _CANONICALIZE)
+    compiled = compile_patterns([canonicalization_patterns(), patterns], _lathe.context_of(op))
+    job = make_job(compiled, checks, trace, atomic)
+    outcome = Outcome(*_lathe.apply_greedily(op, job, config._fields, must_converge=False))
+    return conclude(job, outcome, _findings(job, outcome, op, config, unconverged="warning"))
