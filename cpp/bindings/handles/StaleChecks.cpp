@@ -44,7 +44,13 @@ struct CatchingSlot {
 
   static PyObject *call(PyObject *list, Index index) {
     try {
-      return real(list, index);
+      PyObject *element = real(list, index);
+      // Upstream names the branch as the owner of its successor, which would
+      // then seem to be erased with it.
+      if constexpr (std::is_same_v<List, PyOpSuccessors>)
+        if (element && nb::isinstance<PyBlock>(element))
+          handles::reparent(unwrap(nb::inst_ptr<PyBlock>(element)->get()));
+      return element;
     } catch (nb::python_error &error) {
       error.restore();
     } catch (const std::exception &error) {

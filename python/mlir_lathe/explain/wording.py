@@ -48,7 +48,7 @@ def _constants_moved(event: Event) -> Finding:
     return make_finding(
         "constants-moved",
         "remark",
-        f"the driver moved {plural(event.times, 'constant')} to the start of the enclosing function or module",
+        f"the driver moved {plural(event.times, 'constant')} to the start of the function or module",
         at=event.ops[0],
         step=event.step,
         notes=[

@@ -57,7 +57,7 @@ _ROLES = {
 
 
 class Match:
-    """The tests for a tree. Without a context, types and attributes stay text and only the shape is checked."""
+    """The tests for a tree. Without a context, only its shape is checked."""
 
     def __init__(self, tree: OpTree | None, context: ir.Context | None) -> None:
         self.context = context
@@ -79,7 +79,7 @@ class Match:
             return tree
         try:
             return (ir.Type if role == "a type" else ir.Attribute).parse(tree, self.context)
-        except ir.MLIRError as error:
+        except ir.MLIRError as error:  # type: ignore[attr-defined]
             raise UsageError(f"{tree!r} is not {role}: {error.error_diagnostics[0].message}") from None
 
     def bound(self, variable: Var, role: str) -> Term:

@@ -176,7 +176,7 @@ def pattern(
     name: str | None = None,
     guard: Callable[..., object] | None = None,
 ) -> Callable[[Callable[..., object]], Pattern]:
-    """Makes a pattern of a function `(op, rewriter)`. It has matched if it changed the IR through the rewriter.
+    """Makes a pattern of a function `(op, rewriter)`. It matches by changing IR through the rewriter.
 
     `root` is an op's class or name, `ir.OpView` for any op, or a tree. The function and `guard` get those
     variables of the tree that they have parameters for. A higher `benefit` is tried first.

@@ -113,7 +113,7 @@ class Rewriter(_lathe.RewriterBase):
         return self._split_block(block, before)
 
     def merge_blocks(self, source: ir.Block, destination: ir.Block, arguments: Sequence[Value] = ()) -> None:
-        """Moves the ops of `source` to the end of `destination`, and erases it. `arguments` replace its own."""
+        """Appends the ops of `source`, given `arguments`, to `destination`, and erases `source`."""
         self._inline_block(source, destination, None, arguments)
 
     def inline_block_before(self, source: ir.Block, op: AnyOp, arguments: Sequence[Value] = ()) -> None:
