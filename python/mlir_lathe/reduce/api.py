@@ -1,20 +1,17 @@
 """`lathe.reduce`."""
 
 import os
-from collections.abc import Iterable
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from mlir import ir
 
 from ..errors import UsageError
-from .editing import clone_module
-from .judge import Judge, Test
-from .monitor import Monitor
-from .plan import full_plan, pass_step
-from .sandbox import Printer, count_ops
-from .search import Search
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 
 @dataclass(frozen=True)
@@ -31,11 +28,11 @@ class ReduceResult:
 
 def reduce(
     module: ir.Module | ir.Operation | ir.OpView,
-    test: Test,
+    test: Callable[[ir.Module], object],
     *,
     passes: Iterable[str] = (),
     allow_invalid: bool = False,
-    executor: Executor | None = None,
+    executor: "Executor | None" = None,
     jobs: int | None = None,
     output: str | os.PathLike[str] | None = None,
     progress: bool = True,
@@ -58,6 +55,14 @@ def reduce(
         UsageError: The input is invalid or not interesting, or the test cannot be run, is flaky, or is
             true of an empty module.
     """
+    # Most programs never reduce, and the search is slow to import.
+    from .editing import clone_module
+    from .judge import Judge
+    from .monitor import Monitor
+    from .plan import full_plan, pass_step
+    from .sandbox import Printer, count_ops
+    from .search import Search
+
     root = module.operation if isinstance(module, ir.Module | ir.Operation | ir.OpView) else None
     if root is None or root.name != "builtin.module":
         found = f"a {type(module).__name__}" if root is None else f"'{root.name}'"
