@@ -18,7 +18,7 @@ from .editing import (
 )
 from .op_steps import erase_ops
 from .rewiring import Rewirer
-from .step import Step
+from .step import Step, StepFailed
 
 Edge = tuple[ir.Operation, int]
 
@@ -117,12 +117,13 @@ def _drop_blocks(root: ir.Operation, blocks: Sequence[ir.Block]) -> None:
         chosen = list(group)[::-1]
         doomed, region = set(chosen), chosen[0].region
         staying = [block for block in region.blocks if block not in doomed]
-        if all(_avoid(block, doomed, staying[1:], rewirer) for block in staying):
-            _discard(chosen, ops_in(staying[0])[-1], rewirer)
+        for block in staying:
+            _avoid(block, doomed, staying[1:], rewirer)
+        _discard(chosen, ops_in(staying[0])[-1], rewirer)
 
 
-def _avoid(block: ir.Block, doomed: set[ir.Block], targets: list[ir.Block], rewirer: Rewirer) -> bool:
-    """Makes `block` branch to none of `doomed`, and returns whether it could."""
+def _avoid(block: ir.Block, doomed: set[ir.Block], targets: list[ir.Block], rewirer: Rewirer) -> None:
+    """Makes `block` branch to none of `doomed`."""
     branch = ops_in(block)[-1]
     for index, successor in enumerate(list(branch.successors)):
         if successor not in doomed:
@@ -136,21 +137,20 @@ def _avoid(block: ir.Block, doomed: set[ir.Block], targets: list[ir.Block], rewi
         else:
             if onward := [other for other in [*beyond, *branch.successors] if other not in doomed]:
                 _jump(branch, onward[0], rewirer)
-                return True
-            return _leave(branch, rewirer)
-    return True
+            else:
+                _leave(branch, rewirer)
+            return
 
 
-def _leave(branch: ir.Operation, rewirer: Rewirer) -> bool:
-    """Replaces `branch` by a copy of a terminator that leaves the region, if there is one."""
+def _leave(branch: ir.Operation, rewirer: Rewirer) -> None:
+    """Replaces `branch` by a copy of a terminator that leaves the region."""
     if not (ends := exits(branch.block.region)):
-        return False
+        raise StepFailed
     end = ends[-1].clone(ir.InsertionPoint(branch)).operation
     for index, operand in enumerate(list(end.operands)):
         end.operands[index] = rewirer.value(operand.type, end)
     rewirer.rewire(branch.results, end)
     branch.erase()
-    return True
 
 
 def _conditional_edges(root: ir.Operation) -> list[Edge]:

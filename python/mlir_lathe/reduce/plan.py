@@ -21,17 +21,17 @@ def full_plan(own_steps: Sequence[Step] = ()) -> Plan:
         op_steps.DROP_SYMBOLS,
         op_steps.drop_ops(Prefer.EXISTING_VALUES),
         block_steps.FLATTEN_REGIONS,
+        block_steps.DROP_BLOCKS,
         op_steps.LIFT_OPS,
     ]
     medium = [
         op_steps.drop_ops(Prefer.ARGUMENTS),
         op_steps.drop_ops(Prefer.CONSTANTS),
-        op_steps.EMPTY_REGIONS,
-        op_steps.DROP_WHOLE_OPS,
-        block_steps.DROP_BLOCKS,
         block_steps.CUT_BRANCHES,
         block_steps.MERGE_BLOCKS,
         block_steps.LIFT_BLOCKS,
+        op_steps.EMPTY_REGIONS,
+        op_steps.DROP_WHOLE_OPS,
     ]
     fine = [
         detail_steps.DROP_FUNCTION_RESULTS,

@@ -179,7 +179,7 @@ class Sandbox:
         return self._printer.print(self._module, may_be_generic)
 
     def _run(self, edit: Edit) -> None:
-        self._steps[edit.step].run(self._module, edit.start, edit.stop)
+        self._module = self._steps[edit.step].run(self._module, edit.start, edit.stop)
 
 
 def _fork(work: Callable[[], object]) -> int:

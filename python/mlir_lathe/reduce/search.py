@@ -1,7 +1,7 @@
 """The one search: for every step, bisect its sites and keep each edit that stays interesting."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing
 from functools import partial
@@ -10,11 +10,12 @@ from typing import NamedTuple
 from mlir import ir
 
 from ..errors import UsageError
+from .bisection import Bisection, Chunk
 from .command import Verdict
 from .editing import clone_module
 from .judge import Judge
 from .plan import Plan
-from .sandbox import Edit, Printed, Printer, Raised, Sandbox
+from .sandbox import Edit, Printed, Printer, Raised, Sandbox, count_ops
 
 
 class Status(NamedTuple):
@@ -25,7 +26,7 @@ class Status(NamedTuple):
 
 class _Trial(NamedTuple):
     edit: Edit
-    width: int
+    chunk: Chunk
     candidate: Printed
     verdict: Future[Verdict]
 
@@ -68,24 +69,23 @@ class Search:
         return self._best
 
     def _bisect(self, step: int) -> None:
-        """Tries a step on all its sites, then on halves, and so on down to single sites."""
         if self._exhausted_at.get(step) == self._gains:
             return
         before = self._gains
-        count = self._count_sites(step)
-        width = stop = count
-        while trial := self._first_interesting(step, _chunks(count, width, stop)):
+        bisection = Bisection(self._count_sites(step))
+        while trial := self._first_interesting(step, bisection):
             self.module = self._build(trial.edit)
+            if count_ops(self.module) != trial.candidate.ops:
+                raise UsageError(f"the step '{self._steps[step].name}' gave two results for the same module")
             self._best = trial.candidate
             self._gains += 1
             self._sandbox.commit(trial.edit)
             self._report(self._steps[step].name)
-            count = self._count_sites(step)
-            width, stop = trial.width, min(trial.edit.start, count)
+            bisection.resume_after(trial.chunk, self._count_sites(step))
         if self._gains == before:
             self._exhausted_at[step] = before
 
-    def _first_interesting(self, step: int, chunks: Iterator[tuple[int, int, int]]) -> _Trial | None:
+    def _first_interesting(self, step: int, bisection: Bisection) -> _Trial | None:
         """Tests several candidates at once, but takes verdicts in order: the result is as with one job."""
         pending: deque[_Trial] = deque()
 
@@ -97,18 +97,20 @@ class Search:
                     return trial
             return None
 
-        for width, start, stop in chunks:
+        for chunk in bisection:
             self._report(self._steps[step].name)
-            edit = Edit(step, start, stop)
+            edit = Edit(step, chunk.start, chunk.stop)
             outcome = self._sandbox.attempt(edit, may_be_generic=self._best.is_generic)
             if isinstance(outcome, Raised):
                 if found := wait_until(0):
                     return found
                 self._build(edit)
+            elif outcome == self._best:
+                bisection.skip_parts_of(chunk)
             # Every gain makes the module smaller, so the search ends.
             elif isinstance(outcome, Printed) and outcome.size < self._best.size:
                 verdict = self._judge.submit(outcome.text, partial(self._build, edit))
-                pending.append(_Trial(edit, width, outcome, verdict))
+                pending.append(_Trial(edit, chunk, outcome, verdict))
                 if found := wait_until(self._judge.jobs - 1):
                     return found
         return wait_until(0)
@@ -118,10 +120,8 @@ class Search:
             return len(self._steps[step].sites(self.module.operation))
 
     def _build(self, edit: Edit) -> ir.Module:
-        """Repeats on a clone an edit that the sandbox survived."""
-        module = clone_module(self.module.operation)
-        self._steps[edit.step].run(module, edit.start, edit.stop)
-        return module
+        """Repeats an edit that the sandbox survived."""
+        return self._steps[edit.step].run(self.module, edit.start, edit.stop)
 
     def _report(self, step: str) -> None:
         self._observe(Status(self._best, self._judge.runs, step))
@@ -158,20 +158,6 @@ class Search:
                 f"the test finds even an empty module interesting, so it cannot guide a reduction: "
                 f"{verdict.explain()}"
             )
-
-
-def _chunks(count: int, width: int, stop: int) -> Iterator[tuple[int, int, int]]:
-    """Yields `(width, start, stop)`, from the given chunk on, for a search in which nothing succeeds.
-
-    Chunks go from the end to the start: users come before what they use, and an edit does not
-    renumber the sites that are still to come.
-    """
-    while count:
-        for end in range(stop, 0, -width):
-            yield width, max(end - width, 0), end
-        if width == 1:
-            return
-        width, stop = (min(width, count) + 1) // 2, count
 
 
 def _flaky(subject: str, verdict: Verdict) -> UsageError:

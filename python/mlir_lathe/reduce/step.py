@@ -6,9 +6,11 @@ from typing import Any
 
 from mlir import ir
 
+from .editing import clone_module
+
 
 class StepFailed(Exception):
-    """A pass or a driver gave up, so there is no candidate."""
+    """A step gave up on these sites, so there is no candidate."""
 
 
 @dataclass(frozen=True)
@@ -19,8 +21,14 @@ class Step:
     sites: Callable[[ir.Operation], Sequence[Any]]
     """Lists the places in a module where the step may apply, in the order that they print."""
     apply: Callable[[ir.Operation, Sequence[Any]], None]
-    """Changes the module at some consecutive sites. The result need not be valid."""
+    """Changes the module at some consecutive sites. The result need not be valid.
 
-    def run(self, module: ir.Module, start: int, stop: int) -> None:
+    If it changes nothing, no smaller chunk of those sites is tried. To give up, it raises `StepFailed`.
+    """
+
+    def run(self, module: ir.Module, start: int, stop: int) -> ir.Module:
+        """Returns a clone of `module` with the step applied to a range of its sites."""
         with module.context, ir.Location.unknown():
-            self.apply(module.operation, self.sites(module.operation)[start:stop])
+            clone = clone_module(module.operation)
+            self.apply(clone.operation, self.sites(clone.operation)[start:stop])
+        return clone

@@ -117,10 +117,22 @@ CASES = {
 @pytest.mark.usefixtures("context")
 @pytest.mark.parametrize(("step", "source", "start", "stop", "expected"), CASES.values(), ids=CASES)
 def test_step(step, source, start, stop, expected):
-    module = ir.Module.parse(source)
-    step.run(module, start, stop)
+    module = step.run(ir.Module.parse(source), start, stop)
     assert module.operation.verify()
     assert expected in " ".join(re.sub("//.*", "", str(module)).split())
+
+
+@pytest.mark.usefixtures("context")
+def test_blocks_are_cut_from_an_endless_loop():
+    module = ir.Module.parse("""
+        func.func @f(%c: i1) {
+          cf.br ^head
+        ^head: cf.cond_br %c, ^left, ^right
+        ^left: cf.br ^head
+        ^right: cf.br ^head
+        ^unreachable: cf.br ^head
+        }""")
+    assert lathe.reduce(module, lambda candidate: "cond_br" in str(candidate)).ops_after == 4
 
 
 def random_module(chance):
