@@ -1,13 +1,15 @@
 """Runs the test, here or on an executor, once for each distinct candidate."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mlir import ir
 
+from .. import _lathe
+from ..dialect.dialect import Dialect
 from .command import Cancellation, CommandTest, Verdict, run_command
 from .parse import parse_unverified
 
@@ -63,7 +65,7 @@ class Judge:
         else:
             module = build()
             source = str(module.operation.get_asm(enable_debug_info=True, print_generic_op_form=True))
-            settings = (module.context.allow_unregistered_dialects, _python_dialects(module.context))
+            settings = (module.context.allow_unregistered_dialects, list(_python_dialects(module.context)))
             task = partial(_call_in_new_context, self._test, source, *settings)
 
         self.runs += 1
@@ -83,7 +85,7 @@ def _call(predicate: Test, module: ir.Module) -> Verdict:
 
 
 def _call_in_new_context(
-    predicate: Test, source: str, allow_unregistered: bool, dialects: list[Any]
+    predicate: Test, source: str, allow_unregistered: bool, dialects: list[type[Dialect]]
 ) -> Verdict:
     """Even threads cannot share a context: its diagnostic handlers and its registry are common to all."""
     context = ir.Context()
@@ -93,5 +95,8 @@ def _call_in_new_context(
     return _call(predicate, parse_unverified(source, context=context))
 
 
-def _python_dialects(context: ir.Context) -> list[Any]:
-    return []
+def _python_dialects(context: ir.Context, base: type[Dialect] = Dialect) -> Iterator[type[Dialect]]:
+    for dialect in base.__subclasses__():
+        if _lathe.loaded_dialect(context, getattr(dialect, "DIALECT_NAMESPACE", "")) is dialect:
+            yield dialect
+        yield from _python_dialects(context, dialect)

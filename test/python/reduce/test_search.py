@@ -6,6 +6,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from operator import methodcaller
+from pathlib import Path
 
 import pytest
 from mlir import ir
@@ -116,15 +117,20 @@ def test_the_result_does_not_depend_on_jobs(chain):
 @pytest.mark.parametrize(
     "pool", [ThreadPoolExecutor, partial(ProcessPoolExecutor, mp_context=get_context("spawn"))]
 )
-def test_any_executor_runs_the_tests(dead, pool, tmp_path, monkeypatch):
-    (tmp_path / "remote_test.py").write_text("def test(module): return 'arith.muli' in str(module)")
-    monkeypatch.syspath_prepend(tmp_path)
-    from remote_test import test
+def test_any_executor_runs_the_tests_with_the_python_dialects(pool, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "lit" / "reduce" / "Inputs")
+    from toy_dialect import Toy, has_both
 
+    Toy.load()
+    module = ir.Module.parse("""
+        %0 = "toy.source"() : () -> i32
+        %1 = "toy.source"() : () -> i32
+        "toy.probe"(%0) : (i32) -> ()
+    """)
     with pool(2) as executor:
-        result = lathe.reduce(dead, test, executor=executor)
+        result = lathe.reduce(module, has_both, executor=executor)
         assert executor.submit(int).result() == 0
-    assert str(result.module) == str(lathe.reduce(dead, test).module)
+    assert op_names(result.module) == ["builtin.module", "toy.source", "toy.probe"]
 
 
 def test_a_pass_is_kept_only_if_the_result_is_interesting(dead):
