@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from mlir import ir
 
 from ..errors import UsageError
+from ..rewrite.pattern_set import Patterns, PatternSet
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -30,6 +31,7 @@ def reduce(
     module: ir.Module | ir.Operation | ir.OpView,
     test: Callable[[ir.Module], object],
     *,
+    patterns: Patterns = (),
     passes: Iterable[str] = (),
     allow_invalid: bool = False,
     executor: "Executor | None" = None,
@@ -59,7 +61,7 @@ def reduce(
     from .editing import clone_module
     from .judge import Judge
     from .monitor import Monitor
-    from .plan import full_plan, pass_step
+    from .plan import full_plan
     from .sandbox import Printer, count_ops
     from .search import Search
 
@@ -78,7 +80,7 @@ def reduce(
 
     start = clone_module(root)
     pipelines = [passes] if isinstance(passes, str) else passes
-    plan = full_plan([pass_step(pipeline, root.context) for pipeline in pipelines])
+    plan = full_plan(PatternSet(patterns), pipelines, root.context)
     with closing(Monitor(output, progress)) as monitor, closing(Judge(test, executor, jobs)) as judge:
         search = Search(start, plan, judge, Printer(allow_invalid), monitor.observe)
         best = search.run()

@@ -1,23 +1,22 @@
 """The steps of a reduction, in the order that they are tried."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from mlir import ir
-from mlir.passmanager import PassManager
 
-from ..errors import UsageError
-from . import block_steps, detail_steps, op_steps
-from .editing import MLIRError
+from ..rewrite.pattern_set import PatternSet
+from . import block_steps, detail_steps, op_steps, user_steps
 from .rewiring import Prefer
-from .step import Step, StepFailed
+from .step import Step
 
 Plan = Sequence[Sequence[Step]]
 """Tiers of steps. A tier is reached only when those before it have nothing left to give."""
 
 
-def full_plan(own_steps: Sequence[Step] = ()) -> Plan:
+def full_plan(patterns: PatternSet, pipelines: Iterable[str], context: ir.Context) -> Plan:
     coarse = [
-        *own_steps,
+        *(user_steps.run_pipeline(pipeline, context) for pipeline in pipelines),
+        user_steps.apply_each(patterns),
         op_steps.DROP_SYMBOLS,
         op_steps.drop_ops(Prefer.EXISTING_VALUES),
         block_steps.FLATTEN_REGIONS,
@@ -25,6 +24,7 @@ def full_plan(own_steps: Sequence[Step] = ()) -> Plan:
         op_steps.LIFT_OPS,
     ]
     medium = [
+        *([user_steps.apply_to_ops(patterns)] if len(patterns) else []),
         op_steps.drop_ops(Prefer.ARGUMENTS),
         op_steps.drop_ops(Prefer.CONSTANTS),
         block_steps.CUT_BRANCHES,
@@ -42,20 +42,3 @@ def full_plan(own_steps: Sequence[Step] = ()) -> Plan:
         detail_steps.DROP_ATTRIBUTES,
     ]
     return [coarse, medium, fine]
-
-
-def pass_step(pipeline: str, context: ir.Context) -> Step:
-    """Makes a step that runs a pipeline, such as `cse` or `func.func(cse)`, on the whole module."""
-    text = pipeline if pipeline.startswith("builtin.module(") else f"builtin.module({pipeline})"
-    try:
-        PassManager.parse(text, context)
-    except ValueError as error:
-        raise UsageError(f"cannot use the pass pipeline '{pipeline}': {str(error).strip()}") from None
-
-    def run(root: ir.Operation, _: object) -> None:
-        try:
-            PassManager.parse(text).run(root)
-        except MLIRError as error:
-            raise StepFailed from error
-
-    return Step(f"run {pipeline}", lambda root: [root], run)

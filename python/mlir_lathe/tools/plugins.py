@@ -31,7 +31,7 @@ def load_plugins(specs: Sequence[str]) -> list[type[Dialect]]:
         if not spec:
             raise UsageError("--load needs a file or a module")
         with blame(f"'{spec}'"):
-            loaded.append(_import_file(Path(spec)) if _is_path(spec) else _import_module(spec))
+            loaded.append(import_plugin(spec))
 
     dialects: dict[str, type[Dialect]] = {}
     for dialect in _dialects_in(loaded):
@@ -42,6 +42,11 @@ def load_plugins(specs: Sequence[str]) -> list[type[Dialect]]:
                 f"both define the dialect '{dialect.DIALECT_NAMESPACE}'; load only one of them"
             )
     return list(dialects.values())
+
+
+def import_plugin(spec: str) -> ModuleType:
+    """Returns the module that `--load` names. It runs only the first time."""
+    return _import_file(Path(spec)) if _is_path(spec) else _import_module(spec)
 
 
 def _is_path(spec: str) -> bool:

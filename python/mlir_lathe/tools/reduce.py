@@ -16,10 +16,12 @@ from ..reduce.editing import MLIRError
 from ..reduce.judge import Judge
 from ..reduce.monitor import Monitor
 from ..reduce.parse import parse_unverified
-from ..reduce.plan import full_plan, pass_step
+from ..reduce.plan import full_plan
 from ..reduce.sandbox import Printer, count_ops
 from ..reduce.search import Search
-from .plugins import load_plugins
+from ..reduce.user_steps import run_pipeline
+from ..rewrite.pattern_set import PatternSet
+from .plugins import import_plugin, load_plugins
 from .reduce_options import Stage, parse_arguments
 
 
@@ -85,8 +87,9 @@ def _read(options: argparse.Namespace) -> ir.Module:
 
 def _reduce(module: ir.Module, options: argparse.Namespace, stages: list[Stage], output: Path) -> None:
     context = module.context
-    usual = full_plan([pass_step(pipeline, context) for pipeline in options.passes])
-    plans = [usual if s.only_pass is None else [[pass_step(s.only_pass, context)]] for s in stages]
+    patterns = PatternSet(getattr(import_plugin(spec), "reduction_patterns", ()) for spec in options.load)
+    usual = full_plan(patterns, options.passes, context)
+    plans = [usual if s.only_pass is None else [[run_pipeline(s.only_pass, context)]] for s in stages]
     printer = Printer(options.allow_invalid, options.mlir_print_debuginfo)
     ops_before, runs = count_ops(module), 0
     monitor = Monitor(output, progress=True)

@@ -162,6 +162,39 @@ def test_a_pass_that_aborts_hangs_or_fails_gives_no_candidate(inputs, monkeypatc
     assert "42" in str(lathe.reduce(module, contains("42"), passes=["misbehave"]).module)
 
 
+@lathe.pattern("arith.muli")
+def to_or(op, rewriter):
+    rewriter.replace_op(op, rewriter.create("arith.ori", list(op.operands), [op.result.type]))
+
+
+def test_a_pattern_reaches_a_dead_op(dead):
+    result = lathe.reduce(dead, lambda m: {"arith.muli", "arith.ori"} & {*op_names(m)}, patterns=[to_or])
+    assert op_names(result.module) == ["builtin.module", "func.func", "arith.ori", "func.return"]
+
+
+def test_a_pattern_is_kept_only_where_the_result_is_interesting():
+    module = ir.Module.parse("""
+        func.func @f(%a: i32) -> i32 {
+          %0 = arith.muli %a, %a : i32
+          %1 = arith.muli %0, %0 : i32
+          return %1 : i32
+        }
+    """)
+    test = re.compile(r"%0 = arith.(muli|ori).*\s+%1 = arith.muli %0, %0.*\s+return %1")
+    result = lathe.reduce(module, lambda m: test.search(str(m)), patterns=[to_or])
+    assert op_names(result.module)[2:4] == ["arith.ori", "arith.muli"]
+
+
+def test_an_exception_in_a_pattern_arrives_with_its_traceback(dead):
+    @lathe.pattern("arith.muli")
+    def divide(op, rewriter):
+        return 1 / 0
+
+    with pytest.raises(ZeroDivisionError) as raised:
+        lathe.reduce(dead, contains("arith.muli"), patterns=[divide])
+    assert raised.traceback[-1].name == "divide"
+
+
 def test_a_threaded_context_neither_hangs_nor_changes(context):
     module = ir.Module.parse("".join(f"func.func @f{index}() {{ return }}\n" for index in range(8)))
     threads = context.get_num_threads()

@@ -16,3 +16,16 @@ class Probe(Toy.Operation, name="probe"):
 
 def has_both(module):
     return {Probe, Source} <= {type(op) for op in module.body}
+
+
+class LongProbe(Toy.Operation, name="long_probe"):
+    input: lathe.Operand[ir.IntegerType]
+
+
+@lathe.pattern(LongProbe)
+def shorten(op, rewriter):
+    Probe(op.input)
+    rewriter.erase_op(op)
+
+
+reduction_patterns = [shorten]
