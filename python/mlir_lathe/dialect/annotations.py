@@ -42,7 +42,9 @@ def read_fields(cls: type, inherited: Sequence[Field], *, are_parameters: bool) 
     """Returns the fields of `cls`, which is being defined."""
     fields = {field.name: field for field in inherited}
     annotations = {name: value for name, value in inspect.get_annotations(cls).items() if name[0] != "_"}
-    scope = _defining_scope() | {name: value for name, value in vars(cls).items() if name not in annotations}
+    scope = {name: value for name, value in vars(cls).items() if name not in annotations}
+    if any(isinstance(annotation, str) for annotation in annotations.values()):
+        scope = _defining_scope() | scope
     for name, annotation in annotations.items():
         with blame(f"field '{name}'"):
             if not name.isidentifier() or keyword.iskeyword(name):
