@@ -6,6 +6,7 @@
 
 #include "bindings/dialect/Hooks.h"
 
+#include "bindings/rewrite/Patterns.h"
 #include "bindings/support/Callback.h"
 
 using namespace mlir;
@@ -125,6 +126,12 @@ void lathe::attachHooks(OpDefinition &op, nb::handle definition) {
       (void)callPython(op,
                        [&] { answer = bool(nb::bool_(hook(toPython(op)))); });
       return answer;
+    };
+  if (Hook hook{*origin, "get_canonicalization_patterns"})
+    op.getCanonicalizationPatterns = [hook,
+                                      name = op.name](RewritePatternSet &set) {
+      Location loc = NameLoc::get(StringAttr::get(set.getContext(), name));
+      (void)callPython(loc, [&] { populateFromPython(set, hook()); });
     };
   if (Hook hook{*origin, "infer_return_types"})
     op.inferReturnTypes =

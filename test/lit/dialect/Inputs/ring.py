@@ -69,3 +69,14 @@ class Wrap(
 
     def fold(self, adaptor):
         return None if adaptor.x is None else ir.IntegerAttr.get(self.x.type, adaptor.x.value % self.size)
+
+    @staticmethod
+    def get_canonicalization_patterns():
+        return [wrap_once]
+
+
+@lathe.pattern(Wrap)
+def wrap_once(op, rewriter):
+    inner = op.x.owner
+    if isinstance(inner, Wrap) and inner.size % op.size == 0:
+        rewriter.replace_op(op, Wrap(inner.x, op.size))
