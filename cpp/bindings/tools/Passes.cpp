@@ -10,16 +10,11 @@
 #include "engine/tools/CallbackPass.h"
 #include "mlir-c/Bindings/Python/Interop.h"
 #include "mlir/CAPI/Pass.h"
-#include "llvm/Support/SaveAndRestore.h"
 
 #include <nanobind/stl/tuple.h>
 
 using namespace mlir;
 using namespace lathe;
-
-static thread_local Operation *passRoot = nullptr;
-
-Operation *lathe::opOfRunningPass() { return passRoot; }
 
 /// MLIR's registry outlives the interpreter, so it knows a pass by its number
 /// and holds no Python object.
@@ -40,7 +35,6 @@ static llvm::Error checkOptions(size_t index, const PassOptionValues &values) {
 
 static LogicalResult runPass(size_t index, Operation *op,
                              const PassOptionValues &values) {
-  llvm::SaveAndRestore root(passRoot, op);
   bool passed = false;
   (void)callPython(op->getLoc(), [&] {
     passed =

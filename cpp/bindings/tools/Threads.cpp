@@ -9,6 +9,7 @@
 
 #include "bindings/support/Interpose.h"
 #include "bindings/tools/Tools.h"
+#include "engine/tools/CallbackPass.h"
 #include "llvm/ADT/bit.h"
 #include "llvm/Support/ThreadPool.h"
 

@@ -23,9 +23,6 @@ inline void populateTools(nb::module_ &m) {
   populateBorrowedContexts(m);
 }
 
-/// The op that a Python pass is running on in this thread, or null.
-mlir::Operation *opOfRunningPass();
-
 } // namespace lathe
 
 #endif // LATHE_BINDINGS_TOOLS_TOOLS_H

@@ -6,11 +6,26 @@
 
 #include "engine/tools/CallbackPass.h"
 
+#include "engine/run/Ancestry.h"
 #include "engine/support/Text.h"
 #include "mlir/Pass/Pass.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace lathe;
+
+static thread_local Operation *passRoot = nullptr;
+
+Operation *lathe::opOfRunningPass() { return passRoot; }
+
+llvm::Error lathe::checkPassMayRemove(Operation *op) {
+  if (!passRoot || passRoot->isProperAncestor(op) ||
+      topOf(op) != topOf(passRoot))
+    return llvm::Error::success();
+  return misuse("a pass on " + describe(passRoot) + " cannot erase or move " +
+                (op == passRoot ? "that op" : describe(op)) +
+                "; do that in a pass on an op around it");
+}
 
 namespace {
 
@@ -59,6 +74,7 @@ private:
   }
 
   void runOnOperation() override {
+    llvm::SaveAndRestore root(passRoot, getOperation());
     if (failed(definition->run(getOperation(), getOptionValues())))
       signalPassFailure();
   }

@@ -50,6 +50,13 @@ struct PassDefinition {
 /// Pipelines that have the old definition keep it.
 llvm::Error registerCallbackPass(PassDefinition definition);
 
+/// The op that such a pass is running on in this thread, or null.
+mlir::Operation *opOfRunningPass();
+
+/// Fails if the pass manager needs `op` to stay where it is: if it is in the IR
+/// that this thread's pass is running on, but not inside that pass's op.
+llvm::Error checkPassMayRemove(mlir::Operation *op);
+
 } // namespace lathe
 
 #endif // LATHE_ENGINE_TOOLS_CALLBACKPASS_H

@@ -6,6 +6,15 @@ from typing import Any
 from mlir import ir
 
 from .. import _lathe
+from ..errors import RewriteError
+from ..explain.finding import Finding
+from ..explain.report import Report
+
+_SEVERITIES = {
+    "error": ir.DiagnosticSeverity.ERROR,
+    "warning": ir.DiagnosticSeverity.WARNING,
+    "remark": ir.DiagnosticSeverity.REMARK,
+}
 
 
 class PassError(Exception):
@@ -24,16 +33,41 @@ class PassError(Exception):
 def emit_exception(error: BaseException, pass_name: str, location: ir.Location) -> None:
     """Reports what left a pass that ran at `location`."""
     if isinstance(error, PassError):
-        _emit(ir.DiagnosticSeverity.ERROR, error.location, location, str(error))
-        return
+        _emit("error", _first_usable(error.location, location), str(error))
+    elif isinstance(error, RewriteError):
+        for finding in error.report.findings:
+            if finding.severity == "error":
+                _emit_finding(finding, _first_usable(finding.location, location))
+    else:
+        _emit("error", location, f"pass '{pass_name}' raised {_describe(error)}")
+
+
+def emit_non_errors(report: Report) -> None:
+    """Errors wait until they leave the pass, which may have a way to recover."""
+    for finding in report.findings:
+        if finding.severity != "error":
+            _emit_finding(finding, finding.location)
+
+
+def _describe(error: BaseException) -> str:
     # The first frame is our call of the pass.
     frames = error.__traceback__ and error.__traceback__.tb_next
     details = "".join(traceback.format_exception(type(error), error, frames)).rstrip()
     summary = traceback.format_exception_only(error)[-1].partition("\n")[0]
-    _emit(ir.DiagnosticSeverity.ERROR, None, location, f"pass '{pass_name}' raised {summary}\n{details}")
+    return f"{summary}\n{details}"
 
 
-def _emit(severity: ir.DiagnosticSeverity, at: ir.Location | None, fallback: ir.Location, text: str) -> None:
+def _first_usable(wanted: ir.Location | None, fallback: ir.Location) -> ir.Location:
     # A diagnostic goes to the handlers of its location's context.
-    location = at if at is not None and at.context is fallback.context else fallback
-    _lathe.emit_diagnostic(severity, location, text.encode(errors="backslashreplace").decode())
+    if wanted is not None and wanted.context is fallback.context and _lathe.describe_location(wanted):
+        return wanted
+    return fallback
+
+
+def _emit_finding(finding: Finding, location: ir.Location) -> None:
+    # The notes are part of the message, so that a test need not expect each of them.
+    _emit(finding.severity, location, f"[{finding.code}] " + finding.message.replace("\n", "\n  "))
+
+
+def _emit(severity: str, location: ir.Location, text: str) -> None:
+    _lathe.emit_diagnostic(_SEVERITIES[severity], location, text.encode(errors="backslashreplace").decode())

@@ -2,7 +2,9 @@
 
 import io
 import sys
+import warnings
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 from mlir import ir
 
@@ -10,7 +12,9 @@ from _lathe_opt import _main
 
 from .. import _lathe
 from ..dialect.dialect import Dialect
-from ..errors import UsageError
+from ..errors import DeadCodeWarning, UsageError
+from ..explain.observe import observe_reports
+from .diagnostics import emit_non_errors
 from .plugins import blame, load_plugins
 
 
@@ -24,8 +28,12 @@ def run_with_plugins(args: list[bytes], specs: Sequence[str]) -> int:
         _print_error(error)
         return 1
 
-    _main.parse_command_line(args, [dialect.DIALECT_NAMESPACE for dialect in dialects])
-    return 0 if _main.run(_Contexts(dialects)) else 1
+    explain, _ = _main.parse_command_line(args, [dialect.DIALECT_NAMESPACE for dialect in dialects])
+    with ExitStack() as stack:
+        if explain:
+            warnings.simplefilter("ignore", DeadCodeWarning)  # It would repeat a finding.
+            stack.enter_context(observe_reports(emit_non_errors))
+        return 0 if _main.run(_Contexts(dialects)) else 1
 
 
 class _Contexts:
