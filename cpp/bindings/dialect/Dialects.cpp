@@ -11,6 +11,7 @@
 #include "bindings/support/Callback.h"
 #include "bindings/tools/Tools.h"
 #include "engine/dialect/OpModel.h"
+#include "engine/tools/CallbackPass.h"
 #include "mlir/CAPI/Support.h"
 
 using namespace mlir;
@@ -124,6 +125,10 @@ static DefinedDialect &dialectOf(MLIRContext *context, nb::handle definition) {
 }
 
 static void addDialect(nb::handle context, nb::handle definition) {
+  if (Operation *op = opOfRunningPass();
+      op && op->getContext() == fromPython<MLIRContext *>(context))
+    throw UsageError("a pass cannot load a dialect; load it before the "
+                     "pipeline runs");
   DefinedDialect &dialect = *orThrow(DefinedDialect::create(
       expectIdleContext(context), readString(definition.attr("name"))));
   attachHooks(dialect, definition);

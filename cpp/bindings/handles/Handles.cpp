@@ -237,9 +237,16 @@ void handles::startTracking() {
   Allocator<PyTypeObject *, Py_ssize_t>::observe("PyType_GenericAlloc");
 
   // The program may have made handles before it imported us.
+  for (nb::handle object : allInstances())
+    registry.add(object.ptr());
+}
+
+std::vector<nb::object> handles::allInstances() {
+  std::vector<nb::object> instances;
   for (auto [address, object] : nb::detail::internals->shards[0].inst_c2p)
-    if (!nb::detail::nb_is_seq(object))
-      registry.add(static_cast<PyObject *>(object));
+    if (!nb::detail::nb_is_seq(object) && Py_REFCNT(object))
+      instances.push_back(nb::borrow(static_cast<PyObject *>(object)));
+  return instances;
 }
 
 //===----------------------------------------------------------------------===//

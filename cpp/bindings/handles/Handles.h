@@ -20,6 +20,9 @@ namespace lathe::handles {
 
 void startTracking();
 
+/// Every live object of a class that nanobind made, handle or not.
+std::vector<nb::object> allInstances();
+
 /// Expires the handles to `op`, its results, its operands and its regions.
 void expire(mlir::Operation *op);
 /// Expires the handles to `block` and its arguments.

@@ -10,6 +10,7 @@
 #include "bindings/handles/Hooks.h"
 #include "engine/rewrite/GuardedRewriter.h"
 #include "engine/support/Text.h"
+#include "engine/tools/CallbackPass.h"
 
 #include "llvm/ADT/ScopeExit.h"
 
@@ -71,8 +72,10 @@ static void place(Operation *op, Block *block, Operation *before) {
     frame = Frame::around(op);
 
   Block::iterator position = before ? before->getIterator() : block->end();
-  if (!frame && op->getBlock())
+  if (!frame && op->getBlock()) {
+    orThrow(checkPassMayRemove(op));
     return op->moveBefore(block, position);
+  }
   if (!frame)
     return (void)block->getOperations().insert(position, op);
   GuardedRewriter &rewriter = frame->getRewriter();
@@ -101,6 +104,7 @@ static void moveOpAfter(MlirOperation op, MlirOperation other) {
 }
 
 static void detachOp(MlirOperation op) {
+  orThrow(checkPassMayRemove(unwrap(op)));
   Frame *frame = Frame::around(unwrap(op));
   if (!frame)
     return mlirOperationRemoveFromParent(op);
@@ -114,6 +118,7 @@ static void eraseInFrame(Frame &frame, Operation *op) {
 }
 
 static void eraseOutsideFrames(Operation *op) {
+  orThrow(checkPassMayRemove(op));
   if (!op->use_empty() && !handles::inDestructor()) {
     auto users = llvm::filter_to_vector(
         op->getUsers(), [&](Operation *user) { return !op->isAncestor(user); });
@@ -203,6 +208,8 @@ static void insertBlockAfter(MlirRegion region, MlirBlock after,
 
 /// Upstream only detaches a block to append it at once, which is then a move.
 static void detachBlock(MlirBlock block) {
+  if (!unwrap(block)->empty())
+    orThrow(checkPassMayRemove(&unwrap(block)->front()));
   if (!Frame::around(unwrap(block)->getParentOp()))
     mlirBlockDetach(block);
 }

@@ -49,13 +49,21 @@ static bool isAnyIn(PyMlirContext &context, nb::handle object) {
   return (handleIn<Handles>(context, object) || ...);
 }
 
+static void expire(PyOperation &op) {
+  try {
+    handles::expireAddress(op.get().ptr);
+  } catch (const std::runtime_error &) {
+    // It has expired already.
+  }
+}
+
 /// Makes every handle of the context raise, since they cannot keep it alive,
 /// and leaves `wrapper` with an empty context of its own.
 static void returnContext(PyMlirContext &wrapper) {
   std::vector<nb::object> objects = handles::allInstances();
   for (nb::handle object : objects) {
     if (auto *op = handleIn<PyOperation>(wrapper, object))
-      handles::expireAddress(handles::addressOf(*op));
+      expire(*op);
     else if (auto *value = handleIn<PyValue>(wrapper, object))
       handles::expireAddress(value->get().ptr);
     else if (auto *block = handleIn<PyBlock>(wrapper, object))

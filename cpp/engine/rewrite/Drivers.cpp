@@ -13,6 +13,7 @@
 #include "engine/run/HandleKeeper.h"
 #include "engine/run/History.h"
 #include "engine/support/Text.h"
+#include "engine/tools/CallbackPass.h"
 
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
@@ -257,7 +258,14 @@ llvm::Expected<Outcome> lathe::applyToOps(ArrayRef<Operation *> ops,
   Harness harness(job, /*greedy=*/true);
   llvm::SmallSetVector<Operation *, 1> roots;
   if (Region *scope = config.getScope()) {
-    roots.insert(isolatedScopeOf(scope->getParentOp()));
+    // Other threads are changing what is around the op of a pass.
+    Operation *pass = opOfRunningPass();
+    bool inPass =
+        pass &&
+        llvm::all_of(ops,
+                     [&](Operation *op) { return pass->isAncestor(op); }) &&
+        !pass->isAncestor(scope->getParentOp());
+    roots.insert(inPass ? pass : isolatedScopeOf(scope->getParentOp()));
     harness.run.pinned.push_back(scope->getParentOp());
   } else {
     for (Operation *op : ops)

@@ -8,6 +8,7 @@
 
 #include "engine/run/Ancestry.h"
 #include "engine/support/Text.h"
+#include "engine/tools/CallbackPass.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -130,6 +131,8 @@ Error GuardedRewriter::checkRemovable(Operation *op) const {
     return misuse(describe(op) +
                   " is the top-level op of this run, or is around it, so it "
                   "may only change in place");
+  if (Error error = checkPassMayRemove(op))
+    return error;
   if (llvm::any_of(modifying, [&](Operation *o) { return op->isAncestor(o); }))
     return misuse("cannot erase or move " + describe(op) +
                   " inside modify_in_place");

@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
+from typing import Any
 
 from mlir import ir
 
@@ -28,6 +29,7 @@ def run_with_plugins(args: list[bytes], specs: Sequence[str]) -> int:
         _print_error(error)
         return 1
 
+    _explain_kept_handles()
     explain, _ = _main.parse_command_line(args, [dialect.DIALECT_NAMESPACE for dialect in dialects])
     with ExitStack() as stack:
         if explain:
@@ -58,6 +60,18 @@ class _Contexts:
     def context_destroying(self, address: int) -> None:
         if address in self._borrowed:
             _lathe.return_context(self._borrowed.pop(address))
+
+
+def _explain_kept_handles() -> None:
+    """Rewords the warning with which nanobind refuses a handle that `return_context` has emptied."""
+    original = warnings.formatwarning
+
+    def reword(message: Warning | str, *details: Any, **more: Any) -> str:
+        if str(message).startswith("nanobind: attempted to access an uninitialized instance"):
+            message = "this uses an object that was kept from an earlier chunk, whose context is gone"
+        return original(message, *details, **more)
+
+    warnings.formatwarning = reword  # type: ignore[assignment]
 
 
 def _print_error(error: object) -> None:

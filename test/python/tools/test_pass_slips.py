@@ -107,7 +107,8 @@ def test_patterns_and_dialects_serve_every_chunk(opt, write):
                 return self.source
 
         x = lathe.var("x")
-        square = lathe.rule("square", match=lathe.op("arith.addi", x, x), replace=lathe.op("arith.muli", x, x))
+        add, multiply = lathe.op("arith.addi", x, x), lathe.op("arith.muli", x, x)
+        square = lathe.rule("square", match=add, replace=multiply)
         patterns = lathe.PatternSet([square, lathe.canonicalization_patterns()])
 
         @lathe.register_pass("square")
@@ -126,3 +127,20 @@ def test_patterns_and_dialects_serve_every_chunk(opt, write):
     process = opt("--load", write("plug.py", plugin), pipeline, "--split-input-file", input=source)
     assert (process.returncode, set(process.err.replace("False", "").split())) == (0, set())
     assert process.out.count("arith.muli %arg0, %arg0") == 60
+
+
+def test_a_pattern_may_change_the_function_of_a_pass_in_place(opt, write):
+    plugin = """
+        @lathe.pattern("func.func")
+        def mark(op, rewriter):
+            if "seen" not in op.attributes:
+                with rewriter.modify_in_place(op):
+                    op.attributes["seen"] = ir.UnitAttr.get()
+
+        lathe.register_pass("mark", op="func.func")(lambda op: lathe.apply_op_patterns_greedily([op], [mark]))
+    """
+    body = "".join(f"%v{i} = arith.addi %x, %x : i32\n" for i in range(20))
+    source = "".join(f"func.func @f{i}(%x: i32) {{ {body} return }}" for i in range(300))
+    process = opt("--load", write("plug.py", plugin), "--mark", "--canonicalize", input=source)
+    assert (process.returncode, process.err) == (0, "")
+    assert process.out.count("attributes {seen}") == 300
