@@ -71,7 +71,7 @@ def _explain_kept_handles() -> None:
             message = "this uses an object that was kept from an earlier chunk, whose context is gone"
         return original(message, *details, **more)
 
-    warnings.formatwarning = reword  # type: ignore[assignment]
+    warnings.formatwarning = reword
 
 
 def _print_error(error: object) -> None:
