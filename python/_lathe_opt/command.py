@@ -2,6 +2,7 @@
 
 import _signal  # type: ignore[import-not-found]  # `signal` would import `enum`.
 import ctypes
+import gc
 import os
 import sys
 
@@ -24,16 +25,19 @@ def main() -> int:
     args = _main.expand_response_files([os.fsencode(arg) for arg in sys.argv])
     plugins = _values_of(b"load", args)
     needs_python = plugins or _values_of(b"trace-html", args) or may_have_plugins()
-    if needs_python:
-        _import_bindings()
+    if not needs_python:
+        _main.parse_command_line(args, [])
+        return 0 if _main.run(None) else 1
+
+    # What the imports make lives until the end, so looking for garbage among it is wasted.
+    gc.disable()
+    _import_bindings()
+    from mlir_lathe.tools.opt import run_with_plugins
+
+    gc.freeze()
+    gc.enable()
     sys.setdlopenflags(flags)
-
-    if needs_python:
-        from mlir_lathe.tools.opt import run_with_plugins
-
-        return run_with_plugins(args, plugins)
-    _main.parse_command_line(args, [])
-    return 0 if _main.run(None) else 1
+    return run_with_plugins(args, plugins)
 
 
 def _load_engine() -> None:

@@ -9,6 +9,7 @@
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
+#include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Target/LLVMIR/Dialect/All.h"
@@ -48,7 +49,7 @@ struct Tool {
   std::string inputFilename, outputFilename;
 
   const ContextHooks *hooks = nullptr;
-  bool hookFailed = false;
+  bool hasFailed = false;
   llvm::raw_ostream *output = nullptr;
 };
 
@@ -73,7 +74,7 @@ static void notifyCreated(MLIRContext *context) {
   // A Python pass does not say which dialects it builds ops of, and none can be
   // loaded while it runs. So it gets them all, as in an `ir.Context`.
   context->loadAllAvailableDialects();
-  tool->hookFailed |= failed(tool->hooks->created(context));
+  tool->hasFailed |= failed(tool->hooks->created(context));
 }
 
 #define LATHE_CONSTRUCT                                                        \
@@ -199,6 +200,20 @@ static std::unique_ptr<llvm::MemoryBuffer> readInput(StringRef filename) {
   return input;
 }
 
+/// A Python folder that raises has no way to fail the pass that called it, so
+/// any error during the pipeline fails the tool.
+static void failOnErrors(MlirOptMainConfig &config) {
+  config.setPassPipelineSetupFn([original = config](PassManager &pm) {
+    pm.getContext()->getDiagEngine().registerHandler(
+        [](Diagnostic &diagnostic) {
+          tool->hasFailed |=
+              diagnostic.getSeverity() == DiagnosticSeverity::Error;
+          return failure();
+        });
+    return original.setupPassPipeline(pm);
+  });
+}
+
 LogicalResult lathe::runOpt(const ContextHooks *hooks) {
   MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
   if (config.shouldShowDialects() || config.shouldListPasses()) {
@@ -218,11 +233,13 @@ LogicalResult lathe::runOpt(const ContextHooks *hooks) {
     return failure();
   }
 
+  if (hooks && !config.shouldVerifyDiagnostics())
+    failOnErrors(config);
   tool->hooks = hooks;
   tool->output = &output->os();
   if (failed(MlirOptMain(output->os(), std::move(input), tool->registry,
                          config)) ||
-      tool->hookFailed)
+      tool->hasFailed)
     return failure();
   output->keep();
   return success();

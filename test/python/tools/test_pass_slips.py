@@ -144,3 +144,18 @@ def test_a_pattern_may_change_the_function_of_a_pass_in_place(opt, write):
     process = opt("--load", write("plug.py", plugin), "--mark", "--canonicalize", input=source)
     assert (process.returncode, process.err) == (0, "")
     assert process.out.count("attributes {seen}") == 300
+
+
+def test_a_folder_that_raises_fails_the_tool(opt, write, tmp_path):
+    plugin = """
+        class D(lathe.Dialect, name="d"): ...
+
+        class Op(D.Operation, name="op"):
+            def fold(self, adaptor):
+                return 1 / 0
+    """
+    source = 'func.func @f() { "d.op"() : () -> ()\n return }'
+    process = opt("--load", write("plug.py", plugin), "--canonicalize", "-o", "out.mlir", input=source)
+    assert process.returncode == 1
+    assert "ZeroDivisionError" in process.err
+    assert not (tmp_path / "out.mlir").exists()
