@@ -20,7 +20,7 @@ from typing import NamedTuple
 from mlir import ir
 
 from ..errors import UsageError
-from .editing import MLIRError, nested_ops
+from .editing import nested_ops
 from .parse import parse_unverified
 from .step import Step, StepFailed
 
@@ -38,7 +38,7 @@ class Edit(NamedTuple):
 
 class _Attempt(NamedTuple):
     edit: Edit | None
-    may_be_generic: bool
+    generic: bool
 
 
 class Printed(NamedTuple):
@@ -71,32 +71,26 @@ class Printer:
     allow_invalid: bool = False
     debug_info: bool = False
 
-    def print(self, module: ir.Module, may_be_generic: bool) -> Printed | Unfit:
+    def print(self, module: ir.Module, generic: bool) -> Printed | Unfit:
         """Returns text that parses back to the same ops."""
-        names = _op_names(module)
+        # Only the generic form is safe to print without running the verifier.
+        generic = generic or self.allow_invalid
+        op, names = module.operation, _op_names(module)
         try:
-            # Only the generic form is printed without running the verifier.
             if not self.allow_invalid:
-                module.operation.verify()
-                text = self._text(module, generic=False)
-                # Some custom forms do not parse, and some leave out a body that the parser makes anew.
-                with contextlib.suppress(MLIRError):
-                    if _op_names(ir.Module.parse(text, module.context)) == names:
-                        return Printed(1 + len(names), text, is_generic=False)
-                if not may_be_generic:
-                    return Unfit("its custom form does not parse back")
-            text = self._text(module, generic=True)
-            parse_unverified(text, context=module.context)
-        except Exception as error:  # A verifier in Python may raise anything at ill-formed IR.
-            return Unfit(str(error))
-        return Printed(1 + len(names), text, is_generic=True)
-
-    def _text(self, module: ir.Module, *, generic: bool) -> str:
-        return str(
-            module.operation.get_asm(
+                op.verify()
+            text = op.get_asm(
                 enable_debug_info=self.debug_info, print_generic_op_form=generic, assume_verified=True
             )
-        )
+            assert isinstance(text, str)
+            parse = parse_unverified if self.allow_invalid else ir.Module.parse
+            parsed = parse(text, context=module.context)
+        except Exception as error:  # A verifier in Python may raise anything at ill-formed IR.
+            return Unfit(str(error))
+        # Some custom forms leave out a body, which their parser makes anew.
+        if _op_names(parsed) != names:
+            return Unfit("its text parses to other ops")
+        return Printed(1 + len(names), text, generic)
 
 
 def _op_names(module: ir.Module) -> list[str]:
@@ -120,8 +114,14 @@ class Sandbox:
 
     def attempt(self, edit: Edit | None, *, may_be_generic: bool) -> Outcome:
         """Returns what an edit, or none, makes of the module."""
+        outcome = self._ask(_Attempt(edit, generic=False))
+        if may_be_generic and isinstance(outcome, Unfit) and not self._printer.allow_invalid:
+            return self._ask(_Attempt(edit, generic=True))  # The fault may be in a custom printer or parser.
+        return outcome
+
+    def _ask(self, request: _Attempt) -> Outcome:
         try:
-            self._connection.send(_Attempt(edit, may_be_generic))
+            self._connection.send(request)
             outcome: Outcome = self._connection.recv()
         except (EOFError, ConnectionError):
             raise UsageError(
@@ -163,11 +163,11 @@ class Sandbox:
             try:
                 outcome: Outcome = reader.recv()
             except (EOFError, OSError):
-                outcome = Unfit("MLIR crashed or hung while it verified or printed the module")
+                outcome = Unfit("MLIR crashed or hung while it verified, printed or parsed the module")
         os.waitpid(child, 0)
         return outcome
 
-    def _attempt(self, edit: Edit | None, may_be_generic: bool) -> Outcome:
+    def _attempt(self, edit: Edit | None, generic: bool) -> Outcome:
         signal.alarm(self._seconds)
         try:
             if edit is not None:
@@ -176,7 +176,7 @@ class Sandbox:
             return Unfit("the step failed")
         except Exception:
             return Raised()
-        return self._printer.print(self._module, may_be_generic)
+        return self._printer.print(self._module, generic)
 
     def _run(self, edit: Edit) -> None:
         self._module = self._steps[edit.step].run(self._module, edit.start, edit.stop)

@@ -150,7 +150,7 @@ class Search:
 
     def _check_empty_module(self) -> None:
         empty = ir.Module.create(ir.Location.unknown(self.module.context))
-        printed = self._printer.print(empty, may_be_generic=True)
+        printed = self._printer.print(empty, generic=False)
         assert isinstance(printed, Printed)
         verdict = self._judge.submit(printed.text, lambda: empty).result()
         if verdict.interesting:

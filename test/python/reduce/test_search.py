@@ -105,6 +105,18 @@ def test_a_body_that_is_not_printed_is_not_hollowed_out():
     assert op_names(ir.Module.parse(str(result.module))) == op_names(result.module)
 
 
+def test_a_custom_form_that_aborts_its_parser_is_avoided():
+    module = ir.Module.parse("""
+        func.func @f(%flag: i32) {
+          %0 = arith.remsi %flag, %flag : i32
+          cf.switch %flag : i32, [default: ^end, -1: ^end]
+        ^end:
+          return
+        }
+    """)
+    assert lathe.reduce(module, contains("arith.remsi")).ops_after == 4
+
+
 def test_the_result_does_not_depend_on_jobs(chain):
     def jittery(module):
         time.sleep(random.random() / 100)
