@@ -12,6 +12,7 @@
 #include "bindings/rewrite/Rewriter.h"
 #include "bindings/support/Interop.h"
 #include "bindings/tools/Tools.h"
+#include "engine/support/Assertions.h"
 
 using namespace lathe;
 
@@ -25,6 +26,8 @@ static void translateUsageError(const std::exception_ptr &exception, void *) {
 
 NB_MODULE(_lathe, m) {
   nb::register_exception_translator(translateUsageError);
+  interpose(reinterpret_cast<const void *>(mlirOperationVerify),
+            "__assert_fail", reinterpret_cast<void *>(failAssertion));
   handles::startTracking();
   installStaleChecks();
   installMutationHooks();

@@ -36,6 +36,12 @@ Frame *Frame::around(Operation *op) {
   return frame;
 }
 
+void Frame::checkNoneAround(Operation *op, StringRef what) {
+  if (around(op))
+    throw UsageError(what + " cannot run on IR that a callback is working on; "
+                            "run it afterwards, or on a clone");
+}
+
 GuardedRewriter &Frame::getRewriter() const {
   if (!rewriter)
     check(misuse("it may not change the IR that it is asked about; do that in "
@@ -53,7 +59,8 @@ void Frame::checkNothingDetached() {
     check(misuse("it detached an op and neither inserted nor erased it"));
 }
 
-void Frame::stepOver(Operation *op) const {
+void Frame::willErase(Operation *op) {
+  llvm::erase(detached, op);
   for (PyThreadContextEntry &entry : PyThreadContextEntry::getStack()) {
     PyInsertionPoint *point = entry.getInsertionPoint();
     if (!point || !point->getRefOperation())

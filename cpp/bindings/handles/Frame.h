@@ -28,6 +28,10 @@ public:
   /// Returns the innermost frame for the IR that `op` is in, or null.
   static Frame *around(mlir::Operation *op);
 
+  /// Throws if there is such a frame, since `what` would change the IR under
+  /// it.
+  static void checkNoneAround(mlir::Operation *op, llvm::StringRef what);
+
   bool isReadOnly() const { return !rewriter; }
   /// Throws if the frame is read-only.
   GuardedRewriter &getRewriter() const;
@@ -39,7 +43,7 @@ public:
 
   /// Moves the insertion points on upstream's stack past `op`, which is about
   /// to be erased, as MLIR's rewriter does with its own.
-  void stepOver(mlir::Operation *op) const;
+  void willErase(mlir::Operation *op);
 
   /// May be gone if there is a rewriter, and is only compared.
   mlir::Operation *const anchor;

@@ -340,7 +340,7 @@ void handles::Redirection::apply() {
     registry.remove(handle.object);
     handle.pointer() = copy;
     if (PyOperation *op = handle.asOperation())
-      op->valid = true;
+      op->valid = op->attached = true;
     registry.add(handle.object);
   }
   targets.clear();

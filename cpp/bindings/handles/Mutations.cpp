@@ -108,13 +108,8 @@ static void detachOp(MlirOperation op) {
   Frame *frame = Frame::around(unwrap(op));
   if (!frame)
     return mlirOperationRemoveFromParent(op);
-  frame->getRewriter();
+  frame->check(frame->getRewriter().checkRemovable(unwrap(op)));
   frame->detached.push_back(unwrap(op));
-}
-
-static void eraseInFrame(Frame &frame, Operation *op) {
-  frame.check(frame.getRewriter().eraseOp(op));
-  llvm::erase(frame.detached, op);
 }
 
 static void eraseOutsideFrames(Operation *op) {
@@ -138,7 +133,7 @@ static void eraseOp(MlirOperation handle) {
   Operation *op = unwrap(handle);
   try {
     if (Frame *frame = Frame::around(op))
-      eraseInFrame(*frame, op);
+      frame->check(frame->getRewriter().eraseOp(op));
     else
       eraseOutsideFrames(op);
   } catch (const UsageError &) {
@@ -247,7 +242,7 @@ static void setUse(OpOperand &use, Value value) {
 }
 
 static void setOperand(MlirOperation op, intptr_t index, MlirValue value) {
-  if (index >= unwrap(op)->getNumOperands())
+  if (index < 0 || index >= unwrap(op)->getNumOperands())
     throw nb::index_error("operand index out of range");
   setUse(unwrap(op)->getOpOperand(index), unwrap(value));
 }
@@ -272,6 +267,8 @@ static void replaceAllUses(MlirValue from, MlirValue to) {
 }
 
 static void setSuccessor(MlirOperation op, intptr_t index, MlirBlock block) {
+  if (index < 0 || index >= unwrap(op)->getNumSuccessors())
+    throw nb::index_error("successor index out of range");
   checkBelongs(unwrap(op), unwrap(block));
   update(unwrap(op), [&] { mlirOperationSetSuccessor(op, index, block); });
 }

@@ -15,7 +15,7 @@ HandleListener &lathe::pythonHandles() {
   static struct : HandleListener {
     void willErase(Operation *op) override {
       if (Frame *frame = Frame::innermost())
-        frame->stepOver(op);
+        frame->willErase(op);
       handles::expire(op);
     }
     void willErase(Block *block) override { handles::expire(block); }
@@ -26,9 +26,8 @@ HandleListener &lathe::pythonHandles() {
 
 PythonHost::PythonHost(ArrayRef<Operation *> ops)
     : lastYield(std::chrono::steady_clock::now()) {
-  if (llvm::any_of(ops, Frame::around))
-    throw UsageError("a driver cannot run on IR that a callback is working on; "
-                     "call it afterwards, or on a clone");
+  for (Operation *op : ops)
+    Frame::checkNoneAround(op, "a driver");
   handles::settle();
 }
 
@@ -36,14 +35,9 @@ void PythonHost::pollSignals() {
   // Native patterns never give up the GIL, and other threads may be waiting.
   auto now = std::chrono::steady_clock::now();
   if (now - lastYield > std::chrono::milliseconds(50)) {
-    allowThreads([] {});
+    nb::gil_scoped_release yield;
     lastYield = now;
   }
   if (!trap.hasSprung() && PyErr_CheckSignals() < 0)
     trap.spring(std::make_exception_ptr(nb::python_error()));
-}
-
-void PythonHost::allowThreads(function_ref<void()> work) {
-  nb::gil_scoped_release released;
-  work();
 }

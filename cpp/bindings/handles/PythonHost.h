@@ -47,7 +47,6 @@ public:
   bool hasRaised() override { return trap.hasSprung(); }
   void pollSignals() override;
   void muteCallbacks(bool muted) override { trap.setMuted(muted); }
-  void allowThreads(llvm::function_ref<void()> work) override;
 
 private:
   ExceptionTrap trap;

@@ -6,6 +6,7 @@
 
 #include "bindings/handles/Hooks.h"
 
+#include "bindings/handles/Frame.h"
 #include "engine/run/Ancestry.h"
 
 using namespace mlir;
@@ -23,16 +24,42 @@ static MlirBlock getBlock(MlirOperation op) {
 }
 
 /// Upstream remembers the length of a list, which a rewrite can shorten.
-static MlirValue getArgument(MlirBlock block, intptr_t index) {
-  if (index >= unwrap(block)->getNumArguments())
-    throw UsageError("this block has lost arguments since they were listed");
-  return mlirBlockGetArgument(block, index);
+template <typename List>
+static void checkLength(List &list) {
+  intptr_t last = list.startIndex + (list.length - 1) * list.step;
+  if (list.length &&
+      std::max(list.startIndex, last) >= list.getRawNumElements())
+    throw UsageError("the IR has lost elements since this list was made; ask "
+                     "for the list again");
 }
 
-static MlirValue getOperand(MlirOperation op, intptr_t index) {
-  if (index >= unwrap(op)->getNumOperands())
-    throw UsageError("this op has lost operands since they were listed");
-  return mlirOperationGetOperand(op, index);
+/// MLIR's walk keeps a bare pointer to the next op, which a pattern may erase
+/// from the callback. This one keeps handles, and skips those that expire.
+static bool walkHandles(Operation *op, PyOperation &handle, bool preOrder,
+                        function_ref<MlirWalkResult(Operation *)> visit) {
+  if (preOrder)
+    if (MlirWalkResult result = visit(op); result != MlirWalkResultAdvance)
+      return result == MlirWalkResultSkip;
+  std::vector<std::pair<Operation *, PyOperationRef>> children;
+  if (handles::pointsAt(handle, op))
+    for (Region &region : op->getRegions())
+      for (Operation &child : region.getOps())
+        children.emplace_back(&child, handleOf(&child));
+  for (auto &[child, childHandle] : children)
+    if (handles::pointsAt(*childHandle.get(), child) &&
+        !walkHandles(child, *childHandle.get(), preOrder, visit))
+      return false;
+  return preOrder || !handles::pointsAt(handle, op) ||
+         visit(op) != MlirWalkResultInterrupt;
+}
+
+static void walk(MlirOperation op, MlirOperationWalkCallback callback,
+                 void *data, MlirWalkOrder order) {
+  if (!Frame::around(unwrap(op)))
+    return mlirOperationWalk(op, callback, data, order);
+  walkHandles(unwrap(op), *handleOf(unwrap(op)).get(),
+              order == MlirWalkPreOrder,
+              [&](Operation *next) { return callback(wrap(next), data); });
 }
 
 namespace {
@@ -44,6 +71,7 @@ struct CatchingSlot {
 
   static PyObject *call(PyObject *list, Index index) {
     try {
+      checkLength(*nb::inst_ptr<List>(list));
       PyObject *element = real(list, index);
       // Upstream names the branch as the owner of its successor, which would
       // then seem to be erased with it.
@@ -81,6 +109,7 @@ void lathe::installStaleChecks() {
   CHECK_ARGUMENTS(mlirBlockArgumentGetArgNumber);
   CHECK_ARGUMENTS(mlirBlockArgumentGetOwner);
   CHECK_ARGUMENTS(mlirBlockArgumentSetLocation);
+  CHECK_ARGUMENTS(mlirBlockGetArgument);
   CHECK_ARGUMENTS(mlirBlockGetFirstOperation);
   CHECK_ARGUMENTS(mlirBlockGetNextInRegion);
   CHECK_ARGUMENTS(mlirBlockGetNumArguments);
@@ -94,6 +123,7 @@ void lathe::installStaleChecks() {
   CHECK_ARGUMENTS(mlirOpOperandGetNextUse);
   CHECK_ARGUMENTS(mlirOpOperandGetOperandNumber);
   CHECK_ARGUMENTS(mlirOpOperandGetOwner);
+  CHECK_ARGUMENTS(mlirOpResultGetOwner);
   CHECK_ARGUMENTS(mlirOpResultGetResultNumber);
   CHECK_ARGUMENTS(mlirOperationClone);
   CHECK_ARGUMENTS(mlirOperationGetNextInBlock);
@@ -109,9 +139,8 @@ void lathe::installStaleChecks() {
   CHECK_ARGUMENTS(mlirValuePrintAsOperand);
 #undef CHECK_ARGUMENTS
   hook<getParentOperation>("mlirOperationGetParentOperation");
+  hook<walk>("mlirOperationWalk");
   hook<getBlock>("mlirOperationGetBlock");
-  hook<getArgument>("mlirBlockGetArgument");
-  hook<getOperand>("mlirOperationGetOperand");
   catchInSlots<PyBlockArgumentList, PyBlockPredecessors, PyBlockSuccessors,
                PyOpOperandList, PyOpResultList, PyOpSuccessors, PyRegionList>();
 }

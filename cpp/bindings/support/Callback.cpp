@@ -7,6 +7,7 @@
 #include "bindings/support/Callback.h"
 
 #include "bindings/handles/Frame.h"
+#include "engine/support/Assertions.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -39,6 +40,7 @@ LogicalResult lathe::callPython(Location loc, function_ref<void()> body) {
   std::string message;
   {
     nb::gil_scoped_acquire gil;
+    FatalAssertions fatal;
     // What `body` asks of MLIR in turn is its own affair.
     llvm::SaveAndRestore<ExceptionTrap *> hidden(innermostTrap, nullptr);
     // Truncating also drops the frames of a `with` that `body` never left.

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "bindings/handles/Frame.h"
 #include "bindings/support/Callback.h"
 #include "bindings/tools/Tools.h"
 #include "engine/support/Text.h"
@@ -71,6 +72,8 @@ static void runPipeline(nb::handle capsule, nb::handle operation) {
   if (pm->getContext() != op->getContext())
     throw UsageError("the pass manager and the op belong to different "
                      "contexts");
+
+  Frame::checkNoneAround(op, "a pass manager");
 
   upstream::PyMlirContext::ErrorCapture capture(
       upstream::PyMlirContext::forContext(wrap(op->getContext())));

@@ -16,6 +16,7 @@
 #include "engine/tools/CallbackPass.h"
 
 #include "mlir/Interfaces/SideEffectInterfaces.h"
+#include "mlir/Rewrite/PatternApplicator.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -283,13 +284,57 @@ llvm::Expected<Outcome> lathe::applyToOps(ArrayRef<Operation *> ops,
   });
 }
 
+namespace {
+/// The ops that a walk has yet to visit.
+struct Itinerary final : Observer {
+  void notifyOperationErased(Operation *op) override { ops.erase(op); }
+  Touched<Operation> ops;
+};
+
+struct Scout final : RewritePattern {
+  Scout(MLIRContext *context, Itinerary &itinerary)
+      : RewritePattern(MatchAnyOpTypeTag(), 1, context), itinerary(itinerary) {}
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &) const override {
+    itinerary.ops.insert(op);
+    return failure();
+  }
+  Itinerary &itinerary;
+};
+} // namespace
+
+/// The walk crashes if a pattern erases the next op. We can refuse that to the
+/// user's patterns but not to MLIR's, so for those it only sets the order.
+static void scoutAndApply(Operation *op,
+                          const FrozenRewritePatternSet &patterns,
+                          Itinerary &itinerary, Run &run) {
+  RewritePatternSet scout(op->getContext());
+  scout.add<Scout>(op->getContext(), itinerary);
+  walkAndApplyPatterns(op, std::move(scout));
+
+  PatternApplicator applicator(patterns);
+  applicator.applyDefaultCostModel();
+  PatternRewriter rewriter(op->getContext());
+  rewriter.setListener(&run);
+  for (Operation *next : itinerary.ops.get())
+    (void)applicator.matchAndRewrite(next, rewriter);
+}
+
 llvm::Expected<Outcome> lathe::walkAndApply(Operation *op, const Job &job) {
   Harness harness(job, /*greedy=*/false);
-  harness.run.walking = true;
-  harness.run.pinned.push_back(op);
-  harness.run.halt = [](PatternRewriter &) { return success(); };
+  Run &run = harness.run;
+  run.walking = llvm::none_of(job.patterns.getEntries(),
+                              [](auto &entry) { return entry.source.empty(); });
+  run.pinned.push_back(op);
+  run.halt = [](PatternRewriter &) { return success(); };
+  Itinerary itinerary;
+  if (!run.walking)
+    run.addObserver(itinerary);
   return harness.execute(isolatedScopeOf(op), /*allowance=*/0, [&] {
-    walkAndApplyPatterns(op, job.patterns.freeze(), &harness.run);
+    if (run.walking)
+      walkAndApplyPatterns(op, job.patterns.freeze(), &run);
+    else
+      scoutAndApply(op, job.patterns.freeze(), itinerary, run);
     harness.endIteration();
     harness.noteUnvisitedRoot(op);
   });

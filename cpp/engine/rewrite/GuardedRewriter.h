@@ -69,6 +69,7 @@ public:
   mlir::Operation *getTop() const { return top; }
   Error checkUsable(mlir::Value value) const;
   Error checkUsable(mlir::Block *block) const;
+  Error checkRemovable(mlir::Operation *op) const;
   /// An op that was never inserted is about to be destroyed.
   void forgetDetached(mlir::Operation *op);
 
@@ -97,7 +98,6 @@ private:
 
   Error checkChangeable(mlir::Operation *op) const;
   Error checkBlocksChangeable(mlir::Operation *parent) const;
-  Error checkRemovable(mlir::Operation *op) const;
   Error checkRemovable(mlir::Block *block) const;
   /// Checks that `contents`, an op, a block or a region, can go into `parent`.
   template <typename T>

@@ -121,16 +121,15 @@ void Checker::endStep(const Step &step) {
   if (!step.byUser)
     return (void)(full && verifyLastStep());
 
-  bool valid = true;
-  std::vector<Complaint> complaints =
-      run.getVerifier().capture([&] { valid = local.looksValid(); });
-  if (full || !valid) {
-    if (!verifyLastStep() || valid)
-      return;
-    // The roots are fine. An op's own complaint is then about IR around them.
-    if (!complaints.empty())
-      return report({nullptr, complaints.front()}, step);
-    local.dropCaches();
+  std::optional<Complaint> doubt = run.getVerifier().check(
+      step.root.loc, [&] { return local.looksValid(); });
+  // An op's own verifier is never wrong, also about IR outside the roots. And
+  // verifying everything may meet the same assertion on another thread.
+  if (doubt && !doubt->message.empty())
+    return report({nullptr, *doubt}, step);
+  if (full || doubt) {
+    if (verifyLastStep() && doubt)
+      local.dropCaches();
   } else if (local.changedControlFlow() || local.changedSymbols()) {
     checkFarReachingStep();
   }
@@ -221,10 +220,9 @@ void Checker::report(const Fault &fault, std::optional<Step> culprit) {
     op = use->getOwner();
     event = explainDominance(*use, local.getPlaced(), vacancy);
   } else {
-    run.getVerifier().capture([&] {
-      op = findFaultyOp(fault.root ? fault.root : topOf(run.getRoots().front()),
-                        complaint.loc);
-    });
+    op = fault.root ? fault.root : topOf(run.getRoots().front());
+    run.getVerifier().check(
+        complaint.loc, [&] { return op = findFaultyOp(op, complaint.loc); });
     event.ops.emplace_back(op).loc = complaint.loc;
     event.details.push_back(complaint.message);
     llvm::append_range(event.details, complaint.notes);

@@ -76,7 +76,7 @@ struct Link {
   bool feedsOnParent = false;
 };
 
-/// Ops that a pattern made and that are still there.
+/// A kind of op that a pattern keeps leaving behind, and how many the IR has.
 struct Pile {
   unsigned pattern;
   mlir::OperationName name;

@@ -149,13 +149,16 @@ void History::finish(Outcome &outcome) {
   }
 
   llvm::MapVector<std::pair<unsigned, OperationName>, uint64_t> piles;
+  llvm::DenseMap<OperationName, uint64_t> totals;
   for (Operation *root : run.getRoots())
     root->walk([&](Operation *op) {
+      ++totals[op->getName()];
       int creator = pasts.lookup(op).creator;
       if (creator != kNone &&
           records[creator].link.step.kind == StepKind::Pattern)
         ++piles[{records[creator].link.step.pattern, op->getName()}];
     });
   for (auto &[key, count] : piles)
-    outcome.piles.push_back({key.first, key.second, count});
+    if (count > 1)
+      outcome.piles.push_back({key.first, key.second, totals[key.second]});
 }

@@ -39,8 +39,6 @@ public:
   virtual void pollSignals() = 0;
   /// While muted, callbacks fail without running.
   virtual void muteCallbacks(bool muted) = 0;
-  /// Runs `work`, in which other threads may need to call back.
-  virtual void allowThreads(llvm::function_ref<void()> work) = 0;
 };
 
 } // namespace lathe

@@ -85,7 +85,7 @@ llvm::Expected<Outcome> Run::execute(ArrayRef<Operation *> ops,
                                      function_ref<void()> driver) {
   roots.assign(ops.begin(), ops.end());
   pinned.append(roots);
-  verifier.emplace(roots.front()->getContext(), host);
+  verifier.emplace(roots.front()->getContext());
   outer = innermostRun;
   llvm::SaveAndRestore active(innermostRun, this);
   if (llvm::Error error = prepare())
@@ -99,6 +99,7 @@ llvm::Expected<Outcome> Run::execute(ArrayRef<Operation *> ops,
   for (Observer *observer : observers)
     observer->finish(outcome);
 
+  outcome.converged &= !stopped;
   if (snapshot && (failed || host.hasRaised())) {
     snapshot->restore();
     outcome.changed = false;

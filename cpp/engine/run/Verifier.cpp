@@ -6,6 +6,7 @@
 
 #include "engine/run/Verifier.h"
 
+#include "engine/support/Assertions.h"
 #include "engine/support/Text.h"
 
 #include "mlir/IR/Verifier.h"
@@ -29,17 +30,15 @@ Complaint::Complaint(Diagnostic &diagnostic)
 
 std::string Complaint::str() const { return located(loc, message); }
 
-Verifier::Verifier(MLIRContext *context, Host &host)
-    : context(context), host(host), capturingThread(std::thread::id()) {}
+Verifier::Verifier(MLIRContext *context)
+    : context(context), capturingThread(std::thread::id()) {}
 
 std::vector<Complaint> Verifier::capture(function_ref<void()> work) {
   if (!handler)
     handler.emplace(context, [this](Diagnostic &diagnostic) {
-      if (capturingThread != std::this_thread::get_id() || !captured)
+      if (capturingThread != std::this_thread::get_id() || !captured ||
+          diagnostic.getSeverity() != DiagnosticSeverity::Error)
         return failure();
-      // Handlers in Python would be called without the GIL.
-      if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
-        return success(verifying);
       captured->emplace_back(diagnostic);
       return success();
     });
@@ -50,28 +49,26 @@ std::vector<Complaint> Verifier::capture(function_ref<void()> work) {
   return complaints;
 }
 
-std::optional<Complaint> Verifier::verify(Operation *root) {
-  bool valid = true;
-  std::vector<Complaint> complaints;
-  llvm::SaveAndRestore active(verifying, true);
-  host.allowThreads([&] {
-    complaints = capture([&] { valid = succeeded(mlir::verify(root)); });
-  });
+std::optional<Complaint> Verifier::check(Location loc,
+                                         function_ref<bool()> verifiers) {
+  bool valid = false;
+  std::optional<std::string> assertion;
+  std::vector<Complaint> complaints = capture(
+      [&] { assertion = trapAssertions([&] { valid = verifiers(); }); });
   if (valid)
     return std::nullopt;
-
-  // What a Python verifier raises on another thread arrives as text. Asking
-  // again on this thread lets the exception itself reach the caller.
-  if (!complaints.empty() && context->isMultithreadingEnabled())
-    capture([&] {
-      root->walk([&](Operation *op) {
-        return WalkResult(op->getLoc() == complaints.front().loc
-                              ? mlir::verify(op, /*verifyRecursively=*/false)
-                              : success());
-      });
-    });
   if (!complaints.empty())
     return std::move(complaints.front());
-  Diagnostic silent(root->getLoc(), DiagnosticSeverity::Error);
-  return Complaint(silent << "a verifier failed without a message");
+  if (assertion)
+    return Complaint(loc, "an op is so malformed that its verifier asserted `" +
+                              *assertion + "`");
+  return Complaint(loc, "");
+}
+
+std::optional<Complaint> Verifier::verify(Operation *root) {
+  std::optional<Complaint> complaint =
+      check(root->getLoc(), [&] { return succeeded(mlir::verify(root)); });
+  if (complaint && complaint->message.empty())
+    complaint->message = "a verifier failed without a message";
+  return complaint;
 }

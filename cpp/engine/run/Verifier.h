@@ -7,9 +7,8 @@
 #ifndef LATHE_ENGINE_RUN_VERIFIER_H
 #define LATHE_ENGINE_RUN_VERIFIER_H
 
-#include "engine/run/Host.h"
-
 #include "mlir/IR/Diagnostics.h"
+#include "mlir/IR/Operation.h"
 
 #include <atomic>
 #include <thread>
@@ -19,6 +18,9 @@ namespace lathe {
 /// An error that MLIR reported.
 struct Complaint {
   explicit Complaint(mlir::Diagnostic &diagnostic);
+  Complaint(mlir::Location loc, std::string message)
+      : loc(loc), message(std::move(message)) {}
+
   /// The location, if known, and the message.
   std::string str() const;
 
@@ -29,10 +31,15 @@ struct Complaint {
 
 class Verifier {
 public:
-  Verifier(mlir::MLIRContext *context, Host &host);
+  explicit Verifier(mlir::MLIRContext *context);
 
   /// Verifies `op` and all that is in it.
   std::optional<Complaint> verify(mlir::Operation *op);
+
+  /// Runs `verifiers`, and returns their complaint if they fail. One that has
+  /// no location of its own gets `loc`.
+  std::optional<Complaint> check(mlir::Location loc,
+                                 llvm::function_ref<bool()> verifiers);
 
   /// Runs `work`, and returns the errors that it reports on this thread, which
   /// then reach no other handler.
@@ -40,13 +47,11 @@ public:
 
 private:
   mlir::MLIRContext *context;
-  Host &host;
   /// Attaching a handler takes a lock, so it is done once.
   std::optional<mlir::ScopedDiagnosticHandler> handler;
   /// Passes on other threads share the context, and so the handler.
   std::atomic<std::thread::id> capturingThread;
   std::vector<Complaint> *captured = nullptr;
-  bool verifying = false;
 };
 
 } // namespace lathe

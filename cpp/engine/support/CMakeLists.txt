@@ -1,4 +1,5 @@
 target_sources(LatheEngine PRIVATE
+  Assertions.cpp
   Names.cpp
   Text.cpp
 )

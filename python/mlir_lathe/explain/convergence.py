@@ -52,7 +52,7 @@ class _Diagnosis:
         made = [
             (name, n) for pattern, name, n in self.outcome.piles if PatternId.read(pattern) == step.pattern
         ]
-        return sorted((entry for entry in made if entry[1] > 1), key=lambda entry: -entry[1])
+        return sorted(made, key=lambda entry: -entry[1])
 
     def _how_often(self, step: Step) -> str:
         if not step.pattern:
@@ -81,7 +81,9 @@ class _Diagnosis:
         notes = [self._how_often(step)]
         pile = self._pile(step)
         if pile:
-            notes.append("these pile up: " + ", ".join(f"{n:,} of '{name}'" for name, n in pile[:5]))
+            notes.append(
+                "these pile up, and the IR now has " + ", ".join(f"{n:,} of '{name}'" for name, n in pile[:5])
+            )
             advice = (
                 f"decline when the match already holds its result, such as an operand from '{pile[0][0]}'"
             )

@@ -102,4 +102,4 @@ class Outcome(NamedTuple):
     events: Sequence[Sequence[Any]]
     chains: Sequence[Sequence[Sequence[Any]]]
     piles: Sequence[tuple[Sequence[str], str, int]]
-    """A pattern's identity, the name of an op that it made, and how many of those are left."""
+    """A pattern's identity, the name of an op that it made, and how many the IR has."""
