@@ -36,6 +36,7 @@ from .dialect.traits import (
 from .errors import DeadCodeWarning, RewriteError, UsageError
 from .explain.finding import Finding
 from .explain.report import Report
+from .explain.trace import Trace, TraceStep
 from .reduce.api import ReduceResult, reduce
 from .reduce.command import CommandTest
 from .reduce.parse import parse_unverified
@@ -94,6 +95,8 @@ __all__ = [
     "Symbol",
     "SymbolTable",
     "Terminator",
+    "Trace",
+    "TraceStep",
     "UsageError",
     "apply_op_patterns_greedily",
     "apply_patterns_greedily",

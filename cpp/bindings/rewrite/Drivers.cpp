@@ -9,6 +9,7 @@
 #include "bindings/handles/PythonHost.h"
 #include "bindings/rewrite/Outcome.h"
 #include "bindings/rewrite/Patterns.h"
+#include "bindings/trace/Recording.h"
 #include "engine/support/Text.h"
 
 using namespace mlir;
@@ -22,7 +23,18 @@ lathe::runJob(ArrayRef<Operation *> ops, nb::handle options,
   PythonHost host(ops);
   Job job{library, host, static_cast<Checks>(nb::cast<int>(options[1])),
           nb::cast<bool>(options[2])};
-  return toPython(host.finish(driver(job)), library);
+  if (!nb::cast<bool>(options[3]))
+    return toPython(host.finish(driver(job)), library);
+
+  Recording recording;
+  std::optional<Recorder> recorder;
+  auto observe = [&](Run &run) -> Observer & {
+    return recorder.emplace(run, library, recording);
+  };
+  job.observe = observe;
+  nb::tuple outcome = toPython(host.finish(driver(job)), library);
+  recorder.reset();
+  return nb::tuple(outcome + nb::make_tuple(toPython(recording, library)));
 }
 
 /// `fields` is what `GreedyConfig` makes of itself, after checking.

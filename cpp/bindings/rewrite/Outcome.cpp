@@ -9,7 +9,7 @@
 using namespace mlir;
 using namespace lathe;
 
-static nb::str text(StringRef string) {
+nb::str lathe::text(StringRef string) {
   return nb::steal<nb::str>(
       PyUnicode_DecodeUTF8(string.data(), string.size(), "replace"));
 }
@@ -26,19 +26,23 @@ static nb::list mapped(Range &&range, Function convert) {
   return list;
 }
 
-static nb::tuple identity(const PatternLibrary &library, unsigned pattern) {
+nb::tuple lathe::identity(const PatternLibrary &library, unsigned pattern) {
   const PatternLibrary::Entry &entry = library.getEntries()[pattern];
   return nb::make_tuple(text(entry.name), text(entry.source),
                         text(entry.root ? entry.root->getStringRef() : ""));
 }
 
-nb::tuple lathe::toPython(const Step &step, const PatternLibrary &library) {
-  static const char *const kinds[] = {"pattern", "fold", "dead-code",
+const char *lathe::nameOf(StepKind kind) {
+  static const char *const names[] = {"pattern", "fold", "dead-code",
                                       "constants"};
+  return names[static_cast<int>(kind)];
+}
+
+nb::tuple lathe::toPython(const Step &step, const PatternLibrary &library) {
   nb::object pattern = nb::none();
   if (step.kind == StepKind::Pattern)
     pattern = identity(library, step.pattern);
-  return nb::make_tuple(kinds[static_cast<int>(step.kind)], pattern, step.index,
+  return nb::make_tuple(nameOf(step.kind), pattern, step.index,
                         sketch(step.root));
 }
 

@@ -12,6 +12,12 @@
 
 namespace lathe {
 
+/// Names and attributes may hold any bytes.
+nb::str text(llvm::StringRef string);
+const char *nameOf(StepKind kind);
+/// What `mlir_lathe.explain.events.PatternId` is read from.
+nb::tuple identity(const PatternLibrary &library, unsigned pattern);
+
 /// Each returns the fields of the class of its name in
 /// `mlir_lathe.explain.events`, as a tuple.
 nb::tuple toPython(const Step &step, const PatternLibrary &library);

@@ -103,3 +103,5 @@ class Outcome(NamedTuple):
     chains: Sequence[Sequence[Sequence[Any]]]
     piles: Sequence[tuple[Sequence[str], str, int]]
     """A pattern's identity, the name of an op that it made, and how many the IR has."""
+    recording: Sequence[Any] | None = None
+    """The fields of a `Recording`, if the run was traced."""

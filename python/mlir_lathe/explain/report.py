@@ -8,6 +8,8 @@ from functools import cached_property
 
 from .events import Outcome, PatternId
 from .finding import Finding, plural
+from .page import render_report
+from .trace import Trace
 
 
 @dataclass(frozen=True)
@@ -20,13 +22,17 @@ class PatternStats:
 class Report:
     """What a run did, and what was surprising about it."""
 
-    def __init__(self, outcome: Outcome, names: Iterable[str], findings: list[Finding]) -> None:
+    def __init__(
+        self, outcome: Outcome, names: Iterable[str], findings: list[Finding], trace: Trace | None = None
+    ) -> None:
         self._counts = outcome.counts
         self._names = names
         self.changed: bool = outcome.changed
         self.converged: bool = outcome.converged
         self.findings = findings
         """Errors first. A clean run has none."""
+        self.trace = trace
+        """Every step, if the driver was given `trace=True`."""
 
     @cached_property
     def stats(self) -> Mapping[str, PatternStats]:
@@ -44,6 +50,9 @@ class Report:
             return "\n\n".join(map(str, self.findings))
         applied = sum(applied for _, _, applied in self._counts)
         return f"no findings; patterns applied {plural(applied, 'time')}"
+
+    def _repr_html_(self) -> str:
+        return render_report(self.explain(), self.trace)
 
     def __repr__(self) -> str:
         codes = [finding.code for finding in self.findings]

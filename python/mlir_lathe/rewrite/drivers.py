@@ -20,6 +20,8 @@ from ..explain.convergence import Limit, explain_non_convergence
 from ..explain.events import Op, Outcome
 from ..explain.finding import Finding, Severity
 from ..explain.report import Report
+from ..explain.trace import make_trace
+from ..explain.trace_format import Recording
 from .config import GreedyConfig
 from .pattern_set import Patterns, PatternSet, canonicalization_patterns, compile_patterns
 from .running import Checks, Job, Root, conclude, explain_events, make_job
@@ -91,7 +93,8 @@ def apply_op_patterns_greedily(
     config, ops = _config(config), list(ops)
     if not ops:
         names = [name for source in PatternSet(patterns) for name in source._names()]
-        return Report(Outcome(False, True, False, 0, [], [], [], []), names, [])
+        empty = make_trace(Recording(), []) if trace else None
+        return Report(Outcome(False, True, False, 0, [], [], [], []), names, [], empty)
     job = make_job(compile_patterns(patterns, _lathe.context_of(ops[0])), checks, trace, atomic)
     # The listed ops may not survive the run.
     top: ir.Operation = ops[0].operation

@@ -14,6 +14,8 @@ from ..explain import observe
 from ..explain.events import Event, Outcome
 from ..explain.finding import Finding
 from ..explain.report import Report
+from ..explain.trace import make_trace
+from ..explain.trace_format import Recording
 from ..explain.wording import explain_event
 from .pattern_set import Compiled
 
@@ -52,7 +54,11 @@ def conclude(job: Job, outcome: Outcome, findings: list[Finding]) -> Report:
     A public driver must call this itself, for warnings to point at its caller.
     """
     findings.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
-    report = Report(outcome, job.compiled.names, findings)
+    trace = None
+    if outcome.recording:
+        undone = job.atomic and any(finding.severity == "error" for finding in findings)
+        trace = make_trace(Recording(*outcome.recording), findings, undone)
+    report = Report(outcome, job.compiled.names, findings, trace)
     observe.publish(report)
     for finding in findings:
         if finding.severity == "error":

@@ -1,0 +1,105 @@
+//===- Recording.cpp - The steps of a run, for Python ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "bindings/trace/Recording.h"
+
+#include "bindings/rewrite/Outcome.h"
+#include "engine/support/Text.h"
+
+using namespace mlir;
+using namespace lathe;
+
+namespace {
+/// Makes one object for each text that recurs.
+class Converter {
+public:
+  explicit Converter(const PatternLibrary &library) : library(library) {}
+
+  nb::tuple convert(const Edit &edit);
+  nb::tuple convert(const RecordedStep &recorded);
+  nb::tuple convert(const Decline &decline);
+  template <typename T>
+  nb::list convert(const std::vector<T> &records) {
+    nb::list list;
+    for (const T &record : records)
+      list.append(convert(record));
+    return list;
+  }
+
+  /// The identities of the patterns that were met.
+  nb::list patterns;
+
+private:
+  nb::object shared(StringRef string);
+  nb::object place(Location loc) { return shared(shorten(describe(loc))); }
+  size_t number(unsigned pattern);
+
+  const PatternLibrary &library;
+  llvm::StringMap<nb::object> strings;
+  llvm::DenseMap<unsigned, size_t> numbers;
+};
+} // namespace
+
+nb::object Converter::shared(StringRef string) {
+  nb::object &object = strings[string];
+  if (!object)
+    object = text(string);
+  return object;
+}
+
+size_t Converter::number(unsigned pattern) {
+  auto [entry, isNew] = numbers.try_emplace(pattern, numbers.size());
+  if (isNew)
+    patterns.append(identity(library, pattern));
+  return entry->second;
+}
+
+nb::tuple Converter::convert(const Edit &edit) {
+  switch (edit.kind) {
+  case Edit::Insert:
+    return nb::make_tuple(shared("insert"), edit.node, edit.parent, edit.before,
+                          text(edit.text));
+  case Edit::Move:
+    return nb::make_tuple(shared("move"), edit.node, edit.parent, edit.before);
+  case Edit::Update:
+    return nb::make_tuple(shared("update"), edit.node, text(edit.text));
+  case Edit::Erase:
+    return nb::make_tuple(shared("erase"), edit.node);
+  case Edit::Replace:
+    return nb::make_tuple(shared("replace"), edit.node, text(edit.text));
+  }
+  llvm_unreachable("unknown kind of edit");
+}
+
+nb::tuple Converter::convert(const RecordedStep &recorded) {
+  nb::object pattern = nb::none();
+  if (!recorded.step)
+    return nb::make_tuple(shared("driver"), pattern, shared(""), shared(""),
+                          convert(recorded.edits));
+  const Step &step = *recorded.step;
+  if (step.kind == StepKind::Pattern)
+    pattern = nb::int_(number(step.pattern));
+  return nb::make_tuple(shared(nameOf(step.kind)), pattern,
+                        shared(step.root.name.getStringRef()),
+                        place(step.root.loc), convert(recorded.edits));
+}
+
+nb::tuple Converter::convert(const Decline &decline) {
+  return nb::make_tuple(decline.step, number(decline.pattern), decline.node,
+                        shared(decline.root.name.getStringRef()),
+                        place(decline.root.loc), shared(decline.reason));
+}
+
+nb::tuple lathe::toPython(const Recording &recording,
+                          const PatternLibrary &library) {
+  Converter converter(library);
+  nb::list input = converter.convert(recording.input);
+  nb::list steps = converter.convert(recording.steps);
+  nb::list declines = converter.convert(recording.declines);
+  return nb::make_tuple(converter.patterns, input, steps, declines,
+                        recording.inputCut, recording.stepsCut,
+                        recording.declinesCut);
+}

@@ -1,0 +1,177 @@
+//===- Recorder.cpp - Keeps the steps of a run ----------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "engine/trace/Recorder.h"
+
+using namespace mlir;
+using namespace lathe;
+
+void Recorder::start() {
+  if (std::exchange(started, true))
+    return;
+  recording.inputCut =
+      !mirror.emplace().start(run.getRoots(), Recording::kInputBudget);
+  recording.input = mirror->takeEdits();
+  if (recording.inputCut)
+    mirror.reset();
+}
+
+/// The op's name and location are kept with each step and decline.
+static constexpr size_t kRootCost = 2 * Mirror::kOverhead;
+
+void Recorder::keep(std::optional<Step> step, std::vector<Edit> edits) {
+  stepCost += Mirror::kOverhead + kRootCost;
+  for (const Edit &edit : edits)
+    stepCost += Mirror::kOverhead + edit.text.size();
+  if (stepCost <= Recording::kStepBudget)
+    return recording.steps.push_back({step, std::move(edits)});
+  ++recording.stepsCut;
+  mirror.reset();
+}
+
+//===----------------------------------------------------------------------===//
+// Declines
+//===----------------------------------------------------------------------===//
+
+void Recorder::beginAttempt(unsigned pattern, Operation *root) {
+  start();
+  // The greedy driver begins an iteration by hoisting constants.
+  if (std::exchange(newIteration, false))
+    resynchronize();
+  compared = false;
+  attempts.push_back(
+      {0, pattern, mirror ? mirror->lookup(root) : 0, OpSketch(root), {}});
+}
+
+void Recorder::notifyMatchFailure(Location loc,
+                                  function_ref<void(Diagnostic &)> reason) {
+  if (attempts.empty())
+    return;
+  Diagnostic diagnostic(loc, DiagnosticSeverity::Remark);
+  reason(diagnostic);
+  attempts.back().reason = shorten(diagnostic.str());
+}
+
+void Recorder::endAttempt(unsigned pattern, bool applied) {
+  Decline decline = attempts.pop_back_val();
+  bool byUser = !library.getEntries()[pattern].source.empty();
+  if (applied || run.hasStopped() || (!byUser && decline.reason.empty()))
+    return;
+  decline.step = recording.steps.size();
+  declineCost += Mirror::kOverhead + kRootCost + decline.reason.size();
+  if (recording.stepsCut || declineCost > Recording::kDeclineBudget)
+    ++recording.declinesCut;
+  else
+    recording.declines.push_back(std::move(decline));
+}
+
+//===----------------------------------------------------------------------===//
+// Announced changes
+//===----------------------------------------------------------------------===//
+
+void Recorder::beginStep(const Step &step, Operation *) {
+  start();
+  inPattern = step.kind == StepKind::Pattern;
+  compared = false;
+}
+
+/// Blocks gain and lose arguments without notice, along with their branches.
+void Recorder::refreshAround(Operation *op) {
+  mirror->refreshWithRegions(op);
+  for (Block *successor : op->getSuccessors())
+    if (successor)
+      mirror->refresh(successor);
+}
+
+void Recorder::placeInserted() {
+  for (Operation *op : inserted.get())
+    if (mirror->place(op))
+      refreshAround(op);
+  inserted.clear();
+}
+
+void Recorder::notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) {
+  if (!mirror)
+    return;
+  mirror->printer.name(op);
+  mirror->displace(op);
+  // What is in a new op is found from there. It must not be remembered, since
+  // `Region::takeBody` destroys a body without notice.
+  Block *block = op->getBlock();
+  if (block && (mirror->lookup(block) ||
+                (block->getParent() && mirror->lookup(block->getParent()))))
+    inserted.insert(op);
+  else
+    inserted.erase(op);
+  // By the end of a step of the driver, the next one has changed the IR.
+  if (!inPattern)
+    placeInserted();
+}
+
+void Recorder::notifyBlockInserted(Block *block, Region *, Region::iterator) {
+  if (!mirror)
+    return;
+  mirror->displace(block);
+  if (block->getParent() && mirror->lookup(block->getParent()))
+    mirror->place(block);
+}
+
+void Recorder::notifyOperationModified(Operation *op) {
+  if (mirror)
+    refreshAround(op);
+}
+
+void Recorder::notifyUnreported(Operation *op) { notifyOperationModified(op); }
+
+void Recorder::notifyOperationReplaced(Operation *op, ValueRange values) {
+  if (mirror)
+    mirror->noteReplacement(op, values);
+}
+
+void Recorder::notifyOperationErased(Operation *op) {
+  if (!mirror)
+    return;
+  inserted.erase(op);
+  mirror->forget(op);
+  mirror->printer.forget(op);
+}
+
+void Recorder::notifyBlockErased(Block *block) {
+  if (!mirror)
+    return;
+  mirror->forget(block);
+  mirror->printer.forget(block);
+}
+
+void Recorder::endStep(const Step &step) {
+  if (!mirror)
+    return keep(step, {});
+  placeInserted();
+  keep(step, mirror->takeEdits());
+}
+
+//===----------------------------------------------------------------------===//
+// Changes without notice
+//===----------------------------------------------------------------------===//
+
+void Recorder::resynchronize() {
+  if (!mirror)
+    return;
+  mirror->resynchronize();
+  if (std::vector<Edit> edits = mirror->takeEdits(); !edits.empty())
+    keep(std::nullopt, std::move(edits));
+}
+
+void Recorder::endIteration() {
+  start();
+  resynchronize();
+  newIteration = compared = true;
+}
+
+void Recorder::finish(Outcome &) {
+  if (!compared)
+    endIteration();
+}

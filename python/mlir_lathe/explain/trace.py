@@ -1,0 +1,196 @@
+"""The steps of a run, to read, save and look at."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, overload
+
+from ..errors import UsageError
+from . import page
+from .finding import Finding, plural
+from .trace_format import Document, Recording, make_document, read_document
+from .trace_tree import OP, Tree
+
+_OP_NAME = re.compile(r'(?:%\S+ = )?(?:"([^"]*)|(\S*))')
+
+
+class TracedOp(NamedTuple):
+    name: str
+    text: str
+    """The op on one line, without its regions."""
+
+    @classmethod
+    def read(cls, text: str) -> TracedOp:
+        match = _OP_NAME.match(text)
+        return cls(match[1] or match[2] if match else "", text)
+
+
+class Decline(NamedTuple):
+    pattern: str
+    op: TracedOp
+    location: str
+    reason: str
+    """Empty if the pattern gave none."""
+
+
+@dataclass(frozen=True)
+class TraceStep:
+    """One change to the IR, and who made it."""
+
+    number: int
+    kind: str
+    """`pattern`, `fold`, `dead-code`, `constants`, or `driver` for what changed without notice."""
+    pattern: str | None
+    op: str
+    """The name of the op that the step began at. Empty for a `driver` step."""
+    location: str
+    inserted: tuple[TracedOp, ...]
+    replaced: tuple[TracedOp, ...]
+    erased: tuple[TracedOp, ...]
+    """Those that were replaced too. Both show an op as it was before the step."""
+    modified: tuple[TracedOp, ...]
+    moved: tuple[TracedOp, ...]
+    declines: tuple[Decline, ...]
+    """The patterns that declined between the step before and this one."""
+
+
+class CutOff(NamedTuple):
+    """What the cap has left out. It is false if that is nothing."""
+
+    input: bool
+    """Whether the input is incomplete. If so, steps list no ops."""
+    steps: int
+    declines: int
+
+    def __bool__(self) -> bool:
+        return any(self)
+
+
+def _replay(tree: Tree, edits: Sequence[Sequence[Any]]) -> list[tuple[TracedOp, ...]]:
+    """Applies the edits of a step, and returns its lists of ops in the order of `TraceStep`."""
+    before = {id: tree.nodes[id].text for _, id, *_ in edits if id in tree.nodes}
+    touched: dict[str, dict[int, None]] = {
+        verb: {} for verb in ("insert", "replace", "erase", "update", "move")
+    }
+    for edit in edits:
+        verb, id, *_ = edit
+        node = tree.nodes.get(id)
+        tree.apply(edit)
+        if (node or tree.nodes[id]).kind == OP and (verb == "insert" or id in before):
+            touched[verb][id] = None
+
+    def ops(verb: str, ids: dict[int, None]) -> Iterator[TracedOp]:
+        for id in ids:
+            if verb in ("replace", "erase"):
+                yield TracedOp.read(before[id])
+            elif id in tree.nodes:
+                yield TracedOp.read(tree.nodes[id].text)
+
+    return [tuple(ops(verb, ids)) for verb, ids in touched.items()]
+
+
+class Trace(Sequence[TraceStep]):
+    """The steps of one run. It holds no MLIR objects, and so outlives the IR and its context.
+
+    A driver makes one for `trace=True`, and `Trace.load` reads one back.
+    """
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+
+    def __len__(self) -> int:
+        return len(self._document["steps"])
+
+    @overload
+    def __getitem__(self, index: int) -> TraceStep: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[TraceStep]: ...
+    def __getitem__(self, index: int | slice) -> TraceStep | Sequence[TraceStep]:
+        return self._replayed[0][index]
+
+    @property
+    def declines(self) -> Sequence[Decline]:
+        """All of them in order, also those after the last step."""
+        return self._replayed[1]
+
+    @property
+    def cut_off(self) -> CutOff:
+        return CutOff(*(self._document["cut"][field] for field in CutOff._fields))
+
+    @cached_property
+    def _replayed(self) -> tuple[tuple[TraceStep, ...], tuple[Decline, ...]]:
+        document = self._document
+        names = {index: entry["name"] for index, entry in enumerate(document["patterns"])}
+        waiting: dict[int, list[dict[str, Any]]] = {}
+        for decline in document["declines"]:
+            waiting.setdefault(decline["step"], []).append(decline)
+        tree = Tree(document["input"])
+
+        def declined_before(number: int) -> Iterator[Decline]:
+            for entry in waiting.get(number, ()):
+                text = tree.nodes[entry["node"]].text if entry["node"] in tree.nodes else ""
+                op = TracedOp(entry["op"], text or entry["op"])
+                yield Decline(names[entry["pattern"]], op, entry["location"], entry["reason"])
+
+        steps = []
+        for number, step in enumerate(document["steps"]):
+            declines = tuple(declined_before(number))
+            who = (step["kind"], names.get(step["pattern"]), step["op"], step["location"])
+            inserted, replaced, erased, modified, moved = _replay(tree, step["edits"])
+            steps.append(TraceStep(number, *who, inserted, replaced, erased, modified, moved, declines))
+        earlier = [decline for step in steps for decline in step.declines]
+        return tuple(steps), (*earlier, *declined_before(len(steps)))
+
+    def ir(self, steps: int | None = None) -> str:
+        """The IR after the first `steps` steps, or after all, one op to a line. It does not parse."""
+        if steps is not None and steps not in range(len(self) + 1):
+            raise UsageError(f"steps must be from 0 to {len(self)}, not {steps!r}")
+        tree = Tree(self._document["input"])
+        for step in self._document["steps"][:steps]:
+            for edit in step["edits"]:
+                tree.apply(edit)
+        return "\n".join(tree.lines())
+
+    def to_json(self) -> str:
+        return json.dumps(self._document, separators=(",", ":"))
+
+    @classmethod
+    def from_json(cls, text: str) -> Trace:
+        return cls(read_document(text, "the text"))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes JSON, which every later release can load."""
+        Path(path).write_text(self.to_json() + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Trace:
+        return cls(read_document(Path(path).read_bytes(), f"'{path}'"))
+
+    def to_html(self) -> str:
+        """One page that needs no other file and no network."""
+        return page.render_html([self])
+
+    def save_html(self, path: str | os.PathLike[str]) -> None:
+        Path(path).write_text(self.to_html(), encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        return page.render_frame(self)
+
+    def __repr__(self) -> str:
+        return f"<Trace of {plural(len(self), 'step')}{', cut off' if self.cut_off else ''}>"
+
+
+def make_trace(recording: Recording, findings: list[Finding], undone: bool = False) -> Trace:
+    """Also renumbers the steps of `findings`, since a run does not count the `driver` steps."""
+    numbers = [number for number, step in enumerate(recording.steps) if step[0] != "driver"]
+    for index, finding in enumerate(findings):
+        if (step := finding.step) is not None:
+            number = numbers[step] if step < len(numbers) else step + len(recording.steps) - len(numbers)
+            findings[index] = replace(finding, step=number)
+    return Trace(make_document(recording, findings, undone))
