@@ -7,6 +7,7 @@
 #include "bindings/handles/Frame.h"
 
 #include "bindings/handles/Handles.h"
+#include "engine/rewrite/GuardedRewriter.h"
 #include "engine/run/Ancestry.h"
 #include "engine/support/Text.h"
 
@@ -54,9 +55,36 @@ void Frame::check(llvm::Error error) const {
     throw UsageError(who + ": " + llvm::toString(std::move(error)));
 }
 
-void Frame::checkNothingDetached() {
+llvm::Error Frame::tieLooseEnds() {
+  auto usesIR = [&](Operation *op) {
+    bool found = llvm::any_of(op->getOperands(),
+                              [&](Value value) {
+                                return value && topOf(ownerOf(value)) == top;
+                              }) ||
+                 llvm::any_of(op->getSuccessors(), [&](Block *block) {
+                   return block && topOf(block->getParentOp()) == top;
+                 });
+    return found ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  std::string stray;
+  for (Operation *op : std::exchange(loose, {})) {
+    if (!op->walk(usesIR).wasInterrupted())
+      continue;
+    stray = describe(op);
+    rewriter->forgetDetached(op);
+    handles::destroy(op);
+  }
+  if (!stray.empty())
+    return misuse("it built " + stray +
+                  " from the IR's values but never inserted it");
   if (!detached.empty())
-    check(misuse("it detached an op and neither inserted nor erased it"));
+    return misuse("it detached an op and neither inserted nor erased it");
+  return llvm::Error::success();
+}
+
+void Frame::forgetLoose(Operation *op) {
+  for (Frame *frame = innermostFrame; frame; frame = frame->outer)
+    llvm::erase(frame->loose, op);
 }
 
 void Frame::willErase(Operation *op) {

@@ -32,14 +32,19 @@ public:
   /// it.
   static void checkNoneAround(mlir::Operation *op, llvm::StringRef what);
 
+  /// `op` has been inserted somewhere, or destroyed.
+  static void forgetLoose(mlir::Operation *op);
+
   bool isReadOnly() const { return !rewriter; }
   /// Throws if the frame is read-only.
   GuardedRewriter &getRewriter() const;
 
   /// Throws `error`, if it is one, as a `UsageError` that names the callback.
   void check(llvm::Error error) const;
-  /// Throws if an op was detached and then neither inserted nor erased.
-  void checkNothingDetached();
+  /// Fails if an op was detached and then neither inserted nor erased, or if
+  /// one that was never inserted uses the IR. MLIR cannot cope with such a
+  /// user, so it is destroyed.
+  llvm::Error tieLooseEnds();
 
   /// Moves the insertion points on upstream's stack past `op`, which is about
   /// to be erased, as MLIR's rewriter does with its own.
@@ -50,6 +55,8 @@ public:
   /// Ops that Python believes it has detached. They stay in place until it
   /// inserts them again, which is then a move.
   llvm::SmallVector<mlir::Operation *, 0> detached;
+  /// Ops that were made during the frame and are in no block.
+  llvm::SmallVector<mlir::Operation *, 2> loose;
 
 private:
   mlir::Operation *top;

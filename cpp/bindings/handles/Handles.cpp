@@ -272,6 +272,13 @@ void handles::expire(Block *block) {
     registry.expire(argument.getAsOpaquePointer());
 }
 
+void handles::destroy(Operation *op) {
+  op->walk([](Operation *nested) { expire(nested); });
+  op->walk([](Block *block) { expire(block); });
+  op->dropAllDefinedValueUses();
+  op->erase();
+}
+
 void handles::expireAddress(const void *address) { registry.expire(address); }
 
 void handles::expireArgumentAddress(const void *address) {

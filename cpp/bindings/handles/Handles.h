@@ -27,7 +27,9 @@ std::vector<nb::object> allInstances();
 void expire(mlir::Operation *op);
 /// Expires the handles to `block` and its arguments.
 void expire(mlir::Block *block);
-/// The same, by address alone, for IR that has been freed already.
+/// Erases `op`, whatever uses it, and expires the handles to all in it.
+void destroy(mlir::Operation *op);
+/// Expires handles by address alone, for IR that has been freed already.
 void expireAddress(const void *address);
 void expireArgumentAddress(const void *address);
 

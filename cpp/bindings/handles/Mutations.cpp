@@ -9,6 +9,7 @@
 #include "bindings/handles/Frame.h"
 #include "bindings/handles/Hooks.h"
 #include "engine/rewrite/GuardedRewriter.h"
+#include "engine/run/Ancestry.h"
 #include "engine/support/Text.h"
 #include "engine/tools/CallbackPass.h"
 
@@ -16,11 +17,6 @@
 
 using namespace mlir;
 using namespace lathe;
-
-static Operation *ownerOf(Value value) {
-  Operation *producer = value.getDefiningOp();
-  return producer ? producer : value.getParentBlock()->getParentOp();
-}
 
 //===----------------------------------------------------------------------===//
 // Ops
@@ -45,6 +41,12 @@ static void checkIngredients(const MlirOperationState &state) {
     checkContext(unwrap(named.attribute), "an attribute");
 }
 
+static MlirOperation noteLoose(MlirOperation op) {
+  if (Frame *frame = Frame::innermost(); frame && op.ptr)
+    frame->loose.push_back(unwrap(op));
+  return op;
+}
+
 static MlirOperation createOp(MlirOperationState *state) {
   // The C API takes these arrays over, so a refusal has to free them.
   llvm::scope_exit discard([&] {
@@ -57,7 +59,11 @@ static MlirOperation createOp(MlirOperationState *state) {
   });
   checkIngredients(*state);
   discard.release();
-  return mlirOperationCreate(state);
+  return noteLoose(mlirOperationCreate(state));
+}
+
+static MlirOperation cloneOp(MlirOperation op) {
+  return noteLoose(mlirOperationClone(op));
 }
 
 /// Puts `op`, which is new or has a place already, before `before` in `block`.
@@ -72,16 +78,17 @@ static void place(Operation *op, Block *block, Operation *before) {
     frame = Frame::around(op);
 
   Block::iterator position = before ? before->getIterator() : block->end();
-  if (!frame && op->getBlock()) {
-    orThrow(checkPassMayRemove(op));
-    return op->moveBefore(block, position);
+  if (frame) {
+    GuardedRewriter &rewriter = frame->getRewriter();
+    frame->check(op->getBlock() ? rewriter.moveOp(op, block, before)
+                                : rewriter.insert(op, block, before));
+    llvm::erase(frame->detached, op);
+  } else if (op->getBlock()) {
+    op->moveBefore(block, position);
+  } else {
+    block->getOperations().insert(position, op);
   }
-  if (!frame)
-    return (void)block->getOperations().insert(position, op);
-  GuardedRewriter &rewriter = frame->getRewriter();
-  frame->check(op->getBlock() ? rewriter.moveOp(op, block, before)
-                              : rewriter.insert(op, block, before));
-  llvm::erase(frame->detached, op);
+  Frame::forgetLoose(op);
 }
 
 static void insertOp(MlirBlock block, MlirOperation before, MlirOperation op) {
@@ -123,10 +130,8 @@ static void eraseOutsideFrames(Operation *op) {
   }
   if (Frame *frame = Frame::innermost(); frame && !frame->isReadOnly())
     frame->getRewriter().forgetDetached(op);
-  op->walk([](Operation *nested) { handles::expire(nested); });
-  op->walk([](Block *block) { handles::expire(block); });
-  op->dropAllUses();
-  op->erase();
+  Frame::forgetLoose(op);
+  handles::destroy(op);
 }
 
 static void eraseOp(MlirOperation handle) {
@@ -158,6 +163,7 @@ static MlirAttribute insertSymbol(MlirSymbolTable table, MlirOperation op) {
           body.mightHaveTerminator() ? body.getTerminator() : nullptr);
     handles::reinstate(unwrap(op));
   }
+  Frame::forgetLoose(unwrap(op));
   return mlirSymbolTableInsert(table, op);
 }
 
@@ -319,6 +325,7 @@ static void eraseArgument(MlirBlock handle, unsigned index) {
 
 void lathe::installMutationHooks() {
   hook<createOp>("mlirOperationCreate");
+  hook<cloneOp>("mlirOperationClone");
   hook<insertOp>("mlirBlockInsertOwnedOperationBefore");
   hook<appendOp>("mlirBlockAppendOwnedOperation");
   hook<moveOpBefore>("mlirOperationMoveBefore");

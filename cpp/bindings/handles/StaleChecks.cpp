@@ -125,7 +125,6 @@ void lathe::installStaleChecks() {
   CHECK_ARGUMENTS(mlirOpOperandGetOwner);
   CHECK_ARGUMENTS(mlirOpResultGetOwner);
   CHECK_ARGUMENTS(mlirOpResultGetResultNumber);
-  CHECK_ARGUMENTS(mlirOperationClone);
   CHECK_ARGUMENTS(mlirOperationGetNextInBlock);
   CHECK_ARGUMENTS(mlirRegionGetFirstBlock);
   CHECK_ARGUMENTS(mlirValueDump);

@@ -48,11 +48,12 @@ PatternCaller::call(GuardedRewriter &rewriter, Operation *root,
       body(viewOf(op), handle);
     } catch (...) {
       rewriter.decline({});
+      llvm::consumeError(frame.tieLooseEnds());
       llvm::consumeError(rewriter.finish());
       throw;
     }
-    frame.check(rewriter.finish());
-    frame.checkNothingDetached();
+    llvm::Error loose = frame.tieLooseEnds();
+    frame.check(llvm::joinErrors(std::move(loose), rewriter.finish()));
   });
   return success(rewriter.hasChanged());
 }

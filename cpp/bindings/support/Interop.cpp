@@ -7,6 +7,7 @@
 #include "bindings/support/Interop.h"
 
 #include "bindings/handles/Handles.h"
+#include "engine/run/Ancestry.h"
 #include "engine/support/Text.h"
 
 using namespace mlir;
@@ -67,9 +68,7 @@ nb::object lathe::toPython(Block *block) {
 nb::object lathe::toPython(Value value) {
   if (!value)
     return nb::none();
-  Operation *owner = value.getDefiningOp();
-  if (!owner)
-    owner = value.getParentBlock()->getParentOp();
+  Operation *owner = ownerOf(value);
   if (!owner)
     throw UsageError("this value belongs to a block that is in no op");
   return PyValue(handleOf(owner), wrap(value)).maybeDownCast();

@@ -326,7 +326,20 @@ llvm::Expected<Outcome> lathe::walkAndApply(Operation *op, const Job &job) {
   run.walking = llvm::none_of(job.patterns.getEntries(),
                               [](auto &entry) { return entry.source.empty(); });
   run.pinned.push_back(op);
-  run.halt = [](PatternRewriter &) { return success(); };
+  // A walk cannot be ended early, and crashes on the empty blocks that a failed
+  // pattern may have left. So they are stuffed until it is over.
+  std::optional<std::vector<OwningOpRef<ModuleOp>>> stuffing;
+  run.halt = [&](PatternRewriter &) {
+    if (!stuffing) {
+      stuffing.emplace();
+      op->walk([&](Block *block) {
+        if (block->empty() && !block->getParent()->hasOneBlock())
+          block->push_back(
+              *stuffing->emplace_back(ModuleOp::create(op->getLoc())));
+      });
+    }
+    return success();
+  };
   Itinerary itinerary;
   if (!run.walking)
     run.addObserver(itinerary);
@@ -335,6 +348,7 @@ llvm::Expected<Outcome> lathe::walkAndApply(Operation *op, const Job &job) {
       walkAndApplyPatterns(op, job.patterns.freeze(), &run);
     else
       scoutAndApply(op, job.patterns.freeze(), itinerary, run);
+    stuffing.reset();
     harness.endIteration();
     harness.noteUnvisitedRoot(op);
   });

@@ -321,7 +321,12 @@ void GuardedRewriter::forgetDetached(Operation *op) {
   if (!run || !changed || erasesLazily())
     return;
   RewriterBase::Listener &listener = *run;
-  op->walk([&](Operation *nested) { listener.notifyOperationErased(nested); });
+  op->walk([&](Operation *nested) {
+    for (Region &region : nested->getRegions())
+      for (Block &block : region)
+        listener.notifyBlockErased(&block);
+    listener.notifyOperationErased(nested);
+  });
 }
 
 //===----------------------------------------------------------------------===//

@@ -77,9 +77,7 @@ bool GuardedRewriter::isNew(Operation *op) const {
 }
 
 Error GuardedRewriter::checkUsable(Value value) const {
-  Operation *owner = value.getDefiningOp();
-  if (!owner)
-    owner = value.getParentBlock()->getParentOp();
+  Operation *owner = ownerOf(value);
   if (owner && topOf(owner) == top)
     return Error::success();
   return foreign(value.getDefiningOp() ? "the result of " + describe(owner)

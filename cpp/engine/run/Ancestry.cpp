@@ -16,6 +16,11 @@ llvm::Error lathe::tooDeep() {
                 Twine(kMaxDepth) + " levels");
 }
 
+Operation *lathe::ownerOf(Value value) {
+  Operation *producer = value.getDefiningOp();
+  return producer ? producer : value.getParentBlock()->getParentOp();
+}
+
 Operation *lathe::topOf(Operation *op, unsigned *depth) {
   while (Operation *parent = op->getParentOp()) {
     op = parent;

@@ -17,6 +17,9 @@ namespace lathe {
 constexpr unsigned kMaxDepth = 1500;
 llvm::Error tooDeep();
 
+/// Returns the op that defines `value`, or else the op around its block.
+mlir::Operation *ownerOf(mlir::Value value);
+
 /// Returns the outermost op around `op`, and adds the distance to `*depth`.
 mlir::Operation *topOf(mlir::Operation *op, unsigned *depth = nullptr);
 

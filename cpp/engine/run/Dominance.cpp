@@ -6,6 +6,8 @@
 
 #include "engine/run/Dominance.h"
 
+#include "engine/run/Ancestry.h"
+
 #include "mlir/IR/Dominance.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -27,11 +29,6 @@ OpOperand *lathe::findUndominatedUse(Operation *root) {
     return WalkResult::advance();
   });
   return found;
-}
-
-static Operation *ownerOf(Value value) {
-  Operation *producer = value.getDefiningOp();
-  return producer ? producer : value.getParentBlock()->getParentOp();
 }
 
 namespace {

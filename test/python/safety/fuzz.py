@@ -61,7 +61,7 @@ class Fuzzer:
     def __init__(self, seed, module):
         self.random = random.Random(seed)
         self.module = module
-        self.calls_left = self.random.randint(1, 12)
+        self.calls_left = self.random.choice([1, 1, 2, 2, 3, 5, 12])
         self.careless = self.random.random() < 0.3
         self.ops, self.values, self.blocks, self.regions = [], [], [], []
         self.types = [ir.Type.parse(name) for name in ("i32", "i32", "i32", "i1", "index", "f32")]
@@ -200,11 +200,9 @@ def run(seed):
         assert not atomic or str(module) == before
         return False
     finally:
-        # Ops that were never inserted must go before the IR that they use.
         for value in fuzzer.values:
             with contextlib.suppress(*REFUSALS):
                 list(value.uses)
-        fuzzer.ops.clear()
     assert module.operation.verify()
     return True
 

@@ -257,6 +257,7 @@ SLIPS = {
         lambda op, r: r.replace_op(op, arith.MulIOp(op.lhs, op.lhs, ip=False)),
         "never inserted",
     ),
+    "kept loose": (lambda op, r: FOREIGN.append(op.clone(ip=False)), "never inserted it"),
     "misspelt op": (lambda op, r: r.create("arith.mul", [op.lhs, op.lhs]), "did you mean 'arith.mulf' or"),
     "detach and drop": (lambda op, r: op.detach_from_parent() and None, "neither inserted nor erased"),
     "erase while modifying": (erase_while_modifying, "inside modify_in_place"),
