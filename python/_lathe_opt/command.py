@@ -24,7 +24,10 @@ def main() -> int:
 
     args = _main.expand_response_files([os.fsencode(arg) for arg in sys.argv])
     plugins = _values_of(b"load", args)
-    needs_python = plugins or _values_of(b"trace-html", args) or may_have_plugins()
+    tracing = _values_of(b"trace-html", args)
+    if tracing:
+        args.insert(1, b"--mlir-disable-threading")  # The page then lists the runs in the order of the IR.
+    needs_python = plugins or tracing or may_have_plugins()
     if not needs_python:
         _main.parse_command_line(args, [])
         return 0 if _main.run(None) else 1

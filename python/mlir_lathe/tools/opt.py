@@ -1,6 +1,7 @@
 """The part of `lathe-opt` that runs when it has plug-ins."""
 
 import io
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -30,12 +31,31 @@ def run_with_plugins(args: list[bytes], specs: Sequence[str]) -> int:
         return 1
 
     _explain_kept_handles()
-    explain, _ = _main.parse_command_line(args, [dialect.DIALECT_NAMESPACE for dialect in dialects])
+    explain, page = _main.parse_command_line(args, [dialect.DIALECT_NAMESPACE for dialect in dialects])
+    traces: list[Any] = []
     with ExitStack() as stack:
         if explain:
             warnings.simplefilter("ignore", DeadCodeWarning)  # It would repeat a finding.
             stack.enter_context(observe_reports(emit_non_errors))
-        return 0 if _main.run(_Contexts(dialects)) else 1
+        if page:
+            stack.enter_context(observe_reports(lambda report: traces.append(report.trace), trace=True))
+        succeeded = _main.run(_Contexts(dialects))
+    if page and not _write_page(os.fsdecode(page), traces):
+        return 1
+    return 0 if succeeded else 1
+
+
+def _write_page(path: str, traces: Sequence[Any]) -> bool:
+    from ..explain.page import render_html
+
+    html = render_html([trace for trace in traces if trace is not None])
+    try:
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(html)
+    except OSError as error:
+        _print_error(f"cannot write the trace to '{path}': {error.strerror}")
+        return False
+    return True
 
 
 class _Contexts:

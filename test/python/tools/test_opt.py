@@ -101,3 +101,16 @@ def test_numpy_is_imported_when_it_is_needed(opt, write):
     """
     output = opt("--load", write("dense.py", plugin), "--dense").out
     assert output.startswith("False\ndense<[1, 2]> : tensor<2xi32>\nmodule")
+
+
+def test_the_trace_page_has_every_run_even_if_a_chunk_fails(opt, write, tmp_path):
+    write("plug.py", "lathe.register_pass('tidy', op='func.func')(lambda op: lathe.canonicalize(op))")
+    flags = ["--load=plug.py", "--tidy", "--split-input-file", "--trace-html"]
+    assert opt(*flags, "größe.html", input=f"{SOURCE}// -----\n{SOURCE}").returncode == 1
+    page = (tmp_path / "größe.html").read_text(encoding="utf-8")
+    assert page.count('<script type="application/json">') == 2
+    assert "arith.addi" in page
+
+    process = opt(*flags, "missing/page.html")
+    assert process.returncode == 1
+    assert "cannot write the trace to 'missing/page.html'" in process.err
