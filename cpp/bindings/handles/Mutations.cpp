@@ -84,6 +84,7 @@ static void place(Operation *op, Block *block, Operation *before) {
                                 : rewriter.insert(op, block, before));
     llvm::erase(frame->detached, op);
   } else if (op->getBlock()) {
+    orThrow(checkPassMayRemove(op));
     op->moveBefore(block, position);
   } else {
     block->getOperations().insert(position, op);
