@@ -78,7 +78,9 @@ static StringAttr symbolOf(Operation *op) {
   return op->getAttrOfType<StringAttr>(SymbolTable::getSymbolAttrName());
 }
 
-void LinePrinter::printAttributes(raw_ostream &os, Operation *op) {
+std::string LinePrinter::printAttributes(Operation *op) {
+  std::string text;
+  llvm::raw_string_ostream os(text);
   SmallVector<NamedAttribute> shown;
   if (Attribute properties = op->getPropertiesStorageSize()
                                  ? op->getPropertiesAsAttribute()
@@ -94,11 +96,12 @@ void LinePrinter::printAttributes(raw_ostream &os, Operation *op) {
   }
   llvm::append_range(shown, op->getRawDictionaryAttrs());
   llvm::erase_if(shown, [](NamedAttribute attribute) {
-    return attribute.getName() == SymbolTable::getSymbolAttrName() &&
-           isa<StringAttr>(attribute.getValue());
+    if (attribute.getName() == SymbolTable::getSymbolAttrName())
+      return isa<StringAttr>(attribute.getValue());
+    return attribute.getName() == "operandSegmentSizes";
   });
   if (shown.empty())
-    return;
+    return text;
   os << " {";
   printList(os, shown, [&](NamedAttribute attribute) {
     printName(os, attribute.getName());
@@ -106,6 +109,7 @@ void LinePrinter::printAttributes(raw_ostream &os, Operation *op) {
       os << " = " << spell(attribute.getValue());
   });
   os << '}';
+  return text;
 }
 
 void LinePrinter::print(raw_ostream &os, Value value) {
@@ -148,11 +152,18 @@ std::string LinePrinter::print(Operation *op) {
     });
     os << ']';
   }
-  printAttributes(os, op);
+
+  std::string types;
+  llvm::raw_string_ostream typeStream(types);
   if (op->getNumResults())
-    printList(os << " : ", op->getResultTypes(),
-              [&](Type type) { os << spell(type); });
-  return shorten(std::move(text));
+    printList(typeStream << " : ", op->getResultTypes(),
+              [&](Type type) { typeStream << spell(type); });
+  // In a line that is too long, the attributes give way first.
+  size_t taken = std::min(text.size() + types.size(), kMaxLineLength / 2);
+  std::string attributes = printAttributes(op);
+  if (attributes.size() + taken > kMaxLineLength)
+    attributes = shorten(attributes, kMaxLineLength - taken - 1) + '}';
+  return shorten(text + attributes + types);
 }
 
 std::string LinePrinter::print(Block *block) {

@@ -45,7 +45,7 @@ private:
   };
 
   void print(llvm::raw_ostream &os, mlir::Value value);
-  void printAttributes(llvm::raw_ostream &os, mlir::Operation *op);
+  std::string printAttributes(mlir::Operation *op);
   template <typename TypeOrAttribute>
   llvm::StringRef spell(TypeOrAttribute element);
   mlir::DictionaryAttr defaultsOf(mlir::Operation *op);

@@ -18,6 +18,7 @@ from .trace_format import Document, Recording, make_document, read_document
 from .trace_tree import OP, Tree
 
 _OP_NAME = re.compile(r'(?:%\S+ = )?(?:"([^"]*)|(\S*))')
+_BLOCK_NAME = re.compile(r"\^bb\d+")
 
 
 class TracedOp(NamedTuple):
@@ -186,11 +187,29 @@ class Trace(Sequence[TraceStep]):
         return f"<Trace of {plural(len(self), 'step')}{', cut off' if self.cut_off else ''}>"
 
 
+def _find_unannounced(recording: Recording, code: str) -> int | None:
+    """The first `driver` step that does what a finding with `code` is about."""
+    tree = Tree(recording.input)
+    for number, (kind, *_, edits) in enumerate(recording.steps):
+        for edit in edits:
+            match edit if kind == "driver" else None:
+                case ["move", id, parent, _] if code == "constants-moved":
+                    if tree.nodes[id].kind == OP and tree.nodes[id].parent is not tree.nodes[parent]:
+                        return number
+                case ["update", id, text] if code == "blocks-merged" and tree.nodes[id].kind == OP:
+                    if _BLOCK_NAME.findall(text) != _BLOCK_NAME.findall(tree.nodes[id].text):
+                        return number
+            tree.apply(edit)
+    return None
+
+
 def make_trace(recording: Recording, findings: list[Finding], undone: bool = False) -> Trace:
-    """Also renumbers the steps of `findings`, since a run does not count the `driver` steps."""
+    """Also gives `findings` their steps in the trace, since a run does not count the `driver` steps."""
     numbers = [number for number, step in enumerate(recording.steps) if step[0] != "driver"]
     for index, finding in enumerate(findings):
         if (step := finding.step) is not None:
-            number = numbers[step] if step < len(numbers) else step + len(recording.steps) - len(numbers)
-            findings[index] = replace(finding, step=number)
+            step = numbers[step] if step < len(numbers) else step + len(recording.steps) - len(numbers)
+        elif finding.code in ("constants-moved", "blocks-merged"):
+            step = _find_unannounced(recording, finding.code)
+        findings[index] = replace(finding, step=step)
     return Trace(make_document(recording, findings, undone))

@@ -1,0 +1,189 @@
+"""Drives the page in headless Chromium."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from mlir import ir
+from playwright.sync_api import sync_playwright
+
+import mlir_lathe as lathe
+from mlir_lathe.explain.page import render_html
+from rewriting import chain, find, on_addi, square
+from tracing import MARKUP, failed, mixed_run, run_beyond_the_cap
+
+pytestmark = pytest.mark.usefixtures("context")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("there is no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens HTML as a file. The test fails if the page has an error or asks for anything else."""
+    page, path, problems = browser.new_page(), tmp_path / "page.html", []
+    page.set_default_timeout(15_000)
+    page.on("pageerror", problems.append)
+    page.on("console", problems.append)
+    page.on("request", lambda request: request.url == path.as_uri() or problems.append(request.url))
+
+    def show(html):
+        path.write_text(html, encoding="utf-8")
+        page.goto(path.as_uri())
+        return page
+
+    yield show
+    page.close()
+    assert not problems
+
+
+def texts(page, selector):
+    return [text.strip() for text in page.locator(selector).all_text_contents()]
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+    return page.text_content("#title")
+
+
+def side(page, without):
+    return "\n".join(page.locator(f"#diff .row:not(.{without})").all_text_contents())
+
+
+def test_keys_step_through_the_diffs_both_ways(show):
+    trace = mixed_run().trace
+    page = show(trace.to_html())
+    assert press(page, "Home", "ArrowUp") == "Input"
+    assert side(page, "added") == side(page, "removed") == trace.ir(0)
+    for key, numbers in (("ArrowDown", range(len(trace))), ("k", range(len(trace) - 2, -1, -1))):
+        for number in numbers:
+            assert press(page, key).startswith(f"Step {number}:")
+            assert (side(page, "added"), side(page, "removed")) == (trace.ir(number), trace.ir(number + 1))
+    assert press(page, "End", "j") == "Result"
+    assert (side(page, "added"), side(page, "removed")) == (trace.ir(0), trace.ir())
+
+
+def test_a_step_marks_only_what_it_changed(show):
+    page = show(mixed_run().trace.to_html())
+    page.click("#steps .row:has-text('double')")
+    assert page.text_content("#title") == "Step 4: double on arith.addi"
+    assert texts(page, "#diff .added") == [
+        "%7 = arith.muli %arg0, %arg0 : i32",
+        "%6 = arith.addi %7, %4 : i32",
+    ]
+    assert texts(page, "#diff mark") == ["%5", "%7"]
+    press(page, "ArrowUp")
+    assert texts(page, "#diff .moved") == ["%4 = arith.constant {value = 7 : i32} : i32"] * 2
+
+
+def test_the_filter_keeps_one_pattern_with_its_declines(show):
+    page = show(mixed_run().trace.to_html())
+    page.select_option("#filter", label="double (1 step)")
+    assert texts(page, "#steps .who") == ["Input", "double", "Result"]
+    assert press(page, "Home", "ArrowDown") == "Step 4: double on arith.addi"
+    assert press(page, "ArrowDown") == "Result"
+    assert set(texts(page, "#declines .reason")) == {"operands differ"}
+    press(page, "/", "Home", "ArrowDown", "Enter")
+    assert texts(page, "#steps .who") == ["Input", "dead code", "dead code", "Result"]
+    assert press(page, "Home", "ArrowDown") == "Step 0: dead code on arith.xori"
+
+
+def test_a_finding_leads_to_its_step_also_through_a_filter(show):
+    report = mixed_run()
+    page = show(report.trace.to_html())
+    for index, finding in enumerate(report.findings):
+        page.select_option("#filter", label="double (1 step)")
+        page.locator("#findings button").nth(index).click()
+        assert page.text_content("#title").startswith(f"Step {finding.step}:")
+        assert texts(page, "#explanations pre") == [str(finding)]
+    assert press(page, "Home", "f", "f") == "Step 3: driver"
+
+
+def test_a_page_holds_any_number_of_runs(show):
+    assert "No driver was run" in show(render_html([])).text_content("#notice")
+
+    stray = on_addi(
+        lambda op, rewriter: rewriter.replace_op(op, rewriter.create("index.sizeof")), name="stray"
+    )
+    broken = failed(lathe.apply_patterns_greedily, chain(1), [stray], atomic=True)
+    empty = lathe.apply_op_patterns_greedily([], [], trace=True)
+    page = show(render_html([mixed_run().trace, broken.trace, empty.trace]))
+    assert page.text_content("#title") == "Step 0: stray on arith.addi"
+    assert "undone" in page.text_content("#notice")
+    page.select_option("#run", index=0)
+    assert page.text_content("#summary").startswith("5 steps")
+    assert page.is_hidden("#notice")
+    page.select_option("#run", index=2)
+    assert texts(page, "#steps .who") == ["Input", "Result"]
+
+
+def test_a_trace_of_version_1_displays(show):
+    page = show(lathe.Trace.load(Path(__file__).parent / "inputs" / "trace-v1.json").to_html())
+    assert press(page, "End", "ArrowUp") == "Step 4: double on arith.addi"
+
+
+@pytest.mark.parametrize("notebook", [False, True])
+def test_markup_in_names_reasons_and_attributes_stays_text(show, notebook):
+    def touch(op, rewriter):
+        with rewriter.modify_in_place(op):
+            op.attributes[MARKUP] = ir.StringAttr.get(MARKUP)
+
+    module = chain(1)
+    find(module, "arith.addi").operation.location = ir.Location.file(MARKUP, 1, 1)
+    decline = on_addi(lambda op, rewriter: rewriter.no_match(MARKUP), name="no" + MARKUP, benefit=5)
+    config = lathe.GreedyConfig(max_num_rewrites=20)
+    report = failed(lathe.apply_patterns_greedily, module, [decline, on_addi(touch, name=MARKUP)], config)
+
+    page = show("<meta charset=utf-8>" + report._repr_html_() if notebook else report.trace.to_html())
+    frame = page.frames[-1]
+    assert len(page.frames) == 1 + notebook
+    assert page.locator("pre").first.text_content() == report.explain()
+    frame.press("#steps", "Home")
+    frame.press("#steps", "ArrowDown")
+    for selector in ("#title", "#subtitle", "#filter", "#steps", "#declines .who", "#declines .reason"):
+        assert MARKUP in frame.text_content(selector)
+    assert "</script></pre><img src=x onerror=" in frame.text_content("#diff .added")
+    for document in page.frames:
+        assert document.locator("img").count() == 0
+        assert document.evaluate("window.pwned") is None
+
+
+def test_a_notebook_gets_no_frame_without_a_trace_or_with_a_huge_one():
+    assert "<iframe" not in lathe.apply_patterns_greedily(chain(1), [square])._repr_html_()
+    huge = lathe.apply_patterns_greedily(chain(20_000), [square], trace=True)._repr_html_()
+    assert "save_html" in huge
+    assert len(huge) < 1000
+
+
+def test_only_what_is_in_view_of_100_000_ops_is_drawn(show):
+    trace = lathe.walk_and_apply_patterns(chain(100_000), [square], trace=True).trace
+    assert not trace.cut_off
+    page = show(trace.to_html())
+    assert press(page, "End", "PageUp") == "Step 99980: square on arith.addi"
+    assert page.locator("#steps [aria-selected=true] .number").text_content() == "99980"
+    assert texts(page, "#diff .gap")[0] == "⋯ 99,977 unchanged lines"
+    assert texts(page, "#diff .op")[:2] == ["builtin.module", "func.func"]
+    page.click("#diff .gap >> nth=0")
+    assert texts(page, "#diff .row")[3] == "%100000 = arith.muli %arg0, %arg0 : i32"
+    press(page, "w")
+    assert texts(page, "#diff .added")[0] == "%199980 = arith.muli %199979, %199979 : i32"
+    assert page.locator("#diff .gap").count() == 0
+    assert page.locator(".row").count() < 200
+
+
+def test_the_cap_is_visible_and_a_finding_beyond_it_is_shown(show):
+    report = run_beyond_the_cap()
+    page = show(report.trace.to_html())
+    assert f"lacks the last {report.trace.cut_off.steps:,} steps" in page.text_content("#notice")
+    assert page.text_content("#title") == "Cut off here"
+    assert "which was cut off" in page.text_content("#findings")
+    assert texts(page, "#explanations pre") == [report.explain()]
+    assert press(page, "ArrowUp").startswith(f"Step {len(report.trace) - 1}:")
