@@ -3,6 +3,7 @@ target_sources(_lathe PRIVATE
   Handles.cpp
   Mutations.cpp
   PythonHost.cpp
+  SharedHost.cpp
   StaleChecks.cpp
 )
 

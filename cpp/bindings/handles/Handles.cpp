@@ -297,6 +297,15 @@ bool handles::exist(const void *address) {
   return !registry.find(address).empty();
 }
 
+llvm::DenseSet<const void *> handles::addresses() {
+  llvm::DenseSet<const void *> all;
+  all.insert_range(llvm::make_first_range(registry.byAddress));
+  for (Handle handle : registry.recent)
+    if (nb::inst_ready(handle.object))
+      all.insert(handle.pointer());
+  return all;
+}
+
 void handles::reparent(Block *block) {
   SmallVector<Handle, 4> found = registry.find(block);
   for (Value argument : block->getArguments())

@@ -39,6 +39,9 @@ bool pointsAt(upstream::PyOperation &handle, mlir::Operation *op);
 /// Whether any handle points at `address`.
 bool exist(const void *address);
 
+/// All that handles point at.
+llvm::DenseSet<const void *> addresses();
+
 /// Handles keep the op that owns their block, and must follow when it moves.
 void reparent(mlir::Block *block);
 

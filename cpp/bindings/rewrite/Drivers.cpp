@@ -7,9 +7,11 @@
 #include "bindings/rewrite/Drivers.h"
 
 #include "bindings/handles/PythonHost.h"
+#include "bindings/handles/SharedHost.h"
 #include "bindings/rewrite/Outcome.h"
 #include "bindings/rewrite/Patterns.h"
 #include "bindings/trace/Recording.h"
+#include "engine/rewrite/Parallel.h"
 #include "engine/support/Text.h"
 
 using namespace mlir;
@@ -57,6 +59,20 @@ static GreedyOptions greedyOptions(nb::handle fields) {
   return options;
 }
 
+static llvm::Expected<Outcome> applyOnThreads(Operation *op, const Job &job,
+                                              const GreedyOptions &options,
+                                              unsigned threads) {
+  SharedHost host;
+  nb::gil_scoped_release released;
+  return applyInParallel(op, {job.patterns, host, job.checks, false}, options,
+                         threads, [&] {
+                           nb::gil_scoped_acquire gil;
+                           job.host.pollSignals();
+                           if (job.host.hasRaised())
+                             host.interrupt();
+                         });
+}
+
 void lathe::bindDrivers(nb::module_ &m) {
   m.def(
       "context_of",
@@ -69,15 +85,17 @@ void lathe::bindDrivers(nb::module_ &m) {
   m.def(
       "apply_greedily",
       [](nb::handle root, nb::handle options, nb::handle config,
-         bool mustConverge) {
+         bool mustConverge, unsigned threads) {
         Operation *op = fromPython<Operation *>(root);
         GreedyOptions greedy = greedyOptions(config);
         greedy.mustConverge = mustConverge;
         return runJob(op, options, [&](const Job &job) {
-          return applyGreedily(op, job, greedy);
+          return threads > 1 && canSplit(op, job, greedy)
+                     ? applyOnThreads(op, job, greedy, threads)
+                     : applyGreedily(op, job, greedy);
         });
       },
-      "op"_a, "job"_a, "config"_a, "must_converge"_a = true);
+      "op"_a, "job"_a, "config"_a, "must_converge"_a = true, "threads"_a = 1);
   m.def("apply_to_ops",
         [](nb::handle roots, nb::handle options, nb::handle config) {
           SmallVector<Operation *> ops = fromPythonList<Operation *>(roots);

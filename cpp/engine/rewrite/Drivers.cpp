@@ -6,12 +6,8 @@
 
 #include "engine/rewrite/Drivers.h"
 
+#include "engine/rewrite/Harness.h"
 #include "engine/run/Ancestry.h"
-#include "engine/run/Checker.h"
-#include "engine/run/CleanupWatcher.h"
-#include "engine/run/Fingerprints.h"
-#include "engine/run/HandleKeeper.h"
-#include "engine/run/History.h"
 #include "engine/support/Text.h"
 #include "engine/tools/CallbackPass.h"
 
@@ -19,147 +15,9 @@
 #include "mlir/Rewrite/PatternApplicator.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "llvm/ADT/SetVector.h"
-#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace lathe;
-
-static constexpr int64_t kNoLimit = GreedyRewriteConfig::kNoLimit;
-
-namespace {
-/// A run with its observers, and the bound on its length.
-class Harness {
-public:
-  Harness(const Job &job, bool greedy);
-
-  /// `allowance` is added to the bound, and `kNoLimit` lifts it.
-  llvm::Expected<Outcome> execute(ArrayRef<Operation *> roots,
-                                  int64_t allowance,
-                                  function_ref<void()> driver);
-  /// Prepares for a greedy driver that rewrites `region`, or else a list.
-  void configure(GreedyRewriteConfig &config, Region *region);
-  /// Call this each time the driver has returned.
-  void endIteration();
-  void noteUnvisitedRoot(Operation *op);
-
-  Run run;
-  History history;
-  bool mustConverge = true;
-
-private:
-  LogicalResult halt(PatternRewriter &rewriter, Region *scope, Region *region);
-
-  const Job &job;
-  HandleKeeper handleKeeper;
-  std::optional<CleanupWatcher> cleanupWatcher;
-  std::optional<Fingerprints> fingerprints;
-  std::optional<Checker> checker;
-  /// Regions that `halt` has emptied, and their blocks.
-  SmallVector<std::pair<Region *, std::unique_ptr<Region>>, 0> parked;
-};
-} // namespace
-
-Harness::Harness(const Job &job, bool greedy)
-    : run(job.host, &job.patterns, job.patterns.getEntries().size(), job.checks,
-          job.atomic),
-      history(run), job(job), handleKeeper(run) {
-  run.addObserver(handleKeeper);
-  run.addObserver(history);
-  if (job.observe)
-    run.addObserver(job.observe(run));
-  if (greedy)
-    run.addObserver(cleanupWatcher.emplace(run));
-  if (job.checks == Checks::Full)
-    run.addObserver(fingerprints.emplace(run));
-  if (job.checks != Checks::Off)
-    run.addObserver(checker.emplace(run));
-}
-
-llvm::Expected<Outcome> Harness::execute(ArrayRef<Operation *> roots,
-                                         int64_t allowance,
-                                         function_ref<void()> driver) {
-  if (roots.front()->getContext() != job.patterns.getContext())
-    return misuse("the patterns belong to another context than the IR");
-
-  // Full checks make each rewrite as costly as the IR is large.
-  constexpr uint64_t kPerOp = 20, kRecorded = 1000;
-  uint64_t base = job.checks == Checks::Full ? 2'000 : 50'000, rewrites = 0;
-  if (allowance != kNoLimit)
-    run.onRewrite = [&] {
-      uint64_t bound = allowance + base + kPerOp * run.getInputSize();
-      if (++rewrites + kRecorded >= bound)
-        history.wake();
-      if (rewrites >= bound && !run.hasStopped()) {
-        run.getOutcome().exhausted = true;
-        run.getOutcome().converged = false;
-        run.stop(/*failure=*/false);
-      }
-    };
-
-  llvm::Expected<Outcome> outcome = run.execute(roots, [&] {
-    driver();
-    if (!run.getOutcome().converged && mustConverge)
-      run.markFailed();
-  });
-  if (outcome)
-    job.patterns.completeCounts(outcome->counts);
-  return outcome;
-}
-
-void Harness::noteUnvisitedRoot(Operation *op) {
-  for (auto [index, entry] : llvm::enumerate(job.patterns.getEntries())) {
-    // Patterns that share a matcher are tried together.
-    unsigned first = index;
-    if (entry.root != op->getName() || entry.source.empty())
-      continue;
-    while (std::optional<unsigned> previous =
-               job.patterns.getEntries()[first].previous)
-      first = *previous;
-    if (!run.getOutcome().counts[first].tried)
-      run.record(
-          {"root-not-visited",
-           Step{StepKind::Pattern, true, unsigned(index), 0, OpSketch(op)},
-           {OpSketch(op)}});
-  }
-}
-
-/// The greedy driver has no way to be stopped, and must not go on to fold IR
-/// that may be invalid. So we take the IR from it until it has returned.
-LogicalResult Harness::halt(PatternRewriter &rewriter, Region *scope,
-                            Region *region) {
-  SmallVector<Operation *> queued;
-  scope->walk([&](Operation *op) { queued.push_back(op); });
-  for (Region *source : {scope, region}) {
-    if (!source)
-      continue;
-    Region &lot = *parked.emplace_back(source, new Region).second;
-    lot.getBlocks().splice(lot.end(), source->getBlocks());
-  }
-  llvm::SaveAndRestore deaf(run.deaf, true);
-  auto *driver = cast<RewriterBase::Listener>(rewriter.getListener());
-  for (Operation *op : queued)
-    driver->notifyOperationErased(op);
-  // After a failure the driver would offer the op, which may be gone, to the
-  // next pattern.
-  return success();
-}
-
-void Harness::configure(GreedyRewriteConfig &config, Region *region) {
-  config.setListener(&run);
-  Region *scope = config.getScope() ? config.getScope() : region;
-  run.halt = [this, scope, region](PatternRewriter &rewriter) {
-    return halt(rewriter, scope, region);
-  };
-  if (config.getMaxNumRewrites() != kNoLimit)
-    history.wake();
-}
-
-void Harness::endIteration() {
-  for (auto &[source, lot] : llvm::reverse(parked))
-    source->getBlocks().splice(source->end(), lot->getBlocks());
-  parked.clear();
-  run.endIteration();
-}
 
 /// Rewrites that the user has allowed by name do not count against our bound,
 /// which still has to end a loop of folds.
@@ -172,40 +30,6 @@ static int64_t allowanceOf(const GreedyOptions &options) {
     return 0;
   return rewrites < INT64_MAX / 2 / iterations ? rewrites * iterations
                                                : kNoLimit;
-}
-
-/// Calls the driver once for each iteration, which is the only way to see
-/// where one ends. Only the strict modes carry state from one to the next.
-static void iterate(Harness &harness, Operation *op,
-                    const FrozenRewritePatternSet &patterns,
-                    GreedyRewriteConfig config) {
-  Run &run = harness.run;
-  Outcome &outcome = run.getOutcome();
-  int64_t limit = config.getMaxIterations();
-  bool singly = config.getStrictness() == GreedyRewriteStrictness::AnyOp;
-  if (singly)
-    config.setMaxIterations(1);
-
-  while (outcome.iterations != limit) {
-    // Few runs that converge still change anything after two iterations.
-    if (!singly || outcome.iterations >= 2 || (limit != kNoLimit && limit < 6))
-      harness.history.wake();
-    bool converged = true;
-    for (Region &region : op->getRegions()) {
-      bool changed = false;
-      harness.configure(config, &region);
-      converged &=
-          succeeded(applyPatternsGreedily(region, patterns, config, &changed));
-      outcome.changed |= changed;
-      harness.endIteration();
-      if (run.hasStopped())
-        return;
-    }
-    outcome.iterations = singly ? outcome.iterations + 1 : limit;
-    if (converged)
-      return;
-  }
-  outcome.converged = limit == 0;
 }
 
 llvm::Expected<Outcome> lathe::applyGreedily(Operation *op, const Job &job,
@@ -226,7 +50,7 @@ llvm::Expected<Outcome> lathe::applyGreedily(Operation *op, const Job &job,
     harness.run.pinned.push_back(scope->getParentOp());
   }
   return harness.execute(op, allowanceOf(options), [&] {
-    iterate(harness, op, job.patterns.freeze(), options.config);
+    harness.iterate(op, options.config);
     harness.noteUnvisitedRoot(op);
   });
 }
@@ -276,7 +100,7 @@ llvm::Expected<Outcome> lathe::applyToOps(ArrayRef<Operation *> ops,
     std::optional<Holder> holder;
     if (!config.getScope())
       config.setScope(holder.emplace(roots.getArrayRef()).getRegion());
-    harness.configure(config, nullptr);
+    harness.listenTo(config);
     Outcome &outcome = harness.run.getOutcome();
     outcome.converged &= succeeded(applyOpPatternsGreedily(
         ops, job.patterns.freeze(), config, &outcome.changed));

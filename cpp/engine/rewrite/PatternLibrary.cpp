@@ -6,6 +6,7 @@
 
 #include "engine/rewrite/PatternLibrary.h"
 
+#include "engine/run/Ancestry.h"
 #include "engine/run/Run.h"
 #include "engine/support/Text.h"
 
@@ -28,7 +29,8 @@ UserPattern::Body UserPattern::replacing(std::string name,
              PatternRewriter &rewriter) -> LogicalResult {
     Run *run = Run::current();
     llvm::Error error =
-        run && llvm::is_contained(run->pinned, root)
+        isTopLevel(root) || (run && root->getNumRegions() &&
+                             llvm::is_contained(run->pinned, root))
             ? misuse("the top-level op may only change in place")
             : replacement.apply(root, bound, rewriter);
     if (!error)

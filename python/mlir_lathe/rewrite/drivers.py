@@ -63,14 +63,20 @@ def apply_patterns_greedily(
     checks: Checks = "default",
     trace: bool = False,
     atomic: bool = False,
+    threads: int = 1,
 ) -> Report:
     """Rewrites, folds and erases dead ops in the regions of `op` until nothing changes.
 
-    `op` must be isolated from above, and is not itself visited.
+    `op` must be isolated from above, and is not itself visited. With `threads`, the functions of a module
+    are divided among at most so many, if the patterns are rules without guards and the result is the same.
     """
+    if type(threads) is not int or not 1 <= threads <= 1024:
+        raise UsageError(f"threads must be a number from 1 to 1024, not {threads!r}")
     config = _config(config)
     job = make_job(compile_patterns(patterns, _lathe.context_of(op)), checks, trace, atomic)
-    outcome = Outcome(*_lathe.apply_greedily(op, job, config._fields))
+    outcome = Outcome(
+        *_lathe.apply_greedily(op, job, config._fields, True, threads if job.compiled.native else 1)
+    )
     return conclude(job, outcome, _findings(job, outcome, op, config))
 
 

@@ -17,6 +17,8 @@ Patterns: TypeAlias = "PatternSource | Iterable[Patterns]"
 class Compiled(NamedTuple):
     library: _lathe.Library
     names: Sequence[str]
+    native: bool
+    """Whether all are rules that never enter Python."""
     borrowed: object
     """What the library points at but does not own."""
 
@@ -67,7 +69,8 @@ class PatternSet:
             library = _lathe.Library(context, share_matching)
             borrowed = [source._add_to(library) for source in self._sources]
             names = [name for source in self._sources for name in source._names()]
-            cache = self._cache = (key, Compiled(library, names, borrowed))
+            native = all(isinstance(source, Pattern) and source._is_native for source in self._sources)
+            cache = self._cache = (key, Compiled(library, names, native, borrowed))
         return cache[1]
 
 

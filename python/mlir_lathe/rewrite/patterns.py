@@ -122,6 +122,7 @@ class Pattern(PatternSource):
         check_identity(name, benefit)
         self.name, self.benefit = name, benefit
         self._tree, self._replacement = tree, replacement
+        self._is_native = function is None and guard is None
         self._source = source_of(function)
         try:
             bound = list(Match(tree, None).bindings)
