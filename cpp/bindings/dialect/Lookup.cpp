@@ -27,13 +27,18 @@ static MlirIdentifier getOperationName(MlirOperation op) {
   return wrap(name.getIdentifier());
 }
 
+std::optional<nb::object> lathe::definedClassOf(OperationName name) {
+  if (const OpDefinition *definition = lookupDefinition(name))
+    if (nb::object cls = getClass(definition->origin))
+      return cls;
+  return std::nullopt;
+}
+
 static std::optional<nb::object> lookupOperationClass(PyGlobals *globals,
                                                       StringRef name) {
   if (const void *last = std::exchange(lastName, nullptr))
-    if (const OpDefinition *definition =
-            lookupDefinition(OperationName::getFromOpaquePointer(last)))
-      if (nb::object cls = getClass(definition->origin))
-        return cls;
+    if (auto cls = definedClassOf(OperationName::getFromOpaquePointer(last)))
+      return cls;
   return globals->lookupOperationClass(name);
 }
 

@@ -13,7 +13,6 @@
 
 using namespace mlir;
 using namespace lathe;
-using namespace lathe::upstream;
 
 static thread_local Frame *innermostFrame = nullptr;
 
@@ -85,19 +84,4 @@ llvm::Error Frame::tieLooseEnds() {
 void Frame::forgetLoose(Operation *op) {
   for (Frame *frame = innermostFrame; frame; frame = frame->outer)
     llvm::erase(frame->loose, op);
-}
-
-void Frame::willErase(Operation *op) {
-  llvm::erase(detached, op);
-  for (PyThreadContextEntry &entry : PyThreadContextEntry::getStack()) {
-    PyInsertionPoint *point = entry.getInsertionPoint();
-    if (!point || !point->getRefOperation())
-      continue;
-    std::optional<PyOperationRef> &before = point->getRefOperation();
-    if (!handles::pointsAt(*before->get(), op))
-      continue;
-    before.reset();
-    if (Operation *next = op->getBlock() ? op->getNextNode() : nullptr)
-      before.emplace(handleOf(next));
-  }
 }

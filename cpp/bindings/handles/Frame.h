@@ -46,10 +46,6 @@ public:
   /// user, so it is destroyed.
   llvm::Error tieLooseEnds();
 
-  /// Moves the insertion points on upstream's stack past `op`, which is about
-  /// to be erased, as MLIR's rewriter does with its own.
-  void willErase(mlir::Operation *op);
-
   /// May be gone if there is a rewriter, and is only compared.
   mlir::Operation *const anchor;
   /// Ops that Python believes it has detached. They stay in place until it

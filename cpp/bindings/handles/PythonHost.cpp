@@ -6,6 +6,7 @@
 
 #include "bindings/handles/PythonHost.h"
 
+#include "bindings/handles/Defaults.h"
 #include "bindings/handles/Frame.h"
 
 using namespace mlir;
@@ -15,7 +16,8 @@ HandleListener &lathe::pythonHandles() {
   static struct : HandleListener {
     void willErase(Operation *op) override {
       if (Frame *frame = Frame::innermost())
-        frame->willErase(op);
+        llvm::erase(frame->detached, op);
+      stepOver(op);
       handles::expire(op);
     }
     void willErase(Block *block) override { handles::expire(block); }
@@ -25,7 +27,8 @@ HandleListener &lathe::pythonHandles() {
 }
 
 PythonHost::PythonHost(ArrayRef<Operation *> ops)
-    : lastYield(std::chrono::steady_clock::now()) {
+    : context(ops.front()->getContext()),
+      lastYield(std::chrono::steady_clock::now()) {
   for (Operation *op : ops)
     Frame::checkNoneAround(op, "a driver");
   handles::settle();

@@ -49,6 +49,7 @@ public:
   void muteCallbacks(bool muted) override { trap.setMuted(muted); }
 
 private:
+  KnownContext context;
   ExceptionTrap trap;
   handles::Redirection redirection;
   std::chrono::steady_clock::time_point lastYield;

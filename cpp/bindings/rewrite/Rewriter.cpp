@@ -6,6 +6,7 @@
 
 #include "bindings/rewrite/Rewriter.h"
 
+#include "bindings/handles/Defaults.h"
 #include "bindings/support/Callback.h"
 #include "engine/rewrite/Replacement.h"
 #include "engine/run/Ancestry.h"
@@ -37,7 +38,7 @@ PatternCaller::call(GuardedRewriter &rewriter, Operation *root,
     Frame frame(root, who, &rewriter);
     PyOperationRef op = handleOf(root);
     if (!isTopLevel(root))
-      PyThreadContextEntry::pushInsertionPoint(nb::cast(PyInsertionPoint(op)));
+      setDefaultInsertionPoint(op, root->getBlock());
 
     nb::object handle = nb::inst_alloc(rewriterType);
     auto *pyRewriter =
@@ -59,9 +60,9 @@ PatternCaller::call(GuardedRewriter &rewriter, Operation *root,
 }
 
 SmallVector<Value> lathe::valuesFromPython(nb::handle object) {
-  if (nb::isinstance<PyOperationBase>(object))
+  if (tryHandle<PyOperationBase>(object))
     return fromPython<Operation *>(object)->getResults();
-  if (nb::isinstance<PyValue>(object))
+  if (tryHandle<PyValue>(object))
     return {fromPython<Value>(object)};
   return fromPythonList<Value>(object);
 }
@@ -80,20 +81,20 @@ static T *optional(nb::handle object) {
   return object.is_none() ? nullptr : fromPython<T *>(object);
 }
 
-static nb::object insertionPoint(const PyRewriter &self) {
+static PyInsertionPoint &insertionPoint(const PyRewriter &self) {
   Frame &frame = self.getFrame();
-  PyInsertionPoint *point = PyThreadContextEntry::getDefaultInsertionPoint();
+  PyInsertionPoint *point = defaultInsertionPoint();
   if (!point)
     frame.check(
         misuse("there is no insertion point next to the top-level op; "
                "choose one, as in `with rewriter.insert_at_start(block)`"));
-  return nb::find(point);
+  return *point;
 }
 
 /// Takes `op` over, also if it throws.
 static nb::object insertNew(const PyRewriter &self, Operation *op) {
   OwningOpRef<Operation *> refused(op);
-  auto &point = nb::cast<PyInsertionPoint &>(insertionPoint(self));
+  PyInsertionPoint &point = insertionPoint(self);
   Operation *before = nullptr;
   if (point.getRefOperation())
     before = fromPython<Operation *>(point.getRefOperation()->getObject());
@@ -114,8 +115,7 @@ static nb::object create(const PyRewriter &self, nb::handle name,
     return ingredient;
   };
   OperationState state(
-      checked(loc.is_none() ? unwrap(DefaultingPyLocation::resolve().get())
-                            : fromPython<Location>(loc)),
+      checked(loc.is_none() ? defaultLocation() : fromPython<Location>(loc)),
       opNameFromPython(name, context));
   if (!operands.is_none())
     for (Value operand : fromPythonList<Value>(operands))
@@ -195,7 +195,9 @@ void lathe::bindRewriter(nb::module_ &m) {
   auto any = nb::arg().none();
 
   nb::class_<PyRewriter>(m, "RewriterBase")
-      .def_prop_ro("ip", insertionPoint)
+      .def_prop_ro(
+          "ip",
+          [](const PyRewriter &self) { return nb::find(insertionPoint(self)); })
       .def("create", create, "name"_a.none(), "operands"_a = nb::none(),
            "results"_a = nb::none(), "attributes"_a = nb::none(), nb::kw_only(),
            "successors"_a = nb::none(), "regions"_a = 0, "loc"_a = nb::none())

@@ -6,6 +6,7 @@
 
 #include "bindings/support/Interop.h"
 
+#include "bindings/dialect/Hooks.h"
 #include "bindings/handles/Handles.h"
 #include "engine/run/Ancestry.h"
 #include "engine/support/Text.h"
@@ -20,9 +21,19 @@ void lathe::setUsageError(const char *message) {
   PyErr_SetString(type.ptr(), message);
 }
 
+static thread_local PyMlirContextRef *knownContext = nullptr;
+
 static PyMlirContextRef contextRef(MLIRContext *context) {
+  if (knownContext && unwrap((*knownContext)->get()) == context)
+    return *knownContext;
   return PyMlirContext::forContext(wrap(context));
 }
+
+KnownContext::KnownContext(MLIRContext *context)
+    : handle(contextRef(context)), outer(std::exchange(knownContext, &handle)) {
+}
+
+KnownContext::~KnownContext() { knownContext = outer; }
 
 PyOperationRef lathe::handleOf(Operation *op) {
   return PyOperation::forOperation(contextRef(op->getContext()), wrap(op));
@@ -42,8 +53,10 @@ nb::object lathe::toPython(Operation *op) {
 /// Does what `createOpView` does, without its two calls through Python.
 nb::object lathe::viewOf(PyOperationRef &op) {
   static auto *base = (PyTypeObject *)nb::type<PyOpView>().ptr();
-  std::optional<nb::object> type = PyGlobals::get().lookupOperationClass(
-      unwrap(op->get())->getName().getStringRef());
+  OperationName name = unwrap(op->get())->getName();
+  std::optional<nb::object> type = definedClassOf(name);
+  if (!type)
+    type = PyGlobals::get().lookupOperationClass(name.getStringRef());
   if (!type || !PyType_Check(type->ptr()) ||
       ((PyTypeObject *)type->ptr())->tp_new != base->tp_new)
     return op->createOpView();
@@ -94,12 +107,6 @@ nb::object lathe::toPython(Location loc) {
 void lathe::throwExpected(StringRef expected, nb::handle object) {
   throw UsageError("expected " + expected + ", got " +
                    (object.is_none() ? "None" : nb::inst_name(object).c_str()));
-}
-
-template <typename Handle>
-static Handle *tryHandle(nb::handle object) {
-  Handle *handle = nullptr;
-  return nb::try_cast(object, handle, /*convert=*/false) ? handle : nullptr;
 }
 
 template <typename Handle>

@@ -7,6 +7,13 @@
 #ifndef LATHE_BINDINGS_SUPPORT_INTEROP_H
 #define LATHE_BINDINGS_SUPPORT_INTEROP_H
 
+// The engine needs assertions on, but nanobind would then check for the GIL at
+// each change of a reference count, which is a twentieth of a pattern's call.
+#define NDEBUG
+#include <nanobind/nanobind.h>
+#undef NDEBUG
+#include <cassert>
+
 #include "mlir/Bindings/Python/IRCore.h"
 #include "mlir/CAPI/IR.h"
 #include "llvm/Support/Error.h"
@@ -58,6 +65,28 @@ nb::list toPythonList(Range &&range) {
   for (auto element : range)
     list.append(toPython(element));
   return list;
+}
+
+/// While it lives, this thread need not look up the handle of `context`.
+class KnownContext {
+public:
+  explicit KnownContext(mlir::MLIRContext *context);
+  KnownContext(const KnownContext &) = delete;
+  ~KnownContext();
+
+private:
+  upstream::PyMlirContextRef handle, *outer;
+};
+
+/// Returns the handle that `object` is, or null. `nb::try_cast` would look the
+/// class up each time.
+template <typename Handle>
+Handle *tryHandle(nb::handle object) {
+  static auto *type =
+      reinterpret_cast<PyTypeObject *>(nb::type<Handle>().ptr());
+  return PyObject_TypeCheck(object.ptr(), type) && nb::inst_ready(object)
+             ? nb::inst_ptr<Handle>(object)
+             : nullptr;
 }
 
 /// Returns an `ir.Operation`, which is cheaper to make than a view.

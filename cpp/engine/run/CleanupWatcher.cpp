@@ -37,7 +37,7 @@ void CleanupWatcher::watchBranch(Operation *op) {
 }
 
 void CleanupWatcher::survey(Operation *op) {
-  if (isOpTriviallyDead(op))
+  if (op->use_empty() && isOpTriviallyDead(op))
     unwanted.insert(op);
   watchConstant(op);
   watchBranch(op);

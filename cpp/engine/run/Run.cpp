@@ -37,18 +37,21 @@ void Run::addObserver(Observer &observer) {
 // Before and after
 //===----------------------------------------------------------------------===//
 
-/// This does not recurse, since its job is to refuse IR that is too deep to.
-llvm::Error Run::survey(Operation *root) {
+/// Appends the ops below `root`, outer ones first. This does not recurse, since
+/// its job is to refuse IR that is too deep to.
+static llvm::Error collect(Operation *root, std::vector<Operation *> &ops) {
   SmallVector<std::pair<Operation *, unsigned>> parents = {{root, 0}};
-  while (!parents.empty()) {
-    auto [parent, depth] = parents.pop_back_val();
+  for (size_t next = 0; next < parents.size(); ++next) {
+    auto [parent, depth] = parents[next];
     if (depth >= kMaxDepth)
       return tooDeep();
     for (Region &region : parent->getRegions()) {
-      for (Operation &op : region.getOps()) {
-        ++inputSize;
-        if (op.getNumRegions())
-          parents.emplace_back(&op, depth + 1);
+      for (Block &block : region) {
+        for (Operation &op : block) {
+          ops.push_back(&op);
+          if (op.getNumRegions())
+            parents.emplace_back(&op, depth + 1);
+        }
       }
     }
   }
@@ -56,6 +59,7 @@ llvm::Error Run::survey(Operation *root) {
 }
 
 llvm::Error Run::prepare() {
+  std::vector<Operation *> ops;
   for (Operation *root : roots) {
     for (Run *run = outer; run; run = run->outer)
       if (llvm::any_of(run->roots, [top = topOf(root)](Operation *busy) {
@@ -63,19 +67,17 @@ llvm::Error Run::prepare() {
           }))
         return misuse("a driver is already running on this IR; call the next "
                       "one after it returns, or on a clone");
-    if (llvm::Error error = survey(root))
+    if (llvm::Error error = collect(root, ops))
       return error;
     if (checks != Checks::Off)
       if (std::optional<Complaint> complaint = verifier->verify(root))
         return misuse("the input does not verify: " + complaint->str());
   }
 
-  for (Operation *root : roots)
-    root->walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (op != root)
-        for (Observer *observer : observers)
-          observer->survey(op);
-    });
+  inputSize = ops.size();
+  for (Operation *op : ops)
+    for (Observer *observer : observers)
+      observer->survey(op);
   if (atomic)
     snapshot = std::make_unique<Snapshot>(roots, host);
   return llvm::Error::success();

@@ -120,7 +120,6 @@ private:
       llvm::function_ref<void(mlir::Diagnostic &)> reason) override;
 
   llvm::Error prepare();
-  llvm::Error survey(mlir::Operation *root);
   void poll();
 
   /// Makes sure that a step is open for a change to `op`. Outside patterns the
