@@ -5,15 +5,36 @@ export PATH := $(BIN):$(PATH)
 
 CXX_SOURCES = $(shell find cpp benchmarks -name '*.cpp' -o -name '*.h')
 
-.PHONY: build test lint format
+SCENARIOS := empty_module top_level_pattern clip_square reduce_dead_op parallel_lowering
+
+.PHONY: build demo test test-install bench lint format
 
 # An editable install. The build folder is kept, so only changed files are compiled.
 build: $(VENV)/.ready
 	$(BIN)/python -m pip install --quiet --no-build-isolation --editable . --config-settings build-dir=build/lathe
 
+demo: build
+	@for name in $(SCENARIOS); do \
+	  printf '\n######## examples/%s.py\n\n' $$name && $(BIN)/python examples/$$name.py || exit; \
+	done
+
 test: build
+	$(BIN)/lit -sv test/lit examples/*/test
 	$(BIN)/python -m pytest -q
-	$(BIN)/lit -sv test/lit
+
+test-install:
+	test/install.sh wheel $(PYTHON)
+	test/install.sh git $(PYTHON)
+
+# CORPUS is a folder of .mlir files to canonicalize.
+bench: build build/xdsl
+	cmake -S benchmarks/peer -B build/peer -G Ninja -DCMAKE_BUILD_TYPE=Release -DPython_EXECUTABLE=$(BIN)/python
+	cmake --build build/peer
+	PYTHONPATH=build/peer $(BIN)/python benchmarks/rewrites.py --xdsl build/xdsl $(if $(CORPUS),--corpus $(CORPUS))
+
+# xDSL's wheel installs packages named `tests` and `benchmarks`, so it stays out of the environment.
+build/xdsl: | $(VENV)/.ready
+	$(BIN)/python -m pip install --quiet --target $@ 'xdsl==0.75.*'
 
 lint: $(VENV)/.ready
 	$(BIN)/ruff check .

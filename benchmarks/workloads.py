@@ -68,6 +68,12 @@ def square_for_upstream(op: arith.AddIOp, rewriter: Any) -> bool | None:
     return None
 
 
+@lathe.conversion_pattern(arith.AddIOp)
+def convert_to_square(op: arith.AddIOp, adaptor: Any, rewriter: Any) -> None:
+    value = adaptor.lhs
+    rewriter.replace_op(op, rewriter.create("arith.muli", [value, value], [value.type]))
+
+
 SQUARE_IN_PDL = """
 pdl.pattern : benefit(1) {
   %x = operand
@@ -88,6 +94,13 @@ def ours(patterns: Any, checks: Any = "off", **options: Any) -> Driver:
     return lambda module: lathe.apply_patterns_greedily(module, pattern_set, checks=checks, **options)
 
 
+def converting(patterns: Any, checks: Any = "default") -> Driver:
+    target = lathe.ConversionTarget()
+    target.add_illegal_op("arith.addi")
+    target.add_legal_op("arith.muli")
+    return lambda module: lathe.apply_partial_conversion(module, target, patterns, checks=checks)
+
+
 def upstream_callback() -> Driver:
     patterns = rewrite.RewritePatternSet()
     patterns.add(arith.AddIOp, square_for_upstream)
@@ -97,6 +110,6 @@ def upstream_callback() -> Driver:
 
 def upstream_pdl() -> Driver:
     source = ir.Module.parse(SQUARE_IN_PDL)
-    # The pattern set takes over the module that it is given, and the copy must outlive it.
+    # The pattern set does not keep its module alive.
     frozen = rewrite.PDLModule(source).freeze()
     return lambda module, keep=source: rewrite.apply_patterns_and_fold_greedily(module, frozen)

@@ -1,0 +1,199 @@
+"""Times our rules and patterns beside their peers, checks that all give the same IR, and prints two tables.
+
+Run it with `make bench`, which builds the C++ peer and installs xDSL.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import cpp_peer
+from mlir import ir
+from mlir.dialects import arith
+from mlir.passmanager import PassManager
+
+import mlir_lathe as lathe
+import scaling
+import workloads as w
+from measuring import print_table, race
+
+HERE = Path(__file__).parent
+CPP, RULE, CHECKED = "C++ pattern", "Our rule", "Our rule, default checks"
+TREE, TREE_CHECKED = "Our tree with a Python body", "Our tree with a Python body, default checks"
+UNCHANGED, UPSTREAM, XDSL = "Upstream's function, run by us", "Upstream's Python callback", "xDSL"
+THREADS = "Our rule, two threads"
+
+Row = list[str]
+
+
+def at_most(what: str, workload: str, ratio: float, limit: float) -> Row:
+    return [what, workload, f"{ratio:.2f}", f"at most {limit:g}", "yes" if ratio <= limit else "**no**"]
+
+
+def at_least(what: str, workload: str, ratio: float, limit: float) -> Row:
+    return [what, workload, f"{ratio:.2f}", f"at least {limit:g}", "yes" if ratio >= limit else "**no**"]
+
+
+def native(name: str, rules: object) -> dict[str, w.Driver]:
+    peer = cpp_peer.Patterns(name, ir.Context.current)
+    return {CPP: peer.apply, RULE: w.ours(rules), CHECKED: w.ours(rules, "default")}
+
+
+def time_xdsl(source: str, expected: str, folder: Path) -> float:
+    command, environment = [sys.executable, HERE / "xdsl_peer.py"], {**os.environ, "PYTHONPATH": str(folder)}
+    output = subprocess.run(
+        command, input=source, env=environment, stdout=subprocess.PIPE, text=True, check=True
+    )
+    seconds, module = output.stdout.split("\n", 1)
+    if str(ir.Module.parse(module)) != expected:
+        raise SystemExit("xDSL gives other IR")
+    return float(seconds)
+
+
+def time_chain(source: str, rounds: int, xdsl: Path) -> dict[str, float]:
+    drivers = {
+        **native("square", w.square),
+        "Upstream's PDL": w.upstream_pdl(),
+        TREE: w.ours(w.square_by_hand),
+        TREE_CHECKED: w.ours(w.square_by_hand, "default"),
+        UNCHANGED: w.ours(lathe.pattern(arith.AddIOp)(w.square_for_upstream)),
+        UPSTREAM: w.upstream_callback(),
+    }
+    times, expected = race(source, drivers, rounds)
+    return {**times, XDSL: time_xdsl(source, expected, xdsl)}
+
+
+def canonicalize_ratio(corpus: Path, rounds: int) -> float:
+    """Over the ten largest files that parse whole. Each side builds its patterns anew for each file."""
+
+    def run_pass(module: ir.Module) -> None:
+        manager = PassManager.parse("builtin.module(canonicalize)")
+        manager.enable_verifier(False)
+        manager.run(module.operation)
+
+    drivers = {"pass": run_pass, "ours": lambda module: lathe.canonicalize(module, checks="off")}
+    times = []
+    for path in sorted(corpus.rglob("*.mlir"), key=lambda path: -path.stat().st_size):
+        try:
+            times.append(race(path.read_text(), drivers, 4 * rounds)[0])
+        except ir.MLIRError:
+            continue
+        if len(times) == 10:
+            break
+    return sum(each["ours"] for each in times) / sum(each["pass"] for each in times)
+
+
+def scaling_rows(size: int, rounds: int) -> Iterator[Row]:
+    def measure(driver: str, size: int) -> list[float]:
+        return [
+            *map(
+                float,
+                subprocess.check_output([sys.executable, HERE / "scaling.py", driver, str(size)]).split(),
+            )
+        ]
+
+    for driver in scaling.DRIVERS:
+        runs = [measure(driver, size) + measure(driver, 10 * size) for _ in range(min(rounds, 3))]
+        small_time, small_memory, large_time, large_memory = map(min, zip(*runs, strict=True))
+        yield at_most("Ten times the ops: time", driver, large_time / small_time, 13)
+        yield at_most("Ten times the ops: memory", driver, large_memory / small_memory, 11)
+
+
+def call_overhead(size: int, rounds: int) -> float:
+    """Microseconds more than upstream for a call on ten ops, all of which a Python function rewrites."""
+    crowd = ir.Module.parse(w.chain(size))
+    held = list(crowd.body.operations[0].regions[0].blocks[0])
+    drivers = [w.ours(lathe.pattern(arith.AddIOp)(w.square_for_upstream)), w.upstream_callback()]
+    best = [float("inf")] * 2
+    for _ in range(4 * rounds):
+        for index, driver in enumerate(drivers):
+            modules = [ir.Module.parse(w.chain(10)) for _ in range(300)]
+            start = time.process_time()
+            for module in modules:
+                driver(module)
+            best[index] = min(best[index], (time.process_time() - start) / len(modules))
+    del held
+    return 1e6 * (best[0] - best[1])
+
+
+def targets(
+    chains: dict[str, dict[str, float]], size: int, rounds: int, corpus: Path | None
+) -> Iterator[Row]:
+    dense = chains["every op matches"]
+    functions = w.small_functions(size)
+    fused, _ = race(functions, native("fuse", w.fuse), rounds)
+    many, _ = race(w.with_constants(size), native("many", w.many_rules()), rounds)
+    by_rule = {**chains, "two-op match, small functions": fused}
+
+    for workload, times in by_rule.items():
+        yield at_most("Rule ÷ C++ pattern", workload, times[RULE] / times[CPP], 1.1)
+    yield at_most("200 rules ÷ 200 C++ patterns", "four roots", many[RULE] / many[CPP], 1)
+    for workload, limit in zip(chains, (1.7, 2.5), strict=True):
+        speedup = chains[workload][UPSTREAM] / chains[workload][TREE]
+        yield at_least("Upstream's callback ÷ tree with a Python body", workload, speedup, limit)
+    yield at_least("xDSL ÷ tree with a Python body", next(iter(chains)), dense[XDSL] / dense[TREE], 12)
+    for workload, times in chains.items():
+        yield at_most(
+            "Upstream's function, by us ÷ by upstream", workload, times[UNCHANGED] / times[UPSTREAM], 1.15
+        )
+    if corpus:
+        yield at_most(
+            "`canonicalize` ÷ the pass", "ten largest files", canonicalize_ratio(corpus, rounds), 1.1
+        )
+
+    conversions = {checks: w.converting(w.convert_to_square, checks) for checks in ("off", "default")}
+    converted, _ = race(w.chain(size), conversions, rounds)
+
+    for workload, times in {**by_rule, "200 rules": many}.items():
+        yield at_most("Default checks ÷ off", workload, times[CHECKED] / times[RULE], 1.35)
+    yield at_most("Default checks ÷ off", "tree with a Python body", dense[TREE_CHECKED] / dense[TREE], 1.35)
+    yield at_most(
+        "Default checks ÷ off", "Python conversion pattern", converted["default"] / converted["off"], 1.35
+    )
+
+    contenders = {RULE: w.ours(w.fuse), THREADS: w.ours(w.fuse, threads=2)}
+    elapsed, _ = race(functions, contenders, rounds, time.perf_counter)
+    yield at_least("One thread ÷ two (elapsed)", "small functions", elapsed[RULE] / elapsed[THREADS], 1.6)
+    yield from scaling_rows(size, rounds)
+    yield at_most(
+        "µs more than upstream for a call", f"10 ops, {size:,} other handles", call_overhead(size, rounds), 30
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--xdsl", type=Path, required=True, help="the folder that xDSL is installed in")
+    parser.add_argument("--corpus", type=Path, help="a folder of .mlir files to canonicalize")
+    parser.add_argument("--ops", type=int, default=100_000)
+    parser.add_argument("--rounds", type=int, default=7)
+    options = parser.parse_args()
+
+    with ir.Context() as context:
+        context.allow_unregistered_dialects = True
+        chains = {
+            name: time_chain(w.chain(options.ops, one_in), options.rounds, options.xdsl)
+            for name, one_in in [("every op matches", 1), ("one in 50 matches", 50)]
+        }
+        print_table(
+            ["Matcher", *(name.capitalize() for name in chains)],
+            (
+                [
+                    name,
+                    *(
+                        f"{times[name] * 1e3:,.0f} ms ({times[name] / times[CPP]:.2f})"
+                        for times in chains.values()
+                    ),
+                ]
+                for name in chains["every op matches"]
+            ),
+        )
+        rows = targets(chains, options.ops, options.rounds, options.corpus)
+        print_table(["Ratio", "Workload", "Measured", "Target", "Met"], rows)
+
+
+if __name__ == "__main__":
+    main()
