@@ -9,6 +9,7 @@ target_sources(LatheEngine PRIVATE
   History.cpp
   LocalCheck.cpp
   Run.cpp
+  Screen.cpp
   Snapshot.cpp
   Verifier.cpp
 )

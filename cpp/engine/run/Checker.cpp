@@ -19,10 +19,11 @@ Checker::Checker(Run &run, bool stepwise)
 // Following a step
 //===----------------------------------------------------------------------===//
 
-void Checker::beginStep(const Step &step, Operation *) {
+void Checker::beginStep(const Step &step, Operation *root) {
   steps.push_back(step);
   local.beginStep(stepwise &&
-                  (step.byUser || (full && step.kind == StepKind::Pattern)));
+                      (step.byUser || (full && step.kind == StepKind::Pattern)),
+                  root);
   vacancy.reset();
   unverified = true;
 }
@@ -147,11 +148,15 @@ void Checker::endIteration() {
 }
 
 void Checker::finish(Outcome &outcome) {
-  if (!unverified || reported || run.getHost().hasRaised() || run.hasRefused())
+  if ((!unverified && (run.isInputVerified() || !steps.empty())) || reported ||
+      run.getHost().hasRaised() || run.hasRefused())
     return;
   local.beginStep(false);
   vacancy.reset();
-  if (std::optional<Fault> fault = findFault())
+  std::optional<Fault> fault = findFault();
+  if (fault && steps.empty())
+    run.refuse(invalidInput(fault->complaint));
+  else if (fault)
     report(*fault, suspect);
 }
 

@@ -23,7 +23,9 @@ void LocalCheck::dropCaches() {
   blockDominance.invalidate();
 }
 
-void LocalCheck::beginStep(bool isActive) {
+void LocalCheck::beginStep(bool isActive, Operation *stepRoot) {
+  root = stepRoot;
+  sheltered.clear();
   if (active) {
     for (Touched<Operation> *set : {&ops, &placed, &moved, &reshaped})
       set->clear();
@@ -52,12 +54,20 @@ void LocalCheck::inserted(Operation *op, Block *previous) {
   ops.insert(op);
   placed.insert(op);
   if (previous) {
+    root = nullptr;
+    sheltered.clear();
     moved.insert(op);
     if (op->mightHaveTrait<OpTrait::IsTerminator>())
       blocks.insert(previous);
   }
   if (!op->getNextNode())
     blocks.insert(op->getBlock());
+  else if (op->getNextNode() == root && sheltered.size() < 4 &&
+           llvm::all_of(op->getOperands(), [&](Value operand) {
+             return llvm::is_contained(root->getOperands(), operand) ||
+                    llvm::is_contained(sheltered, operand.getDefiningOp());
+           }))
+    sheltered.push_back(op);
 }
 
 void LocalCheck::modified(Operation *op) {
@@ -66,8 +76,12 @@ void LocalCheck::modified(Operation *op) {
     return;
   }
   noteReach(op);
-  if (active)
-    ops.insert(op);
+  if (!active)
+    return;
+  ops.insert(op);
+  llvm::erase(sheltered, op);
+  if (op == root)
+    root = nullptr;
 }
 
 void LocalCheck::replaced(Operation *op, ValueRange values) {
@@ -91,6 +105,9 @@ void LocalCheck::erased(Operation *op) {
     return;
   for (Touched<Operation> *set : {&ops, &placed, &moved, &reshaped})
     set->erase(op);
+  llvm::erase(sheltered, op);
+  if (op == root)
+    root = nullptr;
   if (op->getBlock() && !op->getNextNode())
     blocks.insert(op->getBlock());
 }
@@ -135,7 +152,8 @@ bool LocalCheck::dominates(Value value, Operation *user) {
 }
 
 bool LocalCheck::operandsDominate(Operation *op) {
-  return llvm::all_of(op->getOperands(),
+  return (movedBlocks.empty() && llvm::is_contained(sheltered, op)) ||
+         llvm::all_of(op->getOperands(),
                       [&](Value operand) { return dominates(operand, op); });
 }
 
@@ -154,7 +172,7 @@ bool LocalCheck::movedSafely(Operation *op) {
             }).wasInterrupted();
 }
 
-static bool isWellFormed(Block &block) {
+bool lathe::isWellFormed(Block &block) {
   Region *region = block.getParent();
   if (block.isEntryBlock() && !block.hasNoPredecessors())
     return false;
@@ -169,7 +187,7 @@ static bool isWellFormed(Block &block) {
          });
 }
 
-static bool verifies(Operation *op) {
+bool lathe::verifiesAlone(Operation *op) {
   return !op->isRegistered() || succeeded(op->getName().verifyInvariants(op));
 }
 
@@ -197,12 +215,12 @@ bool LocalCheck::looksValid() {
         return false;
 
   for (Operation *op : ops.get())
-    if (op->getBlock() && !(verifies(op) && operandsDominate(op)))
+    if (op->getBlock() && !(verifiesAlone(op) && operandsDominate(op)))
       return false;
   for (Operation *op : reshaped.get())
     for (Region &region : op->getRegions())
       for (Block &block : region)
-        if (!block.empty() && !verifies(&block.back()))
+        if (!block.empty() && !verifiesAlone(&block.back()))
           return false;
   for (Block *block : blocks.get())
     reshaped.insert(block->getParentOp());
@@ -210,8 +228,9 @@ bool LocalCheck::looksValid() {
     // Checking that an op is isolated takes a walk of all that is in it.
     bool costly = op->hasTrait<OpTrait::IsIsolatedFromAbove>();
     if (!Holder::isHolder(op) &&
-        (!verifies(op) || (!costly && op->isRegistered() &&
-                           failed(op->getName().verifyRegionInvariants(op)))))
+        (!verifiesAlone(op) ||
+         (!costly && op->isRegistered() &&
+          failed(op->getName().verifyRegionInvariants(op)))))
       return false;
   }
 

@@ -14,13 +14,19 @@
 
 namespace lathe {
 
+/// Whether `block` ends as it must, and only branches where it may.
+bool isWellFormed(mlir::Block &block);
+
+/// Runs the verifier of `op` that does not look into its regions.
+bool verifiesAlone(mlir::Operation *op);
+
 /// Finds out whether a step broke the IR in time that depends on the step and
 /// not on the IR, given that it was valid before. It only raises a suspicion:
 /// MLIR's verifier has the last word, and supplies the message.
 class LocalCheck {
 public:
   /// Unless `active`, the next step only keeps the caches right.
-  void beginStep(bool active);
+  void beginStep(bool active, mlir::Operation *root = nullptr);
   void inserted(mlir::Operation *op, mlir::Block *previous);
   void modified(mlir::Operation *op);
   void replaced(mlir::Operation *op, mlir::ValueRange values);
@@ -52,6 +58,10 @@ private:
   bool active = false, controlFlow = false, symbols = false;
   Touched<mlir::Operation> ops, placed, moved, reshaped;
   Touched<mlir::Block> blocks, movedBlocks;
+  /// The step's root, while it is where it was and as it was.
+  mlir::Operation *root = nullptr;
+  /// New ops just before the root that use only its operands and each other.
+  llvm::SmallVector<mlir::Operation *, 4> sheltered;
   /// How many of the next modifications are known to be harmless.
   size_t harmless = 0;
 

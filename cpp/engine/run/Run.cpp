@@ -7,6 +7,7 @@
 #include "engine/run/Run.h"
 
 #include "engine/run/Ancestry.h"
+#include "engine/run/Screen.h"
 #include "engine/run/Snapshot.h"
 #include "engine/support/Text.h"
 
@@ -67,11 +68,18 @@ llvm::Error Run::prepare() {
           }))
         return misuse("a driver is already running on this IR; call the next "
                       "one after it returns, or on a clone");
+    size_t start = ops.size();
     if (llvm::Error error = collect(root, ops))
       return error;
-    if (checks != Checks::Off)
-      if (std::optional<Complaint> complaint = verifier->verify(root))
-        return misuse("the input does not verify: " + complaint->str());
+    if (checks == Checks::Off)
+      continue;
+    ArrayRef<Operation *> below = ArrayRef(ops).drop_front(start);
+    if (checks == Checks::Default && below.size() > kScreenAbove &&
+        !verifier->check(root->getLoc(),
+                         [&] { return passesScreen(root, below); }))
+      inputVerified = false;
+    else if (std::optional<Complaint> complaint = verifier->verify(root))
+      return invalidInput(*complaint);
   }
 
   inputSize = ops.size();

@@ -88,6 +88,8 @@ public:
   Checks getChecks() const { return checks; }
   bool isAtomic() const { return atomic; }
   llvm::ArrayRef<mlir::Operation *> getRoots() const { return roots; }
+  /// False if the input was so large that it was only screened.
+  bool isInputVerified() const { return inputVerified; }
   uint64_t getNumSteps() const { return numSteps; }
   uint64_t getInputSize() const { return inputSize; }
   /// The number of ops inserted less the number erased.
@@ -127,7 +129,7 @@ private:
   void noteChange(StepKind kind, mlir::Operation *op, bool continues);
   void closeStep();
 
-  static constexpr unsigned kPollInterval = 256;
+  static constexpr unsigned kPollInterval = 256, kScreenAbove = 5000;
 
   struct Attempt {
     unsigned pattern;
@@ -157,7 +159,7 @@ private:
   uint64_t numSteps = 0, inputSize = 0;
   int64_t growth = 0;
   unsigned sincePoll = 0;
-  bool stopped = false, failed = false;
+  bool inputVerified = true, stopped = false, failed = false;
 };
 
 } // namespace lathe

@@ -30,6 +30,10 @@ Complaint::Complaint(Diagnostic &diagnostic)
 
 std::string Complaint::str() const { return located(loc, message); }
 
+llvm::Error lathe::invalidInput(const Complaint &complaint) {
+  return misuse("the input does not verify: " + complaint.str());
+}
+
 Verifier::Verifier(MLIRContext *context)
     : context(context), capturingThread(std::thread::id()) {}
 

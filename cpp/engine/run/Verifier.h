@@ -9,6 +9,7 @@
 
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/Operation.h"
+#include "llvm/Support/Error.h"
 
 #include <atomic>
 #include <thread>
@@ -28,6 +29,8 @@ struct Complaint {
   std::string message;
   std::vector<std::string> notes;
 };
+
+llvm::Error invalidInput(const Complaint &complaint);
 
 class Verifier {
 public:

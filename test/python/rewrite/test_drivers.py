@@ -348,8 +348,20 @@ def test_a_wrong_call_names_its_cause(call, message):
 OTHER = ir.Module.parse("", ir.Context())
 
 
-def test_input_that_does_not_verify_is_refused():
-    module = chain(1)
-    find(module, "arith.addi").result.set_type(ir.F32Type.get())
-    with pytest.raises(lathe.UsageError, match=r"the input does not verify: .*'arith\.addi' op"):
-        lathe.apply_patterns_greedily(module, [])
+@pytest.mark.parametrize("size", [3, 6000])
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda ops: ops[-2].result.set_type(ir.F32Type.get()), r"'arith\.addi' op"),
+        (lambda ops: ops[-2].move_before(ops[0]), "does not dominate"),
+        (lambda ops: ops[-1].erase(), "terminator"),
+        (lambda ops: ops[-1].clone(ip=ir.InsertionPoint(ops[0])), "must be the last"),
+        (lambda ops: func.CallOp([], "missing", [], ip=ir.InsertionPoint(ops[0])), "valid function"),
+        (lambda ops: ops[-2].attributes.__setitem__("dlti.unknown", number(1)), "not supported by dialect"),
+    ],
+)
+def test_input_that_does_not_verify_is_refused(size, spoil, message):
+    module = chain(size)
+    spoil(list(find(module, "func.func").entry_block))
+    with pytest.raises(lathe.UsageError, match=f"the input does not verify: .*{message}"):
+        lathe.walk_and_apply_patterns(module, [])

@@ -1,0 +1,75 @@
+//===- Screen.cpp - A quick look at large input ---------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "engine/run/Screen.h"
+
+#include "engine/run/LocalCheck.h"
+
+using namespace mlir;
+using namespace lathe;
+
+/// Hashes what the verifier of an op without regions usually looks at.
+static uint64_t looksOf(Operation *op) {
+  uint64_t hash = op->hashProperties();
+  auto mix = [&](const void *pointer) {
+    hash = llvm::rotl(hash ^ reinterpret_cast<uintptr_t>(pointer), 29) *
+           0x9e3779b97f4a7c15;
+  };
+  mix(op->getName().getAsOpaquePointer());
+  mix(op->getParentOp()->getName().getAsOpaquePointer());
+  mix(op->getRawDictionaryAttrs().getAsOpaquePointer());
+  for (OpOperand &operand : op->getOpOperands())
+    mix(operand.get().getType().getAsOpaquePointer());
+  mix(nullptr);
+  for (OpResult result : op->getResults())
+    mix(result.getType().getAsOpaquePointer());
+  // The largest keys are reserved in a `DenseSet`.
+  return hash >> 1;
+}
+
+bool lathe::passesScreen(Operation *root, ArrayRef<Operation *> ops) {
+  SmallVector<Operation *> parents;
+  auto isSound = [&](Operation *op) {
+    for (Region &region : op->getRegions())
+      if (!llvm::all_of(region, isWellFormed))
+        return false;
+    if (op->getNumRegions())
+      parents.push_back(op);
+    return verifiesAlone(op);
+  };
+  if (!isSound(root))
+    return false;
+
+  llvm::DenseSet<uint64_t> seen;
+  // Most operands are defined earlier in their own block. The rest need every
+  // block to be sound first.
+  SmallVector<OpOperand *> distant;
+  for (Operation *op : ops) {
+    for (OpOperand &operand : op->getOpOperands()) {
+      Value value = operand.get();
+      if (!value)
+        return false;
+      Operation *producer = value.getDefiningOp();
+      if (producer ? producer->getBlock() != op->getBlock() ||
+                         !producer->isBeforeInBlock(op)
+                   : value.getParentBlock() != op->getBlock())
+        distant.push_back(&operand);
+    }
+    bool plain =
+        !op->getNumRegions() && !op->getNumSuccessors() && op->getNextNode();
+    if ((!plain || seen.insert(looksOf(op)).second) && !isSound(op))
+      return false;
+  }
+
+  for (Operation *op : llvm::reverse(parents))
+    if (op->isRegistered() && failed(op->getName().verifyRegionInvariants(op)))
+      return false;
+  DominanceInfo dominance;
+  return llvm::all_of(distant, [&](OpOperand *operand) {
+    return operand->get().getParentBlock() &&
+           dominance.properlyDominates(operand->get(), operand->getOwner());
+  });
+}
