@@ -30,9 +30,14 @@ Frame *Frame::innermost() { return innermostFrame; }
 
 Frame *Frame::around(Operation *op) {
   Frame *frame = op ? innermostFrame : nullptr;
-  if (frame)
-    for (op = topOf(op); frame && frame->top != op;)
-      frame = frame->outer;
+  if (!frame)
+    return nullptr;
+  op = topOf(op);
+  // A conversion keeps the blocks that it has erased outside all regions.
+  if (op->getBlock() && !op->getBlock()->getParent())
+    return frame;
+  while (frame && frame->top != op)
+    frame = frame->outer;
   return frame;
 }
 
@@ -55,13 +60,15 @@ void Frame::check(llvm::Error error) const {
 }
 
 llvm::Error Frame::tieLooseEnds() {
+  // Only a conversion has blocks that are in no op.
+  auto isInIR = [&](Operation *owner) { return !owner || topOf(owner) == top; };
   auto usesIR = [&](Operation *op) {
     bool found = llvm::any_of(op->getOperands(),
                               [&](Value value) {
-                                return value && topOf(ownerOf(value)) == top;
+                                return value && isInIR(ownerOf(value));
                               }) ||
                  llvm::any_of(op->getSuccessors(), [&](Block *block) {
-                   return block && topOf(block->getParentOp()) == top;
+                   return block && isInIR(block->getParentOp());
                  });
     return found ? WalkResult::interrupt() : WalkResult::advance();
   };

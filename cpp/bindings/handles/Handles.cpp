@@ -71,6 +71,8 @@ struct Registry {
 /// Never destroyed, since handles may die after static destructors have run.
 static Registry &registry = *new Registry;
 
+static thread_local handles::Journal *innermostJournal = nullptr;
+
 static void deallocate(PyObject *object);
 
 static const Kind *kindOf(PyTypeObject *type) {
@@ -89,6 +91,8 @@ void Registry::add(PyObject *object) {
   if (recent.size() >= settleAt)
     settle();
   recent.push_back({object, kind});
+  if (innermostJournal)
+    innermostJournal->made.push_back(object);
   numUses += kind->target == kUse;
 }
 
@@ -343,6 +347,45 @@ void handles::checkLive(const void *address) {
 }
 
 void handles::settle() { registry.settle(); }
+
+handles::Journal::Journal() : outer(std::exchange(innermostJournal, this)) {}
+handles::Journal::~Journal() { innermostJournal = outer; }
+
+static handles::Journal::Owner ownerOf(Target target, void *address) {
+  switch (target) {
+  case kOp:
+    return static_cast<Operation *>(address);
+  case kBlock:
+    return static_cast<Block *>(address);
+  case kRegion:
+    return static_cast<Region *>(address)->getParentOp();
+  case kUse:
+    return static_cast<OpOperand *>(address)->getOwner();
+  default:
+    Value value = Value::getFromOpaquePointer(address);
+    if (Operation *producer = value.getDefiningOp())
+      return producer;
+    return value.getParentBlock();
+  }
+}
+
+void handles::Journal::drain(function_ref<void(const void *, Owner)> survivor) {
+  SmallVector<Handle> held;
+  for (Handle handle : registry.recent)
+    if (llvm::is_contained(made, handle.object))
+      held.push_back(handle);
+  for (PyObject *object : made)
+    if (const Kind *kind = registry.indexed.lookup(object).second)
+      held.push_back({object, kind});
+  made.clear();
+  for (Handle handle : held) {
+    Target target = handle.kind->target;
+    const void *address = handle.pointer();
+    if (nb::inst_ready(handle.object) && address &&
+        address != registry.placeholders[target])
+      survivor(address, ownerOf(target, const_cast<void *>(address)));
+  }
+}
 
 void handles::Redirection::add(const void *original, void *copy) {
   for (Handle handle : registry.find(original))

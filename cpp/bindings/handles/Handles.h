@@ -58,6 +58,24 @@ void checkLive(const void *address);
 /// Indexes all recent handles, which makes `expire` as cheap as it can be.
 void settle();
 
+/// Lists the handles that this thread makes while it is the innermost journal.
+class Journal {
+public:
+  Journal();
+  Journal(const Journal &) = delete;
+  ~Journal();
+
+  using Owner = llvm::PointerUnion<mlir::Operation *, mlir::Block *>;
+  /// For each handle that was made since the last call and is still held, says
+  /// what it points at and which op or block that will be freed with.
+  void drain(llvm::function_ref<void(const void *address, Owner)> survivor);
+
+  std::vector<PyObject *> made;
+
+private:
+  Journal *outer;
+};
+
 /// Handles that may have to be pointed at a copy of their IR.
 class Redirection {
 public:

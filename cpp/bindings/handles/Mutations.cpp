@@ -18,6 +18,14 @@
 using namespace mlir;
 using namespace lathe;
 
+/// A conversion keeps the blocks that it has erased, and their arguments lead
+/// to them.
+static Operation *parentOf(Block *block) {
+  if (!block->getParent())
+    throw UsageError("this block has been erased or replaced");
+  return block->getParentOp();
+}
+
 //===----------------------------------------------------------------------===//
 // Ops
 //===----------------------------------------------------------------------===//
@@ -73,7 +81,7 @@ static void place(Operation *op, Block *block, Operation *before) {
     block = before->getBlock();
   if (!block)
     throw UsageError("nothing can be put next to an op that is in no block");
-  Frame *frame = Frame::around(block->getParentOp());
+  Frame *frame = Frame::around(parentOf(block));
   if (!frame)
     frame = Frame::around(op);
 
@@ -270,6 +278,12 @@ static void replaceAllUsesExcept(MlirValue from, MlirValue to, intptr_t count,
 }
 
 static void replaceAllUses(MlirValue from, MlirValue to) {
+  Frame *frame = Frame::innermost();
+  if (frame && !frame->isReadOnly() && frame->getRewriter().erasesLazily() &&
+      !unwrap(from).use_empty() &&
+      Frame::around(*unwrap(from).user_begin()) == frame)
+    return frame->check(frame->getRewriter().replaceUses(
+        unwrap(from), unwrap(to), std::nullopt));
   replaceAllUsesExcept(from, to, 0, nullptr);
 }
 
@@ -295,6 +309,8 @@ static bool removeAttribute(MlirOperation op, MlirStringRef name) {
 
 static void setType(MlirValue value, MlirType type) {
   Operation *owner = ownerOf(unwrap(value));
+  if (!owner)
+    owner = parentOf(unwrap(value).getParentBlock());
   checkBelongs(owner, unwrap(type));
   update(owner, [&] { mlirValueSetType(value, type); });
   // The users are no longer what they were either.
@@ -302,7 +318,14 @@ static void setType(MlirValue value, MlirType type) {
     frame->getRewriter().noteRetyped(unwrap(value));
 }
 
+static void checkArgumentChange(Block *block, bool adding) {
+  Frame *frame = Frame::around(parentOf(block));
+  if (frame && !frame->isReadOnly())
+    frame->check(frame->getRewriter().checkArgumentChange(adding));
+}
+
 static MlirValue addArgument(MlirBlock block, MlirType type, MlirLocation loc) {
+  checkArgumentChange(unwrap(block), /*adding=*/true);
   Operation *owner = unwrap(block)->getParentOp();
   MlirValue argument;
   checkBelongs(owner, unwrap(type));
@@ -314,6 +337,7 @@ static void eraseArgument(MlirBlock handle, unsigned index) {
   Block *block = unwrap(handle);
   if (index >= block->getNumArguments())
     throw nb::index_error("argument index out of range");
+  checkArgumentChange(block, /*adding=*/false);
   BlockArgument argument = block->getArgument(index);
   if (!argument.use_empty())
     throw UsageError("cannot erase a block argument that is still used by " +

@@ -17,6 +17,18 @@ static MlirOperation getParentOperation(MlirOperation op) {
   return wrap(isTopLevel(unwrap(op)) ? nullptr : unwrap(op)->getParentOp());
 }
 
+/// During a conversion an op may use the arguments of a block that is no longer
+/// in any op. Upstream needs some op to hang their handles on.
+static MlirOperation getParentOfBlock(MlirBlock block) {
+  return wrap(keeperOf(unwrap(block)));
+}
+
+static MlirRegion getRegionOfBlock(MlirBlock block) {
+  if (!unwrap(block)->getParent())
+    throw UsageError("this block has been erased or replaced");
+  return mlirBlockGetParentRegion(block);
+}
+
 static MlirBlock getBlock(MlirOperation op) {
   if (isTopLevel(unwrap(op)))
     throw UsageError("a top-level op is in no block");
@@ -115,7 +127,6 @@ void lathe::installStaleChecks() {
   CHECK_ARGUMENTS(mlirBlockGetNumArguments);
   CHECK_ARGUMENTS(mlirBlockGetNumPredecessors);
   CHECK_ARGUMENTS(mlirBlockGetNumSuccessors);
-  CHECK_ARGUMENTS(mlirBlockGetParentRegion);
   CHECK_ARGUMENTS(mlirBlockGetPredecessor);
   CHECK_ARGUMENTS(mlirBlockGetSuccessor);
   CHECK_ARGUMENTS(mlirBlockGetTerminator);
@@ -137,6 +148,8 @@ void lathe::installStaleChecks() {
   CHECK_ARGUMENTS(mlirValuePrint);
   CHECK_ARGUMENTS(mlirValuePrintAsOperand);
 #undef CHECK_ARGUMENTS
+  hook<getParentOfBlock>("mlirBlockGetParentOperation");
+  hook<getRegionOfBlock>("mlirBlockGetParentRegion");
   hook<getParentOperation>("mlirOperationGetParentOperation");
   hook<walk>("mlirOperationWalk");
   hook<getBlock>("mlirOperationGetBlock");

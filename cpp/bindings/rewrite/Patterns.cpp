@@ -185,10 +185,14 @@ private:
 static UserPattern::Body calling(BoundFunction function, PatternCaller caller) {
   return [=](Operation *root, ArrayRef<const void *> bound,
              PatternRewriter &rewriter) {
-    GuardedRewriter guarded(rewriter, root, pythonHandles());
-    return caller.call(guarded, root, [&](nb::handle op, nb::handle handle) {
+    auto body = [&](nb::handle op, nb::handle handle) {
       function({op.ptr(), handle.ptr()}, bound);
-    });
+    };
+    if (Run *run = Run::current(); run && run->makeGuard)
+      if (auto guarded = run->makeGuard(rewriter, root, pythonHandles()))
+        return caller.call(*guarded, root, body);
+    GuardedRewriter guarded(rewriter, root, pythonHandles());
+    return caller.call(guarded, root, body);
   };
 }
 
@@ -264,6 +268,10 @@ void lathe::bindPatterns(nb::module_ &m) {
           },
           "context"_a, "share_matching"_a)
       .def_ro("context", &PyLibrary::context)
+      .def_prop_ro("is_for_conversion",
+                   [](PyLibrary &self) {
+                     return self.library && !self.library->sharesMatching();
+                   })
       .def("add_pattern", addPattern)
       .def("add_canonicalization_patterns", [](PyLibrary &self) {
         RewritePatternSet set(self.getContext());

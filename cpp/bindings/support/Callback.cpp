@@ -49,6 +49,8 @@ LogicalResult lathe::callPython(Location loc, function_ref<void()> body) {
     llvm::scope_exit popFrames([&, depth = frames.size()] {
       while (frames.size() > depth)
         frames.pop_back();
+      if (trap && trap->afterCallback)
+        trap->afterCallback();
     });
     try {
       frames.emplace_back(PyThreadContextEntry::FrameKind::Location,

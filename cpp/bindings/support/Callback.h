@@ -51,6 +51,9 @@ public:
   /// Throws the exception, if there is one.
   void rethrow();
 
+  /// Called with the GIL after each callback that reports to this trap.
+  llvm::function_ref<void()> afterCallback;
+
 private:
   ExceptionTrap *outer;
   std::exception_ptr exception;

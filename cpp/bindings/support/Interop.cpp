@@ -9,6 +9,7 @@
 #include "bindings/dialect/Hooks.h"
 #include "bindings/handles/Handles.h"
 #include "engine/run/Ancestry.h"
+#include "engine/run/Run.h"
 #include "engine/support/Text.h"
 
 using namespace mlir;
@@ -72,6 +73,14 @@ nb::object lathe::toPython(Region *region) {
   return nb::cast(PyRegion(handleOf(region->getParentOp()), wrap(region)));
 }
 
+Operation *lathe::keeperOf(Block *block) {
+  if (Operation *parent = block->getParentOp())
+    return parent;
+  if (Run *run = Run::current())
+    return run->getRoots().front();
+  throw UsageError("this block is in no op");
+}
+
 nb::object lathe::toPython(Block *block) {
   if (!block)
     return nb::none();
@@ -83,7 +92,7 @@ nb::object lathe::toPython(Value value) {
     return nb::none();
   Operation *owner = ownerOf(value);
   if (!owner)
-    throw UsageError("this value belongs to a block that is in no op");
+    owner = keeperOf(value.getParentBlock());
   return PyValue(handleOf(owner), wrap(value)).maybeDownCast();
 }
 

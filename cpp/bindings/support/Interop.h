@@ -93,6 +93,10 @@ Handle *tryHandle(nb::handle object) {
 upstream::PyOperationRef handleOf(mlir::Operation *op);
 nb::object viewOf(upstream::PyOperationRef &op);
 
+/// Returns the op around `block`, or the root of the conversion that has erased
+/// it. Throws if there is neither.
+mlir::Operation *keeperOf(mlir::Block *block);
+
 /// Throws if the handle has expired.
 mlir::Block *blockOf(upstream::PyBlock &handle);
 

@@ -294,7 +294,7 @@ Error GuardedRewriter::finishModification(Operation *op) {
 Error GuardedRewriter::changeDirectly(Operation *op,
                                       function_ref<void()> change) {
   CHECK(checkChangeable(op));
-  if (llvm::is_contained(modifying, op))
+  if (isBeingModified(op))
     change();
   else if (created.contains(op))
     rewriter.modifyOpInPlace(op, change);

@@ -28,11 +28,11 @@ public:
                mlir::Operation *before);
   Error insert(mlir::Block *block, mlir::Region *region, mlir::Block *before);
 
-  Error replaceOp(mlir::Operation *op, mlir::ValueRange values);
-  Error eraseOp(mlir::Operation *op);
+  virtual Error replaceOp(mlir::Operation *op, mlir::ValueRange values);
+  virtual Error eraseOp(mlir::Operation *op);
   Error eraseBlock(mlir::Block *block);
   /// Replaces the given uses of `from`, or else all.
-  Error replaceUses(mlir::Value from, mlir::Value to,
+  virtual Error replaceUses(mlir::Value from, mlir::Value to,
                     std::optional<llvm::ArrayRef<mlir::OpOperand *>> uses);
 
   Error moveOp(mlir::Operation *op, mlir::Block *block,
@@ -41,42 +41,49 @@ public:
                   mlir::Block *before);
   llvm::Expected<mlir::Block *> splitBlock(mlir::Block *block,
                                            mlir::Operation *before);
-  Error inlineBlock(mlir::Block *source, mlir::Block *block,
+  virtual Error inlineBlock(mlir::Block *source, mlir::Block *block,
                     mlir::Operation *before, mlir::ValueRange arguments);
   Error inlineRegion(mlir::Region *source, mlir::Region *region,
                      mlir::Block *before);
   Error cloneRegion(mlir::Region *source, mlir::Region *region,
                     mlir::Block *before, mlir::IRMapping &mapping);
 
-  Error startModification(mlir::Operation *op);
+  virtual Error startModification(mlir::Operation *op);
   Error finishModification(mlir::Operation *op);
   /// Makes a `change` to `op` that the pattern asked of upstream's bindings.
-  Error changeDirectly(mlir::Operation *op, llvm::function_ref<void()> change);
+  virtual Error changeDirectly(mlir::Operation *op, llvm::function_ref<void()> change);
 
   /// Has the users of `value` checked, since its type was changed.
-  void noteRetyped(mlir::Value value);
+  virtual void noteRetyped(mlir::Value value);
+
+  /// Asked before an argument is added to a block, or else erased from it.
+  virtual Error checkArgumentChange(bool adding) { return Error::success(); }
 
   /// Records that the pattern declined.
   void decline(llvm::StringRef reason);
 
   /// Ends the call. If all that the pattern did was to build ops for nothing,
   /// erases them. That is an error, as is declining after a change.
-  Error finish();
+  virtual Error finish();
   /// Whether the driver must be told that the pattern applied.
   bool hasChanged() const { return changed || !created.empty(); }
 
   /// The outermost op of the IR that is being rewritten.
   mlir::Operation *getTop() const { return top; }
-  Error checkUsable(mlir::Value value) const;
+  virtual Error checkUsable(mlir::Value value) const;
   Error checkUsable(mlir::Block *block) const;
-  Error checkRemovable(mlir::Operation *op) const;
+  virtual Error checkRemovable(mlir::Operation *op) const;
   /// An op that was never inserted is about to be destroyed.
   void forgetDetached(mlir::Operation *op);
-
-protected:
   /// Whether erased IR may still have uses, as in a conversion, which keeps it
   /// until the end.
   virtual bool erasesLazily() const { return false; }
+
+protected:
+  /// Whether `op` has been erased lazily.
+  virtual bool isErased(mlir::Operation *op) const { return false; }
+  virtual Error checkChangeable(mlir::Operation *op) const;
+  virtual Error checkRemovable(mlir::Block *block) const;
   virtual void changeUnannounced(mlir::Operation *op,
                                  llvm::function_ref<void()> change);
 
@@ -84,6 +91,11 @@ protected:
                          mlir::ValueRange values);
   /// Expires the handles to `op` and all in it, which must then be erased.
   void willErase(mlir::Operation *op);
+  bool isNew(mlir::Operation *op) const;
+  bool isBeingModified(mlir::Operation *op) const {
+    return llvm::is_contained(modifying, op);
+  }
+  void noteChange(mlir::Operation *op) { changed |= !created.contains(op); }
 
   mlir::RewriterBase &rewriter;
   HandleListener &handles;
@@ -91,14 +103,10 @@ protected:
   Run *run;
 
 private:
-  bool isNew(mlir::Operation *op) const;
-  void noteChange(mlir::Operation *op) { changed |= !created.contains(op); }
   void announce(mlir::Operation *op);
   void announce(mlir::Block *block);
 
-  Error checkChangeable(mlir::Operation *op) const;
   Error checkBlocksChangeable(mlir::Operation *parent) const;
-  Error checkRemovable(mlir::Block *block) const;
   /// Checks that `contents`, an op, a block or a region, can go into `parent`.
   template <typename T>
   Error checkFits(T *contents, mlir::Operation *parent) const;

@@ -224,7 +224,8 @@ std::unique_ptr<Observed> Observed::wrap(std::unique_ptr<RewritePattern> inner,
   return outer;
 }
 
-void PatternLibrary::add(RewritePatternSet &&set) {
+void PatternLibrary::add(RewritePatternSet &&set,
+                         const TypeConverter *converter) {
   openGroups.clear();
   for (std::unique_ptr<RewritePattern> &pattern : set.getNativePatterns()) {
     StringRef source;
@@ -233,6 +234,7 @@ void PatternLibrary::add(RewritePatternSet &&set) {
         source = label;
     entries.push_back(
         {pattern->getDebugName().str(), source.str(), pattern->getRootKind()});
+    entries.back().converter = converter;
     patterns.add(Observed::wrap(std::move(pattern), this, entries.size() - 1,
                                 !source.empty()));
   }
@@ -254,7 +256,9 @@ void lathe::populateCanonicalizationPatterns(RewritePatternSet &set) {
 PatternLibrary::PatternLibrary(MLIRContext *context, bool shareMatching)
     : shareMatching(shareMatching), patterns(context) {}
 
-const FrozenRewritePatternSet &PatternLibrary::freeze() {
+const FrozenRewritePatternSet &PatternLibrary::freeze(function_ref<void(RewritePatternSet &)> addOwn) {
+  if (!frozen && addOwn)
+    addOwn(patterns);
   if (!frozen)
     frozen.emplace(std::move(patterns));
   return *frozen;

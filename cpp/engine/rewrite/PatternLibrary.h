@@ -13,6 +13,10 @@
 
 #include "mlir/Rewrite/FrozenRewritePatternSet.h"
 
+namespace mlir {
+class TypeConverter;
+} // namespace mlir
+
 namespace lathe {
 
 /// A pattern or a rule of the user's.
@@ -58,6 +62,8 @@ public:
     std::optional<mlir::OperationName> root;
     /// The pattern just before this one among those that share a matcher.
     std::optional<unsigned> previous = {};
+    /// What converts the operands of a conversion pattern.
+    const mlir::TypeConverter *converter = nullptr;
   };
 
   /// With `shareMatching`, the driver sees the user's patterns for one root and
@@ -67,11 +73,15 @@ public:
   PatternLibrary(const PatternLibrary &) = delete;
 
   void add(UserPattern pattern);
-  void add(mlir::RewritePatternSet &&set);
+  void add(mlir::RewritePatternSet &&set,
+           const mlir::TypeConverter *converter = nullptr);
 
-  /// Nothing can be added after the first call.
-  const mlir::FrozenRewritePatternSet &freeze();
+  /// Nothing can be added after the first call, which lets `addOwn` add
+  /// patterns that the driver needs for itself.
+  const mlir::FrozenRewritePatternSet &
+  freeze(llvm::function_ref<void(mlir::RewritePatternSet &)> addOwn = nullptr);
 
+  bool sharesMatching() const { return shareMatching; }
   mlir::MLIRContext *getContext() const { return patterns.getContext(); }
   llvm::ArrayRef<Entry> getEntries() const { return entries; }
 

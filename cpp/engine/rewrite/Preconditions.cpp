@@ -193,22 +193,26 @@ Error GuardedRewriter::checkNewUses(T *contents) const {
 
 template <typename T>
 Error GuardedRewriter::checkErasable(T *contents) const {
-  if (erasesLazily())
-    return Error::success();
   llvm::SetVector<Operation *> users;
   auto addOutsiders = [&](auto &&candidates) {
     for (Operation *user : candidates)
-      if (!holds(contents, user))
+      if (!holds(contents, user) && !isErased(user))
         users.insert(user);
   };
-  contents->walk([&](Operation *op) { addOutsiders(op->getUsers()); });
+  contents->walk([&](Operation *op) {
+    // The users of an op that goes lazily may yet go too.
+    if (static_cast<void *>(op) != contents || !erasesLazily())
+      addOutsiders(op->getUsers());
+  });
   contents->walk([&](Block *block) {
     addOutsiders(block->getUsers());
     for (BlockArgument argument : block->getArguments())
       addOutsiders(argument.getUsers());
   });
   if constexpr (std::is_same_v<T, Block>)
-    users.insert_range(contents->getUsers());
+    for (Operation *user : contents->getUsers())
+      if (!isErased(user))
+        users.insert(user);
   if (users.empty())
     return Error::success();
 

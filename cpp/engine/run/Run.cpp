@@ -170,7 +170,8 @@ LogicalResult Run::attempt(unsigned pattern, bool byUser, Operation *root,
                                 std::optional(Attempt{pattern, byUser, root}));
     uint64_t stepsBefore = numSteps;
     OpSketch sketch(root);
-    applied = succeeded(body());
+    applied =
+        succeeded(aroundPattern ? aroundPattern(pattern, root, body) : body());
     if (applied && numSteps == stepsBefore) {
       // Nothing was announced, but to the driver this is a change.
       step = {StepKind::Pattern, byUser, pattern, numSteps++, sketch};

@@ -15,6 +15,7 @@
 
 namespace lathe {
 
+class GuardedRewriter;
 class Snapshot;
 
 enum class Checks { Off, Default, Full };
@@ -76,6 +77,7 @@ public:
   void refuse(llvm::Error error);
   bool hasStopped() { return stopped || host.hasRaised(); }
   bool hasRefused() const { return refusal.has_value(); }
+  bool hasFailed() const { return failed; }
   /// Makes the run a failure without stopping it.
   void markFailed() { failed = true; }
 
@@ -97,6 +99,15 @@ public:
 
   /// What `bailOut` does, if the driver needs more than failing patterns.
   std::function<mlir::LogicalResult(mlir::PatternRewriter &)> halt;
+  /// Runs the body of each attempt, if the driver has more to say about it.
+  std::function<mlir::LogicalResult(unsigned pattern, mlir::Operation *root,
+                                    llvm::function_ref<mlir::LogicalResult()>)>
+      aroundPattern;
+  /// Makes the guard for a Python pattern, if the plain one will not do for
+  /// this rewriter.
+  std::function<std::unique_ptr<GuardedRewriter>(
+      mlir::PatternRewriter &, mlir::Operation *root, HandleListener &)>
+      makeGuard;
   /// Called after each pattern that applied and each fold.
   std::function<void()> onRewrite;
   /// The driver needs these ops, and those around them, to stay where they are.
