@@ -32,8 +32,9 @@ public:
   virtual Error eraseOp(mlir::Operation *op);
   Error eraseBlock(mlir::Block *block);
   /// Replaces the given uses of `from`, or else all.
-  virtual Error replaceUses(mlir::Value from, mlir::Value to,
-                    std::optional<llvm::ArrayRef<mlir::OpOperand *>> uses);
+  virtual Error
+  replaceUses(mlir::Value from, mlir::Value to,
+              std::optional<llvm::ArrayRef<mlir::OpOperand *>> uses);
 
   Error moveOp(mlir::Operation *op, mlir::Block *block,
                mlir::Operation *before);
@@ -42,7 +43,8 @@ public:
   llvm::Expected<mlir::Block *> splitBlock(mlir::Block *block,
                                            mlir::Operation *before);
   virtual Error inlineBlock(mlir::Block *source, mlir::Block *block,
-                    mlir::Operation *before, mlir::ValueRange arguments);
+                            mlir::Operation *before,
+                            mlir::ValueRange arguments);
   Error inlineRegion(mlir::Region *source, mlir::Region *region,
                      mlir::Block *before);
   Error cloneRegion(mlir::Region *source, mlir::Region *region,
@@ -51,7 +53,8 @@ public:
   virtual Error startModification(mlir::Operation *op);
   Error finishModification(mlir::Operation *op);
   /// Makes a `change` to `op` that the pattern asked of upstream's bindings.
-  virtual Error changeDirectly(mlir::Operation *op, llvm::function_ref<void()> change);
+  virtual Error changeDirectly(mlir::Operation *op,
+                               llvm::function_ref<void()> change);
 
   /// Has the users of `value` checked, since its type was changed.
   virtual void noteRetyped(mlir::Value value);

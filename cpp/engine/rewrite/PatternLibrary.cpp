@@ -256,7 +256,8 @@ void lathe::populateCanonicalizationPatterns(RewritePatternSet &set) {
 PatternLibrary::PatternLibrary(MLIRContext *context, bool shareMatching)
     : shareMatching(shareMatching), patterns(context) {}
 
-const FrozenRewritePatternSet &PatternLibrary::freeze(function_ref<void(RewritePatternSet &)> addOwn) {
+const FrozenRewritePatternSet &
+PatternLibrary::freeze(function_ref<void(RewritePatternSet &)> addOwn) {
   if (!frozen && addOwn)
     addOwn(patterns);
   if (!frozen)

@@ -54,14 +54,18 @@ class _Lowered(NamedTuple):
     replacement: Replacement | None
 
 
+def check_function(function: object) -> None:
+    if not callable(function):
+        raise UsageError(f"expected a function, not {function!r}")
+    if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
+        raise UsageError("its function is a generator or a coroutine, so calling it would do nothing")
+
+
 class _Parameters:
     """Which variables of a tree a function takes, after its `leading` arguments."""
 
     def __init__(self, function: Callable[..., object], leading: Sequence[str], bound: Sequence[str]) -> None:
-        if not callable(function):
-            raise UsageError(f"expected a function, not {function!r}")
-        if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
-            raise UsageError("its function is a generator or a coroutine, so calling it would do nothing")
+        check_function(function)
         self.function = function
         signature = inspect.signature(function)
         kinds = {parameter.kind for parameter in signature.parameters.values()}
