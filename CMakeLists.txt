@@ -10,7 +10,7 @@ lathe_add_extension(_lathe cpp/bindings/Module.cpp)
 target_link_libraries(_lathe PRIVATE LatheEngine)
 
 # Each folder adds its sources to one of the two targets.
-foreach(topic support dialect rewrite tools trace)
+foreach(topic support conversion dialect rewrite tools trace)
   add_subdirectory(cpp/engine/${topic})
   add_subdirectory(cpp/bindings/${topic})
 endforeach()

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "bindings/conversion/Conversion.h"
 #include "bindings/dialect/Dialects.h"
 #include "bindings/handles/Hooks.h"
 #include "bindings/reduce/Parse.h"
@@ -34,6 +35,9 @@ NB_MODULE(_lathe, m) {
   bindRewriter(m);
   bindPatterns(m);
   bindDrivers(m);
+  bindConverter(m);
+  bindConversionPatterns(m);
+  bindConversionDriver(m);
   populateDialects(m);
   populateTools(m);
   populateParse(m);

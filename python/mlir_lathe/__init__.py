@@ -6,6 +6,18 @@ from . import _engine  # noqa: F401
 # isort: split
 from mlir.rewrite import GreedyRewriteStrictness, GreedySimplifyRegionLevel
 
+from .conversion.adaptor import Adaptor
+from .conversion.config import ConversionConfig
+from .conversion.converter import LLVMTypeConverter, TypeConverter
+from .conversion.drivers import (
+    apply_analysis_conversion,
+    apply_full_conversion,
+    apply_partial_conversion,
+    reconcile_unrealized_casts,
+)
+from .conversion.patterns import conversion_pattern, conversion_pattern_names, conversion_patterns
+from .conversion.rewriter import ConversionRewriter
+from .conversion.target import ConversionTarget
 from .dialect.dialect import Dialect
 from .dialect.fields import Operand, Result
 from .dialect.traits import (
@@ -56,12 +68,16 @@ from .tools.lit_config import configure_lit
 from .tools.passes import register_pass
 
 __all__ = [
+    "Adaptor",
     "AllTypesMatch",
     "AlwaysSpeculatable",
     "BranchOpInterface",
     "CommandTest",
     "Commutative",
     "ConstantLike",
+    "ConversionConfig",
+    "ConversionRewriter",
+    "ConversionTarget",
     "DeadCodeWarning",
     "Dialect",
     "Finding",
@@ -71,6 +87,7 @@ __all__ = [
     "HasOnlyGraphRegion",
     "HasParent",
     "IsolatedFromAbove",
+    "LLVMTypeConverter",
     "MemAlloc",
     "MemFree",
     "MemRead",
@@ -97,16 +114,24 @@ __all__ = [
     "Terminator",
     "Trace",
     "TraceStep",
+    "TypeConverter",
     "UsageError",
+    "apply_analysis_conversion",
+    "apply_full_conversion",
     "apply_op_patterns_greedily",
+    "apply_partial_conversion",
     "apply_patterns_greedily",
     "canonicalization_patterns",
     "canonicalize",
     "configure_lit",
     "constant",
+    "conversion_pattern",
+    "conversion_pattern_names",
+    "conversion_patterns",
     "op",
     "parse_unverified",
     "pattern",
+    "reconcile_unrealized_casts",
     "reduce",
     "register_pass",
     "rule",

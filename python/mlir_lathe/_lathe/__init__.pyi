@@ -1,5 +1,17 @@
 """The extension. Nothing here is public."""
 
+from ._conversion import Converter as Converter
+from ._conversion import Needs as Needs
+from ._conversion import add_conversion_pattern as add_conversion_pattern
+from ._conversion import add_set as add_set
+from ._conversion import apply_conversion as apply_conversion
+from ._conversion import convert_signature as convert_signature
+from ._conversion import reconcile_casts as reconcile_casts
+from ._conversion import remap_value as remap_value
+from ._conversion import replace_op_with_multiple as replace_op_with_multiple
+from ._conversion import set_names as set_names
+from ._conversion import set_needs as set_needs
+from ._conversion import sets_for as sets_for
 from ._dialect import add_dialect as add_dialect
 from ._dialect import add_op as add_op
 from ._dialect import add_parametric as add_parametric

@@ -105,3 +105,7 @@ class Outcome(NamedTuple):
     """A pattern's identity, the name of an op that it made, and how many the IR has."""
     recording: Sequence[Any] | None = None
     """The fields of a `Recording`, if the run was traced."""
+    legalization: Sequence[Sequence[Any]] = ()
+    """For a traced conversion: the fields of a `legalization.Legalization` for each op that was not legal."""
+    legalizable_ops: Sequence[ir.OpView] = ()
+    unlegalized_ops: Sequence[ir.OpView] = ()

@@ -31,6 +31,10 @@ class Report:
         self.converged: bool = outcome.converged
         self.findings = findings
         """Errors first. A clean run has none."""
+        self.legalizable_ops = list(outcome.legalizable_ops)
+        """After an analysis conversion: the ops that are legal or could be made so, in order."""
+        self.unlegalized_ops = list(outcome.unlegalized_ops)
+        """After a partial conversion: the ops that are still not legal, in order."""
         self.trace = trace
         """Every step, if the driver was given `trace=True`."""
 

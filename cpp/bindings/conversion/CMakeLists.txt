@@ -1,0 +1,5 @@
+target_sources(_lathe PRIVATE
+  Converter.cpp
+  Driver.cpp
+  Patterns.cpp
+)

@@ -1,0 +1,157 @@
+//===- Converter.cpp - Type converters ------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "bindings/conversion/Conversion.h"
+
+#include "bindings/handles/PythonHost.h"
+#include "bindings/rewrite/Rewriter.h"
+#include "engine/conversion/Casts.h"
+#include "engine/conversion/ConversionGuard.h"
+#include "engine/conversion/PatternSets.h"
+#include "engine/support/Text.h"
+
+#include "llvm/ADT/ScopeExit.h"
+
+using namespace mlir;
+using namespace lathe;
+using namespace lathe::upstream;
+
+SmallVector<Type> lathe::typesFromPython(nb::handle object,
+                                         MLIRContext *context) {
+  SmallVector<Type> types;
+  if (nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object))
+    types = fromPythonList<Type>(object);
+  else if (nb::isinstance<PyType>(object))
+    types = {fromPython<Type>(object)};
+  else
+    throwExpected("an ir.Type or a list of them", object);
+  for (Type type : types)
+    if (type.getContext() != context)
+      throw UsageError("the type " + spell(type) +
+                       " belongs to another context");
+  return types;
+}
+
+static void addConversion(PyConverter &self, nb::handle function) {
+  self.converter->addConversion([&self, function](
+                                    Type type, SmallVectorImpl<Type> &results)
+                                    -> std::optional<LogicalResult> {
+    std::optional<LogicalResult> answer;
+    auto body = [&] {
+      nb::object converted = function(toPython(type));
+      if (converted.is_none())
+        return;
+      results.append(typesFromPython(converted, type.getContext()));
+      answer = success();
+    };
+    // MLIR's patterns take it for granted that a builtin type converts, so
+    // after an exception the next conversion is asked.
+    Run *run = Run::current();
+    self.spoiled |=
+        failed(run && run->getRoots().front()->getContext() == type.getContext()
+                   ? callPython(run->getRoots().front(), body)
+                   : callPython(UnknownLoc::get(type.getContext()), body));
+    return answer;
+  });
+}
+
+/// Calls `function`, with the arguments that `mlir_lathe.conversion.converter`
+/// expects, to build values of `types` at the insertion point of `builder`.
+static SmallVector<Value> materialize(nb::handle function, OpBuilder &builder,
+                                      TypeRange types, ValueRange inputs,
+                                      Location loc, Type original) {
+  Block *block = builder.getInsertionBlock();
+  if (!block || builder.getInsertionPoint() == block->end())
+    return {};
+  Operation *before = &*builder.getInsertionPoint();
+  MaterializationGuard guard(builder, before, pythonHandles());
+
+  SmallVector<Value> values;
+  LogicalResult called = callPython(loc, [&] {
+    Frame frame(before, "a materialization", &guard);
+    PyOperationRef op = handleOf(before);
+    PyThreadContextEntry::pushInsertionPoint(nb::cast(PyInsertionPoint(op)));
+    llvm::scope_exit tidy([&] { llvm::consumeError(frame.tieLooseEnds()); });
+    nb::object built = function(toPythonOneOrList(types), toPythonList(inputs),
+                                toPython(original));
+    frame.check(frame.tieLooseEnds());
+    if (built.is_none()) {
+      guard.decline({});
+      return frame.check(guard.finish());
+    }
+    values = valuesFromPython(built);
+    for (Value value : values) {
+      frame.check(guard.checkUsable(value));
+      if (value.getDefiningOp() == before)
+        frame.check(misuse("it returned the cast that it was to replace"));
+    }
+    if (TypeRange(ValueRange(values)) != types)
+      frame.check(misuse("it must return " + spell(types) + ", not " +
+                         spell(ValueRange(values))));
+  });
+  return succeeded(called) ? values : SmallVector<Value>();
+}
+
+static void addSourceMaterialization(PyConverter &self, nb::handle function) {
+  self.converter->addSourceMaterialization(
+      [function](OpBuilder &builder, Type type, ValueRange inputs,
+                 Location loc) {
+        auto values = materialize(function, builder, type, inputs, loc, {});
+        return values.empty() ? Value() : values.front();
+      });
+}
+
+static void addTargetMaterialization(PyConverter &self, nb::handle function) {
+  self.converter->addTargetMaterialization(
+      [function](OpBuilder &builder, TypeRange types, ValueRange inputs,
+                 Location loc, Type original) {
+        return materialize(function, builder, types, inputs, loc, original);
+      });
+}
+
+/// Runs `query`, and raises what a conversion function raises in it.
+template <typename Query>
+static auto ask(Query query) {
+  ExceptionTrap trap;
+  auto answer = query();
+  trap.rethrow();
+  return answer;
+}
+
+void lathe::bindConverter(nb::module_ &m) {
+  nb::class_<PyConverter>(m, "Converter")
+      .def("__init__",
+           [](PyConverter *self, nb::object context) {
+             new (self) PyConverter{context, makeConverter()};
+           })
+      .def("__init__",
+           [](PyConverter *self, nb::object context, unsigned indexBitwidth,
+              bool useBarePtrCallConv) {
+             new (self) PyConverter{
+                 context, makeLLVMConverter(fromPython<MLIRContext *>(context),
+                                            indexBitwidth, useBarePtrCallConv)};
+           })
+      .def_ro("context", &PyConverter::context)
+      .def_ro("spoiled", &PyConverter::spoiled)
+      .def("add_conversion", addConversion)
+      .def("add_source_materialization", addSourceMaterialization)
+      .def("add_target_materialization", addTargetMaterialization)
+      .def("convert",
+           [](PyConverter &self, nb::handle type) -> nb::object {
+             SmallVector<Type> types;
+             if (failed(ask([&] {
+                   return self.converter->convertType(fromPython<Type>(type),
+                                                      types);
+                 })))
+               return nb::none();
+             return toPythonList(types);
+           })
+      .def("is_legal_op", [](PyConverter &self, nb::handle op) {
+        return ask([&] {
+          return self.converter->isLegal(fromPython<Operation *>(op));
+        });
+      });
+}

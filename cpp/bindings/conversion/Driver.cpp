@@ -1,0 +1,203 @@
+//===- Driver.cpp - Running a conversion from Python ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "bindings/conversion/Conversion.h"
+
+#include "bindings/handles/PythonHost.h"
+#include "bindings/rewrite/Drivers.h"
+#include "bindings/rewrite/Outcome.h"
+#include "bindings/rewrite/Patterns.h"
+#include "bindings/rewrite/Rewriter.h"
+#include "engine/conversion/Casts.h"
+#include "engine/conversion/Conversion.h"
+#include "engine/support/Names.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+using namespace lathe;
+
+//===----------------------------------------------------------------------===//
+// Targets
+//===----------------------------------------------------------------------===//
+
+/// `rule` is a bool, or a predicate that returns one or None.
+static Target::Rule ruleOf(nb::handle rule) {
+  if (nb::isinstance<nb::bool_>(rule))
+    return [fixed = nb::cast<bool>(rule) ? Legality::Legal : Legality::Illegal](
+               Operation *) { return fixed; };
+  return [rule](Operation *op) {
+    Legality legality = Legality::DynamicallyIllegal;
+    (void)callPython(op->getLoc(), [&] {
+      // Not even `op` may change here, since nothing would undo that.
+      Frame frame(Run::current()->getRoots().front(), "a legality predicate");
+      nb::object answer = rule(toPython(op));
+      if (answer.is_none())
+        legality = Legality::Unknown;
+      else if (bool(nb::bool_(answer)))
+        legality = Legality::Legal;
+    });
+    return legality;
+  };
+}
+
+static void checkDialect(StringRef name, MLIRContext *context) {
+  std::vector<StringRef> known = context->getAvailableDialects();
+  for (Dialect *dialect : context->getLoadedDialects())
+    if (!llvm::is_contained(known, dialect->getNamespace()))
+      known.push_back(dialect->getNamespace());
+  if (llvm::is_contained(known, name) || context->allowsUnregisteredDialects())
+    return;
+  std::string advice = suggest(name, known);
+  throw UsageError("there is no dialect named '" + name + "' in this context" +
+                   advice);
+}
+
+/// `rules` is what `ConversionTarget` makes of itself, and lends its
+/// predicates.
+static Target targetOf(nb::handle rules, MLIRContext *context) {
+  Target target;
+  for (auto [name, rule] : nb::cast<nb::dict>(rules[0]))
+    target.ops[opNameFromPython(name, context)] = ruleOf(rule);
+  for (auto [name, rule] : nb::cast<nb::dict>(rules[1])) {
+    checkDialect(nb::cast<std::string_view>(name), context);
+    target.dialects[nb::cast<std::string_view>(name)] = ruleOf(rule);
+  }
+  if (nb::object rule = rules[2]; !rule.is_none())
+    target.unknown = ruleOf(rule);
+  for (auto [name, rule] : nb::cast<nb::dict>(rules[3]))
+    target.recursive[opNameFromPython(name, context)] = ruleOf(rule);
+  return target;
+}
+
+//===----------------------------------------------------------------------===//
+// Handles that callbacks keep
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// The driver frees IR without notice. After each callback this looks at the
+/// handles that it kept, while what they point at can still be read.
+class KeptHandles {
+public:
+  void operator()() {
+    Conversion *conversion = Conversion::current();
+    journal.drain([&](const void *address, handles::Journal::Owner owner) {
+      auto *op = dyn_cast_if_present<Operation *>(owner);
+      if (op && conversion && conversion->isPendingCast(op))
+        return handles::expire(op);
+      kept[op ? static_cast<void *>(op) : cast_if_present<Block *>(owner)]
+          .insert(address);
+    });
+  }
+
+  void didDiscard(const void *owner) {
+    auto entry = kept.find(owner);
+    if (entry == kept.end())
+      return;
+    for (const void *address : entry->second)
+      handles::expireAddress(address);
+    kept.erase(entry);
+  }
+
+private:
+  handles::Journal journal;
+  llvm::DenseMap<const void *, llvm::SmallPtrSet<const void *, 2>> kept;
+};
+} // namespace
+
+//===----------------------------------------------------------------------===//
+// Results
+//===----------------------------------------------------------------------===//
+
+static nb::list treesOf(ArrayRef<Legalization> nodes,
+                        const PatternLibrary &library);
+
+static nb::object nameOf(std::optional<OperationName> name) {
+  return name ? nb::object(text(name->getStringRef())) : nb::none();
+}
+
+static nb::tuple attemptOf(const Attempt &attempt,
+                           const PatternLibrary &library) {
+  static const char *const results[] = {"applied", "declined", "rolled-back",
+                                        "left-root"};
+  nb::list made;
+  for (OperationName name : attempt.made)
+    made.append(nameOf(name));
+  return nb::make_tuple(
+      attempt.pattern ? nb::object(identity(library, *attempt.pattern))
+                      : nb::none(),
+      results[attempt.result], text(attempt.reason), attempt.step,
+      treesOf(attempt.generated, library), made);
+}
+
+static nb::list treesOf(ArrayRef<Legalization> nodes,
+                        const PatternLibrary &library) {
+  static const char *const legalities[] = {"legal", "illegal",
+                                           "dynamically-illegal", "unknown"};
+  nb::list trees;
+  for (const Legalization &node : nodes) {
+    nb::list attempts;
+    for (const Attempt &attempt : node.attempts)
+      if (attempt.pattern || attempt.result != Attempt::Declined)
+        attempts.append(attemptOf(attempt, library));
+    trees.append(nb::make_tuple(
+        nb::make_tuple(nameOf(node.op.name), toPython(node.op.loc)),
+        legalities[static_cast<int>(node.legality)], node.legalized, attempts,
+        nameOf(node.parent), node.isTerminator, node.count));
+  }
+  return trees;
+}
+
+/// Returns the outcome, and the fields of
+/// `mlir_lathe.conversion.drivers._Seen`.
+static nb::tuple convert(nb::handle root, nb::handle job, nb::handle rules,
+                         int mode, nb::handle config) {
+  Operation *op = fromPython<Operation *>(root);
+  Target target = targetOf(rules, op->getContext());
+  ConversionOptions options{ConversionMode(mode), {}, nullptr};
+  options.config.foldingMode =
+      DialectConversionFoldingMode(nb::cast<int>(config[0]));
+  options.config.buildMaterializations = nb::cast<bool>(config[1]);
+  options.config.attachDebugMaterializationKind = nb::cast<bool>(config[2]);
+
+  ConversionResult result;
+  nb::tuple outcome = runJob(op, job, [&](const Job &job) {
+    KeptHandles kept;
+    auto didDiscard = [&](const void *owner) { kept.didDiscard(owner); };
+    options.didDiscard = didDiscard;
+    llvm::SaveAndRestore watching(ExceptionTrap::current()->afterCallback,
+                                  function_ref<void()>(kept));
+    return applyConversion(op, job, target, options, result);
+  });
+
+  const PatternLibrary &library = *nb::cast<PyLibrary &>(job[0]).library;
+  nb::list errors, roots;
+  for (const std::string &error : result.errors)
+    errors.append(text(error));
+  ArrayRef<Legalization> failure;
+  if (result.failure)
+    failure = *result.failure;
+  if (result.failure || !result.rolledBack.empty())
+    for (unsigned index : llvm::seq<unsigned>(library.getEntries().size()))
+      roots.append(identity(library, index));
+  return nb::make_tuple(outcome,
+                        nb::make_tuple(treesOf(result.all, library),
+                                       treesOf(result.rolledBack, library),
+                                       treesOf(failure, library), errors,
+                                       toPythonList(result.ops), roots));
+}
+
+void lathe::bindConversionDriver(nb::module_ &m) {
+  m.def("apply_conversion", convert);
+  m.def(
+      "reconcile_casts",
+      [](nb::handle root) {
+        Operation *op = fromPython<Operation *>(root);
+        Frame::checkNoneAround(op, "reconcile_unrealized_casts");
+        return toPythonList(reconcileCasts(op, handles::expireAddress));
+      },
+      nb::arg().none());
+}

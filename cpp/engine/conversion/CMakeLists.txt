@@ -1,0 +1,11 @@
+target_sources(LatheEngine PRIVATE
+  BranchTypes.cpp
+  Casts.cpp
+  Conversion.cpp
+  ConversionGuard.cpp
+  Legalization.cpp
+  MemRefAccess.cpp
+  PatternSets.cpp
+  Target.cpp
+  UserConversionPattern.cpp
+)

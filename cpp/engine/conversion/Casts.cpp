@@ -1,0 +1,101 @@
+//===- Casts.cpp - The casts that a conversion leaves ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "engine/conversion/Casts.h"
+
+#include "engine/conversion/Conversion.h"
+#include "engine/support/Text.h"
+
+using namespace mlir;
+using namespace lathe;
+
+std::string lathe::spell(TypeRange types) {
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  llvm::interleaveComma(types, os);
+  return types.size() == 1 ? text : "(" + text + ")";
+}
+
+Event lathe::explainLeftoverCast(
+    Operation *root, Location loc, const Conversion &conversion,
+    function_ref<std::optional<unsigned>(Operation *)> makerOf) {
+  SmallVector<Operation *> casts;
+  root->walk([&](Operation *op) {
+    if (conversion.isPendingCast(op) && !op->use_empty())
+      casts.push_back(op);
+  });
+  Event event{"leftover-cast"};
+  if (casts.empty()) {
+    event.ops = {OpSketch(root), OpSketch(root)};
+    event.details = {"?", "?", "nothing", ""};
+    return event;
+  }
+  auto named =
+      llvm::find_if(casts, [&](Operation *op) { return op->getLoc() == loc; });
+  Operation *cast = named == casts.end() ? casts.front() : *named;
+  event.count = llvm::count_if(casts, [&](Operation *op) {
+    return op->getOperandTypes() == cast->getOperandTypes() &&
+           op->getResultTypes() == cast->getResultTypes();
+  });
+
+  // Casts may come in chains, and a graph region lets those be circles.
+  Operation *user = cast;
+  for (size_t i = 0; i < casts.size() && llvm::is_contained(casts, user); ++i)
+    user = *user->user_begin();
+  Value input = cast->getNumOperands() ? cast->getOperand(0) : Value();
+  Operation *producer = !input ? cast
+                        : input.getDefiningOp()
+                            ? input.getDefiningOp()
+                            : input.getParentRegion()->getParentOp();
+  auto kind = cast->getAttrOfType<StringAttr>("__kind__");
+  event.ops = {OpSketch(user), OpSketch(producer)};
+  event.details = {spell(cast->getOperandTypes()),
+                   spell(cast->getResultTypes()),
+                   !input                  ? "nothing"
+                   : input.getDefiningOp() ? "result"
+                                           : "argument",
+                   kind ? kind.str() : ""};
+  if (std::optional<unsigned> pattern = makerOf(user))
+    event.step = {StepKind::Pattern, true, *pattern, 0, OpSketch(user)};
+  return event;
+}
+
+llvm::Error lathe::checkNothingDangles(Operation *root) {
+  Operation *broken = nullptr;
+  root->walk([&](Operation *op) {
+    if (llvm::is_contained(op->getOperands(), Value()) ||
+        llvm::is_contained(op->getSuccessors(), nullptr))
+      broken = op;
+  });
+  if (!broken)
+    return llvm::Error::success();
+  return misuse("a pattern erased IR that " + describe(broken) + " still uses");
+}
+
+SmallVector<Operation *>
+lathe::reconcileCasts(Operation *root,
+                      function_ref<void(const void *)> didErase) {
+  SmallVector<UnrealizedConversionCastOp> casts, remaining;
+  SmallVector<std::pair<Operation *, const void *>> parts;
+  root->walk([&](UnrealizedConversionCastOp cast) {
+    if (cast == root)
+      return;
+    casts.push_back(cast);
+    parts.emplace_back(cast, cast.getOperation());
+    for (Value result : cast.getResults())
+      parts.emplace_back(cast, result.getAsOpaquePointer());
+    for (OpOperand &operand : cast->getOpOperands())
+      parts.emplace_back(cast, &operand);
+  });
+  reconcileUnrealizedCasts(casts, &remaining);
+
+  llvm::DenseSet<Operation *> kept(remaining.begin(), remaining.end());
+  for (auto [cast, part] : parts)
+    if (!kept.contains(cast))
+      didErase(part);
+  llvm::erase_if(casts, [&](Operation *cast) { return !kept.contains(cast); });
+  return llvm::to_vector_of<Operation *>(casts);
+}

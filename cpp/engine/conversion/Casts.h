@@ -1,0 +1,43 @@
+//===- Casts.h - The casts that a conversion leaves -----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LATHE_ENGINE_CONVERSION_CASTS_H
+#define LATHE_ENGINE_CONVERSION_CASTS_H
+
+#include "engine/run/Events.h"
+#include "engine/run/Host.h"
+
+#include "llvm/Support/Error.h"
+
+namespace lathe {
+
+class Conversion;
+
+/// Returns one type as it is, and any other number in parentheses.
+std::string spell(mlir::TypeRange types);
+
+/// Describes the driver's cast at `loc` that nothing could materialize. The ops
+/// are the user and the producer, or the op whose block argument the input is.
+/// The details are the types from and to, `result`, `argument` or `nothing` for
+/// the input, and `source` or `target` for the materialization. The step is
+/// that of the pattern that made the user, if any, and the count is that of the
+/// casts between these types.
+Event explainLeftoverCast(
+    mlir::Operation *root, mlir::Location loc, const Conversion &conversion,
+    llvm::function_ref<std::optional<unsigned>(mlir::Operation *)> makerOf);
+
+/// Fails if an op has lost an operand or a successor.
+llvm::Error checkNothingDangles(mlir::Operation *root);
+
+/// Does what the `reconcile-unrealized-casts` pass does, and returns the casts
+/// that remain. `didErase` gets each op, result and operand that was freed.
+llvm::SmallVector<mlir::Operation *>
+reconcileCasts(mlir::Operation *root,
+               llvm::function_ref<void(const void *)> didErase);
+
+} // namespace lathe
+
+#endif // LATHE_ENGINE_CONVERSION_CASTS_H

@@ -1,0 +1,50 @@
+//===- PatternSets.h - MLIR's conversion patterns by name -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LATHE_ENGINE_CONVERSION_PATTERNSETS_H
+#define LATHE_ENGINE_CONVERSION_PATTERNSETS_H
+
+#include "mlir/IR/PatternMatch.h"
+
+namespace mlir {
+class LLVMTypeConverter;
+class TypeConverter;
+} // namespace mlir
+
+namespace lathe {
+
+struct BuiltInSet {
+  enum class Needs { Nothing, Converter, LLVMConverter };
+
+  /// `converter` must be what the set needs.
+  void addTo(mlir::RewritePatternSet &set,
+             const mlir::TypeConverter *converter) const;
+
+  llvm::StringRef name;
+  Needs needs;
+  /// The dialects whose ops it makes, with spaces between them.
+  llvm::StringRef dialects;
+  void (*populate)(mlir::RewritePatternSet &, const mlir::TypeConverter *);
+};
+
+llvm::ArrayRef<BuiltInSet> builtInSets();
+
+/// The lowering of memrefs, with the loads and stores of stock MLIR.
+void populateMemRefToLLVM(mlir::RewritePatternSet &set,
+                          const mlir::LLVMTypeConverter &converter);
+
+/// Converts the operands of any branch, also 1:N, and the blocks it goes to.
+void populateBranchTypes(mlir::RewritePatternSet &set,
+                         const mlir::TypeConverter &converter);
+
+std::unique_ptr<mlir::TypeConverter> makeConverter();
+std::unique_ptr<mlir::TypeConverter>
+makeLLVMConverter(mlir::MLIRContext *context, unsigned indexBitwidth,
+                  bool useBarePtrCallConv);
+
+} // namespace lathe
+
+#endif // LATHE_ENGINE_CONVERSION_PATTERNSETS_H

@@ -1,0 +1,23 @@
+//===- Target.cpp - Which ops are legal -----------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "engine/conversion/Target.h"
+
+using namespace mlir;
+using namespace lathe;
+
+Legality Target::classify(Operation *op) const {
+  OperationName name = op->getName();
+  const Rule *&rule = resolved[name];
+  if (!rule) {
+    auto own = ops.find(name);
+    auto shared = dialects.find(name.getDialectNamespace());
+    rule = own != ops.end()           ? &own->second
+           : shared != dialects.end() ? &shared->second
+                                      : &unknown;
+  }
+  return *rule ? (*rule)(op) : Legality::Unknown;
+}

@@ -1,0 +1,1 @@
+"""Dialect conversion: targets, type converters, patterns with adaptors, and the three drivers."""

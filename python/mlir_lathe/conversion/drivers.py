@@ -1,0 +1,130 @@
+"""The conversion drivers.
+
+Each visits `op` and all in it, outer ops first, and takes the keywords of the other drivers. A conversion
+that fails leaves the IR as it was, whatever `atomic` says. The IR is only valid again at the end, so that is
+when it is verified, also with full checks.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from mlir import ir
+
+from .. import _lathe
+from ..errors import UsageError
+from ..explain.events import Event, Outcome
+from ..explain.finding import Finding
+from ..explain.legalization import Legalization, Setting, explain_failure, explain_leftover_cast
+from ..explain.report import Report
+from ..rewrite.pattern_set import Patterns, compile_patterns
+from ..rewrite.running import Checks, Job, Root, conclude, explain_events, make_job
+from .config import ConversionConfig
+from .target import ConversionTarget
+
+_FULL, _PARTIAL, _ANALYSIS = range(3)
+
+
+class _Seen(NamedTuple):
+    """`ConversionResult` in `cpp/engine/conversion/Conversion.h` describes the fields."""
+
+    trees: Sequence[Sequence[Any]]
+    rolled_back: Sequence[Sequence[Any]]
+    failure: Sequence[Sequence[Any]]
+    errors: Sequence[str]
+    ops: Sequence[ir.OpView]
+    patterns: Sequence[Sequence[str]]
+
+
+def _findings(job: Job, outcome: Outcome, seen: _Seen, mode: int) -> list[Finding]:
+    setting = Setting(seen.patterns, partial(_lathe.sets_for, job.library.context), seen.errors)
+    findings = [explain_failure(Legalization.read(tree), "error", setting) for tree in seen.failure]
+    casts = [event for event in outcome.events if event[0] == "leftover-cast"]
+    findings += [explain_leftover_cast(Event.read(event)) for event in casts]
+    # What a failed conversion left behind for the verifier is no news.
+    if not findings:
+        findings = explain_events(job, outcome.events)
+    if mode != _FULL:
+        findings += [
+            explain_failure(Legalization.read(tree), "warning", setting) for tree in seen.rolled_back
+        ]
+    return findings
+
+
+def _convert(
+    mode: int,
+    op: Root,
+    target: ConversionTarget,
+    patterns: Patterns,
+    config: ConversionConfig | None,
+    *options: Any,
+) -> tuple[Job, Outcome, list[Finding]]:
+    if not isinstance(target, ConversionTarget):
+        raise UsageError(
+            f"expected a lathe.ConversionTarget before the patterns, not {type(target).__name__}"
+        )
+    if not isinstance(config, ConversionConfig | None):
+        raise UsageError(f"config must be a lathe.ConversionConfig, not {type(config).__name__}")
+    compiled = compile_patterns(patterns, _lathe.context_of(op), share_matching=False)
+    job = make_job(compiled, *options)._replace(atomic=True)
+    fields, extras = _lathe.apply_conversion(
+        op, job, target._rules(), mode, (config or ConversionConfig())._fields()
+    )
+    outcome, seen = Outcome(*fields), _Seen(*extras)
+    findings = _findings(job, outcome, seen, mode)
+    outcome = outcome._replace(
+        converged=not any(finding.severity == "error" for finding in findings),
+        legalization=seen.trees,
+        legalizable_ops=seen.ops if mode == _ANALYSIS else (),
+        unlegalized_ops=seen.ops if mode == _PARTIAL else (),
+    )
+    return job, outcome, findings
+
+
+def apply_full_conversion(
+    op: Root,
+    target: ConversionTarget,
+    patterns: Patterns,
+    config: ConversionConfig | None = None,
+    *,
+    checks: Checks = "default",
+    trace: bool = False,
+    atomic: bool = True,
+) -> Report:
+    """Makes `op` and all in it legal, or raises `RewriteError`."""
+    return conclude(*_convert(_FULL, op, target, patterns, config, checks, trace, atomic))
+
+
+def apply_partial_conversion(
+    op: Root,
+    target: ConversionTarget,
+    patterns: Patterns,
+    config: ConversionConfig | None = None,
+    *,
+    checks: Checks = "default",
+    trace: bool = False,
+    atomic: bool = True,
+) -> Report:
+    """Makes as many ops legal as it can. Illegal ops must go, and unknown ones may stay."""
+    return conclude(*_convert(_PARTIAL, op, target, patterns, config, checks, trace, atomic))
+
+
+def apply_analysis_conversion(
+    op: Root,
+    target: ConversionTarget,
+    patterns: Patterns,
+    config: ConversionConfig | None = None,
+    *,
+    checks: Checks = "default",
+    trace: bool = False,
+    atomic: bool = True,
+) -> Report:
+    """Changes nothing, and lists in `report.legalizable_ops` the ops that are legal or could be made so."""
+    return conclude(*_convert(_ANALYSIS, op, target, patterns, config, checks, trace, atomic))
+
+
+def reconcile_unrealized_casts(op: Root) -> list[ir.OpView]:
+    """Erases the unrealized casts in `op` that are unused or cancel out, and returns those that remain."""
+    return _lathe.reconcile_casts(op)
