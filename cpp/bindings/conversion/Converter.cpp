@@ -6,6 +6,7 @@
 
 #include "bindings/conversion/Conversion.h"
 
+#include "bindings/handles/Defaults.h"
 #include "bindings/handles/PythonHost.h"
 #include "bindings/rewrite/Rewriter.h"
 #include "engine/conversion/Casts.h"
@@ -73,7 +74,7 @@ static SmallVector<Value> materialize(nb::handle function, OpBuilder &builder,
   LogicalResult called = callPython(loc, [&] {
     Frame frame(before, "a materialization", &guard);
     PyOperationRef op = handleOf(before);
-    PyThreadContextEntry::pushInsertionPoint(nb::cast(PyInsertionPoint(op)));
+    setDefaultInsertionPoint(op, block);
     llvm::scope_exit tidy([&] { llvm::consumeError(frame.tieLooseEnds()); });
     nb::object built = function(toPythonOneOrList(types), toPythonList(inputs),
                                 toPython(original));

@@ -387,14 +387,19 @@ void handles::Journal::drain(function_ref<void(const void *, Owner)> survivor) {
   }
 }
 
-void handles::Redirection::add(const void *original, void *copy) {
-  for (Handle handle : registry.find(original))
+bool handles::Redirection::add(const void *address) {
+  SmallVector<Handle, 4> found = registry.find(address);
+  for (Handle handle : found)
     if (!handle.kind->isIterator)
-      targets.emplace_back(nb::borrow(handle.object), copy);
+      targets.emplace_back(nb::borrow(handle.object), address);
+  return !found.empty();
 }
 
-void handles::Redirection::apply() {
-  for (auto &[object, copy] : targets) {
+void handles::Redirection::apply(function_ref<void *(const void *)> copyOf) {
+  for (auto &[object, address] : targets) {
+    void *copy = copyOf(address);
+    if (!copy)
+      continue;
     Handle handle{object.ptr(), kindOf(Py_TYPE(object.ptr()))};
     registry.remove(handle.object);
     handle.pointer() = copy;

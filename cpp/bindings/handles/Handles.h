@@ -79,12 +79,12 @@ private:
 /// Handles that may have to be pointed at a copy of their IR.
 class Redirection {
 public:
-  void add(const void *original, void *copy);
+  bool add(const void *address);
   /// This also revives those that have expired since `add`.
-  void apply();
+  void apply(llvm::function_ref<void *(const void *)> copyOf);
 
 private:
-  std::vector<std::pair<nb::object, void *>> targets;
+  std::vector<std::pair<nb::object, const void *>> targets;
 };
 
 } // namespace lathe::handles

@@ -278,10 +278,9 @@ static void replaceAllUsesExcept(MlirValue from, MlirValue to, intptr_t count,
 }
 
 static void replaceAllUses(MlirValue from, MlirValue to) {
-  Frame *frame = Frame::innermost();
-  if (frame && !frame->isReadOnly() && frame->getRewriter().erasesLazily() &&
-      !unwrap(from).use_empty() &&
-      Frame::around(*unwrap(from).user_begin()) == frame)
+  Operation *owner = ownerOf(unwrap(from));
+  Frame *frame = owner ? Frame::around(owner) : Frame::innermost();
+  if (frame && !frame->isReadOnly() && frame->getRewriter().erasesLazily())
     return frame->check(frame->getRewriter().replaceUses(
         unwrap(from), unwrap(to), std::nullopt));
   replaceAllUsesExcept(from, to, 0, nullptr);

@@ -39,10 +39,13 @@ public:
   void didEraseArgument(const void *argument) override {
     handles::expireArgumentAddress(argument);
   }
-  void noteCopy(const void *original, void *copy) override {
-    redirection.add(original, copy);
+  bool rememberHandles(const void *address) override {
+    return redirection.add(address);
   }
-  void switchToCopies() override { redirection.apply(); }
+  void
+  redirectHandles(llvm::function_ref<void *(const void *)> copyOf) override {
+    redirection.apply(copyOf);
+  }
 
   bool hasRaised() override { return trap.hasSprung(); }
   void pollSignals() override;

@@ -31,8 +31,8 @@ private:
   bool hasRaised() override { return interrupted; }
 
   // Such runs are not atomic, and signals are for the thread that waits.
-  void noteCopy(const void *, void *) override {}
-  void switchToCopies() override {}
+  bool rememberHandles(const void *) override { return false; }
+  void redirectHandles(llvm::function_ref<void *(const void *)>) override {}
   void pollSignals() override {}
   void muteCallbacks(bool) override {}
 

@@ -98,13 +98,28 @@ private:
   void notifyOperationErased(Operation *op) override {
     job.host.willErase(op);
     discard(op);
+    if (!mustRevive)
+      return;
+    gone.insert(op);
+    noteGone(op->getResults());
+    gone.insert_range(llvm::make_pointer_range(op->getRegions()));
   }
   void notifyBlockInserted(Block *block, Region *previous,
                            Region::iterator) override {
     if (previous)
       job.host.didMove(block);
   }
-  void notifyBlockErased(Block *block) override { job.host.willErase(block); }
+  void notifyBlockErased(Block *block) override {
+    job.host.willErase(block);
+    if (!mustRevive)
+      return;
+    gone.insert(block);
+    noteGone(block->getArguments());
+  }
+  void noteGone(ValueRange values) {
+    for (Value value : values)
+      gone.insert(value.getAsOpaquePointer());
+  }
 
   Operation *root;
   const Target &target;
@@ -118,6 +133,10 @@ private:
   /// For an analysis: the ops that the driver set out to legalize.
   llvm::DenseSet<Operation *> listed;
   bool userPatternApplied = false;
+  /// Handles expire when a pattern erases their IR, which a rollback may bring
+  /// back. If there was one, this collects what has gone for good.
+  bool mustRevive = false;
+  llvm::DenseSet<const void *> gone;
 };
 
 struct ProbePattern final : RewritePattern {
@@ -190,6 +209,9 @@ std::optional<bool> Driver::answer(Operation *op) {
     return target.recursive.contains(op->getName()) && isLegal(op);
   }
 
+  // A listener that is set while a pattern runs would not outlast it.
+  if (OpBuilder &builder = *rewriter; !tap)
+    builder.setListener(&tap.emplace(builder.getListener(), *this));
   recorder.beginQuery(op);
   if (recorder.repeats() > kMaxRecursion) {
     run.refuse(misuse("the folder of " + describe(op) +
@@ -299,8 +321,6 @@ llvm::Error Driver::checkBeforeCommit() {
 LogicalResult Driver::probe(ConversionPatternRewriter &given) {
   if (phase == Phase::Listing) {
     rewriter = &given;
-    OpBuilder &builder = given;
-    builder.setListener(&tap.emplace(builder.getListener(), *this));
     recorder.start(given.getImpl());
     phase = Phase::Legalizing;
     return success();
@@ -310,6 +330,7 @@ LogicalResult Driver::probe(ConversionPatternRewriter &given) {
   if (run.hasStopped())
     return failure();
   recorder.finish(/*failed=*/false);
+  mustRevive = recorder.hasRolledBack();
   // Failing here is the cheapest way to end an analysis: nothing is committed.
   phase = Phase::Committing;
   return success(options.mode != ConversionMode::Analysis);
@@ -442,6 +463,13 @@ llvm::Expected<Outcome> Driver::execute(ConversionResult &result) {
   if (!outcome || job.host.hasRaised())
     return outcome;
 
+  if (mustRevive && !run.hasFailed()) {
+    job.host.redirectHandles([&](const void *address) {
+      return gone.contains(address) ? nullptr : const_cast<void *>(address);
+    });
+    scope->walk([&](Block *block) { job.host.didMove(block); });
+  }
+  outcome->changed = recorder.hasChanged() && !run.hasFailed();
   result.all = std::move(recorder.all);
   result.rolledBack = std::move(recorder.rolledBack);
   result.failure = std::move(recorder.failure);

@@ -44,6 +44,7 @@ void LegalizationRecorder::end(bool succeeded) {
     return;
   }
 
+  undone |= attempt.result != Attempt::Declined;
   if (attempt.result == Attempt::Applied) {
     attempt.result = Attempt::RolledBack;
     for (const Made &entry : llvm::drop_begin(made, last.numMade))
@@ -169,6 +170,7 @@ void LegalizationRecorder::closeTop() {
   if (!top)
     return;
   applied.clear();
+  changed |= top->legalized;
   if (!top->legalized) {
     unlegalized.insert(top->address);
     auto setback = llvm::find_if(top->attempts, isSetback);

@@ -80,6 +80,8 @@ public:
   /// No more ops will be asked about. If `failed`, all has been rolled back.
   void finish(bool failed);
 
+  bool hasChanged() const { return changed; }
+  bool hasRolledBack() const { return undone; }
   size_t depth() const { return open.size(); }
   /// How often in a row the driver has asked about the same op.
   unsigned repeats() const { return numRepeats; }
@@ -121,7 +123,7 @@ private:
   /// The patterns that have applied to `top` and to what came of it.
   llvm::SmallVector<unsigned> applied;
   unsigned numRepeats = 0;
-  bool stuck = false, endsAgain = false;
+  bool stuck = false, endsAgain = false, undone = false, changed = false;
 };
 
 } // namespace lathe

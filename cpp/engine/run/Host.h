@@ -27,11 +27,13 @@ public:
   /// `argument` has been freed already, and is only an address.
   virtual void didEraseArgument(const void *argument) = 0;
 
-  /// Remembers that `copy` is a copy of `original`, both the address of an op,
-  /// a region, a block or a value.
-  virtual void noteCopy(const void *original, void *copy) = 0;
-  /// Points the handles that existed at `noteCopy` at the copies.
-  virtual void switchToCopies() = 0;
+  /// Remembers the handles to `address`, which is that of an op, a region, a
+  /// block or a value. Returns whether there are any.
+  virtual bool rememberHandles(const void *address) = 0;
+  /// Points each remembered handle at what `copyOf` returns for its address,
+  /// unless that is null. This also revives those that have expired.
+  virtual void
+  redirectHandles(llvm::function_ref<void *(const void *)> copyOf) = 0;
 
   /// Whether a callback has raised. This is cheap.
   virtual bool hasRaised() = 0;

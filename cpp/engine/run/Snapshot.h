@@ -1,4 +1,4 @@
-//===- Snapshot.h - A copy of the IR to go back to ------------------------===//
+//===- Snapshot.h - A record of the IR to go back to ----------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -9,25 +9,41 @@
 
 #include "engine/run/Host.h"
 
-#include "mlir/IR/OwningOpRef.h"
+#include "llvm/Support/Allocator.h"
 
 namespace lathe {
 
+/// Every conversion takes one and few need it. So this is not a clone, but a
+/// flat description from which `restore` builds one, which is far cheaper to
+/// make and to drop.
 class Snapshot {
 public:
-  /// Each root must be isolated from above or top-level, or the copy would
-  /// count among the users of the values around it.
+  /// Each root must be isolated from above or top-level.
   Snapshot(llvm::ArrayRef<mlir::Operation *> roots, Host &host);
+  Snapshot(const Snapshot &) = delete;
+  ~Snapshot();
 
   /// Gives each root its old attributes and contents. The roots keep their
-  /// identity, and handles from before the copy point at the old contents.
+  /// identity, and handles from before the snapshot point at the old contents.
   void restore();
 
 private:
+  struct OpRecord;
+  struct BlockRecord;
+  struct RegionRecord;
+  class Rebuilder;
+
+  template <typename T>
+  llvm::MutableArrayRef<T> allocate(size_t size) {
+    return {size ? memory.Allocate<T>(size) : nullptr, size};
+  }
+  OpRecord *record(mlir::Operation *op);
+  BlockRecord *record(mlir::Block *block);
+
   Host &host;
-  llvm::SmallVector<
-      std::pair<mlir::Operation *, mlir::OwningOpRef<mlir::Operation *>>, 1>
-      copies;
+  llvm::BumpPtrAllocatorImpl<llvm::MallocAllocator, 4096, 4096, 4> memory;
+  llvm::SmallVector<OpRecord *, 1> roots;
+  std::vector<std::pair<mlir::OperationName, void *>> properties;
 };
 
 } // namespace lathe

@@ -35,9 +35,9 @@ def _check_takes(function: object, *parameters: str) -> None:
 
 def _materializing(function: Callable[..., object]) -> Callable[..., object]:
     """Gives `function` the arguments that the extension calls it with."""
-    _check_takes(function, "type", "inputs")
     if inspect.isfunction(function) and "original_type" in inspect.signature(function).parameters:
         return lambda type, inputs, original: function(type, inputs, original_type=original)
+    _check_takes(function, "type", "inputs")
     return lambda type, inputs, _: function(type, inputs)
 
 
