@@ -22,6 +22,6 @@ def _after(call, count):
 
 
 def growth(call):
-    """The bytes and Python objects that 2,000 calls add. The smallest leak is 32 bytes or one object a call."""
+    """The bytes and objects that 2,000 calls add. A leak is at least 32 bytes or one object a call."""
     before, after = _after(call, 200), _after(call, 2000)
     return after[0] - before[0], after[1] - before[1]

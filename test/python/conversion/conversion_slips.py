@@ -1,4 +1,4 @@
-"""Slips in conversion code. `test_conversion_slips.py` runs this file in a process that poisons freed memory."""
+"""Slips in conversion code. `test_conversion_slips.py` runs this file with freed memory poisoned."""
 
 import gc
 import os

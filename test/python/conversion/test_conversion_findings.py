@@ -189,8 +189,12 @@ def test_a_type_that_was_set_in_place_cannot_be_rolled_back():
         with rewriter.modify_in_place(op):
             op.result.set_type(ir.IndexType.get())
 
+    def only_i32(op, adaptor, rewriter):
+        if str(op.result.type) == "i32":
+            add_to_sub(op, adaptor, rewriter)
+
     module = add_then_mul()
-    finding = failure(module, without("arith.addi"), [on_addi(retype, benefit=2), add_to_sub])
+    finding = failure(module, without("arith.addi"), [on_addi(retype, benefit=2), on_addi(only_i32)])
     assert (finding.code, finding.pattern) == ("generated-illegal", "retype")
     assert codes(lathe.apply_full_conversion(module, without("arith.addi"), add_to_sub)) == []
     assert names(module) == ["arith.subi", "arith.muli"]

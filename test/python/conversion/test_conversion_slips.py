@@ -35,8 +35,9 @@ def test_conversions_leave_memory_flat(run, write):
             converter.add_target_materialization(lambda type, inputs: arith.extsi(type, inputs[0]))
             if bridged:
                 converter.add_source_materialization(lambda type, inputs: arith.trunci(type, inputs[0]))
+            target = without("arith.addi", *illegal)
             try:
-                lathe.apply_full_conversion(add_then_mul(), without("arith.addi", *illegal), on_addi(body, converter))
+                lathe.apply_full_conversion(add_then_mul(), target, on_addi(body, converter))
             except error:
                 return
             assert not error
