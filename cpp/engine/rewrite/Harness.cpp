@@ -13,6 +13,9 @@
 using namespace mlir;
 using namespace lathe;
 
+/// The rewrites allowed for each op, and how many to record before a limit.
+static constexpr uint64_t kPerOp = 20, kRecorded = 1000;
+
 Harness::Harness(const Job &job, bool greedy)
     : run(job.host, &job.patterns, job.patterns.getEntries().size(), job.checks,
           job.atomic),
@@ -36,22 +39,22 @@ llvm::Expected<Outcome> Harness::execute(ArrayRef<Operation *> roots,
     return misuse("the patterns belong to another context than the IR");
 
   // Full checks make each rewrite as costly as the IR is large.
-  constexpr uint64_t kPerOp = 20, kRecorded = 1000;
   uint64_t base = job.checks == Checks::Full ? 2'000 : 50'000, rewrites = 0;
-  if (allowance != kNoLimit)
-    run.onRewrite = [&] {
-      uint64_t bound = allowance + base + kPerOp * run.getInputSize();
-      if (++rewrites + kRecorded >= bound)
-        history.wake();
-      if (rewrites >= bound && !run.hasStopped()) {
-        run.getOutcome().exhausted = true;
-        run.getOutcome().converged = false;
-        run.stop(/*failure=*/false);
-      }
-    };
+  run.onRewrite = [&] {
+    uint64_t bound = allowance == kNoLimit
+                         ? UINT64_MAX
+                         : allowance + base + kPerOp * run.getInputSize();
+    if (++rewrites + kRecorded >= std::min(bound, rewritesPerIteration))
+      history.wake();
+    if (rewrites >= bound && !run.hasStopped()) {
+      run.getOutcome().exhausted = true;
+      run.stop(/*failure=*/mustConverge);
+    }
+  };
 
   llvm::Expected<Outcome> outcome = run.execute(roots, [&] {
     driver();
+    run.getOutcome().converged &= !run.getOutcome().exhausted;
     if (!run.getOutcome().converged && mustConverge)
       run.markFailed();
   });
@@ -101,7 +104,8 @@ void Harness::listenTo(GreedyRewriteConfig &config) {
   config.setListener(&run);
   scope = config.getScope();
   run.halt = [this](PatternRewriter &rewriter) { return halt(rewriter); };
-  if (config.getMaxNumRewrites() != kNoLimit)
+  rewritesPerIteration = config.getMaxNumRewrites();
+  if (rewritesPerIteration <= kRecorded)
     history.wake();
 }
 

@@ -52,6 +52,7 @@ private:
   std::optional<CleanupWatcher> cleanupWatcher;
   std::optional<Fingerprints> fingerprints;
   std::optional<Checker> checker;
+  uint64_t rewritesPerIteration = kNoLimit;
   /// What the greedy driver is working on. Either may be null.
   mlir::Region *scope = nullptr, *region = nullptr;
   /// Regions that `halt` has emptied, and their blocks.

@@ -21,6 +21,11 @@ Checker::Checker(Run &run, bool stepwise)
 
 void Checker::beginStep(const Step &step, Operation *root) {
   steps.push_back(step);
+  if (steps.size() > run.getMemorySpan()) {
+    while (!touches.empty() && touches.front().second == steps.front().index)
+      touches.pop_front();
+    steps.pop_front();
+  }
   local.beginStep(stepwise &&
                       (step.byUser || (full && step.kind == StepKind::Pattern)),
                   root);
@@ -168,8 +173,9 @@ std::optional<Step> Checker::lastStepNear(Operation *op) {
   auto lastStepOn = [&](ArrayRef<Operation *> ops) -> std::optional<Step> {
     llvm::SmallPtrSet<Operation *, 8> wanted(ops.begin(), ops.end());
     for (auto [touched, index] : llvm::reverse(touches))
-      if (steps[index].kind == StepKind::Pattern && wanted.contains(touched))
-        return steps[index];
+      if (const Step &step = steps[index - steps.front().index];
+          step.kind == StepKind::Pattern && wanted.contains(touched))
+        return step;
     return std::nullopt;
   };
   SmallVector<Operation *> producers, children, ancestors;

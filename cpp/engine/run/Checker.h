@@ -58,7 +58,9 @@ private:
   /// Without `culprit`, blames the last step that touched the faulty op.
   void report(const Fault &fault, std::optional<Step> culprit);
   std::optional<Step> lastStepNear(mlir::Operation *op);
-  void log(mlir::Operation *op) { touches.emplace_back(op, steps.size() - 1); }
+  void log(mlir::Operation *op) {
+    touches.emplace_back(op, steps.back().index);
+  }
 
   Run &run;
   const bool stepwise, full;

@@ -50,6 +50,10 @@ void History::beginStep(const Step &step, Operation *root) {
   replacing = false;
   if (!recording)
     return;
+  if (records.size() > run.getMemorySpan()) {
+    records.pop_front();
+    ++forgotten;
+  }
   records.push_back({Link{step}});
   // A fold's first change may be to a constant that it makes.
   if (step.kind == StepKind::Pattern)
@@ -97,7 +101,7 @@ void History::notifyOperationErased(Operation *op) {
   if (recording) {
     Record &record = records.back();
     record.link.inPlace = false;
-    int author = reach(op).author;
+    Index author = reach(op).author;
     if (!record.link.feedsOnParent && author != currentIndex())
       record.parent = std::max(record.parent, author);
     touched.erase(op);
@@ -132,9 +136,9 @@ void History::finish(Outcome &outcome) {
 
   // One chain for the latest step of each pattern and of each kind of fold.
   llvm::DenseSet<std::pair<unsigned, const void *>> actors;
-  for (int last = currentIndex();
-       last >= 0 && outcome.chains.size() < kMaxChains; --last) {
-    const Step &step = records[last].link.step;
+  for (Index last = currentIndex();
+       find(last) && outcome.chains.size() < kMaxChains; --last) {
+    const Step &step = find(last)->link.step;
     if (!actors
              .insert({step.pattern, step.kind == StepKind::Fold
                                         ? step.root.name.getAsOpaquePointer()
@@ -142,9 +146,10 @@ void History::finish(Outcome &outcome) {
              .second)
       continue;
     std::vector<Link> &chain = outcome.chains.emplace_back();
-    for (int index = last; index != kNone && chain.size() < kMaxChainLength;
-         index = records[index].parent)
-      chain.push_back(records[index].link);
+    for (const Record *record = find(last);
+         record && chain.size() < kMaxChainLength;
+         record = find(record->parent))
+      chain.push_back(record->link);
     std::reverse(chain.begin(), chain.end());
   }
 
@@ -153,10 +158,9 @@ void History::finish(Outcome &outcome) {
   for (Operation *root : run.getRoots())
     root->walk([&](Operation *op) {
       ++totals[op->getName()];
-      int creator = pasts.lookup(op).creator;
-      if (creator != kNone &&
-          records[creator].link.step.kind == StepKind::Pattern)
-        ++piles[{records[creator].link.step.pattern, op->getName()}];
+      const Record *creator = find(pasts.lookup(op).creator);
+      if (creator && creator->link.step.kind == StepKind::Pattern)
+        ++piles[{creator->link.step.pattern, op->getName()}];
     });
   for (auto &[key, count] : piles)
     if (count > 1)

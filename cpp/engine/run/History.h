@@ -9,6 +9,8 @@
 
 #include "engine/run/Run.h"
 
+#include <deque>
+
 namespace lathe {
 
 /// Records the lineage of steps, from which a run that does not converge is
@@ -32,22 +34,27 @@ private:
   void endStep(const Step &step) override;
   void finish(Outcome &outcome) override;
 
-  static constexpr int kNone = -1;
+  using Index = int64_t;
+  static constexpr Index kNone = -1;
 
   struct Record {
     Link link;
-    int parent = kNone;
+    Index parent = kNone;
   };
   /// Indices of records.
   struct Past {
-    int creator = kNone;
+    Index creator = kNone;
     /// The last step that made the op or updated it on purpose.
-    int author = kNone;
+    Index author = kNone;
     /// The last step that had anything to do with it.
-    int visitor = kNone;
+    Index visitor = kNone;
   };
 
-  int currentIndex() const { return records.size() - 1; }
+  Index currentIndex() const { return forgotten + records.size() - 1; }
+  /// Returns null for `kNone`, and for a record that is too old to be kept.
+  const Record *find(Index index) const {
+    return index < forgotten ? nullptr : &records[index - forgotten];
+  }
   /// Notes that the open step reached `op` and its operands.
   Past &reach(mlir::Operation *op);
   void setRoot(mlir::Operation *op);
@@ -55,7 +62,8 @@ private:
 
   Run &run;
   bool awake = false, recording = false, replacing = false;
-  std::vector<Record> records;
+  std::deque<Record> records;
+  Index forgotten = 0;
   llvm::DenseMap<mlir::Operation *, Past> pasts;
   llvm::DenseSet<mlir::Value> seenValues;
   Touched<mlir::Operation> touched;

@@ -94,6 +94,8 @@ public:
   bool isInputVerified() const { return inputVerified; }
   uint64_t getNumSteps() const { return numSteps; }
   uint64_t getInputSize() const { return inputSize; }
+  /// How many steps an observer should remember, since a run may be endless.
+  uint64_t getMemorySpan() const { return 100'000 + 4 * inputSize; }
   /// The number of ops inserted less the number erased.
   int64_t getGrowth() const { return growth; }
 

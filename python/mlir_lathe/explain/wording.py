@@ -165,7 +165,7 @@ def _unreported_change(event: Event, strict: bool) -> Finding:
         step=event.step,
         notes=[
             *([f"it made {event.times:,} such changes"] if event.times > 1 else []),
-            "the driver does not count this as a match and does not revisit the op, so it may stop early",
+            "to the driver this did not happen: it does not revisit the op, and so may stop early",
         ],
         help="make the change inside `with rewriter.modify_in_place(op):`, and replace uses with "
         "rewriter.replace_all_uses_with"

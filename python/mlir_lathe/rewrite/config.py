@@ -11,10 +11,33 @@ from mlir.rewrite import GreedyRewriteStrictness, GreedySimplifyRegionLevel
 
 from ..errors import UsageError
 
-NO_LIMIT = -1
+_ENUMS: dict[str, type[Enum]] = {
+    "strictness": GreedyRewriteStrictness,
+    "region_simplification_level": GreedySimplifyRegionLevel,
+}
 
 
-@dataclass(frozen=True, kw_only=True)
+def _checked(field: str, given: object) -> object:
+    value = given
+    if choices := _ENUMS.get(field):
+        if isinstance(given, str):
+            value = choices.__members__.get(given.upper().replace("-", "_"))
+        valid, expected = isinstance(value, choices), f"one of {', '.join(choices.__members__)}"
+    elif field in ("max_iterations", "max_num_rewrites"):
+        valid = (type(value) is int and -1 <= value < 2**63) or (field, value) == ("max_num_rewrites", None)
+        expected = "a count, or -1 for no limit"
+    elif field == "scope":
+        valid, expected = isinstance(value, ir.Region | None), "an ir.Region"
+    elif field in GreedyConfig.__dataclass_fields__:
+        valid, expected = isinstance(value, bool), "True or False"
+    else:
+        raise UsageError(f"GreedyConfig has no field '{field}'")
+    if not valid:
+        raise UsageError(f"GreedyConfig.{field} must be {expected}, not {given!r}")
+    return value
+
+
+@dataclass(kw_only=True)
 class GreedyConfig:
     """MLIR's `GreedyRewriteConfig`, with its defaults. An enum's member may be given by name."""
 
@@ -44,30 +67,9 @@ class GreedyConfig:
     scope: ir.Region | None = None
     """Only ops in this region are rewritten."""
 
-    def __post_init__(self) -> None:
-        self._check_limit("max_iterations")
-        if self.max_num_rewrites is not None:
-            self._check_limit("max_num_rewrites")
-        for field in ("use_top_down_traversal", "enable_folding", "enable_constant_cse"):
-            self._check(field, isinstance(getattr(self, field), bool), "True or False")
-        self._check("scope", isinstance(self.scope, ir.Region | None), "an ir.Region")
-        self._resolve("strictness", GreedyRewriteStrictness)
-        self._resolve("region_simplification_level", GreedySimplifyRegionLevel)
-
-    def _check(self, field: str, holds: bool, expected: str) -> None:
-        if not holds:
-            raise UsageError(f"GreedyConfig.{field} must be {expected}, not {getattr(self, field)!r}")
-
-    def _check_limit(self, field: str) -> None:
-        limit = getattr(self, field)
-        self._check(field, type(limit) is int and NO_LIMIT <= limit < 2**63, "a count, or -1 for no limit")
-
-    def _resolve(self, field: str, choices: type[Enum]) -> None:
-        value = getattr(self, field)
-        if isinstance(value, str):
-            value = choices.__members__.get(value.upper().replace("-", "_"))
-        self._check(field, isinstance(value, choices), f"one of {', '.join(choices.__members__)}")
-        object.__setattr__(self, field, value)
+    def __setattr__(self, field: str, value: object) -> None:
+        self.__dict__.pop("_fields", None)
+        self.__dict__[field] = _checked(field, value)
 
     @cached_property
     def _fields(self) -> tuple[object, ...]:

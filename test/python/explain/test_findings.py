@@ -266,6 +266,17 @@ class TestUnreportedChange:
 
         assert "changed 'func.return'" in failure(chain(1), [on_addi(sneak)], checks="full").summary
 
+    def test_one_of_mlirs_patterns_is_caught_too(self):
+        module = ir.Module.parse("""
+            shard.grid @g(shape = 2)
+            func.func @f() -> !shard.sharding {
+              %s = shard.sharding @g split_axes = [[0]] halo_sizes = [0, 0] : !shard.sharding
+              return %s : !shard.sharding
+            }
+        """)
+        (finding,) = lathe.canonicalize(module, checks="full").findings
+        assert (finding.code, finding.pattern) == ("unreported-change", "NormalizeSharding")
+
     def test_setting_up_a_new_op_is_fine(self):
         def build(op, rewriter):
             new = arith.MulIOp(op.lhs, op.rhs)
@@ -324,6 +335,10 @@ class TestConvergence:
             "grow", lathe.op("arith.addi", x, y), lathe.op("arith.addi", lathe.op("arith.subi", y, x), y)
         )
         assert self.diagnose(grow, config, checks=checks) == ("self-match", "grow")
+
+    def test_a_loop_that_outlasts_the_memory_of_the_run(self):
+        config = lathe.GreedyConfig(max_num_rewrites=30_000)
+        assert self.diagnose(swap("addi", "addi", "again"), config) == ("self-match", "again")
 
     def test_what_piles_up_is_named(self):
         grow = lathe.rule(

@@ -154,6 +154,15 @@ def test_folding_can_be_turned_off():
     assert names(module).count("arith.addi") == 3
 
 
+def test_a_config_may_be_changed_between_runs():
+    config = lathe.GreedyConfig()
+    assert lathe.apply_patterns_greedily(function(FOLDABLE), [square], config).stats["square"].applied == 0
+    config.enable_folding = False
+    assert lathe.apply_patterns_greedily(function(FOLDABLE), [square], config).stats["square"].applied == 1
+    with pytest.raises(lathe.UsageError, match="no field 'fold'"):
+        config.fold = True
+
+
 @pytest.mark.parametrize(("top_down", "lines"), [(True, [2, 3, 4]), (False, [4, 3, 2])])
 def test_the_order_of_traversal(top_down, lines):
     seen = []
