@@ -97,7 +97,10 @@ class _Diagnosis:
 
     def cycle(self, lap: Sequence[Link]) -> Finding:
         steps = [link.step for link in lap]
-        blamed = max(steps, key=lambda step: (bool(step.pattern and step.pattern.source), bool(step.pattern)))
+        # The user's own patterns come first, since those are what they can change.
+        blamed = min(
+            steps, key=lambda step: (not (step.pattern and step.pattern.source), not step.pattern, step.actor)
+        )
         start = steps.index(blamed)
         steps = steps[start:] + steps[:start]
         names = [step.pattern.name if step.pattern else f"fold of {step.root.name}" for step in steps]
