@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the package as its users do, and runs examples outside the checkout.
-# Usage: test/install.sh wheel|git [PYTHON]
+# Usage: test/install.sh wheel|git [PYTHON [--tests]]
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -21,3 +21,10 @@ fi
 cp -r "$checkout/examples" .
 python examples/clip_square.py | grep 'converged: True'
 lit -sv examples/*/test
+
+if [ "${3:-}" = --tests ]; then
+  pip install --quiet pytest playwright
+  cp -r "$checkout"/{README.md,LICENSE,docs,pyproject.toml,test} .
+  lit -sv test/lit
+  python -m pytest -q
+fi
