@@ -76,10 +76,10 @@ nb::tuple Converter::convert(const Edit &edit) {
 
 nb::tuple Converter::convert(const RecordedStep &recorded) {
   nb::object pattern = nb::none();
-  if (!recorded.step)
-    return nb::make_tuple(shared("driver"), pattern, shared(""), shared(""),
+  if (auto *kind = std::get_if<StringRef>(&recorded.cause))
+    return nb::make_tuple(shared(*kind), pattern, shared(""), shared(""),
                           convert(recorded.edits));
-  const Step &step = *recorded.step;
+  const Step &step = std::get<Step>(recorded.cause);
   if (step.kind == StepKind::Pattern)
     pattern = nb::int_(number(step.pattern));
   return nb::make_tuple(shared(nameOf(step.kind)), pattern,

@@ -74,6 +74,7 @@ void Mirror::put(Part part, NodeId parent, NodeId before, bool deep) {
   if (id) {
     nodes[id].lost = false;
     if (nodes[id].parent != parent || nodes[id].next != before) {
+      journalize(Edit::Move, id);
       unlink(id);
       link(id, parent, before);
       edits.push_back({Edit::Move, id, parent, before});
@@ -89,7 +90,8 @@ void Mirror::put(Part part, NodeId parent, NodeId before, bool deep) {
     return;
   id = ids[part] = nodes.size();
   nodes.push_back({part});
-  nodes[id].text = llvm::hash_value(text);
+  nodes[id].text = text;
+  journalize(Edit::Erase, id);
   link(id, parent, before);
   written[id] = edits.size();
   edits.push_back({Edit::Insert, id, parent, before, std::move(text)});
@@ -101,9 +103,10 @@ void Mirror::refresh(Part part) {
   if (!id)
     return;
   std::string text = print(part);
-  llvm::hash_code hash = llvm::hash_value(text);
-  if (std::exchange(nodes[id].text, hash) == hash)
+  if (nodes[id].text == text)
     return;
+  journalize(Edit::Update, id);
+  nodes[id].text = text;
   auto [entry, isNew] = written.try_emplace(id, edits.size());
   if (isNew)
     edits.push_back({Edit::Update, id});
@@ -135,6 +138,8 @@ void Mirror::forget(Part part) {
 void Mirror::erase(NodeId id) {
   while (NodeId child = nodes[id].last)
     erase(child);
+  journalize(Edit::Insert, id);
+  std::string().swap(nodes[id].text);
   unlink(id);
   if (lookup(nodes[id].part) == id)
     ids.erase(nodes[id].part);
@@ -170,7 +175,7 @@ bool Mirror::isSettled(Part part, NodeId parent) const {
 }
 
 NodeId Mirror::place(Part part) {
-  if (!part)
+  if (!part || hidden.contains(part))
     return 0;
   if (NodeId id = lookup(part); id && !nodes[id].parent)
     return id;
@@ -186,7 +191,8 @@ NodeId Mirror::place(Part part) {
   SmallVector<Part, 4> stretch;
   Part anchor = part;
   for (; anchor && !isSettled(anchor, parent); anchor = nextOf(anchor))
-    stretch.push_back(anchor);
+    if (!hidden.contains(anchor))
+      stretch.push_back(anchor);
   for (Part member : stretch)
     put(member, parent, anchor ? lookup(anchor) : 0, /*deep=*/false);
   return lookup(part);
@@ -216,6 +222,8 @@ static SmallVector<size_t, 0> longestRise(ArrayRef<size_t> ranks) {
 /// them, it looks into what is new, or with `deep` into everything.
 void Mirror::reconcile(Part part, NodeId id, bool deep) {
   SmallVector<Part, 2> children = childrenOf(part);
+  if (!hidden.empty())
+    llvm::erase_if(children, [&](Part child) { return hidden.contains(child); });
   auto keep = [&](Part child) {
     NodeId kept = lookup(child);
     nodes[kept].lost = false;
@@ -267,5 +275,55 @@ void Mirror::resynchronize() {
   for (Operation *root : roots) {
     refresh(root);
     reconcile(root, lookup(root), /*deep=*/true);
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Conversions
+//===----------------------------------------------------------------------===//
+
+void Mirror::hide(Operation *op) {
+  if (!lookup(op))
+    return;
+  forget(op);
+  hidden.insert(op);
+}
+
+void Mirror::commit() {
+  for (Part part : std::exchange(hidden, {}))
+    printer.forget(cast<Operation *>(part));
+  journal.reset();
+}
+
+void Mirror::journalize(Edit::Kind undo, NodeId id) {
+  if (journal)
+    journal->push_back({undo, id, nodes[id].parent, nodes[id].next,
+                        undo == Edit::Insert || undo == Edit::Update
+                            ? nodes[id].text
+                            : ""});
+}
+
+size_t Mirror::checkpoint() {
+  return journal ? journal->size() : journal.emplace().size();
+}
+
+void Mirror::rollBack(size_t checkpoint) {
+  for (; journal->size() > checkpoint; journal->pop_back()) {
+    Edit &edit = journal->back();
+    Node &node = nodes[edit.node];
+    if (edit.kind == Edit::Move || edit.kind == Edit::Erase)
+      unlink(edit.node);
+    else
+      node.text = edit.text;
+    if (edit.kind == Edit::Move || edit.kind == Edit::Insert) {
+      link(edit.node, edit.parent, edit.before);
+      ids[node.part] = edit.node;
+      hidden.erase(node.part);
+    } else if (edit.kind == Edit::Erase) {
+      ids.erase(node.part);
+      if (auto *op = dyn_cast<Operation *>(node.part))
+        printer.forget(op);
+    }
+    edits.push_back(std::move(edit));
   }
 }

@@ -15,7 +15,8 @@
 
 namespace lathe {
 
-/// Ids are never used twice. 0 stands for no node, and for the roots' parent.
+/// No two nodes ever have one id. 0 stands for no node, and for the roots'
+/// parent.
 using NodeId = uint32_t;
 
 /// One change to the tree. docs/traces.md describes each kind.
@@ -57,6 +58,17 @@ public:
   /// Compares all of the IR with the tree.
   void resynchronize();
 
+  // A conversion leaves what it erases in the IR until the end, and may take
+  // back what it has done.
+
+  /// Like `forget`, for an op that stays where it is.
+  void hide(mlir::Operation *op);
+  /// Stops hiding. No checkpoint is valid after this.
+  void commit();
+  size_t checkpoint();
+  /// Takes back the edits since `checkpoint`, without looking at the IR.
+  void rollBack(size_t checkpoint);
+
   /// Erases the nodes that are left over, and returns the edits since the last
   /// call.
   std::vector<Edit> takeEdits();
@@ -69,7 +81,7 @@ private:
     NodeId parent = 0, previous = 0, next = 0, first = 0, last = 0;
     /// Whether to erase the node, unless its part turns up somewhere else.
     bool lost = false;
-    llvm::hash_code text = 0;
+    std::string text = {};
   };
 
   std::string print(Part part);
@@ -79,6 +91,7 @@ private:
   void link(NodeId id, NodeId parent, NodeId before);
   void unlink(NodeId id);
   void lose(NodeId id);
+  void journalize(Edit::Kind undo, NodeId id);
   void erase(NodeId id);
 
   llvm::SmallVector<mlir::Operation *, 1> roots;
@@ -89,6 +102,9 @@ private:
   std::vector<Edit> edits;
   /// For each node, the one of `edits` that gave it its text.
   llvm::DenseMap<NodeId, size_t> written;
+  llvm::DenseSet<Part> hidden;
+  /// From the first checkpoint on, the opposite of each edit.
+  std::optional<std::vector<Edit>> journal;
   /// How much more `start` may copy.
   int64_t room = INT64_MAX;
 };

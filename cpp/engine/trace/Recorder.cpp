@@ -22,12 +22,12 @@ void Recorder::start() {
 /// The op's name and location are kept with each step and decline.
 static constexpr size_t kRootCost = 2 * Mirror::kOverhead;
 
-void Recorder::keep(std::optional<Step> step, std::vector<Edit> edits) {
+void Recorder::keep(RecordedStep::Cause cause, std::vector<Edit> edits) {
   stepCost += Mirror::kOverhead + kRootCost;
   for (const Edit &edit : edits)
     stepCost += Mirror::kOverhead + edit.text.size();
   if (stepCost <= Recording::kStepBudget)
-    return recording.steps.push_back({step, std::move(edits)});
+    return recording.steps.push_back({cause, std::move(edits)});
   ++recording.stepsCut;
   mirror.reset();
 }
@@ -39,7 +39,7 @@ void Recorder::keep(std::optional<Step> step, std::vector<Edit> edits) {
 void Recorder::beginAttempt(unsigned pattern, Operation *root) {
   start();
   // The greedy driver begins an iteration by hoisting constants.
-  if (std::exchange(newIteration, false))
+  if (std::exchange(newIteration, false) && !run.deferring)
     resynchronize();
   compared = false;
   attempts.push_back(
@@ -76,6 +76,8 @@ void Recorder::beginStep(const Step &step, Operation *) {
   start();
   inPattern = step.kind == StepKind::Pattern;
   compared = false;
+  if (run.deferring && !recording.stepsCut)
+    standing.emplace_back(step.index, mirror ? mirror->checkpoint() : 0);
 }
 
 /// Blocks gain and lose arguments without notice, along with their branches.
@@ -93,11 +95,13 @@ void Recorder::placeInserted() {
   inserted.clear();
 }
 
-void Recorder::notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) {
+void Recorder::notifyOperationInserted(Operation *op, OpBuilder::InsertPoint previous) {
   if (!mirror)
     return;
   mirror->printer.name(op);
   mirror->displace(op);
+  if (run.deferring && previous.isSet())
+    vacated.insert(previous.getBlock());
   // What is in a new op is found from there. It must not be remembered, since
   // `Region::takeBody` destroys a body without notice.
   Block *block = op->getBlock();
@@ -135,6 +139,8 @@ void Recorder::notifyOperationErased(Operation *op) {
   if (!mirror)
     return;
   inserted.erase(op);
+  if (run.deferring)
+    return mirror->hide(op);
   mirror->forget(op);
   mirror->printer.forget(op);
 }
@@ -150,7 +156,25 @@ void Recorder::endStep(const Step &step) {
   if (!mirror)
     return keep(step, {});
   placeInserted();
+  // A conversion keeps a block that it has erased, outside of any region.
+  for (Block *block : vacated.get())
+    if (!block->getParent())
+      mirror->forget(block);
+  vacated.clear();
   keep(step, mirror->takeEdits());
+}
+
+void Recorder::notifyRolledBack(uint64_t firstStep) {
+  std::optional<size_t> checkpoint;
+  for (; !standing.empty() && standing.back().first >= firstStep;
+       standing.pop_back())
+    checkpoint = standing.back().second;
+  if (!checkpoint)
+    return;
+  if (!mirror)
+    return keep("rollback", {});
+  mirror->rollBack(*checkpoint);
+  keep("rollback", mirror->takeEdits());
 }
 
 //===----------------------------------------------------------------------===//
@@ -160,9 +184,10 @@ void Recorder::endStep(const Step &step) {
 void Recorder::resynchronize() {
   if (!mirror)
     return;
+  mirror->commit();
   mirror->resynchronize();
   if (std::vector<Edit> edits = mirror->takeEdits(); !edits.empty())
-    keep(std::nullopt, std::move(edits));
+    keep(run.deferring ? "commit" : "driver", std::move(edits));
 }
 
 void Recorder::endIteration() {

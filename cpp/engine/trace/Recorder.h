@@ -11,11 +11,16 @@
 #include "engine/run/Run.h"
 #include "engine/trace/Mirror.h"
 
+#include <variant>
+
 namespace lathe {
 
 struct RecordedStep {
-  /// Empty for the changes that nobody announced.
-  std::optional<Step> step;
+  /// One that the run counts, or else only a kind: `driver` for the changes that
+  /// nobody announced, and `rollback` or `commit` in a conversion.
+  using Cause = std::variant<Step, llvm::StringRef>;
+
+  Cause cause;
   std::vector<Edit> edits;
 };
 
@@ -68,6 +73,7 @@ private:
   void notifyBlockErased(mlir::Block *block) override;
   void notifyUnreported(mlir::Operation *op) override;
   void endStep(const Step &step) override;
+  void notifyRolledBack(uint64_t firstStep) override;
   void endIteration() override;
   void finish(Outcome &) override;
 
@@ -75,7 +81,7 @@ private:
   void placeInserted();
   void refreshAround(mlir::Operation *op);
   void resynchronize();
-  void keep(std::optional<Step> step, std::vector<Edit> edits);
+  void keep(RecordedStep::Cause cause, std::vector<Edit> edits);
 
   Run &run;
   const PatternLibrary &library;
@@ -91,9 +97,14 @@ private:
   /// A pattern goes on to fill in the ops that it has inserted, so they are
   /// looked at when it is done.
   Touched<mlir::Operation> inserted;
-  /// Whether the driver has been called since the last comparison, and whether
-  /// it has been at work since.
-  bool newIteration = true, compared = false;
+  /// In a conversion: the blocks that the step has taken ops from, and the
+  /// steps that still stand, each with the mirror's checkpoint before it.
+  Touched<mlir::Block> vacated;
+  std::vector<std::pair<uint64_t, size_t>> standing;
+  /// Whether no pattern has been tried in this iteration yet.
+  bool newIteration = true;
+  /// Whether nothing has happened since the IR was last compared.
+  bool compared = false;
 };
 
 } // namespace lathe

@@ -1,14 +1,16 @@
-// The page. A position is the number of a step, or INPUT before them, or their count for the result.
+// The page.
 
-const INPUT = -1;
 const KINDS = new Map([
   ["fold", ["fold", "The op's folder"]],
   ["dead-code", ["dead code", "The driver erased what was unused or unreachable"]],
   ["constants", ["constants", "The driver merged equal constants"]],
   ["driver", ["driver", "Changes without notice, such as hoisted constants and merged blocks"]],
+  ["rollback", ["rollback", "The conversion took back steps that did not lead to legal IR"]],
+  ["commit", ["commit", "The conversion now replaced the uses of what it had replaced, and resolved its casts"]],
 ]);
 
 const stepList = new List(byId("steps"));
+const treeList = new List(byId("tree"));
 const diffList = new List(byId("diff"));
 const declineList = new List(byId("declines"));
 
@@ -17,13 +19,23 @@ class Viewer {
     this.trace = trace;
     this.tree = new Tree(trace);
     this.result = trace.steps.length;
-    this.declines = new Map();
-    for (const decline of trace.declines) {
-      if (!this.declines.has(decline.step)) this.declines.set(decline.step, []);
-      this.declines.get(decline.step).push(decline);
-    }
+    this.declines = [];
+    for (const decline of trace.declines) (this.declines[decline.step] ??= []).push(decline);
     this.showOverview();
-    this.position = trace.findings.length ? this.positionOf(trace.findings[0]) : Math.min(0, this.result - 1);
+    this.legalization = new LegalizationView(this, treeList);
+    this.position = Math.min(0, this.result - 1);
+    this.showTab(false);
+    if (trace.findings.length) this.follow(trace.findings[0]);
+  }
+
+  showTab(inTree) {
+    this.inTree = inTree && this.trace.legalization.length > 0;
+    document.querySelector("main").classList.toggle("with-tree", this.inTree);
+    byId("tabs").hidden = !this.trace.legalization.length;
+    for (const [name, shown] of [["steps", !this.inTree], ["tree", this.inTree]]) {
+      byId(name).hidden = !shown;
+      byId(`${name}-tab`).setAttribute("aria-selected", shown);
+    }
     this.filter();
   }
 
@@ -48,6 +60,7 @@ class Viewer {
 
   /** Where a finding belongs, in words. */
   placeOf(finding) {
+    if (finding.row !== null) return this.trace.legalization[finding.row].name;
     if (finding.step === null) return "the whole run";
     return `step ${finding.step}${this.trace.steps[finding.step] ? "" : ", which was cut off"}`;
   }
@@ -64,17 +77,18 @@ class Viewer {
       cut.input && "the rest of the input, and so all changes to it",
       cut.steps && `the last ${plural(cut.steps, "step")}`,
       cut.declines && `the last ${plural(cut.declines, "decline")}`,
+      cut.legalization && `the legalization of ${plural(cut.legalization, "op")}`,
     ].filter(Boolean);
     showNotice(
       missing.length && `This trace was cut off at its cap. It lacks ${missing.join("; ")}.`,
-      undone && "The run failed and was atomic, so these steps were undone.",
+      undone && "The run failed, and left the IR as it was.",
     );
 
     byId("findings").replaceChildren(
       ...findings.map((finding) => {
         const link = element("button", finding.severity, element("b", "", finding.code));
         link.append(span("faint", ` · ${this.placeOf(finding)}`));
-        link.onclick = () => this.jump(this.positionOf(finding));
+        link.onclick = () => this.follow(finding);
         return link;
       }),
     );
@@ -96,6 +110,7 @@ class Viewer {
 
   filter() {
     this.chosen = byId("filter").value;
+    if (this.inTree) return this.legalization.show();
     this.positions = [INPUT];
     this.trace.steps.forEach((step, number) => this.keeps(step) && this.positions.push(number));
     this.positions.push(this.result);
@@ -111,48 +126,51 @@ class Viewer {
       span("number", step ? position : ""),
       span(step?.pattern === null ? "who builtin" : "who", step ? this.actor(step) : this.endName(position)),
       span("what", step?.op ?? ""),
-      ...this.findingsAt(position).slice(0, 1).map((finding) => span(`flag ${finding.severity}`, "●")),
+      ...flag(this.findingsAt(position)),
     );
-    row.setAttribute("role", "option");
-    row.setAttribute("aria-selected", position === this.position);
-    row.onclick = () => this.select(position);
-    return row;
+    return selectable(row, "option", position === this.position, () => this.select(position));
   }
 
   endName(position) {
     return position === INPUT ? "Input" : this.trace.cut.steps ? "Cut off here" : "Result";
   }
 
-  /** Goes to `position`, also if the filter hides it. */
-  jump(position) {
-    if (this.positions.includes(position)) return this.select(position);
-    byId("filter").value = "";
-    this.position = position;
-    this.filter();
-  }
-
-  advance(distance) {
-    const index = this.positions.indexOf(this.position) + distance;
-    this.select(this.positions[Math.max(0, Math.min(index, this.positions.length - 1))]);
+  /** Goes to where `finding` belongs, also if the filter hides that. */
+  follow(finding) {
+    this.followed = finding;
+    this.position = this.positionOf(finding);
+    const step = this.trace.steps[this.position];
+    if (finding.row !== null) this.legalization.open(finding.row);
+    if (finding.row !== null || (step && !this.keeps(step))) byId("filter").value = "";
+    this.showTab(finding.row !== null);
   }
 
   nextFinding() {
-    const places = this.trace.findings.map((finding) => this.positionOf(finding)).sort((a, b) => a - b);
-    if (places.length) this.jump(places.find((place) => place > this.position) ?? places[0]);
+    const { findings } = this.trace;
+    if (findings.length) this.follow(findings[(findings.indexOf(this.followed) + 1) % findings.length]);
+  }
+
+  advance(distance) {
+    if (this.inTree) this.legalization.advance(distance);
+    else this.select(neighbour(this.positions, this.position, distance));
   }
 
   select(position) {
     this.position = position;
     stepList.reveal(this.positions.indexOf(position));
-    this.showHeading();
-    byId("explanations").replaceChildren(...this.findingsAt(position).map(explanation));
+    this.describe();
     this.showDeclines();
+    this.showChange(position, this.findingsAt(position));
+  }
+
+  showChange(position, findings) {
+    byId("explanations").replaceChildren(...findings.map(explanation));
     const from = this.trace.steps[position] ? position : 0;
     const lines = this.tree.diff(from, Math.min(position + 1, this.result));
     showDiff(diffList, byId("whole").checked ? lines : foldUnchanged(lines));
   }
 
-  showHeading() {
+  describe() {
     const step = this.trace.steps[this.position];
     let title = this.endName(this.position);
     let about = [this.position === INPUT ? "The IR before the run" : "All the steps together, against the input"];
@@ -165,8 +183,7 @@ class Viewer {
         !step.edits.length && !this.trace.cut.input && "no visible change",
       ];
     }
-    byId("title").textContent = title;
-    byId("subtitle").textContent = about.filter(Boolean).join(" · ");
+    showHeading(title, ...about);
   }
 
   /** With a filter, those of the steps that it hides are shown with the next step that it keeps. */
@@ -174,7 +191,7 @@ class Viewer {
     const rows = [];
     const previous = this.positions[this.positions.indexOf(this.position) - 1] ?? INPUT;
     for (let position = previous + 1; position <= this.position; position++) {
-      for (const decline of this.declines.get(position) ?? []) {
+      for (const decline of this.declines[position] ?? []) {
         if (!this.keeps(decline)) continue;
         this.tree.seek(position);
         rows.push({ decline, text: this.tree.nodes[decline.node]?.text ?? decline.op });
@@ -222,15 +239,25 @@ function main() {
   let viewer = new Viewer(traces[runs.selectedIndex]);
   runs.onchange = () => (viewer = new Viewer(traces[runs.selectedIndex]));
   byId("filter").onchange = () => viewer.filter();
-  byId("whole").onchange = () => viewer.select(viewer.position);
+  byId("whole").onchange = () => viewer.filter();
+  byId("steps-tab").onclick = () => viewer.showTab(false);
+  byId("tree-tab").onclick = () => viewer.showTab(true);
 
   const moves = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1, PageDown: 20, PageUp: -20, End: Infinity, Home: -Infinity };
-  const commands = { f: () => viewer.nextFinding(), w: () => byId("whole").click(), "/": () => byId("filter").focus() };
+  const commands = {
+    f: () => viewer.nextFinding(),
+    t: () => viewer.showTab(!viewer.inTree),
+    w: () => byId("whole").click(),
+    "/": () => byId("filter").focus(),
+    ArrowLeft: () => viewer.inTree && viewer.legalization.setOpen(false),
+    ArrowRight: () => viewer.inTree && viewer.legalization.setOpen(true),
+  };
+  const focusList = () => byId(viewer.inTree ? "tree" : "steps").focus();
   document.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.target instanceof HTMLSelectElement) {
       if (event.key !== "Enter" && event.key !== "Escape") return;
-      byId("steps").focus();
+      focusList();
     } else if (event.key in moves) viewer.advance(moves[event.key]);
     else if (event.key in commands) commands[event.key]();
     else return;
@@ -241,7 +268,7 @@ function main() {
     let byMouse = false;
     select.addEventListener("pointerdown", () => (byMouse = true));
     select.addEventListener("blur", () => (byMouse = false));
-    select.addEventListener("change", () => byMouse && byId("steps").focus());
+    select.addEventListener("change", () => byMouse && focusList());
   }
 }
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from string import Template
 from typing import Protocol
 
-_SCRIPTS = ("page_tree.js", "page_widgets.js", "page.js")
+_SCRIPTS = ("page_tree.js", "page_widgets.js", "page_legalization.js", "page.js")
 # A notebook saves each output, and becomes hard to open with larger ones.
 _MAX_FRAME_SIZE = 4 << 20
 

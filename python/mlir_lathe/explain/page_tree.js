@@ -1,6 +1,8 @@
 // The IR of a trace at any step, and the difference between two steps.
 
 const OP = 0, REGION = 1, BLOCK = 2;
+/** A position in a trace is the number of a step, or this before them, or their count for the result. */
+const INPUT = -1;
 
 class Tree {
   constructor(trace) {
@@ -14,8 +16,8 @@ class Tree {
   /** Returns the opposite edit. An erased node is kept, so that a move brings it back. */
   apply([verb, id, ...rest]) {
     if (verb === "replace") return ["replace", id];
-    if (verb === "insert") this.nodes[id] = { id, kind: (this.nodes[rest[0]].kind + 1) % 3, text: rest[2] };
-    const node = this.nodes[id];
+    const node = (this.nodes[id] ??= { id, kind: (this.nodes[rest[0]].kind + 1) % 3 });
+    if (verb === "insert") node.text = rest[2];
     if (verb === "update") {
       const opposite = ["update", id, node.text];
       node.text = rest[0];

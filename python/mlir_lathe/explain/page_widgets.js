@@ -13,6 +13,25 @@ const span = (className, ...children) => element("span", className, ...children)
 const byId = (id) => document.getElementById(id);
 const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
+/** A dot for a row that has findings. */
+const flag = (findings) => findings.slice(0, 1).map((finding) => span(`flag ${finding.severity}`, "●"));
+
+function selectable(row, role, selected, select) {
+  row.setAttribute("role", role);
+  row.setAttribute("aria-selected", selected);
+  row.onclick = select;
+  return row;
+}
+
+function showHeading(title, ...about) {
+  byId("title").textContent = title;
+  byId("subtitle").textContent = about.filter(Boolean).join(" · ");
+}
+
+/** The item that is `distance` from `item`, or else the first or last. */
+const neighbour = (items, item, distance) =>
+  items[Math.max(0, Math.min(items.indexOf(item) + distance, items.length - 1))];
+
 /** A list of any length, of which only the rows in view are in the document. */
 class List {
   constructor(view) {

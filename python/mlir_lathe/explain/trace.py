@@ -15,9 +15,11 @@ from ..errors import UsageError
 from . import page
 from .finding import Finding, plural
 from .trace_format import Document, Recording, make_document, read_document
+from .trace_outline import LegalizationRow, Outline
 from .trace_tree import OP, Tree
 
 _OP_NAME = re.compile(r'(?:%\S+ = )?(?:"([^"]*)|(\S*))')
+_UNCOUNTED = ("driver", "rollback", "commit")
 _BLOCK_NAME = re.compile(r"\^bb\d+")
 
 
@@ -46,10 +48,11 @@ class TraceStep:
 
     number: int
     kind: str
-    """`pattern`, `fold`, `dead-code`, `constants`, or `driver` for what changed without notice."""
+    """`pattern`, `fold`, `dead-code`, `constants`, `driver` for what changed without notice, and in a
+    conversion `rollback` and `commit`."""
     pattern: str | None
     op: str
-    """The name of the op that the step began at. Empty for a `driver` step."""
+    """The name of the op that the step began at. Empty for the last three kinds."""
     location: str
     inserted: tuple[TracedOp, ...]
     replaced: tuple[TracedOp, ...]
@@ -68,6 +71,7 @@ class CutOff(NamedTuple):
     """Whether the input is incomplete. If so, steps list no ops."""
     steps: int
     declines: int
+    legalization: int
 
     def __bool__(self) -> bool:
         return any(self)
@@ -119,6 +123,12 @@ class Trace(Sequence[TraceStep]):
     def declines(self) -> Sequence[Decline]:
         """All of them in order, also those after the last step."""
         return self._replayed[1]
+
+    @cached_property
+    def legalization(self) -> Sequence[LegalizationRow]:
+        """The legalization tree of a conversion, parents first."""
+        rows = self._document["legalization"]
+        return tuple(LegalizationRow(*map(row.get, LegalizationRow._fields)) for row in rows)
 
     @property
     def cut_off(self) -> CutOff:
@@ -203,13 +213,18 @@ def _find_unannounced(recording: Recording, code: str) -> int | None:
     return None
 
 
-def make_trace(recording: Recording, findings: list[Finding], undone: bool = False) -> Trace:
-    """Also gives `findings` their steps in the trace, since a run does not count the `driver` steps."""
-    numbers = [number for number, step in enumerate(recording.steps) if step[0] != "driver"]
+def make_trace(
+    recording: Recording, findings: list[Finding], trees: Sequence[Sequence[Any]] = (), undone: bool = False
+) -> Trace:
+    """Also gives `findings` their steps in the trace, which has more steps than the run has counted."""
+    numbers = [number for number, (kind, *_) in enumerate(recording.steps) if kind not in _UNCOUNTED]
+
+    def renumber(step: int) -> int:
+        return numbers[step] if step < len(numbers) else step + len(recording.steps) - len(numbers)
+
     for index, finding in enumerate(findings):
-        if (step := finding.step) is not None:
-            step = numbers[step] if step < len(numbers) else step + len(recording.steps) - len(numbers)
+        if finding.step is not None:
+            findings[index] = replace(finding, step=renumber(finding.step))
         elif finding.code in ("constants-moved", "blocks-merged"):
-            step = _find_unannounced(recording, finding.code)
-        findings[index] = replace(finding, step=step)
-    return Trace(make_document(recording, findings, undone))
+            findings[index] = replace(finding, step=_find_unannounced(recording, finding.code))
+    return Trace(make_document(recording, findings, Outline(trees, renumber), undone))

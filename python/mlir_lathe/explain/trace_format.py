@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 from ..errors import UsageError
 from .events import PatternId
 from .finding import Finding
+from .trace_outline import Outline
 from .trace_tree import Tree
 
 Document: TypeAlias = dict[str, Any]
@@ -32,7 +33,9 @@ class Recording(NamedTuple):
     declines_cut: int = 0
 
 
-def make_document(recording: Recording, findings: Sequence[Finding], undone: bool) -> Document:
+def make_document(
+    recording: Recording, findings: Sequence[Finding], tree: Outline, undone: bool
+) -> Document:
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -41,14 +44,22 @@ def make_document(recording: Recording, findings: Sequence[Finding], undone: boo
         "steps": [dict(zip(_STEP, step, strict=True)) for step in recording.steps],
         "declines": [dict(zip(_DECLINE, decline, strict=True)) for decline in recording.declines],
         "findings": [
-            {"code": finding.code, "severity": finding.severity, "step": finding.step, "text": str(finding)}
+            {
+                "code": finding.code,
+                "severity": finding.severity,
+                "step": finding.step,
+                "row": tree.row_of(finding),
+                "text": str(finding),
+            }
             for finding in findings
         ],
+        "legalization": [row._asdict() for row in tree.rows],
         "undone": undone,
         "cut": {
             "input": recording.input_cut,
             "steps": recording.steps_cut,
             "declines": recording.declines_cut,
+            "legalization": tree.cut,
         },
     }
 
@@ -61,9 +72,12 @@ _DOCUMENT = {
     "input": [list],
     "steps": [_STEP],
     "declines": [_DECLINE],
-    "findings": [{"code": str, "severity": str, "step": int | None, "text": str}],
+    "findings": [{"code": str, "severity": str, "step": int | None, "row": int | None, "text": str}],
+    "legalization": [
+        {"depth": int, "kind": str, "name": str, "result": str, "detail": str, "location": str, "step": int | None}
+    ],
     "undone": bool,
-    "cut": {"input": bool, "steps": int, "declines": int},
+    "cut": {"input": bool, "steps": int, "declines": int, "legalization": int},
 }
 
 
@@ -88,6 +102,14 @@ def _check(document: Document) -> None:
     for decline in document["declines"]:
         if not 0 <= decline["step"] <= len(document["steps"]):
             raise ValueError(f"there is no step {decline['step']}")
+    depth = -1
+    for row in document["legalization"]:
+        if not 0 <= row["depth"] <= depth + 1:
+            raise ValueError(f"the row of '{row['name']}' has no parent")
+        depth = row["depth"]
+    for finding in document["findings"]:
+        if finding["row"] is not None and finding["row"] not in range(len(document["legalization"])):
+            raise ValueError(f"there is no row {finding['row']}")
     tree = Tree(document["input"])
     for step in document["steps"]:
         for edit in step["edits"]:

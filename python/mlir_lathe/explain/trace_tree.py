@@ -45,7 +45,6 @@ class Node:
 class Tree:
     def __init__(self, edits: Iterable[Sequence[Any]]) -> None:
         self.nodes = {0: Node(BLOCK, "")}
-        self._newest = 0
         for edit in edits:
             self.apply(edit)
 
@@ -61,10 +60,9 @@ class Tree:
     def _apply(self, edit: Sequence[Any]) -> bool:
         nodes = self.nodes
         match edit:
-            case ["insert", int(id), int(parent), int(before), str(text)] if id == self._newest + 1:
-                self._newest = id
+            case ["insert", int(id), int(parent), int(before), str(text)] if id > 0 and id not in nodes:
                 node = nodes[id] = Node((nodes[parent].kind + 1) % 3, text)
-                return self._place(node, parent, before)
+                return id != before and self._place(node, parent, before)
             case ["move", int(id), int(parent), int(before)] if not nodes[parent].is_in(nodes[id]):
                 nodes[id].unlink()
                 return id != before and self._place(nodes[id], parent, before)

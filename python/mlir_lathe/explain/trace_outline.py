@@ -1,0 +1,75 @@
+"""The legalization tree of a conversion as a flat list, which is how a trace keeps it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from .. import _lathe
+from .finding import Finding
+from .legalization import Legalization
+
+_MAX_ROWS = 100_000
+_MAX_TEXT = 400
+
+
+class LegalizationRow(NamedTuple):
+    """An op, or one level below it an attempt to legalize it. Below an attempt are the ops that it made."""
+
+    depth: int
+    kind: str
+    """`op`, `pattern` or `fold`."""
+    name: str
+    result: str
+    """For an op `legal`, `legalized` or `failed`. Otherwise `applied`, `declined`, `rolled-back` or
+    `left-root`."""
+    detail: str
+    """For an op, what the target says of it. For a pattern, its reason for declining."""
+    location: str
+    """In the IR or, for a pattern, in Python."""
+    step: int | None
+
+
+class Outline:
+    def __init__(self, trees: Sequence[Sequence[Any]], renumber: Callable[[int], int]) -> None:
+        self.rows: list[LegalizationRow] = []
+        self.cut = 0
+        """How many ops of the input were left out."""
+        self._renumber = renumber
+        self._failures: list[tuple[int, Legalization]] = []
+        for index, fields in enumerate(trees):
+            # If the conversion failed, the last tree says why.
+            if len(self.rows) >= _MAX_ROWS and index != len(trees) - 1:
+                self.cut += 1
+                continue
+            tree = Legalization.read(fields)
+            if not tree.legalized:
+                self._failures.append((len(self.rows), tree))
+            self.rows += self._flatten(tree, 0)
+
+    def _flatten(self, node: Legalization, depth: int) -> Iterator[LegalizationRow]:
+        result = "legal" if node.legality == "legal" else "legalized" if node.legalized else "failed"
+        where = _lathe.describe_location(node.op.location)[:_MAX_TEXT]
+        yield LegalizationRow(depth, "op", node.op.name, result, node.legality, where, None)
+        for attempt in node.attempts:
+            kind, (name, source) = ("pattern", attempt.pattern) if attempt.pattern else ("fold", ("fold", ""))
+            step = None if attempt.step is None else self._renumber(attempt.step)
+            yield LegalizationRow(depth + 1, kind, name, attempt.result, attempt.reason[:_MAX_TEXT], source, step)
+            for generated in attempt.generated:
+                yield from self._flatten(generated, depth + 2)
+
+    def row_of(self, finding: Finding) -> int | None:
+        """The row of the op of the input that `finding` says could not be legalized."""
+        if finding.code not in ("no-pattern", "patterns-declined", "generated-illegal"):
+            return None
+        if finding.severity == "error":
+            return self._failures[-1][0] if self._failures else None
+        # Ops may share a location, but a warning is only ever about one on which a pattern got somewhere.
+        setbacks = (
+            row
+            for row, tree in self._failures
+            if tree.op.location == finding.location
+            and any(each.pattern and each.result != "declined" for each in tree.attempts)
+            and finding.pattern in [None, *(each.pattern.name for each in tree.attempts if each.pattern)]
+        )
+        return next(setbacks, None)
