@@ -19,14 +19,18 @@ def measure(length: int, trace: bool) -> tuple[float, lathe.Report]:
 
 
 def main() -> None:
-    print("| Ops, each rewritten by a rule | Time with a trace / without | µs per step | JSON bytes per step |")
+    print(
+        "| Ops, each rewritten by a rule | Time with a trace / without | µs per step | JSON bytes per step |"
+    )
     print("|---:|---:|---:|---:|")
     for length in (1_000, 10_000, 100_000):
         plain, traced = (min(measure(length, trace)[0] for _ in range(3)) for trace in (False, True))
         trace = measure(length, True)[1].trace
         assert trace is not None
         size = len(trace.to_json())
-        print(f"| {length:,} | {traced / plain:.1f} | {1e6 * traced / len(trace):.1f} | {size // len(trace)} |")
+        print(
+            f"| {length:,} | {traced / plain:.1f} | {1e6 * traced / len(trace):.1f} | {size // len(trace)} |"
+        )
 
 
 if __name__ == "__main__":

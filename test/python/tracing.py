@@ -1,5 +1,8 @@
 """Traced runs that the tests of the trace and of its page share."""
 
+import re
+from pathlib import Path
+
 import pytest
 from mlir import ir
 
@@ -44,6 +47,26 @@ def failed(driver, *arguments, **options):
     with pytest.raises(lathe.RewriteError) as caught:
         driver(*arguments, trace=True, **options)
     return caught.value.report
+
+
+def picture(module):
+    """The IR as a trace shows it before any step."""
+    return lathe.walk_and_apply_patterns(module, [], checks="off", trace=True).trace.ir()
+
+
+def renumber(text):
+    names = {}
+    return re.sub(r"(%arg|%|\^bb)\d+", lambda name: names.setdefault(name[0], f"{name[1]}{len(names)}"), text)
+
+
+def parallel_fill(*also_legal):
+    """The arguments of a full conversion that fails unless `scf.yield` is legal."""
+    module = ir.Module.parseFile(str(Path(__file__).parents[2] / "examples/inputs/parallel-fill.mlir"))
+    target = lathe.ConversionTarget()
+    target.add_legal_dialect("llvm")
+    target.add_legal_op("builtin.module", *also_legal)
+    sets = [f"{dialect}-to-llvm" for dialect in ("arith", "memref", "cf", "func", "index")]
+    return module, target, lathe.conversion_patterns("scf-to-cf", *sets)
 
 
 def padding(count=3):

@@ -355,6 +355,7 @@ Driver::Driver(Operation *root, const Job &job, const Target &target,
     recorder.current().result = Attempt::Declined;
     return failure();
   };
+  run.deferring = true;
   run.aroundPattern = [this](unsigned pattern, Operation *op, auto body) {
     return apply(pattern, op, body);
   };

@@ -21,8 +21,8 @@ Legalization *LegalizationRecorder::currentNode() {
 //===----------------------------------------------------------------------===//
 
 void LegalizationRecorder::begin(Legalization &node) {
-  open.push_back(
-      {&node.attempts.emplace_back(), &node, made.size(), applied.size()});
+  open.push_back({&node.attempts.emplace_back(), &node, made.size(),
+                  applied.size(), run.getNumSteps()});
 }
 
 void LegalizationRecorder::discardFrom(size_t numMade) {
@@ -53,6 +53,7 @@ void LegalizationRecorder::end(bool succeeded) {
         attempt.made.push_back(*entry.name);
   }
   discardFrom(last.numMade);
+  run.notifyRolledBack(last.numSteps);
   while (applied.size() > last.numApplied)
     --run.getOutcome().counts[applied.pop_back_val()].applied;
   if (last.irreversible) {
@@ -204,8 +205,10 @@ void LegalizationRecorder::finish(bool failed) {
   }
   closeTop();
   state = nullptr;
-  if (failed)
+  if (failed) {
     discardFrom(0);
+    run.notifyRolledBack(0);
+  }
 }
 
 std::optional<unsigned> LegalizationRecorder::makerOf(Operation *op) const {

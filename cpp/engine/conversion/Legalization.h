@@ -101,6 +101,7 @@ private:
     Attempt *attempt;
     Legalization *node;
     size_t numMade, numApplied;
+    uint64_t numSteps;
     bool running = false, irreversible = false;
   };
 

@@ -37,6 +37,10 @@ public:
   /// `op` was changed without the rewriter.
   virtual void notifyUnreported(mlir::Operation *op) {}
 
+  /// A conversion takes back the steps from `firstStep` on. The IR may be in
+  /// either state.
+  virtual void notifyRolledBack(uint64_t firstStep) {}
+
   /// The driver has returned, and may be called again. It changes some things
   /// without notice, and this is the time to look for them.
   virtual void endIteration() {}

@@ -119,6 +119,14 @@ llvm::Expected<Outcome> Run::execute(ArrayRef<Operation *> ops,
   return std::move(outcome);
 }
 
+void Run::notifyRolledBack(uint64_t firstStep) {
+  if (firstStep == numSteps)
+    return;
+  closeStep();
+  for (Observer *observer : observers)
+    observer->notifyRolledBack(firstStep);
+}
+
 void Run::endIteration() {
   closeStep();
   for (Observer *observer : observers)

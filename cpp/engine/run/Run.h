@@ -83,6 +83,8 @@ public:
 
   void record(Event event) { outcome.events.push_back(std::move(event)); }
   void endIteration();
+  /// The driver takes back the steps from `firstStep` on.
+  void notifyRolledBack(uint64_t firstStep);
 
   Host &getHost() { return host; }
   Verifier &getVerifier() { return *verifier; }
@@ -116,6 +118,8 @@ public:
   llvm::SmallVector<mlir::Operation *, 1> pinned;
   /// Whether the driver holds iterators into the IR while a pattern runs.
   bool walking = false;
+  /// Whether the driver keeps erased ops until the end, and may roll back.
+  bool deferring = false;
   /// While set, what the driver announces is ignored.
   bool deaf = false;
 

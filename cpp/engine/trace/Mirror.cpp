@@ -223,7 +223,8 @@ static SmallVector<size_t, 0> longestRise(ArrayRef<size_t> ranks) {
 void Mirror::reconcile(Part part, NodeId id, bool deep) {
   SmallVector<Part, 2> children = childrenOf(part);
   if (!hidden.empty())
-    llvm::erase_if(children, [&](Part child) { return hidden.contains(child); });
+    llvm::erase_if(children,
+                   [&](Part child) { return hidden.contains(child); });
   auto keep = [&](Part child) {
     NodeId kept = lookup(child);
     nodes[kept].lost = false;
@@ -297,10 +298,9 @@ void Mirror::commit() {
 
 void Mirror::journalize(Edit::Kind undo, NodeId id) {
   if (journal)
-    journal->push_back({undo, id, nodes[id].parent, nodes[id].next,
-                        undo == Edit::Insert || undo == Edit::Update
-                            ? nodes[id].text
-                            : ""});
+    journal->push_back(
+        {undo, id, nodes[id].parent, nodes[id].next,
+         undo == Edit::Insert || undo == Edit::Update ? nodes[id].text : ""});
 }
 
 size_t Mirror::checkpoint() {

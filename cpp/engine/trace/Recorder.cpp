@@ -95,7 +95,8 @@ void Recorder::placeInserted() {
   inserted.clear();
 }
 
-void Recorder::notifyOperationInserted(Operation *op, OpBuilder::InsertPoint previous) {
+void Recorder::notifyOperationInserted(Operation *op,
+                                       OpBuilder::InsertPoint previous) {
   if (!mirror)
     return;
   mirror->printer.name(op);

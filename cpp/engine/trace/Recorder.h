@@ -16,8 +16,8 @@
 namespace lathe {
 
 struct RecordedStep {
-  /// One that the run counts, or else only a kind: `driver` for the changes that
-  /// nobody announced, and `rollback` or `commit` in a conversion.
+  /// One that the run counts, or else only a kind: `driver` for the changes
+  /// that nobody announced, and `rollback` or `commit` in a conversion.
   using Cause = std::variant<Step, llvm::StringRef>;
 
   Cause cause;

@@ -33,9 +33,7 @@ class Recording(NamedTuple):
     declines_cut: int = 0
 
 
-def make_document(
-    recording: Recording, findings: Sequence[Finding], tree: Outline, undone: bool
-) -> Document:
+def make_document(recording: Recording, findings: Sequence[Finding], tree: Outline, undone: bool) -> Document:
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -74,7 +72,15 @@ _DOCUMENT = {
     "declines": [_DECLINE],
     "findings": [{"code": str, "severity": str, "step": int | None, "row": int | None, "text": str}],
     "legalization": [
-        {"depth": int, "kind": str, "name": str, "result": str, "detail": str, "location": str, "step": int | None}
+        {
+            "depth": int,
+            "kind": str,
+            "name": str,
+            "result": str,
+            "detail": str,
+            "location": str,
+            "step": int | None,
+        }
     ],
     "undone": bool,
     "cut": {"input": bool, "steps": int, "declines": int, "legalization": int},

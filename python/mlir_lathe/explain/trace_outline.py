@@ -54,7 +54,9 @@ class Outline:
         for attempt in node.attempts:
             kind, (name, source) = ("pattern", attempt.pattern) if attempt.pattern else ("fold", ("fold", ""))
             step = None if attempt.step is None else self._renumber(attempt.step)
-            yield LegalizationRow(depth + 1, kind, name, attempt.result, attempt.reason[:_MAX_TEXT], source, step)
+            yield LegalizationRow(
+                depth + 1, kind, name, attempt.result, attempt.reason[:_MAX_TEXT], source, step
+            )
             for generated in attempt.generated:
                 yield from self._flatten(generated, depth + 2)
 

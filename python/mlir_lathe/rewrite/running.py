@@ -57,7 +57,7 @@ def conclude(job: Job, outcome: Outcome, findings: list[Finding]) -> Report:
     trace = None
     if outcome.recording:
         undone = job.atomic and any(finding.severity == "error" for finding in findings)
-        trace = make_trace(Recording(*outcome.recording), findings, undone)
+        trace = make_trace(Recording(*outcome.recording), findings, outcome.legalization, undone)
     report = Report(outcome, job.compiled.names, findings, trace)
     observe.publish(report)
     for finding in findings:

@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 import mlir_lathe as lathe
 from mlir_lathe.explain.page import render_html
 from rewriting import chain, find, on_addi, square
-from tracing import MARKUP, failed, mixed_run, run_beyond_the_cap
+from tracing import MARKUP, failed, mixed_run, parallel_fill, run_beyond_the_cap
 
 pytestmark = pytest.mark.usefixtures("context")
 
@@ -107,6 +107,29 @@ def test_a_finding_leads_to_its_step_also_through_a_filter(show):
     assert press(page, "Home", "f", "f") == "Step 3: driver"
 
 
+def test_a_failed_conversion_opens_at_its_row_of_the_tree(show):
+    report = failed(lathe.apply_full_conversion, *parallel_fill())
+    page = show(report.trace.to_html())
+    assert page.text_content("#title") == "scf.parallel could not be legalized"
+    assert texts(page, "#explanations pre") == [report.explain()]
+    assert press(page, "End") == "scf.yield could not be legalized"
+    assert "scf.for" in texts(page, "#diff .added .op")
+    assert press(page, "ArrowLeft") == "ParallelLowering was rolled back"
+    assert press(page, "ArrowLeft", "End") == "ParallelLowering was rolled back"
+    assert press(page, "ArrowRight", "End", "t").endswith(": ParallelLowering on scf.parallel")
+    assert page.is_hidden("#tree")
+
+    # Ops come back in a rollback, and must go again when stepping back over it.
+    last = len(report.trace) - 1
+    assert press(page, "w", "End", "ArrowUp") == f"Step {last}: rollback"
+    assert press(page, "Home") == "Input"
+    assert report.trace.ir(0).startswith(side(page, "added"))
+
+    assert press(page, "f") == "scf.parallel could not be legalized"
+    page.select_option("#filter", label="ParallelLowering (1 step)")
+    assert texts(page, "#tree [aria-level='1'] .who") == ["scf.parallel"]
+
+
 def test_a_page_holds_any_number_of_runs(show):
     assert "No driver was run" in show(render_html([])).text_content("#notice")
 
@@ -117,7 +140,7 @@ def test_a_page_holds_any_number_of_runs(show):
     empty = lathe.apply_op_patterns_greedily([], [], trace=True)
     page = show(render_html([mixed_run().trace, broken.trace, empty.trace]))
     assert page.text_content("#title") == "Step 0: stray on arith.addi"
-    assert "undone" in page.text_content("#notice")
+    assert "left the IR as it was" in page.text_content("#notice")
     page.select_option("#run", index=0)
     assert page.text_content("#summary").startswith("5 steps")
     assert page.is_hidden("#notice")

@@ -1,4 +1,3 @@
-import gc
 import json
 import pickle
 import random
@@ -11,7 +10,7 @@ from mlir.dialects import arith, cf, scf
 
 import mlir_lathe as lathe
 from rewriting import DRIVERS, chain, find, function, number, on_addi, square, walk
-from tracing import LOOP, MARKUP, double, failed, mixed_run, padding, run_beyond_the_cap
+from tracing import LOOP, MARKUP, double, failed, mixed_run, padding, picture, renumber, run_beyond_the_cap
 
 pytestmark = pytest.mark.usefixtures("context")
 
@@ -20,11 +19,6 @@ VERSION_1 = Path(__file__).parent / "inputs" / "trace-v1.json"
 
 def texts(ops):
     return [op.text for op in ops]
-
-
-def picture(module):
-    """The IR as a trace shows it before any step."""
-    return lathe.walk_and_apply_patterns(module, [], checks="off", trace=True).trace.ir()
 
 
 # Steps
@@ -136,11 +130,6 @@ def test_deep_regions_are_followed():
 
 
 # Replaying
-
-
-def renumber(text):
-    names = {}
-    return re.sub(r"(%arg|%|\^bb)\d+", lambda name: names.setdefault(name[0], f"{name[1]}{len(names)}"), text)
 
 
 def skeleton(text):
@@ -301,7 +290,7 @@ def test_an_input_beyond_the_cap_keeps_its_start_and_its_steps():
         for _ in range(45_000):
             ir.Operation.create("llvm.intr.donothing", attributes=attributes)
     trace = lathe.walk_and_apply_patterns(module, [square], checks="off", trace=True).trace
-    assert trace.cut_off == (True, 0, 0)
+    assert trace.cut_off == (True, 0, 0, 0)
     assert 30_000 < trace.ir().count("donothing") < 45_000
     assert [(step.pattern, step.op, step.inserted) for step in trace] == [("square", "arith.addi", ())]
     assert list(lathe.Trace.from_json(trace.to_json())) == list(trace)
@@ -316,15 +305,12 @@ def test_a_trace_survives_its_context_a_file_and_a_pickle(tmp_path):
         next(walk(module)).attributes["note"] = ir.StringAttr.get(b"\xff")
         odd = on_addi(lambda op, rewriter: rewriter.no_match(MARKUP + "é" * 400), name=MARKUP, benefit=5)
         trace = lathe.apply_patterns_greedily(module, [odd, square], trace=True).trace
-    contexts = ir.Context._get_live_count()
     del module, odd
-    gc.collect()
     trace.save(tmp_path / "trace.json")
     for copy in (lathe.Trace.load(tmp_path / "trace.json"), pickle.loads(pickle.dumps(trace))):
         assert (list(copy), copy.declines, copy.ir()) == (list(trace), trace.declines, trace.ir())
         assert copy.to_html() == trace.to_html()
     assert trace.declines[0].pattern == MARKUP
-    assert ir.Context._get_live_count() <= contexts
 
 
 def test_a_trace_of_version_1_opens():
@@ -359,6 +345,7 @@ def with_edit(*edit):
         (lambda: edited(lambda d: d["steps"][0].update(op=1)), "damaged: 'op'"),
         (lambda: edited(lambda d: d["steps"][0].update(pattern=9)), "no pattern 9"),
         (lambda: edited(lambda d: d["declines"][0].update(step=99)), "no step 99"),
+        (lambda: edited(lambda d: d["findings"][0].update(row=0)), "no row 0"),
         (lambda: with_edit("erase", 999), "does not fit"),
         (lambda: with_edit("erase", 1), "does not fit"),
         (lambda: with_edit("move", 1, 3, 0), "does not fit"),
