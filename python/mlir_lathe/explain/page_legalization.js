@@ -64,7 +64,8 @@ class LegalizationView {
   }
 
   detail(row) {
-    return row.kind === "op" ? (LEGALITIES.get(row.detail) ?? "") : row.detail;
+    if (row.kind !== "op") return row.detail;
+    return row.result === "failed" ? (LEGALITIES.get(row.detail) ?? "") : "";
   }
 
   draw(row) {

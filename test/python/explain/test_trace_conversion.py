@@ -21,7 +21,7 @@ def outline(trace):
 
 @lathe.pattern("arith.addi", benefit=5)
 def astray(op, rewriter):
-    rewriter.replace_op(op, rewriter.create("arith.xori", op.operands, [op.result.type]))
+    rewriter.replace_op(op, rewriter.create("arith.shli", op.operands, [op.result.type]))
 
 
 def test_a_dead_end_is_rolled_back_and_the_uses_change_at_the_commit():
@@ -30,8 +30,8 @@ def test_a_dead_end_is_rolled_back_and_the_uses_change_at_the_commit():
     assert [
         (step.kind, [op.name for op in step.inserted], [op.name for op in step.erased]) for step in trace
     ] == [
-        ("pattern", ["arith.xori"], ["arith.addi"]),
-        ("rollback", ["arith.addi"], ["arith.xori"]),
+        ("pattern", ["arith.shli"], ["arith.addi"]),
+        ("rollback", ["arith.addi"], ["arith.shli"]),
         ("pattern", ["arith.muli"], ["arith.addi"]),
         ("commit", [], []),
     ]
@@ -40,7 +40,7 @@ def test_a_dead_end_is_rolled_back_and_the_uses_change_at_the_commit():
     assert outline(trace) == [
         ("arith.addi", "legalized", None),
         ("  astray", "rolled-back", 0),
-        ("    arith.xori", "failed", None),
+        ("    arith.shli", "failed", None),
         ("  double", "applied", 2),
         ("    arith.muli", "legal", None),
     ]
