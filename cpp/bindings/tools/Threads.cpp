@@ -39,15 +39,16 @@ static void waitWithoutGIL(ThreadPoolInterface *pool,
 /// Whatever MLIR does in parallel, be it running passes, verifying or printing,
 /// it waits for through one virtual function. Contexts make their own pools, so
 /// we replace that function in the virtual table instead of subclassing.
-static void releaseGILWhileWaiting() {
+static void releaseGILWhileWaiting(ThreadPoolInterface &pool) {
   // In the Itanium ABI, a pointer to a virtual function holds its offset in the
   // table, plus one unless the target keeps that flag in the second word.
   void (ThreadPoolInterface::*member)(ThreadPoolTaskGroup &) =
       &ThreadPoolInterface::wait;
   size_t index =
       llvm::bit_cast<std::array<size_t, 2>>(member)[0] / sizeof(Wait *);
-  llvm::DefaultThreadPool pool;
   Wait **slot = *reinterpret_cast<Wait ***>(&pool) + index;
+  if (*slot == waitWithoutGIL)
+    return;
 
   uintptr_t pageSize = sysconf(_SC_PAGESIZE);
   uintptr_t page = reinterpret_cast<uintptr_t>(slot) & ~(pageSize - 1);
@@ -105,7 +106,12 @@ static MlirDiagnosticHandlerID attachHandler(MlirContext context,
 }
 
 void lathe::letWorkersCallPython() {
-  releaseGILWhileWaiting();
+  // A context makes its pool with LLVM's virtual table, but upstream's bindings
+  // have a private copy of that table for `ir.ThreadPool`.
+  llvm::DefaultThreadPool ofContext;
+  releaseGILWhileWaiting(ofContext);
+  upstream::PyThreadPool ofBindings;
+  releaseGILWhileWaiting(*unwrap(ofBindings.get()));
   interpose(upstreamSupportLibrary(), "mlirContextAttachDiagnosticHandler",
             reinterpret_cast<void *>(attachHandler));
 }

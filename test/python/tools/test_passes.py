@@ -132,3 +132,18 @@ def test_a_pipeline_from_another_context_is_refused():
         module = functions(1)
     with pytest.raises(lathe.UsageError, match="different contexts"):
         run_nested("cse", module)
+
+
+def test_a_nested_pass_runs_on_a_pool_that_the_user_made(script):
+    source = """
+        import threading
+
+        threads = []
+        lathe.register_pass("note")(lambda op: threads.append(threading.current_thread()))
+        pool = ir.ThreadPool()
+        with ir.Context(thread_pool=pool):
+            module = ir.Module.parse("".join(f"func.func @f{i}() {{ return }}" for i in range(20)))
+            PassManager.parse("builtin.module(func.func(note))").run(module.operation)
+        print(len(threads), threading.main_thread() in threads)
+    """
+    assert script(source) == "20 False\n"
