@@ -159,6 +159,24 @@ static void eraseOp(MlirOperation handle) {
   }
 }
 
+/// MLIR asserts that the op is valid, which it need not be amid a rewrite.
+static MlirSymbolTable createSymbolTable(MlirOperation handle) {
+  Operation *owner = unwrap(handle);
+  if (!owner->hasTrait<OpTrait::SymbolTable>())
+    return mlirSymbolTableCreate(handle);
+  if (owner->getNumRegions() != 1 || !owner->getRegion(0).hasOneBlock())
+    throw UsageError("a symbol table needs one region with one block");
+  llvm::DenseSet<StringAttr> names;
+  for (Operation &op : owner->getRegion(0).front()) {
+    auto name = op.getAttrOfType<StringAttr>(SymbolTable::getSymbolAttrName());
+    if (name && !names.insert(name).second)
+      throw UsageError("two symbols are named @" + name.getValue() +
+                       "; make the ir.SymbolTable before the second, and let "
+                       "its insert() rename that");
+  }
+  return mlirSymbolTableCreate(handle);
+}
+
 static void eraseSymbol(MlirSymbolTable table, MlirOperation op) {
   unwrap(table)->remove(unwrap(op));
   eraseOp(op);
@@ -166,6 +184,9 @@ static void eraseSymbol(MlirSymbolTable table, MlirOperation op) {
 
 static MlirAttribute insertSymbol(MlirSymbolTable table, MlirOperation op) {
   Operation *owner = unwrap(table)->getOp();
+  if (unwrap(op)->getBlock() && unwrap(op)->getParentOp() != owner)
+    throw UsageError("cannot insert " + describe(unwrap(op)) +
+                     " into this symbol table: it is inside another op");
   if (Frame::around(owner) && !unwrap(op)->getBlock()) {
     Block &body = owner->getRegion(0).front();
     place(unwrap(op), &body,
@@ -356,6 +377,7 @@ void lathe::installMutationHooks() {
   hook<moveOpAfter>("mlirOperationMoveAfter");
   hook<detachOp>("mlirOperationRemoveFromParent");
   hook<eraseOp>("mlirOperationDestroy");
+  hook<createSymbolTable>("mlirSymbolTableCreate");
   hook<eraseSymbol>("mlirSymbolTableErase");
   hook<insertSymbol>("mlirSymbolTableInsert");
 
