@@ -4,6 +4,7 @@ target_sources(LatheEngine PRIVATE
   Definition.cpp
   FormatParser.cpp
   FormatPrinter.cpp
+  OpInference.cpp
   OpModel.cpp
   OpParser.cpp
   OpTraits.cpp

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "engine/dialect/FormatParser.h"
+#include "engine/dialect/OpInference.h"
 #include "mlir/IR/Builders.h"
 
 using namespace mlir;
@@ -232,14 +233,7 @@ ParseResult OpParser::resolveResults() {
   addSegmentSizes(FieldKind::Result, resultTypes.getSizes());
   if (isComplete || !definition.inferReturnTypes)
     return success();
-
-  state.name.populateDefaultAttrs(state.attributes);
-  FailureOr<SmallVector<Type>> inferred = definition.inferReturnTypes(
-      state.location, ValueRange(state.operands).getTypes(),
-      state.attributes.getDictionary(parser.getContext()));
-  if (succeeded(inferred))
-    state.types.assign(*inferred);
-  return LogicalResult(inferred);
+  return inferFromDefinition(definition, state);
 }
 
 ParseResult OpParser::finish() {

@@ -86,14 +86,23 @@ static LogicalResult verifySameType(const OpDefinition &definition,
   return success();
 }
 
-LogicalResult lathe::verifyFields(const OpDefinition &definition,
+LogicalResult lathe::verifyInputs(const OpDefinition &definition,
                                   Operation *op) {
-  for (FieldKind kind : {FieldKind::Operand, FieldKind::Result,
-                         FieldKind::Region, FieldKind::Successor})
-    if (failed(verifyPositional(definition, op, kind)))
-      return failure();
+  if (failed(verifyPositional(definition, op, FieldKind::Operand)))
+    return failure();
   for (const Field &field : definition.fields(FieldKind::Attribute))
     if (failed(verifyAttribute(field, op)))
+      return failure();
+  return success();
+}
+
+LogicalResult lathe::verifyFields(const OpDefinition &definition,
+                                  Operation *op) {
+  if (failed(verifyInputs(definition, op)))
+    return failure();
+  for (FieldKind kind :
+       {FieldKind::Result, FieldKind::Region, FieldKind::Successor})
+    if (failed(verifyPositional(definition, op, kind)))
       return failure();
   for (ArrayRef<FieldRef> group : definition.sameTypes)
     if (failed(verifySameType(definition, op, group)))

@@ -11,6 +11,10 @@
 
 namespace lathe {
 
+/// Checks the operands and the attributes, each by itself.
+mlir::LogicalResult verifyInputs(const OpDefinition &definition,
+                                 mlir::Operation *op);
+
 /// Checks the number and the types of the fields.
 mlir::LogicalResult verifyFields(const OpDefinition &definition,
                                  mlir::Operation *op);

@@ -6,6 +6,8 @@
 
 #include "engine/rewrite/Replacement.h"
 
+#include "engine/dialect/OpInference.h"
+#include "engine/dialect/OpModel.h"
 #include "engine/support/Text.h"
 
 #include "mlir/Interfaces/InferTypeOpInterface.h"
@@ -25,7 +27,10 @@ llvm::Error lathe::inferResultTypes(OperationState &state) {
     return llvm::Error::success();
   }
 
-  if (auto *inference = name.getInterface<InferTypeOpInterface>()) {
+  if (const OpDefinition *definition = lookupDefinition(name)) {
+    if (succeeded(inferFromDefinition(*definition, state)))
+      return llvm::Error::success();
+  } else if (auto *inference = name.getInterface<InferTypeOpInterface>()) {
     // Inference reads properties, and only an op can make them from attributes.
     Operation *draft = Operation::create(state);
     LogicalResult inferred = inference->inferReturnTypes(

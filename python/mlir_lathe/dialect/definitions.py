@@ -18,7 +18,7 @@ from .. import _lathe
 from ..errors import UsageError
 from .annotations import checked_default
 from .constraints import Keywords, parse_type
-from .fields import Field, blame
+from .fields import Field, Kind, blame
 from .format_parser import AttrSyntax, Element, Syntax
 from .traits import TraitSet
 
@@ -135,6 +135,8 @@ class MemberDefinition:
     def _lower(self, field: Field, context: ir.Context) -> SimpleNamespace:
         """Returns what the extension needs to know about `field`."""
         implied_type = self.syntax.implied_types.get(field)
+        if field.kind is Kind.RESULT:
+            implied_type = implied_type or field.constraint.exact_type
         with blame(f"field '{field.name}'"):
             return SimpleNamespace(
                 name=field.name,

@@ -1,0 +1,110 @@
+"""Rules and `rewriter.create` infer result types wherever the op's builder does."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, TypeVar
+
+import pytest
+from mlir import ir
+
+import mlir_lathe as lathe
+from mlir_lathe import Operand, Result
+
+T = TypeVar("T")
+x = lathe.var("x")
+
+
+@pytest.fixture
+def module(D):
+    class Sink(D.Operation, name="sink"):
+        x: Operand
+
+    class Root(Sink, name="root"): ...
+
+    class Same(D.Operation, name="same", traits=[lathe.SameOperandsAndResultType]):
+        xs: Sequence[Operand]
+        result: Result
+
+    class Compare(D.Operation, name="compare"):
+        x: Operand[T]
+        equal: Result[Literal["i1"]]
+        larger: Result[T]
+
+    class Like(D.Operation, name="like"):
+        x: Operand
+        value: Annotated[ir.IntegerAttr, T] = lambda: ir.Attribute.parse("1 : i16")
+        result: Result[T]
+
+    class Splat(D.Operation, name="splat", assembly_format="$x attr-dict `:` type($x)"):
+        x: Operand[ir.IntegerType]
+        bits: int = 32
+        result: Result
+
+        @staticmethod
+        def infer_return_types(x, bits):
+            return ir.VectorType.get([bits // x.width], x)
+
+    class Cast(D.Operation, name="cast"):
+        x: Operand
+        result: Result
+
+    D.load()
+    return ir.Module.parse('func.func @f(%x: i8) { "d.root"(%x) : (i8) -> () return }')
+
+
+def replace_root(module, tree):
+    rule = lathe.rule("wrap", match=lathe.op("d.root", x), replace=lathe.op("d.sink", tree))
+    lathe.walk_and_apply_patterns(module, [rule])
+
+
+def result_types(module):
+    return [str(type) for op in module.body.operations[0].entry_block for type in op.results.types]
+
+
+@pytest.mark.parametrize(
+    ("name", "types"),
+    [("d.same", ["i8"]), ("d.compare", ["i1", "i8"]), ("d.like", ["i16"]), ("d.splat", ["vector<4xi8>"])],
+)
+def test_a_nested_op_of_a_rule(module, name, types):
+    replace_root(module, lathe.op(name, x))
+    assert result_types(module) == types
+
+
+def test_create(module):
+    @lathe.pattern("d.root")
+    def wrap(op, rewriter):
+        splat = rewriter.create("d.splat", [op.x], attributes={"bits": ir.Attribute.parse("64")})
+        rewriter.create("d.sink", [splat.result])
+        rewriter.erase_op(op)
+
+    lathe.walk_and_apply_patterns(module, [wrap])
+    assert result_types(module) == ["vector<8xi8>"]
+
+
+@pytest.mark.parametrize(
+    "tree",
+    [
+        lathe.op("d.cast", x),
+        lathe.op("d.same"),
+        lathe.op("d.splat", x, x),
+        lathe.op("d.splat", lathe.op("d.splat", x)),
+        lathe.op("d.splat", x, attributes={"bits": "unit"}),
+    ],
+)
+def test_types_that_cannot_be_inferred(module, tree):
+    with pytest.raises(lathe.UsageError, match=f"cannot infer the result types of '{tree.name}'"):
+        replace_root(module, tree)
+
+
+def test_an_exception_in_the_method_reaches_the_caller(module):
+    with pytest.raises(ir.MLIRError, match="vector types must have positive constant sizes"):
+        replace_root(module, lathe.op("d.splat", x, attributes={"bits": "0"}))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("%f : f32", r"operand #0 \('x'\) must be"), ("%i {bits} : i8", "attribute 'bits' must be")],
+)
+@pytest.mark.usefixtures("module")
+def test_the_parser_checks_what_it_gives_the_method(text, message):
+    with pytest.raises(ir.MLIRError, match=message):
+        ir.Module.parse(f"func.func @f(%i: i8, %f: f32) {{ %0 = d.splat {text} return }}")
