@@ -12,15 +12,20 @@
 using namespace mlir;
 using namespace lathe;
 
-std::string lathe::spell(TypeRange types) {
+static std::string list(TypeRange types, StringRef quote = "") {
   std::string text;
   llvm::raw_string_ostream os(text);
-  llvm::interleaveComma(types, os);
-  return types.size() == 1 ? text : "(" + text + ")";
+  llvm::interleaveComma(types, os,
+                        [&](Type type) { os << quote << type << quote; });
+  return text;
+}
+
+std::string lathe::spell(TypeRange types) {
+  return types.size() == 1 ? list(types) : "(" + list(types) + ")";
 }
 
 Event lathe::explainLeftoverCast(
-    Operation *root, Location loc, const Conversion &conversion,
+    Operation *root, const Complaint &complaint, const Conversion &conversion,
     function_ref<std::optional<unsigned>(Operation *)> makerOf) {
   SmallVector<Operation *> casts;
   root->walk([&](Operation *op) {
@@ -33,8 +38,13 @@ Event lathe::explainLeftoverCast(
     event.details = {"?", "?", "nothing", ""};
     return event;
   }
-  auto named =
-      llvm::find_if(casts, [&](Operation *op) { return op->getLoc() == loc; });
+  auto named = llvm::find_if(casts, [&](Operation *op) {
+    // All the casts of one op have its location.
+    return op->getLoc() == complaint.loc &&
+           StringRef(complaint.message)
+               .contains("(" + list(op->getOperandTypes(), "'") + ") to (" +
+                         list(op->getResultTypes(), "'") + ")");
+  });
   Operation *cast = named == casts.end() ? casts.front() : *named;
   event.count = llvm::count_if(casts, [&](Operation *op) {
     return op->getOperandTypes() == cast->getOperandTypes() &&

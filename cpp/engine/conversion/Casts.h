@@ -8,7 +8,7 @@
 #define LATHE_ENGINE_CONVERSION_CASTS_H
 
 #include "engine/run/Events.h"
-#include "engine/run/Host.h"
+#include "engine/run/Verifier.h"
 
 #include "llvm/Support/Error.h"
 
@@ -19,14 +19,15 @@ class Conversion;
 /// Returns one type as it is, and any other number in parentheses.
 std::string spell(mlir::TypeRange types);
 
-/// Describes the driver's cast at `loc` that nothing could materialize. The ops
-/// are the user and the producer, or the op whose block argument the input is.
-/// The details are the types from and to, `result`, `argument` or `nothing` for
-/// the input, and `source` or `target` for the materialization. The step is
-/// that of the pattern that made the user, if any, and the count is that of the
-/// casts between these types.
+/// Describes the driver's cast that `complaint` says nothing could materialize.
+/// The ops are the user and the producer, or the op whose block argument the
+/// input is. The details are the types from and to, `result`, `argument` or
+/// `nothing` for the input, and `source` or `target` for the materialization.
+/// The step is that of the pattern that made the user, if any, and the count is
+/// that of the casts between these types.
 Event explainLeftoverCast(
-    mlir::Operation *root, mlir::Location loc, const Conversion &conversion,
+    mlir::Operation *root, const Complaint &complaint,
+    const Conversion &conversion,
     llvm::function_ref<std::optional<unsigned>(mlir::Operation *)> makerOf);
 
 /// Fails if an op has lost an operand or a successor.

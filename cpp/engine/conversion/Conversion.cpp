@@ -10,6 +10,7 @@
 #include "engine/conversion/ConversionGuard.h"
 #include "engine/run/Ancestry.h"
 #include "engine/run/Checker.h"
+#include "engine/support/Assertions.h"
 #include "engine/support/Text.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -80,15 +81,17 @@ private:
   LogicalResult apply(unsigned pattern, Operation *op,
                       function_ref<LogicalResult()> body);
   llvm::Error checkBeforeCommit();
+  bool mayCommit();
   void convert(ConversionResult &result);
   void discard(const void *address);
 
   void notifyPatternBegin(const Pattern &, Operation *op) override {
-    if (op->getName() != probeName)
+    probing = op->getName() == probeName;
+    if (!probing)
       recorder.beginPattern(op);
   }
-  void notifyPatternEnd(const Pattern &pattern, LogicalResult status) override {
-    if (pattern.getRootKind() != probeName)
+  void notifyPatternEnd(const Pattern &, LogicalResult status) override {
+    if (!probing)
       recorder.endPattern(succeeded(status));
   }
   void notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) override {
@@ -132,16 +135,17 @@ private:
   llvm::DenseMap<const void *, unsigned> erasedWithUses;
   /// For an analysis: the ops that the driver set out to legalize.
   llvm::DenseSet<Operation *> listed;
-  bool userPatternApplied = false;
+  bool probing = false, userPatternApplied = false;
   /// Handles expire when a pattern erases their IR, which a rollback may bring
   /// back. If there was one, this collects what has gone for good.
   bool mustRevive = false;
   llvm::DenseSet<const void *> gone;
 };
 
+/// It has the highest benefit, so that no pattern for any op sees a probe.
 struct ProbePattern final : RewritePattern {
   explicit ProbePattern(MLIRContext *context)
-      : RewritePattern(kProbeName, PatternBenefit(1), context) {}
+      : RewritePattern(kProbeName, PatternBenefit(65'534), context) {}
   LogicalResult matchAndRewrite(Operation *,
                                 PatternRewriter &rewriter) const override {
     return innermostDriver->probe(
@@ -201,7 +205,7 @@ void Driver::discard(const void *address) {
 
 std::optional<bool> Driver::answer(Operation *op) {
   if (op->getName() == probeName)
-    return false;
+    return phase != Phase::Listing && mayCommit();
   // The driver first lists the ops, and only wants to know which to skip.
   if (phase == Phase::Listing) {
     if (options.mode == ConversionMode::Analysis)
@@ -319,21 +323,27 @@ llvm::Error Driver::checkBeforeCommit() {
 }
 
 LogicalResult Driver::probe(ConversionPatternRewriter &given) {
-  if (phase == Phase::Listing) {
-    rewriter = &given;
-    recorder.start(given.getImpl());
-    phase = Phase::Legalizing;
-    return success();
-  }
-  if (llvm::Error error = checkBeforeCommit())
-    run.refuse(std::move(error));
-  if (run.hasStopped())
+  if (phase != Phase::Listing)
     return failure();
-  recorder.finish(/*failed=*/false);
-  mustRevive = recorder.hasRolledBack();
-  // Failing here is the cheapest way to end an analysis: nothing is committed.
-  phase = Phase::Committing;
-  return success(options.mode != ConversionMode::Analysis);
+  rewriter = &given;
+  recorder.start(given.getImpl());
+  phase = Phase::Legalizing;
+  return success();
+}
+
+bool Driver::mayCommit() {
+  if (phase == Phase::Legalizing && !run.hasStopped()) {
+    if (llvm::Error error = checkBeforeCommit()) {
+      run.refuse(std::move(error));
+      return false;
+    }
+    recorder.finish(/*failed=*/false);
+    mustRevive = recorder.hasRolledBack();
+    phase = Phase::Committing;
+    if (options.mode == ConversionMode::Analysis)
+      run.stop();
+  }
+  return !run.hasStopped();
 }
 
 //===----------------------------------------------------------------------===//
@@ -352,7 +362,8 @@ Driver::Driver(Operation *root, const Job &job, const Target &target,
     this->options.didDiscard(address);
   };
   run.halt = [this](PatternRewriter &) {
-    recorder.current().result = Attempt::Declined;
+    if (!probing)
+      recorder.current().result = Attempt::Declined;
     return failure();
   };
   run.deferring = true;
@@ -398,14 +409,28 @@ void Driver::convert(ConversionResult &result) {
   Operation *ops[] = {&probes.front(), root, &probes.back()};
 
   bool converted = false;
+  std::optional<std::string> assertion;
   std::vector<Complaint> complaints = run.getVerifier().capture([&] {
-    converted =
-        succeeded(options.mode == ConversionMode::Full
-                      ? applyFullConversion(ops, asking, patterns, config)
-                      : applyPartialConversion(ops, asking, patterns, config));
+    // MLIR's patterns and folders assert on ops that the user's have left
+    // invalid. Jumping out leaks the driver's state, but the snapshot needs
+    // none of it.
+    assertion = trapAssertions([&] {
+      converted = succeeded(
+          options.mode == ConversionMode::Full
+              ? applyFullConversion(ops, asking, patterns, config)
+              : applyPartialConversion(ops, asking, patterns, config));
+    });
   });
   holder.reset();
   rewriter = nullptr;
+  if (assertion) {
+    run.refuse(
+        misuse("an assertion of MLIR failed" + recorder.describePlace() + ": " +
+               *assertion +
+               "; most likely an earlier pattern left an op invalid, or a type "
+               "was converted to one that MLIR's patterns do not expect"));
+    return recorder.abandon();
+  }
 
   bool committed =
       phase == Phase::Committing && options.mode != ConversionMode::Analysis;
@@ -425,7 +450,7 @@ void Driver::convert(ConversionResult &result) {
     run.markFailed();
     if (committed && !run.hasStopped())
       run.record(explainLeftoverCast(
-          scope, complaints.back().loc, *this,
+          scope, complaints.back(), *this,
           [&](Operation *op) { return recorder.makerOf(op); }));
     for (const Complaint &complaint : ArrayRef(complaints).drop_back())
       result.errors.push_back(complaint.str());

@@ -34,6 +34,9 @@ Error ConversionGuard::checkUsable(Value value) const {
 }
 
 Error ConversionGuard::checkChangeable(Operation *op) const {
+  // Callers pass the parent of a block.
+  if (!op)
+    return misuse("this block has been erased or replaced");
   if (isErased(op))
     return misuse(describe(op) + " has already been replaced or erased; it "
                                  "only stays until the conversion ends");

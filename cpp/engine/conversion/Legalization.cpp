@@ -6,6 +6,8 @@
 
 #include "engine/conversion/Legalization.h"
 
+#include "engine/support/Text.h"
+
 using namespace mlir;
 using namespace lathe;
 
@@ -209,6 +211,14 @@ void LegalizationRecorder::finish(bool failed) {
     discardFrom(0);
     run.notifyRolledBack(0);
   }
+}
+
+std::string LegalizationRecorder::describePlace() const {
+  if (!top)
+    return {};
+  std::string where = describe(top->op.loc);
+  return " on '" + top->op.name.getStringRef().str() +
+         (where.empty() ? "'" : "' at " + where);
 }
 
 std::optional<unsigned> LegalizationRecorder::makerOf(Operation *op) const {

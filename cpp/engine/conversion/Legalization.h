@@ -80,6 +80,11 @@ public:
   /// No more ops will be asked about. If `failed`, all has been rolled back.
   void finish(bool failed);
 
+  /// The driver was cut short, and what it made is lost.
+  void abandon() { discardFrom(0); }
+  /// Returns ` on 'op' at file:line:column` for the op that is being legalized.
+  std::string describePlace() const;
+
   bool hasChanged() const { return changed; }
   bool hasRolledBack() const { return undone; }
   size_t depth() const { return open.size(); }

@@ -138,8 +138,7 @@ Error GuardedRewriter::checkReplaceable(Operation *op, size_t numReplacements,
     if (value.getDefiningOp() == op)
       return misuse("cannot replace " + describe(op) +
                     " with itself; to update it, use modify_in_place");
-    if (op->getNumRegions() &&
-        op->isAncestor(value.getParentBlock()->getParentOp()))
+    if (op->getNumRegions() && ownerOf(value) && op->isAncestor(ownerOf(value)))
       return misuse("cannot replace " + describe(op) +
                     " with a value from inside it; move or inline that first");
   }

@@ -2,28 +2,13 @@
 
 from __future__ import annotations
 
+import inspect
+from functools import lru_cache
 from typing import Any
 
 from mlir import ir
 
 from ..errors import UsageError
-
-
-class _StandIn:
-    """Looks to the accessors of an op's class like the op, but with other operands."""
-
-    def __init__(self, op: ir.OpView, operands: list[Any]) -> None:
-        self._op, self.operands = op, operands
-
-    @property
-    def operation(self) -> _StandIn:
-        return self
-
-    def __getattr__(self, name: str) -> Any:
-        accessor = getattr(type(self._op), name, None)
-        if isinstance(accessor, property) and accessor.fget and not hasattr(ir.OpView, name):
-            return accessor.fget(self)
-        return getattr(self._op.operation, name)
 
 
 class Adaptor:
@@ -55,9 +40,18 @@ class Adaptor:
         return [value for entry in self.operands for value in (entry if isinstance(entry, list) else [entry])]
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        stand_in = _StandIn(self._op, self.operands)
-        if not hasattr(type(self._op), name):
-            raise AttributeError(f"the adaptor of {type(self._op).__name__} has no field '{name}'")
-        return getattr(stand_in, name)
+        if name not in ("attributes", "context", "regions", "results", "successors"):
+            raise AttributeError(f"this {type(self).__name__} has no field '{name}'")
+        return getattr(self._op.operation, name)
+
+
+@lru_cache(maxsize=1024)
+def adaptor_class(view: type[ir.OpView]) -> type[Adaptor]:
+    """Borrows the accessors of an op's class, which reach the operands through `self.operation`."""
+    fields = {
+        name: property(accessor.fget)
+        for name, accessor in inspect.getmembers(view, lambda member: isinstance(member, property))
+        if not hasattr(Adaptor, name) and accessor is not getattr(ir.OpView, name, None)
+    }
+    members = {**fields, "operation": property(lambda self: self), "__slots__": ()}
+    return type(f"{view.__name__}Adaptor", (Adaptor,), members)

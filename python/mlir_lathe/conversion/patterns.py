@@ -12,7 +12,7 @@ from .. import _lathe
 from ..errors import UsageError
 from ..rewrite.patterns import PatternSource, check_function, check_identity, source_of
 from ..rewrite.trees import OpName, op_name
-from .adaptor import Adaptor
+from .adaptor import adaptor_class
 from .converter import LLVMTypeConverter, Native, TypeConverter, check_converter
 from .rewriter import ConversionRewriter
 
@@ -108,7 +108,7 @@ def conversion_pattern(
             ) from None
 
         def call(op: ir.OpView, operands: list[Any], rewriter: ConversionRewriter) -> None:
-            adaptor = Adaptor(op, operands)
+            adaptor = adaptor_class(op.__class__)(op, operands)
             try:
                 function(op, adaptor, rewriter)
             finally:

@@ -273,6 +273,20 @@ def test_a_wrong_type_conversion():
         refused(match, lathe.conversion_patterns("arith-to-llvm", type_converter=converter))
 
 
+def test_a_pattern_of_mlir_meets_an_op_that_one_of_ours_broke():
+    def half_done(op, adaptor, rewriter):
+        with rewriter.modify_in_place(op):
+            op.attributes["my.done"] = number(1)
+            block = op.body.operations[0].entry_block
+            rewriter.apply_signature_conversion(block, [*block.arguments.types] * 2)
+
+    converter = mapping(i32="i64")
+    patterns = [lathe.conversion_pattern("builtin.module")(half_done), structure(converter)]
+    target = typed_target(converter)
+    target.add_dynamically_legal_op("builtin.module", lambda op: "my.done" in op.attributes)
+    refused("assertion of MLIR failed on 'func.func'", patterns, None, target)
+
+
 def test_recursion_that_is_not_bounded():
     refused("not bounded", becomes(arith.AddIOp, arith.AddIOp, has_bounded_rewrite_recursion=True))
 

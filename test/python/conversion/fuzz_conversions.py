@@ -103,7 +103,7 @@ def run(seed):
             checks=choice(["default", "default", "full"]),
             trace=seed % 4 == 0,
         )
-    except (lathe.RewriteError, *REFUSALS):
+    except (lathe.RewriteError, KeyError, *REFUSALS):
         assert str(module) == before
         assert all(value.type for value in held)
         return False

@@ -176,7 +176,7 @@ def test_an_adaptor_has_the_fields_of_its_op():
     @lathe.conversion_pattern(scf.ForOp)
     def look(op, adaptor, rewriter):
         seen.extend([adaptor.step == op.step, adaptor.initArgs[0].owner.name, len(adaptor.operands)])
-        with pytest.raises(AttributeError, match="ForOp has no field 'stepp'"):
+        with pytest.raises(AttributeError, match="ForOpAdaptor has no field 'stepp'"):
             _ = adaptor.stepp
         rewriter.replace_op(op, adaptor.initArgs)
 
