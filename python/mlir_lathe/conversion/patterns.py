@@ -108,7 +108,8 @@ def conversion_pattern(
             ) from None
 
         def call(op: ir.OpView, operands: list[Any], rewriter: ConversionRewriter) -> None:
-            adaptor = adaptor_class(op.__class__)(op, operands)
+            view: type = type(op)
+            adaptor = adaptor_class(view)(op, operands)
             try:
                 function(op, adaptor, rewriter)
             finally:

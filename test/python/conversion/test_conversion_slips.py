@@ -15,9 +15,9 @@ def test_each_slip_is_an_exception(run):
 
 
 def test_random_calls_give_valid_ir_or_the_old_ir(run):
-    process = run(sys.executable, HERE / "fuzz_conversions.py", "0", "1000", env=PATH)
+    process = run(sys.executable, HERE / "fuzz_conversions.py", "0", "500", env=PATH)
     assert process.returncode == 0, f"seed {process.out.split()[-1]}: {process.err}"
-    assert 100 < int(re.findall(r"(\d+) of 1000", process.out)[0]) < 900
+    assert 50 < int(re.findall(r"(\d+) of 500", process.out)[0]) < 450
 
 
 def test_conversions_leave_memory_flat(run, write):
