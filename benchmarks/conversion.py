@@ -1,14 +1,13 @@
-"""Times conversions against MLIR's own ways to do the same. Prints a Markdown table of the ratios."""
+"""Times our `scf-to-cf` against the pass. Prints a Markdown table of the ratios."""
 
 import argparse
-import time
 from collections.abc import Callable
 
-from mlir import ir, rewrite
-from mlir.dialects import arith
+from mlir import ir
 from mlir.passmanager import PassManager
 
 import mlir_lathe as lathe
+from measuring import print_table, race
 
 Task = Callable[[ir.Module], object]
 
@@ -37,16 +36,12 @@ def loops(count: int, per_function: int) -> str:
     return "\n".join(f"func.func @f{i}{rest}" for i in range(count // OPS_PER_LOOP // per_function))
 
 
-def chain(count: int) -> str:
-    ops = "".join(f"  %v{i + 1} = arith.addi %v{i}, %v0 : i32\n" for i in range(count))
-    return f"func.func @chain(%v0: i32) -> i32 {{\n{ops}  return %v{count} : i32\n}}"
-
-
-def converting(illegal: list[str], patterns: object, **options: object) -> Task:
+def scf_to_cf(checks: str) -> Task:
     target = lathe.ConversionTarget()
-    target.add_illegal_op(*illegal)
+    target.add_illegal_op("scf.for", "scf.if")
     target.mark_unknown_op_dynamically_legal(lambda op: True)
-    return lambda module: lathe.apply_partial_conversion(module, target, patterns, **options)
+    patterns = lathe.conversion_patterns("scf-to-cf")
+    return lambda module: lathe.apply_partial_conversion(module, target, patterns, checks=checks)
 
 
 def scf_pass(verify: bool) -> Task:
@@ -55,71 +50,24 @@ def scf_pass(verify: bool) -> Task:
     return lambda module: manager.run(module.operation)
 
 
-@lathe.conversion_pattern(arith.AddIOp)
-def add_to_xor(op, adaptor, rewriter):
-    rewriter.replace_op(op, arith.XOrIOp(adaptor.lhs, adaptor.rhs))
-
-
-def upstream_callback(module: ir.Module) -> None:
-    def add_to_xor(op, rewriter):
-        with rewriter.ip:
-            rewriter.replace_op(op, arith.XOrIOp(op.lhs, op.rhs).operation)
-
-    patterns = rewrite.RewritePatternSet()
-    patterns.add(arith.AddIOp, add_to_xor)
-    rewrite.apply_patterns_and_fold_greedily(module, patterns.freeze())
-
-
-def compare(source: str, ours: Task, theirs: Task, repeats: int, same: bool) -> tuple[float, float]:
-    """The least CPU time of each, over all threads. They take turns, so that noise reaches both."""
-    times: dict[Task, list[float]] = {ours: [], theirs: []}
-    results = set()
-    for repeat in range(repeats):
-        for task in (ours, theirs):
-            module = ir.Module.parse(source)
-            start = time.process_time()
-            task(module)
-            times[task].append(time.process_time() - start)
-            if repeat == 0:
-                results.add(str(module))
-    assert not same or len(results) == 1, "the two disagree"
-    return min(times[ours]), min(times[theirs])
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ops", type=int, default=100_000)
-    parser.add_argument("--repeats", type=int, default=5)
-    arguments = parser.parse_args()
-    scf = ["scf.for", "scf.if"], lathe.conversion_patterns("scf-to-cf")
-    print("| Task | Peer | Ours | Peer's | Ratio |\n|---|---|---|---|---|")
-    with ir.Context(), ir.Location.unknown():
-        rows = []
-        for size in (10, 100):
-            source, name = loops(arguments.ops, size), f"`scf-to-cf`, {size} loops in each function"
-            rows += [
-                (name, "`PassManager`", source, converting(*scf), scf_pass(True)),
-                (
-                    f"{name}, checks off",
-                    "without verifier",
-                    source,
-                    converting(*scf, checks="off"),
-                    scf_pass(False),
-                ),
-            ]
-        python = converting(["arith.addi"], add_to_xor)
-        rows.append(
-            (
-                "A Python pattern on each op",
-                "upstream's callback",
-                chain(arguments.ops),
-                python,
-                upstream_callback,
-            )
-        )
-        for name, peer, source, ours, theirs in rows:
-            a, b = compare(source, ours, theirs, arguments.repeats, same=ours is not python)
-            print(f"| {name} | {peer} | {a * 1000:.0f} ms | {b * 1000:.0f} ms | {a / b:.2f} |", flush=True)
+    parser.add_argument("--rounds", type=int, default=7)
+    options = parser.parse_args()
+    rows = []
+    with ir.Context():
+        for size in (10, 100, 1000):
+            drivers = {
+                "default": scf_to_cf("default"),
+                "pass": scf_pass(verify=True),
+                "off": scf_to_cf("off"),
+                "unverified pass": scf_pass(verify=False),
+            }
+            times, _ = race(loops(options.ops, size), drivers, options.rounds)
+            ratios = times["default"] / times["pass"], times["off"] / times["unverified pass"]
+            rows.append([f"{size * OPS_PER_LOOP:,}", *(f"{ratio:.2f}" for ratio in ratios)])
+    print_table(["Ops in each function", "`scf-to-cf` ÷ the pass", "Neither verifying"], rows)
 
 
 if __name__ == "__main__":

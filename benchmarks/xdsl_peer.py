@@ -21,7 +21,7 @@ class Square(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: arith.AddiOp, rewriter: PatternRewriter) -> None:
         if op.lhs is op.rhs:
-            rewriter.replace_op(op, arith.MuliOp(op.lhs, op.lhs))
+            rewriter.replace(op, arith.MuliOp(op.lhs, op.lhs))
 
 
 if __name__ == "__main__":

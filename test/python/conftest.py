@@ -1,10 +1,14 @@
 import os
+import signal
 import subprocess
 import sys
 import textwrap
 
 import pytest
 from mlir import ir
+
+# A shell ignores Ctrl-C for its background jobs, and the processes that we start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Freed memory is overwritten, so that reading it crashes.
 POISON = {"MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}

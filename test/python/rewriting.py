@@ -45,6 +45,21 @@ def chain(length):
     return function("\n".join([*lines, f"%r = arith.addi %v{length - 1}, %v{length - 1} : i32"]), "%v0: i32")
 
 
+LOOP = """
+    %c0 = arith.constant 0 : index
+    %r = scf.for %i = %c0 to %n step %n iter_args(%sum = %a) -> i32 {
+      %0 = arith.muli %sum, %a : i32
+      %1 = arith.subi %0, %sum : i32
+      scf.yield %1 : i32
+    }
+"""
+
+
+def loop():
+    """A function with one `scf.for`."""
+    return function(LOOP, "%a: i32, %n: index")
+
+
 def number(value):
     return ir.IntegerAttr.get(ir.IntegerType.get_signless(64), value)
 

@@ -36,6 +36,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     for number in signal.SIGHUP, signal.SIGINT, signal.SIGTERM:
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, stop)
+    # A signal that reaches another thread, or comes just before a wait, does not end that wait. A tick does.
+    signal.signal(signal.SIGALRM, lambda *_: None)
+    signal.setitimer(signal.ITIMER_REAL, 0.25, 0.25)
     try:
         options, stages = parse_arguments(sys.argv[1:] if argv is None else argv)
         _run(options, stages)
@@ -44,6 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except _Stopped as stopped:
         return 128 + int(stopped.args[0])
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
     return 0
 
 

@@ -2,11 +2,14 @@ import re
 import sys
 from pathlib import Path
 
+import pytest
+
 HERE = Path(__file__).parent
 
 
-def test_each_slip_is_an_exception(run):
-    process = run(sys.executable, "-m", "pytest", "-v", "-p", "no:cacheprovider", HERE / "slips.py")
+@pytest.mark.parametrize("cases", ["slips.py", "stale_handles.py"])
+def test_each_slip_is_an_exception(run, cases):
+    process = run(sys.executable, "-m", "pytest", "-v", "-p", "no:cacheprovider", HERE / cases)
     assert process.returncode == 0, process.out[-4000:] + process.err
 
 
@@ -34,15 +37,12 @@ def test_handles_from_before_the_import_expire_too(script):
 
 
 def test_runs_leave_memory_flat(script):
-    text = """
-        import ctypes, gc, sys
+    text = f"""
+        import itertools, sys
+        sys.path.insert(0, {str(HERE.parent)!r})
+        from heap import growth
         from mlir.dialects import arith
-
-        class Heap(ctypes.Structure):
-            _fields_ = [(name, ctypes.c_size_t) for name in "a b c d mapped f g used i j".split()]
-
-        mallinfo = ctypes.CDLL(None).mallinfo2
-        mallinfo.restype = Heap
+        from rewriting import chain, on_addi
 
         def succeed(op, rewriter):
             rewriter.replace_op(op, arith.muli(op.lhs, op.rhs))
@@ -57,24 +57,19 @@ def test_runs_leave_memory_flat(script):
         def break_ir(op, rewriter):
             rewriter.replace_op(op, arith.constant(ir.IndexType.get(), 0))
 
-        def measure(body, count):
-            text = "func.func @f(%a: i32) -> i32 { %0 = arith.addi %a, %a : i32 return %0 : i32 }"
-            for run in range(count):
-                module, pattern = ir.Module.parse(text), lathe.pattern("arith.addi")(body)
-                try:
-                    lathe.apply_patterns_greedily(module, pattern, atomic=run % 2 == 0)
-                except (KeyError, lathe.UsageError, lathe.RewriteError):
-                    assert body is not succeed
-            gc.collect()
-            heap = mallinfo()
-            return heap.used + heap.mapped, sys.getallocatedblocks()
+        def run():
+            try:
+                lathe.apply_patterns_greedily(chain(1), on_addi(body), atomic=next(atomic))
+            except (KeyError, lathe.UsageError, lathe.RewriteError):
+                assert body is not succeed
+            else:
+                assert body is succeed
 
+        atomic = itertools.cycle([False, True])
         with ir.Context():
             for body in (succeed, fail, misuse, break_ir):
-                before, after = measure(body, 200), measure(body, 2000)
-                print(after[0] - before[0], after[1] - before[1])
+                print(*growth(run))
     """
-    growth = [line.split() for line in script(text).splitlines()]
-    assert len(growth) == 4
-    # The smallest leak would be 32 bytes or one object in each of the 2,000 runs.
-    assert all(int(size) < 32_000 and int(objects) < 1000 for size, objects in growth), growth
+    growths = [line.split() for line in script(text).splitlines()]
+    assert len(growths) == 4
+    assert all(int(size) < 32_000 and int(objects) < 1000 for size, objects in growths), growths
