@@ -26,7 +26,7 @@ test-install:
 	test/install.sh wheel $(PYTHON)
 	test/install.sh git $(PYTHON)
 
-# CORPUS is a folder of .mlir files to canonicalize.
+# CORPUS is a folder whose comparable.txt lists .mlir files to canonicalize.
 bench: build build/xdsl
 	cmake -S benchmarks/peer -B build/peer -G Ninja -DCMAKE_BUILD_TYPE=Release -DPython_EXECUTABLE=$(BIN)/python
 	cmake --build build/peer

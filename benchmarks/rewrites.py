@@ -5,10 +5,13 @@ Run it with `make bench`, which builds the C++ peer and installs xDSL.
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import time
+import warnings
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import cpp_peer
@@ -68,23 +71,37 @@ def time_chain(source: str, rounds: int, xdsl: Path) -> dict[str, float]:
 
 
 def canonicalize_ratio(corpus: Path, rounds: int) -> float:
-    """Over the ten largest files that parse whole. Each side builds its patterns anew for each file."""
+    """Over the ten largest files that stock MLIR accepts, one chunk at a time. Both sides reuse their patterns."""
 
-    def run_pass(module: ir.Module) -> None:
-        manager = PassManager.parse("builtin.module(canonicalize)")
-        manager.enable_verifier(False)
-        manager.run(module.operation)
+    def is_accepted(path: Path) -> bool:
+        command = [
+            "mlir-opt-22",
+            path,
+            "--split-input-file",
+            "--allow-unregistered-dialect",
+            "--canonicalize",
+        ]
+        return subprocess.run(command, capture_output=True).returncode == 0
 
-    drivers = {"pass": run_pass, "ours": lambda module: lathe.canonicalize(module, checks="off")}
-    times = []
-    for path in sorted(corpus.rglob("*.mlir"), key=lambda path: -path.stat().st_size):
-        try:
-            times.append(race(path.read_text(), drivers, 4 * rounds)[0])
-        except ir.MLIRError:
-            continue
-        if len(times) == 10:
-            break
-    return sum(each["ours"] for each in times) / sum(each["pass"] for each in times)
+    listed = [corpus / name for name in (corpus / "comparable.txt").read_text().split()]
+    largest = islice(filter(is_accepted, sorted(listed, key=lambda path: -path.stat().st_size)), 10)
+    chunks = [chunk for path in largest for chunk in re.split("// -----(?!-)", path.read_text())]
+    best, results = {"pass": float("inf"), "ours": float("inf")}, {}
+    for side in rounds * list(best):
+        # Parsing a resource twice in one context renames it.
+        with ir.Context() as context:
+            context.allow_unregistered_dialects = True
+            manager = PassManager.parse("builtin.module(canonicalize)")
+            manager.enable_verifier(False)
+            modules = [ir.Module.parse(chunk).operation for chunk in chunks]
+            start = time.process_time()
+            for module in modules:
+                manager.run(module) if side == "pass" else lathe.canonicalize(module, checks="off")
+            best[side] = min(best[side], time.process_time() - start)
+            results[side] = list(map(str, modules))
+    if results["ours"] != results["pass"]:
+        raise SystemExit("canonicalize gives other IR than the pass")
+    return best["ours"] / best["pass"]
 
 
 def scaling_rows(size: int, rounds: int) -> Iterator[Row]:
@@ -167,13 +184,13 @@ def targets(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--xdsl", type=Path, required=True, help="the folder that xDSL is installed in")
-    parser.add_argument("--corpus", type=Path, help="a folder of .mlir files to canonicalize")
+    parser.add_argument("--corpus", type=Path, help="a folder whose comparable.txt lists .mlir files")
     parser.add_argument("--ops", type=int, default=100_000)
     parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
 
-    with ir.Context() as context:
-        context.allow_unregistered_dialects = True
+    warnings.simplefilter("ignore", lathe.DeadCodeWarning)
+    with ir.Context():
         chains = {
             name: time_chain(w.chain(options.ops, one_in), options.rounds, options.xdsl)
             for name, one_in in [("every op matches", 1), ("one in 50 matches", 50)]

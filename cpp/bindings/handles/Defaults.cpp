@@ -6,6 +6,8 @@
 
 #include "bindings/handles/Defaults.h"
 
+#include "bindings/handles/Factory.h"
+
 using namespace mlir;
 using namespace lathe;
 using namespace lathe::upstream;
@@ -29,9 +31,8 @@ PyInsertionPoint *lathe::defaultInsertionPoint() {
 
 void lathe::setDefaultInsertionPoint(const PyOperationRef &before,
                                      Block *block) {
-  static nb::handle type = nb::type<PyInsertionPoint>();
-  PyBlock home(handleOf(block->getParentOp()), wrap(block));
-  nb::object point = nb::inst_alloc(type);
+  PyBlock home(sharedHandleOf(block->getParentOp()), wrap(block));
+  nb::object point = allocateHandle<PyInsertionPoint>();
   new (nb::inst_ptr<PyInsertionPoint>(point))
       PyInsertionPoint(std::move(home), before);
   nb::inst_mark_ready(point);

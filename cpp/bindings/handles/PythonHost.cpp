@@ -27,7 +27,7 @@ HandleListener &lathe::pythonHandles() {
 }
 
 PythonHost::PythonHost(ArrayRef<Operation *> ops)
-    : context(ops.front()->getContext()),
+    : cache(ops.front()->getContext()),
       lastYield(std::chrono::steady_clock::now()) {
   for (Operation *op : ops)
     Frame::checkNoneAround(op, "a driver");

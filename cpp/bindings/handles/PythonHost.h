@@ -7,6 +7,7 @@
 #ifndef LATHE_BINDINGS_HANDLES_PYTHONHOST_H
 #define LATHE_BINDINGS_HANDLES_PYTHONHOST_H
 
+#include "bindings/handles/Factory.h"
 #include "bindings/handles/Handles.h"
 #include "bindings/support/Callback.h"
 #include "engine/run/Host.h"
@@ -52,7 +53,7 @@ public:
   void muteCallbacks(bool muted) override { trap.setMuted(muted); }
 
 private:
-  KnownContext context;
+  HandleCache cache;
   ExceptionTrap trap;
   handles::Redirection redirection;
   std::chrono::steady_clock::time_point lastYield;

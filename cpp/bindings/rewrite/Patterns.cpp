@@ -272,6 +272,8 @@ void lathe::bindPatterns(nb::module_ &m) {
                    [](PyLibrary &self) {
                      return self.library && !self.library->sharesMatching();
                    })
+      .def("release_context",
+           [](PyLibrary &self) { self.context = nb::none(); })
       .def("add_pattern", addPattern)
       .def("add_canonicalization_patterns", [](PyLibrary &self) {
         RewritePatternSet set(self.getContext());

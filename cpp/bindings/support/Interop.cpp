@@ -6,7 +6,7 @@
 
 #include "bindings/support/Interop.h"
 
-#include "bindings/dialect/Hooks.h"
+#include "bindings/handles/Factory.h"
 #include "bindings/handles/Handles.h"
 #include "engine/run/Ancestry.h"
 #include "engine/run/Run.h"
@@ -22,24 +22,6 @@ void lathe::setUsageError(const char *message) {
   PyErr_SetString(type.ptr(), message);
 }
 
-static thread_local PyMlirContextRef *knownContext = nullptr;
-
-static PyMlirContextRef contextRef(MLIRContext *context) {
-  if (knownContext && unwrap((*knownContext)->get()) == context)
-    return *knownContext;
-  return PyMlirContext::forContext(wrap(context));
-}
-
-KnownContext::KnownContext(MLIRContext *context)
-    : handle(contextRef(context)), outer(std::exchange(knownContext, &handle)) {
-}
-
-KnownContext::~KnownContext() { knownContext = outer; }
-
-PyOperationRef lathe::handleOf(Operation *op) {
-  return PyOperation::forOperation(contextRef(op->getContext()), wrap(op));
-}
-
 nb::object lathe::toPython(MLIRContext *context) {
   return contextRef(context).releaseObject();
 }
@@ -49,22 +31,6 @@ nb::object lathe::toPython(Operation *op) {
     return nb::none();
   PyOperationRef handle = handleOf(op);
   return viewOf(handle);
-}
-
-/// Does what `createOpView` does, without its two calls through Python.
-nb::object lathe::viewOf(PyOperationRef &op) {
-  static auto *base = (PyTypeObject *)nb::type<PyOpView>().ptr();
-  OperationName name = unwrap(op->get())->getName();
-  std::optional<nb::object> type = definedClassOf(name);
-  if (!type)
-    type = PyGlobals::get().lookupOperationClass(name.getStringRef());
-  if (!type || !PyType_Check(type->ptr()) ||
-      ((PyTypeObject *)type->ptr())->tp_new != base->tp_new)
-    return op->createOpView();
-  nb::object view = nb::inst_alloc(*type);
-  new (nb::inst_ptr<PyOpView>(view)) PyOpView(op.getObject());
-  nb::inst_mark_ready(view);
-  return view;
 }
 
 nb::object lathe::toPython(Region *region) {
@@ -93,7 +59,7 @@ nb::object lathe::toPython(Value value) {
   Operation *owner = ownerOf(value);
   if (!owner)
     owner = keeperOf(value.getParentBlock());
-  return PyValue(handleOf(owner), wrap(value)).maybeDownCast();
+  return makeValue(value, handleOf(owner));
 }
 
 nb::object lathe::toPython(Type type) {
@@ -110,7 +76,7 @@ nb::object lathe::toPython(Attribute attribute) {
 }
 
 nb::object lathe::toPython(Location loc) {
-  return nb::cast(PyLocation(contextRef(loc.getContext()), wrap(loc)));
+  return makeHandle<PyLocation>(contextRef(loc.getContext()), wrap(loc));
 }
 
 void lathe::throwExpected(StringRef expected, nb::handle object) {

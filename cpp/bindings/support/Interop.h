@@ -67,17 +67,6 @@ nb::list toPythonList(Range &&range) {
   return list;
 }
 
-/// While it lives, this thread need not look up the handle of `context`.
-class KnownContext {
-public:
-  explicit KnownContext(mlir::MLIRContext *context);
-  KnownContext(const KnownContext &) = delete;
-  ~KnownContext();
-
-private:
-  upstream::PyMlirContextRef handle, *outer;
-};
-
 /// Returns the handle that `object` is, or null. `nb::try_cast` would look the
 /// class up each time.
 template <typename Handle>

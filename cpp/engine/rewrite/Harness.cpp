@@ -64,6 +64,8 @@ llvm::Expected<Outcome> Harness::execute(ArrayRef<Operation *> roots,
 }
 
 void Harness::noteUnvisitedRoot(Operation *op) {
+  if (!job.patterns.hasUserPatterns())
+    return;
   for (auto [index, entry] : llvm::enumerate(job.patterns.getEntries())) {
     // Patterns that share a matcher are tried together.
     unsigned first = index;
@@ -123,14 +125,20 @@ void Harness::iterate(ArrayRef<Operation *> ops, GreedyRewriteConfig config,
   Outcome &outcome = run.getOutcome();
   int64_t limit = config.getMaxIterations();
   bool singly = config.getStrictness() == GreedyRewriteStrictness::AnyOp;
-  if (singly)
-    config.setMaxIterations(1);
+  // Each call sorts the patterns, and MLIR has many. If they are all there is,
+  // nobody needs to see the end of the first iteration.
+  bool unattended = !job.observe && !job.patterns.hasUserPatterns() &&
+                    (limit == kNoLimit || limit >= 6) &&
+                    config.getRegionSimplificationLevel() !=
+                        GreedySimplifyRegionLevel::Aggressive;
   listenTo(config);
 
   while (outcome.iterations != limit) {
     // Few runs that converge still change anything after two iterations.
     if (!singly || outcome.iterations >= 2 || (limit != kNoLimit && limit < 6))
       history.wake();
+    if (singly)
+      config.setMaxIterations(unattended && !outcome.iterations ? 2 : 1);
     bool converged = true;
     for (Operation *op : ops) {
       for (Region &next : op->getRegions()) {
@@ -145,7 +153,7 @@ void Harness::iterate(ArrayRef<Operation *> ops, GreedyRewriteConfig config,
     endIteration();
     if (run.hasStopped())
       return;
-    outcome.iterations = singly ? outcome.iterations + 1 : limit;
+    outcome.iterations += config.getMaxIterations();
     if (agree ? agree(converged) : converged)
       return;
   }

@@ -85,6 +85,11 @@ public:
   mlir::MLIRContext *getContext() const { return patterns.getContext(); }
   llvm::ArrayRef<Entry> getEntries() const { return entries; }
 
+  bool hasUserPatterns() const {
+    return llvm::any_of(
+        entries, [](const Entry &entry) { return !entry.source.empty(); });
+  }
+
   /// A run counts only the tries of the first of the patterns that share a
   /// matcher. This derives the others.
   void completeCounts(llvm::MutableArrayRef<Counts> counts) const;

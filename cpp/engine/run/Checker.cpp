@@ -128,7 +128,7 @@ void Checker::endStep(const Step &step) {
     return (void)(full && verifyLastStep());
 
   std::optional<Complaint> doubt = run.getVerifier().check(
-      step.root.loc, [&] { return local.looksValid(); });
+      step.root.loc, [&] { return local.looksValid(!run.isInputVerified()); });
   // An op's own verifier is never wrong, also about IR outside the roots. And
   // verifying everything may meet the same assertion on another thread.
   if (doubt && !doubt->message.empty())

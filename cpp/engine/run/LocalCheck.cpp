@@ -191,7 +191,31 @@ bool lathe::verifiesAlone(Operation *op) {
   return !op->isRegistered() || succeeded(op->getName().verifyInvariants(op));
 }
 
-bool LocalCheck::looksValid() {
+/// Hashes what the verifier of an op without regions usually looks at.
+static uint64_t looksOf(Operation *op) {
+  uint64_t hash = op->hashProperties();
+  auto mix = [&](const void *pointer) {
+    hash = llvm::rotl(hash ^ reinterpret_cast<uintptr_t>(pointer), 29) *
+           0x9e3779b97f4a7c15;
+  };
+  mix(op->getName().getAsOpaquePointer());
+  mix(op->getParentOp()->getName().getAsOpaquePointer());
+  mix(op->getRawDictionaryAttrs().getAsOpaquePointer());
+  for (OpOperand &operand : op->getOpOperands())
+    mix(operand.get().getType().getAsOpaquePointer());
+  mix(nullptr);
+  for (OpResult result : op->getResults())
+    mix(result.getType().getAsOpaquePointer());
+  // The largest keys are reserved in a `DenseSet`.
+  return hash >> 1;
+}
+
+bool Lookalikes::isRepeat(Operation *op) {
+  return !op->getNumRegions() && !op->getNumSuccessors() && op->getNextNode() &&
+         !seen.insert(looksOf(op)).second;
+}
+
+bool LocalCheck::looksValid(bool sparing) {
   // The order is the verifier's own: each stage relies on the earlier ones.
   for (Operation *op : ops.get()) {
     Operation *previous = op->getBlock() ? op->getPrevNode() : nullptr;
@@ -215,7 +239,9 @@ bool LocalCheck::looksValid() {
         return false;
 
   for (Operation *op : ops.get())
-    if (op->getBlock() && !(verifiesAlone(op) && operandsDominate(op)))
+    if (op->getBlock() &&
+        !(((sparing && lookalikes.isRepeat(op)) || verifiesAlone(op)) &&
+          operandsDominate(op)))
       return false;
   for (Operation *op : reshaped.get())
     for (Region &region : op->getRegions())

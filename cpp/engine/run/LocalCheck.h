@@ -20,6 +20,16 @@ bool isWellFormed(mlir::Block &block);
 /// Runs the verifier of `op` that does not look into its regions.
 bool verifiesAlone(mlir::Operation *op);
 
+/// Spots plain ops that look like an earlier one, and so most likely verify
+/// too.
+class Lookalikes {
+public:
+  bool isRepeat(mlir::Operation *op);
+
+private:
+  llvm::DenseSet<uint64_t> seen;
+};
+
 /// Finds out whether a step broke the IR in time that depends on the step and
 /// not on the IR, given that it was valid before. It only raises a suspicion:
 /// MLIR's verifier has the last word, and supplies the message.
@@ -34,8 +44,9 @@ public:
   void inserted(mlir::Block *block, mlir::Region *previous);
   void erased(mlir::Block *block);
 
-  /// Reports errors through the context, as verifiers do.
-  bool looksValid();
+  /// Reports errors through the context, as verifiers do. If `sparing`, it
+  /// leaves lookalikes to the verification at the end of the run.
+  bool looksValid(bool sparing);
 
   /// Whether the step changed control flow or symbols. Both can break ops that
   /// it never touched, which `looksValid` does not see.
@@ -65,6 +76,7 @@ private:
   /// How many of the next modifications are known to be harmless.
   size_t harmless = 0;
 
+  Lookalikes lookalikes;
   BlockOrder order;
   mlir::DominanceInfo blockDominance;
 };

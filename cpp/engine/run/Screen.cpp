@@ -11,25 +11,6 @@
 using namespace mlir;
 using namespace lathe;
 
-/// Hashes what the verifier of an op without regions usually looks at.
-static uint64_t looksOf(Operation *op) {
-  uint64_t hash = op->hashProperties();
-  auto mix = [&](const void *pointer) {
-    hash = llvm::rotl(hash ^ reinterpret_cast<uintptr_t>(pointer), 29) *
-           0x9e3779b97f4a7c15;
-  };
-  mix(op->getName().getAsOpaquePointer());
-  mix(op->getParentOp()->getName().getAsOpaquePointer());
-  mix(op->getRawDictionaryAttrs().getAsOpaquePointer());
-  for (OpOperand &operand : op->getOpOperands())
-    mix(operand.get().getType().getAsOpaquePointer());
-  mix(nullptr);
-  for (OpResult result : op->getResults())
-    mix(result.getType().getAsOpaquePointer());
-  // The largest keys are reserved in a `DenseSet`.
-  return hash >> 1;
-}
-
 bool lathe::passesScreen(Operation *root, ArrayRef<Operation *> ops) {
   SmallVector<Operation *> parents;
   auto isSound = [&](Operation *op) {
@@ -43,7 +24,7 @@ bool lathe::passesScreen(Operation *root, ArrayRef<Operation *> ops) {
   if (!isSound(root))
     return false;
 
-  llvm::DenseSet<uint64_t> seen;
+  Lookalikes lookalikes;
   // Most operands are defined earlier in their own block. The rest need every
   // block to be sound first.
   SmallVector<OpOperand *> distant;
@@ -58,9 +39,7 @@ bool lathe::passesScreen(Operation *root, ArrayRef<Operation *> ops) {
                    : value.getParentBlock() != op->getBlock())
         distant.push_back(&operand);
     }
-    bool plain =
-        !op->getNumRegions() && !op->getNumSuccessors() && op->getNextNode();
-    if ((!plain || seen.insert(looksOf(op)).second) && !isSound(op))
+    if (!lookalikes.isRepeat(op) && !isSound(op))
       return false;
   }
 

@@ -23,7 +23,13 @@ from ..explain.report import Report
 from ..explain.trace import make_trace
 from ..explain.trace_format import Recording
 from .config import GreedyConfig
-from .pattern_set import Patterns, PatternSet, canonicalization_patterns, compile_patterns
+from .pattern_set import (
+    Patterns,
+    PatternSet,
+    canonicalization_patterns,
+    compile_canonicalization,
+    compile_patterns,
+)
 from .running import Checks, Job, Root, conclude, explain_events, make_job
 
 _DEFAULT = GreedyConfig()
@@ -137,7 +143,12 @@ def canonicalize(
     failure: the report says so.
     """
     config = _config(config, _CANONICALIZE)
-    compiled = compile_patterns([canonicalization_patterns(), patterns], _lathe.context_of(op))
+    context, extra = _lathe.context_of(op), PatternSet(patterns)
+    compiled = (
+        compile_patterns([canonicalization_patterns(), extra], context)
+        if extra
+        else compile_canonicalization(context)
+    )
     job = make_job(compiled, checks, trace, atomic)
     outcome = Outcome(*_lathe.apply_greedily(op, job, config._fields, must_converge=False))
     return conclude(job, outcome, _findings(job, outcome, op, config, unconverged="warning"))

@@ -13,6 +13,8 @@ from .patterns import Pattern, PatternSource
 
 Patterns: TypeAlias = "PatternSource | Iterable[Patterns]"
 
+_KEPT = "_lathe_canonicalization"
+
 
 class Compiled(NamedTuple):
     library: _lathe.Library
@@ -93,6 +95,20 @@ class _Canonicalization(PatternSource):
 
     def __repr__(self) -> str:
         return "canonicalization_patterns()"
+
+
+def compile_canonicalization(context: ir.Context) -> Compiled:
+    """MLIR's patterns alone. They take a millisecond to make, so the context keeps them."""
+    # The contexts that MLIR itself makes have no attributes.
+    kept: dict[str, tuple[int, Compiled]] = getattr(context, "__dict__", {})
+    version = _lathe.count_registered_ops(context)
+    known, compiled = kept.get(_KEPT, (None, None))
+    if compiled is None or known != version:
+        compiled = compile_patterns(_Canonicalization(), context)
+        # The garbage collector could not see this cycle.
+        compiled.library.release_context()
+        kept[_KEPT] = (version, compiled)
+    return compiled
 
 
 def canonicalization_patterns() -> PatternSource:

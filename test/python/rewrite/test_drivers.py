@@ -132,6 +132,15 @@ def test_canonicalize_agrees_with_the_pass():
     assert report.stats["AddIAddConstant"].applied == 1
 
 
+def test_canonicalize_keeps_no_context_alive():
+    gc.collect()
+    before = ir.Context._get_live_count()
+    with ir.Context():
+        assert lathe.canonicalize(function(FOLDABLE)).changed
+        assert lathe.canonicalize(function(FOLDABLE)).changed
+    assert ir.Context._get_live_count() == before
+
+
 def test_mlirs_patterns_mix_with_python_ones():
     @lathe.pattern(arith.SubIOp)
     def negate_constant(op, rewriter):

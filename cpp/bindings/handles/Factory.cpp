@@ -1,0 +1,101 @@
+//===- Factory.cpp - Making handles quickly -------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "bindings/handles/Factory.h"
+
+#include "bindings/dialect/Hooks.h"
+
+using namespace mlir;
+using namespace lathe;
+using namespace lathe::upstream;
+
+static thread_local HandleCache *innermostCache = nullptr;
+
+static HandleCache *cacheFor(MLIRContext *context) {
+  HandleCache *cache = innermostCache;
+  return cache && unwrap(cache->context.referrent->get()) == context ? cache
+                                                                     : nullptr;
+}
+
+HandleCache::HandleCache(MLIRContext *context)
+    : context(contextRef(context)), outer(std::exchange(innermostCache, this)) {
+}
+
+HandleCache::~HandleCache() { innermostCache = outer; }
+
+PyMlirContextRef lathe::contextRef(MLIRContext *context) {
+  HandleCache *cache = cacheFor(context);
+  return cache ? cache->context : PyMlirContext::forContext(wrap(context));
+}
+
+PyOperationRef lathe::handleOf(Operation *op) {
+  nb::object object =
+      makeHandle<PyOperation>(contextRef(op->getContext()), wrap(op));
+  auto *handle = nb::inst_ptr<PyOperation>(object);
+  handle->handle = object;
+  return {handle, std::move(object)};
+}
+
+PyOperationRef lathe::sharedHandleOf(Operation *op) {
+  HandleCache *cache = cacheFor(op->getContext());
+  if (!cache)
+    return handleOf(op);
+  if (!cache->shared || unwrap((*cache->shared)->operation) != op ||
+      !(*cache->shared)->valid)
+    cache->shared.emplace(handleOf(op));
+  return *cache->shared;
+}
+
+static nb::object viewClassOf(OperationName name) {
+  static auto *base = (PyTypeObject *)nb::type<PyOpView>().ptr();
+  std::optional<nb::object> type = definedClassOf(name);
+  if (!type)
+    type = PyGlobals::get().lookupOperationClass(name.getStringRef());
+  if (!type)
+    return nb::borrow((PyObject *)base);
+  bool plain = PyType_Check(type->ptr()) &&
+               ((PyTypeObject *)type->ptr())->tp_new == base->tp_new;
+  return plain ? *type : nb::object();
+}
+
+/// Returns `cache[key]`, which `compute` gives if need be. It may run Python.
+template <typename Map, typename Key, typename Compute>
+static auto remembered(Map *cache, Key key, Compute compute) {
+  if (!cache)
+    return compute();
+  if (auto known = cache->find(key); known != cache->end())
+    return known->second;
+  auto result = compute();
+  cache->try_emplace(key, result);
+  return result;
+}
+
+nb::object lathe::viewOf(PyOperationRef &op) {
+  OperationName name = unwrap(op->get())->getName();
+  HandleCache *cache = cacheFor(name.getContext());
+  nb::object type = remembered(cache ? &cache->viewClasses : nullptr, name,
+                               [&] { return viewClassOf(name); });
+  if (!type)
+    return op->createOpView();
+  nb::object view = nb::inst_alloc(type);
+  new (nb::inst_ptr<PyOpView>(view)) PyOpView(op.object);
+  nb::inst_mark_ready(view);
+  return view;
+}
+
+nb::object lathe::makeValue(Value value, PyOperationRef owner) {
+  Type type = value.getType();
+  HandleCache *cache = cacheFor(type.getContext());
+  if (!cache || remembered(&cache->hasCaster, type.getTypeID(), [&] {
+        return PyGlobals::get()
+            .lookupValueCaster(wrap(type.getTypeID()), wrap(&type.getDialect()))
+            .has_value();
+      }))
+    return PyValue(std::move(owner), wrap(value)).maybeDownCast();
+  return isa<OpResult>(value)
+             ? makeHandle<PyOpResult>(std::move(owner), wrap(value))
+             : makeHandle<PyBlockArgument>(std::move(owner), wrap(value));
+}
