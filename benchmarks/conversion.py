@@ -1,15 +1,12 @@
 """Times our `scf-to-cf` against the pass. Prints a Markdown table of the ratios."""
 
 import argparse
-from collections.abc import Callable
 
 from mlir import ir
 from mlir.passmanager import PassManager
 
 import mlir_lathe as lathe
-from measuring import print_table, race
-
-Task = Callable[[ir.Module], object]
+from measuring import Driver, print_table, race
 
 LOOP = """
   %r{i} = scf.for %i = %lb to %ub step %s iter_args(%sum = %r{before}) -> i32 {{
@@ -36,7 +33,7 @@ def loops(count: int, per_function: int) -> str:
     return "\n".join(f"func.func @f{i}{rest}" for i in range(count // OPS_PER_LOOP // per_function))
 
 
-def scf_to_cf(checks: str) -> Task:
+def scf_to_cf(checks: str) -> Driver:
     target = lathe.ConversionTarget()
     target.add_illegal_op("scf.for", "scf.if")
     target.mark_unknown_op_dynamically_legal(lambda op: True)
@@ -44,7 +41,7 @@ def scf_to_cf(checks: str) -> Task:
     return lambda module: lathe.apply_partial_conversion(module, target, patterns, checks=checks)
 
 
-def scf_pass(verify: bool) -> Task:
+def scf_pass(verify: bool) -> Driver:
     manager = PassManager.parse("builtin.module(convert-scf-to-cf)")
     manager.enable_verifier(verify)
     return lambda module: manager.run(module.operation)

@@ -1,18 +1,22 @@
 """Timing contenders side by side."""
 
 import gc
+import itertools
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from mlir import ir
 
+from inputs import chain
+
+Driver = Callable[[ir.Module], object]
 Key = TypeVar("Key")
 
 
 def race(
     source: str,
-    drivers: Mapping[Key, Callable[[ir.Module], object]],
+    drivers: Mapping[Key, Driver],
     rounds: int,
     clock: Callable[[], float] = time.process_time,
 ) -> tuple[dict[Key, float], str]:
@@ -37,7 +41,22 @@ def race(
     return best, expected
 
 
+def time_calls(driver: Driver, handles: int, rounds: int) -> float:
+    """The best time of a call on a chain of ten ops, while the program holds that many other handles."""
+    crowd = ir.Module.parse(chain(handles))
+    held = list(crowd.body.operations[0].regions[0].blocks[0])
+    best = float("inf")
+    for _ in range(4 * rounds):
+        modules = [ir.Module.parse(chain(10)) for _ in range(300)]
+        start = time.process_time()
+        for module in modules:
+            driver(module)
+        best = min(best, (time.process_time() - start) / len(modules))
+    del held
+    return best
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    for row in [header, ["---"] * len(header), *rows]:
-        print("|", " | ".join(row), "|")
-    print(flush=True)
+    for row in itertools.chain([header, ["---"] * len(header)], rows):
+        print("|", " | ".join(row), "|", flush=True)
+    print()

@@ -4,6 +4,7 @@ Run it with `make bench`, which builds the C++ peer and installs xDSL.
 """
 
 import argparse
+import json
 import os
 import re
 import subprocess
@@ -13,6 +14,7 @@ import warnings
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import cpp_peer
 from mlir import ir
@@ -22,12 +24,14 @@ from mlir.passmanager import PassManager
 import mlir_lathe as lathe
 import scaling
 import workloads as w
-from measuring import print_table, race
+from inputs import chain, small_functions, with_constants
+from measuring import Driver, print_table, race, time_calls
+from upstream_peer import CALLBACK, square_for_upstream
 
 HERE = Path(__file__).parent
 CPP, RULE, CHECKED = "C++ pattern", "Our rule", "Our rule, default checks"
 TREE, TREE_CHECKED = "Our tree with a Python body", "Our tree with a Python body, default checks"
-UNCHANGED, UPSTREAM, XDSL = "Upstream's function, run by us", "Upstream's Python callback", "xDSL"
+UNCHANGED, XDSL = "Upstream's function, run by us", "xDSL"
 THREADS = "Our rule, two threads"
 
 Row = list[str]
@@ -41,7 +45,7 @@ def at_least(what: str, workload: str, ratio: float, limit: float) -> Row:
     return [what, workload, f"{ratio:.2f}", f"at least {limit:g}", "yes" if ratio >= limit else "**no**"]
 
 
-def native(name: str, rules: object) -> dict[str, w.Driver]:
+def native(name: str, rules: object) -> dict[str, Driver]:
     peer = cpp_peer.Patterns(name, ir.Context.current)
     return {CPP: peer.apply, RULE: w.ours(rules), CHECKED: w.ours(rules, "default")}
 
@@ -57,21 +61,29 @@ def time_xdsl(source: str, expected: str, folder: Path) -> float:
     return float(seconds)
 
 
-def time_chain(source: str, rounds: int, xdsl: Path) -> dict[str, float]:
+def ask_upstream(*arguments: object) -> Any:
+    return json.loads(
+        subprocess.check_output([sys.executable, HERE / "upstream_peer.py", *map(str, arguments)])
+    )
+
+
+def time_chain(size: int, one_in: int, rounds: int, xdsl: Path) -> dict[str, float]:
+    source = chain(size, one_in)
     drivers = {
         **native("square", w.square),
-        "Upstream's PDL": w.upstream_pdl(),
         TREE: w.ours(w.square_by_hand),
         TREE_CHECKED: w.ours(w.square_by_hand, "default"),
-        UNCHANGED: w.ours(lathe.pattern(arith.AddIOp)(w.square_for_upstream)),
-        UPSTREAM: w.upstream_callback(),
+        UNCHANGED: w.ours(lathe.pattern(arith.AddIOp)(square_for_upstream)),
     }
     times, expected = race(source, drivers, rounds)
-    return {**times, XDSL: time_xdsl(source, expected, xdsl)}
+    upstream_times, upstream_result = ask_upstream("chain", size, rounds, one_in)
+    if upstream_result != expected:
+        raise SystemExit("upstream gives other IR")
+    return {**times, **upstream_times, XDSL: time_xdsl(source, expected, xdsl)}
 
 
 def canonicalize_ratio(corpus: Path, rounds: int) -> float:
-    """Over the ten largest files that stock MLIR accepts, one chunk at a time. Both sides reuse their patterns."""
+    """Over the ten largest files that stock MLIR accepts, by chunks. Both sides reuse their patterns."""
 
     def is_accepted(path: Path) -> bool:
         command = [
@@ -122,40 +134,29 @@ def scaling_rows(size: int, rounds: int) -> Iterator[Row]:
 
 def call_overhead(size: int, rounds: int) -> float:
     """Microseconds more than upstream for a call on ten ops, all of which a Python function rewrites."""
-    crowd = ir.Module.parse(w.chain(size))
-    held = list(crowd.body.operations[0].regions[0].blocks[0])
-    drivers = [w.ours(lathe.pattern(arith.AddIOp)(w.square_for_upstream)), w.upstream_callback()]
-    best = [float("inf")] * 2
-    for _ in range(4 * rounds):
-        for index, driver in enumerate(drivers):
-            modules = [ir.Module.parse(w.chain(10)) for _ in range(300)]
-            start = time.process_time()
-            for module in modules:
-                driver(module)
-            best[index] = min(best[index], (time.process_time() - start) / len(modules))
-    del held
-    return 1e6 * (best[0] - best[1])
+    ours = time_calls(w.ours(lathe.pattern(arith.AddIOp)(square_for_upstream)), size, rounds)
+    return 1e6 * (ours - float(ask_upstream("calls", size, rounds)))
 
 
 def targets(
     chains: dict[str, dict[str, float]], size: int, rounds: int, corpus: Path | None
 ) -> Iterator[Row]:
     dense = chains["every op matches"]
-    functions = w.small_functions(size)
+    functions = small_functions(size)
     fused, _ = race(functions, native("fuse", w.fuse), rounds)
-    many, _ = race(w.with_constants(size), native("many", w.many_rules()), rounds)
+    many, _ = race(with_constants(size), native("many", w.many_rules()), rounds)
     by_rule = {**chains, "two-op match, small functions": fused}
 
     for workload, times in by_rule.items():
         yield at_most("Rule ÷ C++ pattern", workload, times[RULE] / times[CPP], 1.1)
     yield at_most("200 rules ÷ 200 C++ patterns", "four roots", many[RULE] / many[CPP], 1)
     for workload, limit in zip(chains, (1.7, 2.5), strict=True):
-        speedup = chains[workload][UPSTREAM] / chains[workload][TREE]
+        speedup = chains[workload][CALLBACK] / chains[workload][TREE]
         yield at_least("Upstream's callback ÷ tree with a Python body", workload, speedup, limit)
     yield at_least("xDSL ÷ tree with a Python body", next(iter(chains)), dense[XDSL] / dense[TREE], 12)
     for workload, times in chains.items():
         yield at_most(
-            "Upstream's function, by us ÷ by upstream", workload, times[UNCHANGED] / times[UPSTREAM], 1.15
+            "Upstream's function, by us ÷ by upstream", workload, times[UNCHANGED] / times[CALLBACK], 1.15
         )
     if corpus:
         yield at_most(
@@ -163,7 +164,7 @@ def targets(
         )
 
     conversions = {checks: w.converting(w.convert_to_square, checks) for checks in ("off", "default")}
-    converted, _ = race(w.chain(size), conversions, rounds)
+    converted, _ = race(chain(size), conversions, rounds)
 
     for workload, times in {**by_rule, "200 rules": many}.items():
         yield at_most("Default checks ÷ off", workload, times[CHECKED] / times[RULE], 1.35)
@@ -192,7 +193,7 @@ def main() -> None:
     warnings.simplefilter("ignore", lathe.DeadCodeWarning)
     with ir.Context():
         chains = {
-            name: time_chain(w.chain(options.ops, one_in), options.rounds, options.xdsl)
+            name: time_chain(options.ops, one_in, options.rounds, options.xdsl)
             for name, one_in in [("every op matches", 1), ("one in 50 matches", 50)]
         }
         print_table(

@@ -12,7 +12,8 @@ from pathlib import Path
 from mlir import ir
 
 import mlir_lathe as lathe
-from workloads import chain, converting, square
+from inputs import chain
+from workloads import converting, square
 
 
 def first_op(module: ir.Module) -> ir.OpView:
