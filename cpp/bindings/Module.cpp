@@ -6,6 +6,7 @@
 
 #include "bindings/conversion/Conversion.h"
 #include "bindings/dialect/Dialects.h"
+#include "bindings/handles/Factory.h"
 #include "bindings/handles/Hooks.h"
 #include "bindings/reduce/Parse.h"
 #include "bindings/rewrite/Drivers.h"
@@ -32,6 +33,7 @@ NB_MODULE(_lathe, m) {
   handles::startTracking();
   installStaleChecks();
   installMutationHooks();
+  installTypeCache();
   bindRewriter(m);
   bindPatterns(m);
   bindDrivers(m);

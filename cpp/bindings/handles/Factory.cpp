@@ -86,6 +86,24 @@ nb::object lathe::viewOf(PyOperationRef &op) {
   return view;
 }
 
+nb::object lathe::toPython(Type type) {
+  if (!type)
+    return nb::none();
+  HandleCache *cache = cacheFor(type.getContext());
+  return remembered(cache ? &cache->types : nullptr, type, [&]() -> nb::object {
+    return PyType(contextRef(type.getContext()), wrap(type)).maybeDownCast();
+  });
+}
+
+void lathe::installTypeCache() {
+  nb::handle valueClass = nb::type<PyValue>();
+  nb::object getter = nb::cpp_function([](nb::handle self) {
+    return toPython(fromPython<Value>(self).getType());
+  });
+  valueClass.attr("type") = nb::handle((PyObject *)&PyProperty_Type)(
+      getter, nb::none(), nb::none(), valueClass.attr("type").attr("__doc__"));
+}
+
 nb::object lathe::makeValue(Value value, PyOperationRef owner) {
   Type type = value.getType();
   HandleCache *cache = cacheFor(type.getContext());

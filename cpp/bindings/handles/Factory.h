@@ -32,6 +32,10 @@ nb::object makeHandle(Arguments &&...arguments) {
 upstream::PyMlirContextRef contextRef(mlir::MLIRContext *context);
 nb::object makeValue(mlir::Value value, upstream::PyOperationRef owner);
 
+/// Makes `ir.Value.type` use the `HandleCache`. It is most of what a short
+/// pattern asks of `mlir.ir`.
+void installTypeCache();
+
 /// Like `handleOf`, but may return the handle that it returned last.
 upstream::PyOperationRef sharedHandleOf(mlir::Operation *op);
 
@@ -46,6 +50,7 @@ struct HandleCache {
   llvm::SmallDenseMap<mlir::OperationName, nb::object> viewClasses;
   /// Whether the values of a kind of type get a class of their own.
   llvm::SmallDenseMap<mlir::TypeID, bool> hasCaster;
+  llvm::SmallDenseMap<mlir::Type, nb::object> types;
   std::optional<upstream::PyOperationRef> shared;
   HandleCache *outer;
 };

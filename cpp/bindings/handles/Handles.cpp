@@ -61,7 +61,8 @@ struct Registry {
   size_t settleAt = kMaxRecent;
   llvm::DenseMap<const void *, llvm::SmallPtrSet<PyObject *, 2>> byAddress;
   llvm::DenseMap<PyObject *, std::pair<const void *, const Kind *>> indexed;
-  size_t numUses = 0;
+  /// How many handles there are to each target.
+  size_t counts[kNumTargets] = {};
   bool inDestructor = false;
 
   static constexpr size_t kMaxRecent = 24;
@@ -93,7 +94,7 @@ void Registry::add(PyObject *object) {
   recent.push_back({object, kind});
   if (innermostJournal)
     innermostJournal->made.push_back(object);
-  numUses += kind->target == kUse;
+  ++counts[kind->target];
 }
 
 void Registry::unindex(PyObject *object) {
@@ -101,7 +102,7 @@ void Registry::unindex(PyObject *object) {
   if (entry == indexed.end())
     return;
   auto [address, kind] = entry->second;
-  numUses -= kind->target == kUse;
+  --counts[kind->target];
   indexed.erase(entry);
   auto siblings = byAddress.find(address);
   siblings->second.erase(object);
@@ -113,7 +114,7 @@ void Registry::remove(PyObject *object) {
   for (Handle &handle : llvm::reverse(recent)) {
     if (handle.object != object)
       continue;
-    numUses -= handle.kind->target == kUse;
+    --counts[handle.kind->target];
     handle = recent.back();
     return recent.pop_back();
   }
@@ -265,12 +266,18 @@ void handles::expire(Operation *op) {
     for (Region &region : op->getRegions())
       registry.expire(&region);
   }
-  if (registry.numUses)
+  if (registry.counts[kUse])
     for (OpOperand &operand : op->getOpOperands())
       registry.expire(&operand);
 }
 
+static bool blocksMayHaveHandles() {
+  return registry.counts[kBlock] || registry.counts[kValue];
+}
+
 void handles::expire(Block *block) {
+  if (!blocksMayHaveHandles())
+    return;
   registry.expire(block);
   for (Value argument : block->getArguments())
     registry.expire(argument.getAsOpaquePointer());
@@ -311,6 +318,8 @@ llvm::DenseSet<const void *> handles::addresses() {
 }
 
 void handles::reparent(Block *block) {
+  if (!blocksMayHaveHandles())
+    return;
   SmallVector<Handle, 4> found = registry.find(block);
   for (Value argument : block->getArguments())
     found.append(registry.find(argument.getAsOpaquePointer()));

@@ -62,12 +62,6 @@ nb::object lathe::toPython(Value value) {
   return makeValue(value, handleOf(owner));
 }
 
-nb::object lathe::toPython(Type type) {
-  if (!type)
-    return nb::none();
-  return PyType(contextRef(type.getContext()), wrap(type)).maybeDownCast();
-}
-
 nb::object lathe::toPython(Attribute attribute) {
   if (!attribute)
     return nb::none();

@@ -68,6 +68,11 @@ public:
   }
   void noteIrreversible() override { recorder.markIrreversible(); }
 
+  void noteIfCast(Operation *op) {
+    if (isa<UnrealizedConversionCastOp>(op))
+      ownCasts.insert(op);
+  }
+
   Run run;
   LegalizationRecorder recorder;
   /// The casts of the input, of patterns and of materializations.
@@ -94,9 +99,10 @@ private:
     if (!probing)
       recorder.endPattern(succeeded(status));
   }
-  void notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) override {
-    if (isa<UnrealizedConversionCastOp>(op))
-      ownCasts.insert(op);
+  void notifyOperationInserted(Operation *op,
+                               OpBuilder::InsertPoint previous) override {
+    if (!previous.isSet())
+      noteIfCast(op);
   }
   void notifyOperationErased(Operation *op) override {
     job.host.willErase(op);
@@ -169,8 +175,7 @@ void Tap::notifyOperationInserted(Operation *op,
   ForwardingListener::notifyOperationInserted(op, previous);
   if (!previous.isSet()) {
     driver.recorder.inserted(op);
-    if (isa<UnrealizedConversionCastOp>(op))
-      driver.ownCasts.insert(op);
+    driver.noteIfCast(op);
   }
   if (!previous.isSet() || driver.job.observe)
     static_cast<Listener &>(driver.run).notifyOperationInserted(op, previous);
@@ -367,6 +372,7 @@ Driver::Driver(Operation *root, const Job &job, const Target &target,
     return failure();
   };
   run.deferring = true;
+  run.onInput = [this](Operation *op) { noteIfCast(op); };
   run.aroundPattern = [this](unsigned pattern, Operation *op, auto body) {
     return apply(pattern, op, body);
   };
@@ -459,17 +465,11 @@ void Driver::convert(ConversionResult &result) {
 }
 
 llvm::Expected<Outcome> Driver::execute(ConversionResult &result) {
-  struct CastSurvey final : Observer {
-    explicit CastSurvey(Driver &driver) : driver(driver) {}
-    void survey(Operation *op) override {
-      if (isa<UnrealizedConversionCastOp>(op))
-        driver.ownCasts.insert(op);
-    }
-    // Each pattern is then an attempt, also if its tree does not match.
+  // Each pattern is then an attempt, also if its tree does not match.
+  struct : Observer {
     bool wantsAttempts() const override { return true; }
-    Driver &driver;
-  } survey(*this);
-  run.addObserver(survey);
+  } eager;
+  run.addObserver(eager);
   if (job.observe)
     run.addObserver(job.observe(run));
   std::optional<Checker> checker;

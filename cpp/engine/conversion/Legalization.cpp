@@ -159,10 +159,15 @@ void LegalizationRecorder::endQuery(Operation *op, Legality legality) {
       node.parent = parent->getName();
     node.isTerminator = op->hasTrait<OpTrait::IsTerminator>();
   }
-  if (open.empty())
+  if (open.empty()) {
     top = std::move(node);
-  else
-    current().generated.push_back(std::move(node));
+    return;
+  }
+  // Only a trace shows the ops before the one that made an attempt fail.
+  std::vector<Legalization> &generated = current().generated;
+  if (!keepAll)
+    generated.clear();
+  generated.push_back(std::move(node));
 }
 
 static bool isSetback(const Attempt &attempt) {

@@ -8,6 +8,7 @@ target_sources(LatheEngine PRIVATE
   HandleKeeper.cpp
   History.cpp
   LocalCheck.cpp
+  QuickChecks.cpp
   Run.cpp
   Screen.cpp
   Snapshot.cpp

@@ -9,7 +9,6 @@
 #include "engine/run/Ancestry.h"
 
 #include "mlir/IR/RegionKindInterface.h"
-#include "mlir/IR/SymbolTable.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -42,8 +41,10 @@ void LocalCheck::noteReach(Operation *op) {
     blockDominance.invalidate();
     controlFlow = true;
   }
-  if (active && !symbols)
-    symbols = isa<SymbolOpInterface, SymbolUserOpInterface>(op);
+  if (active && !symbols) {
+    TraitCache::Traits known = traits.of(op);
+    symbols = known.symbol || known.symbolUser;
+  }
 }
 
 void LocalCheck::inserted(Operation *op, Block *previous) {
@@ -57,7 +58,7 @@ void LocalCheck::inserted(Operation *op, Block *previous) {
     root = nullptr;
     sheltered.clear();
     moved.insert(op);
-    if (op->mightHaveTrait<OpTrait::IsTerminator>())
+    if (traits.of(op).mayTerminate)
       blocks.insert(previous);
   }
   if (!op->getNextNode())
@@ -140,7 +141,7 @@ bool LocalCheck::dominates(Value value, Operation *user) {
   Region *region = home->getParent();
   while (user->getBlock() != home && user->getParentRegion() != region) {
     user = user->getParentOp();
-    if (!user || user->hasTrait<OpTrait::IsIsolatedFromAbove>())
+    if (!user || traits.of(user).isolated)
       return false;
   }
   if (user->getBlock() != home)
@@ -172,76 +173,36 @@ bool LocalCheck::movedSafely(Operation *op) {
             }).wasInterrupted();
 }
 
-bool lathe::isWellFormed(Block &block) {
-  Region *region = block.getParent();
-  if (block.isEntryBlock() && !block.hasNoPredecessors())
-    return false;
-  if (block.empty() || !block.back().mightHaveTrait<OpTrait::IsTerminator>())
-    return region->hasOneBlock() &&
-           region->getParentOp()->mightHaveTrait<OpTrait::NoTerminator>();
-  Operation *beforeLast = block.back().getPrevNode();
-  return !(beforeLast && beforeLast->hasTrait<OpTrait::IsTerminator>()) &&
-         llvm::all_of(block.getSuccessors(), [&](Block *successor) {
-           return successor && successor->getParent() == region &&
-                  !successor->isEntryBlock();
-         });
-}
-
-bool lathe::verifiesAlone(Operation *op) {
-  return !op->isRegistered() || succeeded(op->getName().verifyInvariants(op));
-}
-
-/// Hashes what the verifier of an op without regions usually looks at.
-static uint64_t looksOf(Operation *op) {
-  uint64_t hash = op->hashProperties();
-  auto mix = [&](const void *pointer) {
-    hash = llvm::rotl(hash ^ reinterpret_cast<uintptr_t>(pointer), 29) *
-           0x9e3779b97f4a7c15;
-  };
-  mix(op->getName().getAsOpaquePointer());
-  mix(op->getParentOp()->getName().getAsOpaquePointer());
-  mix(op->getRawDictionaryAttrs().getAsOpaquePointer());
-  for (OpOperand &operand : op->getOpOperands())
-    mix(operand.get().getType().getAsOpaquePointer());
-  mix(nullptr);
-  for (OpResult result : op->getResults())
-    mix(result.getType().getAsOpaquePointer());
-  // The largest keys are reserved in a `DenseSet`.
-  return hash >> 1;
-}
-
-bool Lookalikes::isRepeat(Operation *op) {
-  return !op->getNumRegions() && !op->getNumSuccessors() && op->getNextNode() &&
-         !seen.insert(looksOf(op)).second;
-}
-
 bool LocalCheck::looksValid(bool sparing) {
   // The order is the verifier's own: each stage relies on the earlier ones.
   for (Operation *op : ops.get()) {
     Operation *previous = op->getBlock() ? op->getPrevNode() : nullptr;
-    if (previous && previous->hasTrait<OpTrait::IsTerminator>())
+    if (previous && traits.of(previous).terminator)
       return false;
     if (op->getNumRegions())
       reshaped.insert(op);
-    if (op->getBlock() && !op->getNextNode() &&
-        op->mightHaveTrait<OpTrait::IsTerminator>())
+    if (op->getBlock() && !op->getNextNode() && traits.of(op).mayTerminate)
       blocks.insert(op->getBlock());
     if (!llvm::all_of(op->getOperands(), [](Value value) { return !!value; }))
       return false;
   }
 
+  auto wellFormed = [&](Block &block) { return isWellFormed(block, traits); };
   for (Block *block : blocks.get())
-    if (!isWellFormed(*block))
+    if (!wellFormed(*block))
       return false;
   for (Operation *op : reshaped.get())
     for (Region &region : op->getRegions())
-      if (!llvm::all_of(region, isWellFormed))
+      if (!llvm::all_of(region, wellFormed))
         return false;
 
+  auto isSpared = [&](Operation *op) {
+    return sparing && !op->getNumRegions() &&
+           lookalikes.isRepeat(op, Looks(op));
+  };
   for (Operation *op : ops.get())
     if (op->getBlock() &&
-        !(((sparing && lookalikes.isRepeat(op)) || verifiesAlone(op)) &&
-          operandsDominate(op)))
+        !((isSpared(op) || verifiesAlone(op)) && operandsDominate(op)))
       return false;
   for (Operation *op : reshaped.get())
     for (Region &region : op->getRegions())
@@ -252,7 +213,7 @@ bool LocalCheck::looksValid(bool sparing) {
     reshaped.insert(block->getParentOp());
   for (Operation *op : reshaped.get()) {
     // Checking that an op is isolated takes a walk of all that is in it.
-    bool costly = op->hasTrait<OpTrait::IsIsolatedFromAbove>();
+    bool costly = traits.of(op).isolated;
     if (!Holder::isHolder(op) &&
         (!verifiesAlone(op) ||
          (!costly && op->isRegistered() &&

@@ -9,26 +9,11 @@
 
 #include "engine/run/BlockOrder.h"
 #include "engine/run/Observer.h"
+#include "engine/run/QuickChecks.h"
 
 #include "mlir/IR/Dominance.h"
 
 namespace lathe {
-
-/// Whether `block` ends as it must, and only branches where it may.
-bool isWellFormed(mlir::Block &block);
-
-/// Runs the verifier of `op` that does not look into its regions.
-bool verifiesAlone(mlir::Operation *op);
-
-/// Spots plain ops that look like an earlier one, and so most likely verify
-/// too.
-class Lookalikes {
-public:
-  bool isRepeat(mlir::Operation *op);
-
-private:
-  llvm::DenseSet<uint64_t> seen;
-};
 
 /// Finds out whether a step broke the IR in time that depends on the step and
 /// not on the IR, given that it was valid before. It only raises a suspicion:
@@ -76,6 +61,7 @@ private:
   /// How many of the next modifications are known to be harmless.
   size_t harmless = 0;
 
+  TraitCache traits;
   Lookalikes lookalikes;
   BlockOrder order;
   mlir::DominanceInfo blockDominance;

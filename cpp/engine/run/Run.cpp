@@ -38,29 +38,46 @@ void Run::addObserver(Observer &observer) {
 // Before and after
 //===----------------------------------------------------------------------===//
 
-/// Appends the ops below `root`, outer ones first. This does not recurse, since
-/// its job is to refuse IR that is too deep to.
-static llvm::Error collect(Operation *root, std::vector<Operation *> &ops) {
-  SmallVector<std::pair<Operation *, unsigned>> parents = {{root, 0}};
-  for (size_t next = 0; next < parents.size(); ++next) {
-    auto [parent, depth] = parents[next];
-    if (depth >= kMaxDepth)
-      return tooDeep();
-    for (Region &region : parent->getRegions()) {
-      for (Block &block : region) {
-        for (Operation &op : block) {
-          ops.push_back(&op);
-          if (op.getNumRegions())
-            parents.emplace_back(&op, depth + 1);
-        }
-      }
-    }
+namespace {
+/// Large IR does not fit the cache, so one walk serves all who read the input.
+struct Intake {
+  /// Returns false if the IR is too deep for MLIR to walk.
+  bool read(Operation *op, unsigned depth = 0) {
+    if (depth >= kMaxDepth && op->getNumRegions())
+      return false;
+    if (depth)
+      belowRoots.push_back(op);
+    if (onInput)
+      onInput(op);
+    if (snapshot)
+      snapshot->record(op, /*isRoot=*/!depth);
+    if (screen)
+      screen->enter(op);
+    for (Region &region : op->getRegions())
+      for (Block &block : region)
+        for (Operation &nested : block)
+          if (!read(&nested, depth + 1))
+            return false;
+    if (screen)
+      screen->leave();
+    return true;
   }
-  return llvm::Error::success();
-}
+
+  function_ref<void(Operation *)> onInput;
+  Snapshot *snapshot = nullptr;
+  std::optional<Screen> screen;
+  std::vector<Operation *> belowRoots;
+};
+} // namespace
 
 llvm::Error Run::prepare() {
-  std::vector<Operation *> ops;
+  Intake intake;
+  if (onInput)
+    intake.onInput = onInput;
+  if (atomic)
+    intake.snapshot = (snapshot = std::make_unique<Snapshot>(host)).get();
+  if (checks == Checks::Default)
+    intake.screen.emplace();
   for (Operation *root : roots) {
     for (Run *run = outer; run; run = run->outer)
       if (llvm::any_of(run->roots, [top = topOf(root)](Operation *busy) {
@@ -68,26 +85,23 @@ llvm::Error Run::prepare() {
           }))
         return misuse("a driver is already running on this IR; call the next "
                       "one after it returns, or on a clone");
-    size_t start = ops.size();
-    if (llvm::Error error = collect(root, ops))
-      return error;
-    if (checks == Checks::Off)
-      continue;
-    ArrayRef<Operation *> below = ArrayRef(ops).drop_front(start);
-    if (checks == Checks::Default && below.size() > kScreenAbove &&
-        !verifier->check(root->getLoc(),
-                         [&] { return passesScreen(root, below); }))
-      inputVerified = false;
-    else if (std::optional<Complaint> complaint = verifier->verify(root))
-      return invalidInput(*complaint);
+    if (!intake.read(root))
+      return tooDeep();
   }
+  inputSize = intake.belowRoots.size();
 
-  inputSize = ops.size();
-  for (Operation *op : ops)
+  if (intake.screen && inputSize > kScreenAbove &&
+      !verifier->check(roots.front()->getLoc(),
+                       [&] { return intake.screen->passes(); }))
+    inputVerified = false;
+  else if (checks != Checks::Off)
+    for (Operation *root : roots)
+      if (std::optional<Complaint> complaint = verifier->verify(root))
+        return invalidInput(*complaint);
+
+  for (Operation *op : intake.belowRoots)
     for (Observer *observer : observers)
       observer->survey(op);
-  if (atomic)
-    snapshot = std::make_unique<Snapshot>(roots, host);
   return llvm::Error::success();
 }
 

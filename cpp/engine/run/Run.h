@@ -112,6 +112,9 @@ public:
   std::function<std::unique_ptr<GuardedRewriter>(
       mlir::PatternRewriter &, mlir::Operation *root, HandleListener &)>
       makeGuard;
+  /// Called for each op of the input. Unlike an observer's `survey` it comes
+  /// before any check, while the op is in the cache.
+  std::function<void(mlir::Operation *)> onInput;
   /// Called after each pattern that applied and each fold.
   std::function<void()> onRewrite;
   /// The driver needs these ops, and those around them, to stay where they are.

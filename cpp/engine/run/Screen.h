@@ -7,17 +7,47 @@
 #ifndef LATHE_ENGINE_RUN_SCREEN_H
 #define LATHE_ENGINE_RUN_SCREEN_H
 
-#include "mlir/IR/Operation.h"
+#include "engine/run/QuickChecks.h"
 
 namespace lathe {
 
-/// Does what MLIR's verifier does to `root` and `ops`, which are all the ops
-/// below it with outer ones first, except that it verifies only one of the
-/// plain ops that look alike. That takes a third of the time.
+/// Does what MLIR's verifier does, in a fraction of the time. Of the ops that
+/// look alike, regions and all, it verifies only the first.
 ///
 /// It finds what would crash a driver. A verifier that looks far from its op
 /// may go unasked, so this does not replace verifying the result.
-bool passesScreen(mlir::Operation *root, llvm::ArrayRef<mlir::Operation *> ops);
+class Screen {
+public:
+  /// Each op is entered before those in its regions, and left after them.
+  /// Neither runs a verifier, so the IR may be in any state.
+  void enter(mlir::Operation *op);
+  void leave();
+
+  /// Reports errors through the context, as verifiers do.
+  bool passes();
+
+private:
+  struct Frame {
+    mlir::Operation *op;
+    Looks looks;
+    size_t numNovel;
+    bool isolated, inSymbolTable;
+  };
+
+  bool isPlainlyAvailable(mlir::Value value) const;
+  bool distantValuesAreAvailable();
+  bool symbolsResolve();
+
+  TraitCache traits;
+  Lookalikes lookalikes;
+  llvm::SmallVector<Frame> frames;
+  /// The ops to verify, outer ones first.
+  std::vector<mlir::Operation *> novel;
+  std::vector<mlir::Operation *> symbols, symbolUsers;
+  /// Uses that take a dominator tree, which needs every block to be sound.
+  std::vector<mlir::OpOperand *> distant;
+  bool sound = true;
+};
 
 } // namespace lathe
 

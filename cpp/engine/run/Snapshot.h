@@ -18,10 +18,13 @@ namespace lathe {
 /// make and to drop.
 class Snapshot {
 public:
-  /// Each root must be isolated from above or top-level.
-  Snapshot(llvm::ArrayRef<mlir::Operation *> roots, Host &host);
+  explicit Snapshot(Host &host) : host(host) {}
   Snapshot(const Snapshot &) = delete;
   ~Snapshot();
+
+  /// Takes the ops in pre-order. Each root must be isolated from above or
+  /// top-level.
+  void record(mlir::Operation *op, bool isRoot);
 
   /// Gives each root its old attributes and contents. The roots keep their
   /// identity, and handles from before the snapshot point at the old contents.
@@ -37,12 +40,11 @@ private:
   llvm::MutableArrayRef<T> allocate(size_t size) {
     return {size ? memory.Allocate<T>(size) : nullptr, size};
   }
-  OpRecord *record(mlir::Operation *op);
-  BlockRecord *record(mlir::Block *block);
+  BlockRecord describe(mlir::Block *block);
 
   Host &host;
   llvm::BumpPtrAllocatorImpl<llvm::MallocAllocator, 4096, 4096, 4> memory;
-  llvm::SmallVector<OpRecord *, 1> roots;
+  std::vector<OpRecord *> ops;
   std::vector<std::pair<mlir::OperationName, void *>> properties;
 };
 
