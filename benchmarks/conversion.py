@@ -6,7 +6,7 @@ from mlir import ir
 from mlir.passmanager import PassManager
 
 import mlir_lathe as lathe
-from measuring import Driver, print_table, race
+from measuring import Driver, print_table, race, ratio
 
 LOOP = """
   %r{i} = scf.for %i = %lb to %ub step %s iter_args(%sum = %r{before}) -> i32 {{
@@ -50,7 +50,7 @@ def scf_pass(verify: bool) -> Driver:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ops", type=int, default=100_000)
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
     rows = []
     with ir.Context():
@@ -62,9 +62,12 @@ def main() -> None:
                 "unverified pass": scf_pass(verify=False),
             }
             times, _ = race(loops(options.ops, size), drivers, options.rounds)
-            ratios = times["default"] / times["pass"], times["off"] / times["unverified pass"]
-            rows.append([f"{size * OPS_PER_LOOP:,}", *(f"{ratio:.2f}" for ratio in ratios)])
-    print_table(["Ops in each function", "`scf-to-cf` ÷ the pass", "Neither verifying"], rows)
+            pairs = [("default", "pass"), ("off", "pass"), ("off", "unverified pass")]
+            rows.append([f"{size * OPS_PER_LOOP:,}", *(f"{ratio(times, *pair):.2f}" for pair in pairs)])
+    print_table(
+        ["Ops in each function", "Default checks", "Checks off", "Checks off, and the pass not verifying"],
+        rows,
+    )
 
 
 if __name__ == "__main__":

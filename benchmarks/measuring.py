@@ -1,7 +1,9 @@
 """Timing contenders side by side."""
 
+import ctypes
 import gc
 import itertools
+import statistics
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
@@ -14,31 +16,43 @@ Driver = Callable[[ir.Module], object]
 Key = TypeVar("Key")
 
 
+def compact_heap() -> None:
+    """IR that is parsed into the holes that other IR left is scattered, and up to twice as slow to walk."""
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
+
+
 def race(
     source: str,
     drivers: Mapping[Key, Driver],
     rounds: int,
     clock: Callable[[], float] = time.process_time,
-) -> tuple[dict[Key, float], str]:
-    """The best time of each driver on a fresh parse of `source`, and the IR, on which they must all agree.
+) -> tuple[dict[Key, list[float]], str]:
+    """The times of each driver on a fresh parse of `source`, and the IR, on which they must all agree.
 
     The drivers take turns, so that a busy spell slows them alike.
     """
-    best = dict.fromkeys(drivers, float("inf"))
+    times: dict[Key, list[float]] = {name: [] for name in drivers}
     results = {}
     for _ in range(rounds):
         for name, driver in drivers.items():
+            compact_heap()
             module = ir.Module.parse(source)
-            gc.collect()
             start = clock()
             driver(module)
-            best[name] = min(best[name], clock() - start)
+            times[name].append(clock() - start)
             if name not in results:
                 results[name] = str(module)
+            del module
     expected = next(iter(results.values()))
     if different := [name for name, result in results.items() if result != expected]:
         raise SystemExit(f"{different} give other IR than {next(iter(results))!r}")
-    return best, expected
+    return times, expected
+
+
+def ratio(times: Mapping[Key, Sequence[float]], dividend: Key, divisor: Key) -> float:
+    """The median of the ratios in each round."""
+    return statistics.median(a / b for a, b in zip(times[dividend], times[divisor], strict=False))
 
 
 def time_calls(driver: Driver, handles: int, rounds: int) -> float:

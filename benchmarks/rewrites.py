@@ -7,10 +7,12 @@ import argparse
 import json
 import os
 import re
+import statistics
 import subprocess
 import sys
 import time
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -25,7 +27,7 @@ import mlir_lathe as lathe
 import scaling
 import workloads as w
 from inputs import chain, small_functions, with_constants
-from measuring import Driver, print_table, race, time_calls
+from measuring import Driver, print_table, race, ratio, time_calls
 from upstream_peer import CALLBACK, square_for_upstream
 
 HERE = Path(__file__).parent
@@ -33,16 +35,25 @@ CPP, RULE, CHECKED = "C++ pattern", "Our rule", "Our rule, default checks"
 TREE, TREE_CHECKED = "Our tree with a Python body", "Our tree with a Python body, default checks"
 UNCHANGED, XDSL = "Upstream's function, run by us", "xDSL"
 THREADS = "Our rule, two threads"
+# xDSL and a million ops get no more rounds than this.
+SLOW_ROUNDS = 3
 
 Row = list[str]
+Times = dict[str, list[float]]
 
 
-def at_most(what: str, workload: str, ratio: float, limit: float) -> Row:
-    return [what, workload, f"{ratio:.2f}", f"at most {limit:g}", "yes" if ratio <= limit else "**no**"]
+def at_most(what: str, workload: str, measured: float, limit: float) -> Row:
+    return [what, workload, f"{measured:.2f}", f"at most {limit:g}", "yes" if measured <= limit else "**no**"]
 
 
-def at_least(what: str, workload: str, ratio: float, limit: float) -> Row:
-    return [what, workload, f"{ratio:.2f}", f"at least {limit:g}", "yes" if ratio >= limit else "**no**"]
+def at_least(what: str, workload: str, measured: float, limit: float) -> Row:
+    return [
+        what,
+        workload,
+        f"{measured:.2f}",
+        f"at least {limit:g}",
+        "yes" if measured >= limit else "**no**",
+    ]
 
 
 def native(name: str, rules: object) -> dict[str, Driver]:
@@ -67,7 +78,7 @@ def ask_upstream(*arguments: object) -> Any:
     )
 
 
-def time_chain(size: int, one_in: int, rounds: int, xdsl: Path) -> dict[str, float]:
+def time_chain(size: int, one_in: int, rounds: int, xdsl: Path) -> Times:
     source = chain(size, one_in)
     drivers = {
         **native("square", w.square),
@@ -75,61 +86,66 @@ def time_chain(size: int, one_in: int, rounds: int, xdsl: Path) -> dict[str, flo
         TREE_CHECKED: w.ours(w.square_by_hand, "default"),
         UNCHANGED: w.ours(lathe.pattern(arith.AddIOp)(square_for_upstream)),
     }
-    times, expected = race(source, drivers, rounds)
-    upstream_times, upstream_result = ask_upstream("chain", size, rounds, one_in)
-    if upstream_result != expected:
-        raise SystemExit("upstream gives other IR")
-    return {**times, **upstream_times, XDSL: time_xdsl(source, expected, xdsl)}
+    times: Times = defaultdict(list)
+    for turn in range(rounds):
+        ours, expected = race(source, drivers, rounds=1)
+        upstream, result = ask_upstream("chain", size, one_in)
+        if result != expected:
+            raise SystemExit("upstream gives other IR")
+        slow = {XDSL: [time_xdsl(source, expected, xdsl)]} if turn < SLOW_ROUNDS else {}
+        for name, seconds in (ours | upstream | slow).items():
+            times[name] += seconds
+    return times
+
+
+def parse_chunks(path: Path) -> ir.Operation:
+    """A module with each chunk of the file in it. The pass collects its patterns anew for each call."""
+    whole = ir.Module.create(ir.Location.unknown())
+    for chunk in re.split("// -----(?!-)", path.read_text()):
+        ir.Module.parse(chunk).operation.clone(ir.InsertionPoint(whole.body))
+    return whole.operation.clone()
 
 
 def canonicalize_ratio(corpus: Path, rounds: int) -> float:
-    """Over the ten largest files that stock MLIR accepts, by chunks. Both sides reuse their patterns."""
+    """Over the ten largest files that stock MLIR accepts, with one call for each."""
 
     def is_accepted(path: Path) -> bool:
-        command = [
-            "mlir-opt-22",
-            path,
-            "--split-input-file",
-            "--allow-unregistered-dialect",
-            "--canonicalize",
-        ]
-        return subprocess.run(command, capture_output=True).returncode == 0
+        flags = ["--split-input-file", "--allow-unregistered-dialect", "--canonicalize"]
+        return subprocess.run(["mlir-opt-22", path, *flags], capture_output=True).returncode == 0
 
     listed = [corpus / name for name in (corpus / "comparable.txt").read_text().split()]
-    largest = islice(filter(is_accepted, sorted(listed, key=lambda path: -path.stat().st_size)), 10)
-    chunks = [chunk for path in largest for chunk in re.split("// -----(?!-)", path.read_text())]
-    best, results = {"pass": float("inf"), "ours": float("inf")}, {}
-    for side in rounds * list(best):
+    largest = list(islice(filter(is_accepted, sorted(listed, key=lambda path: -path.stat().st_size)), 10))
+    times: Times = {"pass": [], "ours": []}
+    results = {}
+    for side in rounds * list(times):
         # Parsing a resource twice in one context renames it.
         with ir.Context() as context:
             context.allow_unregistered_dialects = True
             manager = PassManager.parse("builtin.module(canonicalize)")
             manager.enable_verifier(False)
-            modules = [ir.Module.parse(chunk).operation for chunk in chunks]
+            modules = list(map(parse_chunks, largest))
             start = time.process_time()
             for module in modules:
                 manager.run(module) if side == "pass" else lathe.canonicalize(module, checks="off")
-            best[side] = min(best[side], time.process_time() - start)
+            times[side].append(time.process_time() - start)
             results[side] = list(map(str, modules))
     if results["ours"] != results["pass"]:
         raise SystemExit("canonicalize gives other IR than the pass")
-    return best["ours"] / best["pass"]
+    return ratio(times, "ours", "pass")
 
 
 def scaling_rows(size: int, rounds: int) -> Iterator[Row]:
-    def measure(driver: str, size: int) -> list[float]:
-        return [
-            *map(
-                float,
-                subprocess.check_output([sys.executable, HERE / "scaling.py", driver, str(size)]).split(),
-            )
-        ]
-
     for driver in scaling.DRIVERS:
-        runs = [measure(driver, size) + measure(driver, 10 * size) for _ in range(min(rounds, 3))]
-        small_time, small_memory, large_time, large_memory = map(min, zip(*runs, strict=True))
-        yield at_most("Ten times the ops: time", driver, large_time / small_time, 13)
-        yield at_most("Ten times the ops: memory", driver, large_memory / small_memory, 11)
+        times: Times = defaultdict(list)
+        memory: Times = defaultdict(list)
+        for name, ops in min(rounds, SLOW_ROUNDS) * [("small", size), ("large", 10 * size)]:
+            seconds, peak = subprocess.check_output(
+                [sys.executable, HERE / "scaling.py", driver, str(ops)]
+            ).split()
+            times[name].append(float(seconds))
+            memory[name].append(float(peak))
+        yield at_most("Ten times the ops: time", driver, ratio(times, "large", "small"), 13)
+        yield at_most("Ten times the ops: memory", driver, ratio(memory, "large", "small"), 11)
 
 
 def call_overhead(size: int, rounds: int) -> float:
@@ -138,9 +154,7 @@ def call_overhead(size: int, rounds: int) -> float:
     return 1e6 * (ours - float(ask_upstream("calls", size, rounds)))
 
 
-def targets(
-    chains: dict[str, dict[str, float]], size: int, rounds: int, corpus: Path | None
-) -> Iterator[Row]:
+def targets(chains: dict[str, Times], size: int, rounds: int, corpus: Path | None) -> Iterator[Row]:
     dense = chains["every op matches"]
     functions = small_functions(size)
     fused, _ = race(functions, native("fuse", w.fuse), rounds)
@@ -148,15 +162,15 @@ def targets(
     by_rule = {**chains, "two-op match, small functions": fused}
 
     for workload, times in by_rule.items():
-        yield at_most("Rule ÷ C++ pattern", workload, times[RULE] / times[CPP], 1.1)
-    yield at_most("200 rules ÷ 200 C++ patterns", "four roots", many[RULE] / many[CPP], 1)
+        yield at_most("Rule ÷ C++ pattern", workload, ratio(times, RULE, CPP), 1.1)
+    yield at_most("200 rules ÷ 200 C++ patterns", "four roots", ratio(many, RULE, CPP), 1)
     for workload, limit in zip(chains, (1.7, 2.5), strict=True):
-        speedup = chains[workload][CALLBACK] / chains[workload][TREE]
+        speedup = ratio(chains[workload], CALLBACK, TREE)
         yield at_least("Upstream's callback ÷ tree with a Python body", workload, speedup, limit)
-    yield at_least("xDSL ÷ tree with a Python body", next(iter(chains)), dense[XDSL] / dense[TREE], 12)
+    yield at_least("xDSL ÷ tree with a Python body", next(iter(chains)), ratio(dense, XDSL, TREE), 12)
     for workload, times in chains.items():
         yield at_most(
-            "Upstream's function, by us ÷ by upstream", workload, times[UNCHANGED] / times[CALLBACK], 1.15
+            "Upstream's function, by us ÷ by upstream", workload, ratio(times, UNCHANGED, CALLBACK), 1.15
         )
     if corpus:
         yield at_most(
@@ -167,15 +181,15 @@ def targets(
     converted, _ = race(chain(size), conversions, rounds)
 
     for workload, times in {**by_rule, "200 rules": many}.items():
-        yield at_most("Default checks ÷ off", workload, times[CHECKED] / times[RULE], 1.35)
-    yield at_most("Default checks ÷ off", "tree with a Python body", dense[TREE_CHECKED] / dense[TREE], 1.35)
+        yield at_most("Default checks ÷ off", workload, ratio(times, CHECKED, RULE), 1.35)
+    yield at_most("Default checks ÷ off", "tree with a Python body", ratio(dense, TREE_CHECKED, TREE), 1.35)
     yield at_most(
-        "Default checks ÷ off", "Python conversion pattern", converted["default"] / converted["off"], 1.35
+        "Default checks ÷ off", "Python conversion pattern", ratio(converted, "default", "off"), 1.35
     )
 
     contenders = {RULE: w.ours(w.fuse), THREADS: w.ours(w.fuse, threads=2)}
     elapsed, _ = race(functions, contenders, rounds, time.perf_counter)
-    yield at_least("One thread ÷ two (elapsed)", "small functions", elapsed[RULE] / elapsed[THREADS], 1.6)
+    yield at_least("One thread ÷ two (elapsed)", "small functions", ratio(elapsed, RULE, THREADS), 1.6)
     yield from scaling_rows(size, rounds)
     yield at_most(
         "µs more than upstream for a call", f"10 ops, {size:,} other handles", call_overhead(size, rounds), 30
@@ -187,7 +201,7 @@ def main() -> None:
     parser.add_argument("--xdsl", type=Path, required=True, help="the folder that xDSL is installed in")
     parser.add_argument("--corpus", type=Path, help="a folder whose comparable.txt lists .mlir files")
     parser.add_argument("--ops", type=int, default=100_000)
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
 
     warnings.simplefilter("ignore", lathe.DeadCodeWarning)
@@ -202,7 +216,7 @@ def main() -> None:
                 [
                     name,
                     *(
-                        f"{times[name] * 1e3:,.0f} ms ({times[name] / times[CPP]:.2f})"
+                        f"{statistics.median(times[name]) * 1e3:,.0f} ms ({ratio(times, name, CPP):.2f})"
                         for times in chains.values()
                     ),
                 ]

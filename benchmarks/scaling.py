@@ -3,7 +3,6 @@
 Usage: python benchmarks/scaling.py DRIVER SIZE. Each measurement needs a process of its own.
 """
 
-import ctypes
 import re
 import sys
 import time
@@ -13,6 +12,7 @@ from mlir import ir
 
 import mlir_lathe as lathe
 from inputs import chain
+from measuring import compact_heap
 from workloads import converting, square
 
 
@@ -40,7 +40,7 @@ if __name__ == "__main__":
         baseline = memory("VmRSS")
         module = ir.Module.parse(chain(size))
         # Forget the peak of the parser, and give back what it has freed.
-        ctypes.CDLL(None).malloc_trim(0)
+        compact_heap()
         Path("/proc/self/clear_refs").write_text("5")
         start = time.process_time()
         report = driver(module)
