@@ -7,6 +7,7 @@
 #include "bindings/handles/Factory.h"
 
 #include "bindings/dialect/Hooks.h"
+#include "bindings/handles/Handles.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -98,7 +99,11 @@ nb::object lathe::toPython(Type type) {
 void lathe::installTypeCache() {
   nb::handle valueClass = nb::type<PyValue>();
   nb::object getter = nb::cpp_function([](nb::handle self) {
-    return toPython(fromPython<Value>(self).getType());
+    auto *handle = tryHandle<PyValue>(self);
+    if (!handle)
+      throwExpected("an ir.Value", self);
+    handles::checkLive(handle->get().ptr);
+    return toPython(unwrap(handle->get()).getType());
   });
   valueClass.attr("type") = nb::handle((PyObject *)&PyProperty_Type)(
       getter, nb::none(), nb::none(), valueClass.attr("type").attr("__doc__"));

@@ -198,3 +198,24 @@ def test_an_op_with_effects_may_be_all_that_a_pattern_adds():
     module = chain(1)
     assert lathe.apply_patterns_greedily(module, [log]).stats["log"].applied == 1
     assert names(module) == ["arith.addi", "vector.print"]
+
+
+def test_the_type_of_a_value_is_current_and_of_its_own_class_and_context(context):
+    with ir.Context() as other:
+        foreign = ir.Operation.parse("%0 = arith.constant 1 : i32")
+    seen = []
+
+    @lathe.pattern("arith.constant")
+    def retype(op, rewriter):
+        seen.extend([op.result.type, foreign.result.type])
+        with rewriter.modify_in_place(op):
+            op.result.set_type(ir.IndexType.get())
+            op.attributes["value"] = ir.IntegerAttr.get(op.result.type, 1)
+        seen.append(op.result.type)
+
+    lathe.walk_and_apply_patterns(ir.Module.parse("%0 = arith.constant 1 : i32"), [retype])
+    assert [(type(each), each.context) for each in seen] == [
+        (ir.IntegerType, context),
+        (ir.IntegerType, other),
+        (ir.IndexType, context),
+    ]

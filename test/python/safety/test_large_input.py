@@ -1,0 +1,81 @@
+"""Large input is screened, not verified. Each fault here is in the last of many parts that look alike."""
+
+import pytest
+from mlir import ir
+
+import mlir_lathe as lathe
+
+pytestmark = pytest.mark.usefixtures("context")
+
+PART = """
+  %r{i} = scf.for %i = %n to %n step %n iter_args(%sum = %a) -> i32 {{
+    %twice = arith.addi %sum, %sum : i32
+    %called = func.call @callee(%twice) : (i32) -> i32
+    scf.yield %called : i32
+  }}"""
+SOURCE = f"""
+func.func private @callee(i32) -> i32
+func.func @other(%b: i32) {{ return }}
+func.func @f(%a: i32, %n: index) -> i32 {{
+  cf.br ^body
+^body:
+  {"".join(PART.format(i=i) for i in range(1500))}
+  return %r1499 : i32
+}}"""
+
+x = lathe.var("x")
+square = lathe.rule("square", lathe.op("arith.addi", x, x), lathe.op("arith.muli", x, x))
+
+
+class Parts:
+    def __init__(self, module):
+        self.callee, self.other, self.function = module.body.operations
+        *_, self.earlier_loop, self.loop, self.last = self.function.body.blocks[1].operations
+        self.add, self.call, self.end = self.loop.body.operations
+
+
+def use(op, value, position=0):
+    op.operands[position] = value
+
+
+def name(op, key, attribute):
+    op.attributes[key] = attribute
+
+
+FAULTS = {
+    "operand type": (lambda p: use(p.add, p.loop.induction_variable), "same type"),
+    "yielded type": (lambda p: use(p.end, p.loop.induction_variable), "scf.for"),
+    "use before definition": (lambda p: use(p.add, p.call.result), "does not dominate"),
+    "use inside its definition": (lambda p: use(p.add, p.loop.result), "does not dominate"),
+    "use from a sibling": (lambda p: use(p.add, p.earlier_loop.inner_iter_args[0]), "does not dominate"),
+    "use from another function": (lambda p: use(p.add, p.other.arguments[0]), "outside the region"),
+    "no terminator": (lambda p: p.end.erase(), "terminator"),
+    "early terminator": (lambda p: p.end.move_before(p.add), "scf.yield|terminator"),
+    "missing callee": (lambda p: p.callee.erase(), "valid function"),
+    "wrong callee": (lambda p: name(p.call, "callee", ir.FlatSymbolRefAttr.get("other")), "result"),
+    "two of a name": (lambda p: name(p.other, "sym_name", ir.StringAttr.get("f")), "redefinition"),
+}
+
+
+@pytest.mark.parametrize(("damage", "message"), FAULTS.values(), ids=FAULTS)
+def test_a_fault_is_refused_before_any_rewrite(damage, message):
+    module = ir.Module.parse(SOURCE)
+    damage(Parts(module))
+    with pytest.raises(lathe.UsageError, match=f"the input does not verify.*({message})"):
+        lathe.apply_patterns_greedily(module, [square])
+    assert "arith.muli" not in module.operation.get_asm(print_generic_op_form=True)
+
+
+def test_a_value_from_around_an_isolated_op_is_refused():
+    module = ir.Module.parse(SOURCE)
+    parts = Parts(module)
+    outer = ir.Operation.parse("%0 = arith.constant 1 : i32")
+    ir.InsertionPoint.at_block_begin(module.body).insert(outer)
+    use(parts.add, outer.result)
+    with pytest.raises(lathe.UsageError, match="the input does not verify.*outside the region"):
+        lathe.apply_patterns_greedily(module, [square])
+
+
+def test_sound_input_is_rewritten():
+    report = lathe.apply_patterns_greedily(ir.Module.parse(SOURCE), [square])
+    assert report.stats["square"].applied == 1500
