@@ -49,16 +49,17 @@ static bool isFloat(Operation *op, double number) {
 std::optional<uint64_t> Term::read(Operation *op) const {
   Value value;
   for (unsigned operand : path) {
+    if (value)
+      op = value.getDefiningOp();
     if (!op || operand >= op->getNumOperands())
       return std::nullopt;
     value = op->getOperand(operand);
-    op = value.getDefiningOp();
   }
   if (kind == Kind::Value)
     return present(value.getAsOpaquePointer());
   if (kind == Kind::Type)
     return present(value.getType().getAsOpaquePointer());
-  if (!op)
+  if (value && !(op = value.getDefiningOp()))
     return std::nullopt;
 
   switch (kind) {
