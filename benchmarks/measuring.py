@@ -55,12 +55,12 @@ def ratio(times: Mapping[Key, Sequence[float]], dividend: Key, divisor: Key) -> 
     return statistics.median(a / b for a, b in zip(times[dividend], times[divisor], strict=False))
 
 
-def time_calls(driver: Driver, handles: int, rounds: int) -> float:
+def time_calls(driver: Driver, handles: int) -> float:
     """The best time of a call on a chain of ten ops, while the program holds that many other handles."""
     crowd = ir.Module.parse(chain(handles))
     held = list(crowd.body.operations[0].regions[0].blocks[0])
     best = float("inf")
-    for _ in range(4 * rounds):
+    for _ in range(10):
         modules = [ir.Module.parse(chain(10)) for _ in range(300)]
         start = time.process_time()
         for module in modules:

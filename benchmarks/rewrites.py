@@ -150,8 +150,10 @@ def scaling_rows(size: int, rounds: int) -> Iterator[Row]:
 
 def call_overhead(size: int, rounds: int) -> float:
     """Microseconds more than upstream for a call on ten ops, all of which a Python function rewrites."""
-    ours = time_calls(w.ours(lathe.pattern(arith.AddIOp)(square_for_upstream)), size, rounds)
-    return 1e6 * (ours - float(ask_upstream("calls", size, rounds)))
+    ours = w.ours(lathe.pattern(arith.AddIOp)(square_for_upstream))
+    return 1e6 * statistics.median(
+        time_calls(ours, size) - ask_upstream("calls", size) for _ in range(rounds)
+    )
 
 
 def targets(chains: dict[str, Times], size: int, rounds: int, corpus: Path | None) -> Iterator[Row]:

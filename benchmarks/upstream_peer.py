@@ -1,7 +1,7 @@
 """Times upstream's own Python API, and prints the results as JSON.
 
 It runs in a process of its own, since importing mlir_lathe hooks into the bindings that it measures.
-Usage: upstream_peer.py chain SIZE ONE_IN, or upstream_peer.py calls HANDLES ROUNDS
+Usage: upstream_peer.py chain SIZE ONE_IN, or upstream_peer.py calls HANDLES
 """
 
 import json
@@ -54,9 +54,9 @@ def pdl() -> Driver:
 
 
 if __name__ == "__main__":
-    first, second = map(int, sys.argv[2:])
+    numbers = map(int, sys.argv[2:])
     with ir.Context():
         if sys.argv[1] == "chain":
-            print(json.dumps(race(chain(first, second), {CALLBACK: callback(), PDL: pdl()}, rounds=1)))
+            print(json.dumps(race(chain(*numbers), {CALLBACK: callback(), PDL: pdl()}, rounds=1)))
         else:
-            print(time_calls(callback(), first, second))
+            print(time_calls(callback(), *numbers))

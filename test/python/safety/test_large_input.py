@@ -72,7 +72,7 @@ def test_a_value_from_around_an_isolated_op_is_refused():
     outer = ir.Operation.parse("%0 = arith.constant 1 : i32")
     ir.InsertionPoint.at_block_begin(module.body).insert(outer)
     use(parts.add, outer.result)
-    with pytest.raises(lathe.UsageError, match="the input does not verify.*outside the region"):
+    with pytest.raises(lathe.UsageError, match=r"the input does not verify.*outside the region"):
         lathe.apply_patterns_greedily(module, [square])
 
 
