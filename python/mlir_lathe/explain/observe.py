@@ -25,7 +25,7 @@ def observe_reports(callback: Callable[[Report], None], trace: bool = False) -> 
 
 
 def wants_trace() -> bool:
-    return any(trace for _, trace in _observers)
+    return bool(_observers) and any(trace for _, trace in _observers)
 
 
 def publish(report: Report) -> None:

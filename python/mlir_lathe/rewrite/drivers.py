@@ -37,9 +37,11 @@ _CANONICALIZE = GreedyConfig(use_top_down_traversal=True, region_simplification_
 
 
 def _config(config: GreedyConfig | None, default: GreedyConfig = _DEFAULT) -> GreedyConfig:
-    if not isinstance(config, GreedyConfig | None):
+    if config is None:
+        return default
+    if not isinstance(config, GreedyConfig):
         raise UsageError(f"config must be a lathe.GreedyConfig, not {type(config).__name__}")
-    return config or default
+    return config
 
 
 def _limit(outcome: Outcome, config: GreedyConfig | None) -> Limit:

@@ -65,7 +65,8 @@ class PatternSet:
         return PatternSet, (self._sources,)
 
     def _compile(self, context: ir.Context, share_matching: bool) -> Compiled:
-        key = (context, share_matching, [source._version(context) for source in self._changeable])
+        versions = [source._version(context) for source in self._changeable] if self._changeable else []
+        key = (context, share_matching, versions)
         cache = self._cache
         if cache is None or cache[0] != key:
             library = _lathe.Library(context, share_matching)

@@ -53,7 +53,8 @@ def conclude(job: Job, outcome: Outcome, findings: list[Finding]) -> Report:
 
     A public driver must call this itself, for warnings to point at its caller.
     """
-    findings.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
+    if findings:
+        findings.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
     trace = None
     if outcome.recording:
         undone = job.atomic and any(finding.severity == "error" for finding in findings)
