@@ -12,11 +12,12 @@ using namespace mlir;
 using namespace lathe;
 
 TraitCache::Traits TraitCache::lookUp(Operation *op) {
+  // `isa<SymbolOpInterface>` also asks whether this one op has a name.
   return {op->hasTrait<OpTrait::IsTerminator>(),
           op->mightHaveTrait<OpTrait::IsTerminator>(),
           op->mightHaveTrait<OpTrait::NoTerminator>(),
           op->hasTrait<OpTrait::IsIsolatedFromAbove>(),
-          isa<SymbolOpInterface>(op),
+          op->getName().hasInterface<SymbolOpInterface>(),
           isa<SymbolUserOpInterface>(op),
           op->hasTrait<OpTrait::SymbolTable>()};
 }

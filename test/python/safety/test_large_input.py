@@ -76,6 +76,16 @@ def test_a_value_from_around_an_isolated_op_is_refused():
         lathe.apply_patterns_greedily(module, [square])
 
 
+def test_two_modules_of_a_name_are_refused_in_one_without():
+    # Resolving a call would come across the two by itself.
+    source = SOURCE.replace("func.call @callee(%twice) : (i32) -> i32", "arith.subi %twice, %a : i32")
+    module = ir.Module.parse(source + "module @a {} module @b {}")
+    name(module.body.operations[-1], "sym_name", ir.StringAttr.get("a"))
+    with pytest.raises(lathe.UsageError, match=r"the input does not verify.*redefinition"):
+        lathe.apply_patterns_greedily(module, [square])
+    assert "arith.muli" not in module.operation.get_asm(print_generic_op_form=True)
+
+
 def test_sound_input_is_rewritten():
     report = lathe.apply_patterns_greedily(ir.Module.parse(SOURCE), [square])
     assert report.stats["square"].applied == 1500
