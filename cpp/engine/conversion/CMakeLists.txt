@@ -8,4 +8,5 @@ target_sources(LatheEngine PRIVATE
   PatternSets.cpp
   Target.cpp
   UserConversionPattern.cpp
+  Watching.cpp
 )
