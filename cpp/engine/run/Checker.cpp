@@ -7,6 +7,7 @@
 #include "engine/run/Checker.h"
 
 #include "engine/run/Ancestry.h"
+#include "engine/run/Screen.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -169,6 +170,12 @@ void Checker::finish(Outcome &outcome) {
 // Blame
 //===----------------------------------------------------------------------===//
 
+bool Checker::mayBeInherited(const Fault &fault) {
+  return fault.root && !run.isInputVerified() &&
+         !run.getVerifier().check(fault.complaint.loc,
+                                  [&] { return Screen::passes(fault.root); });
+}
+
 std::optional<Step> Checker::lastStepNear(Operation *op) {
   auto lastStepOn = [&](ArrayRef<Operation *> ops) -> std::optional<Step> {
     llvm::SmallPtrSet<Operation *, 8> wanted(ops.begin(), ops.end());
@@ -238,7 +245,10 @@ void Checker::report(const Fault &fault, std::optional<Step> culprit) {
     event.details.push_back(complaint.message);
     llvm::append_range(event.details, complaint.notes);
   }
-  event.step = culprit ? culprit : lastStepNear(op);
+  if (!use && mayBeInherited(fault))
+    event.kind = "invalid-ir-or-input";
+  else
+    event.step = culprit ? culprit : lastStepNear(op);
   run.record(std::move(event));
   reported = true;
   run.stop();

@@ -17,7 +17,8 @@ namespace lathe {
 
 /// Implements `Checks::Default` and `Checks::Full`. It records `dominance` (see
 /// `explainDominance`), `invalid-ir` (the op, and as details the verifier's
-/// message and notes) and `unreported-change` (the op).
+/// message and notes), `invalid-ir-or-input` (the same, with no step) and
+/// `unreported-change` (the op).
 ///
 /// A step of the user's that breaks what it touched stops the run at once,
 /// because MLIR's folders may crash on the result. The whole IR is verified at
@@ -57,6 +58,8 @@ private:
   void checkFarReachingStep();
   /// Without `culprit`, blames the last step that touched the faulty op.
   void report(const Fault &fault, std::optional<Step> culprit);
+  /// Whether the fault is one that the screen would have missed in the input.
+  bool mayBeInherited(const Fault &fault);
   std::optional<Step> lastStepNear(mlir::Operation *op);
   void log(mlir::Operation *op) {
     touches.emplace_back(op, steps.back().index);

@@ -84,6 +84,14 @@ bool Screen::symbolsResolve() {
   });
 }
 
+static bool dialectAttributesVerify(Operation *op) {
+  return llvm::all_of(op->getDiscardableAttrs(), [&](NamedAttribute attribute) {
+    Dialect *dialect = attribute.getNameDialect();
+    return !dialect ||
+           succeeded(dialect->verifyOperationAttribute(op, attribute));
+  });
+}
+
 bool Screen::passes() {
   // Isolation and symbols would each take MLIR another walk of the whole IR.
   auto regionsVerify = [&](Operation *op) {
@@ -92,7 +100,19 @@ bool Screen::passes() {
            known.symbolTable ||
            succeeded(op->getName().verifyRegionInvariants(op));
   };
-  return sound && llvm::all_of(novel, verifiesAlone) &&
+  return sound && llvm::all_of(novel, dialectAttributesVerify) &&
+         llvm::all_of(novel, verifiesAlone) &&
          llvm::all_of(llvm::reverse(novel), regionsVerify) &&
          distantValuesAreAvailable() && symbolsResolve();
+}
+
+bool Screen::passes(Operation *root) {
+  Screen screen;
+  root->walk([&](Operation *op, const WalkStage &stage) {
+    if (stage.isBeforeAllRegions())
+      screen.enter(op);
+    if (stage.isAfterAllRegions())
+      screen.leave();
+  });
+  return screen.passes();
 }

@@ -26,6 +26,9 @@ public:
   /// Reports errors through the context, as verifiers do.
   bool passes();
 
+  /// The same for `root` alone, in a walk of its own.
+  static bool passes(mlir::Operation *root);
+
 private:
   struct Frame {
     mlir::Operation *op;

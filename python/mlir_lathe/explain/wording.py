@@ -135,20 +135,31 @@ def _dominance(event: Event) -> Finding:
     )
 
 
-def _invalid_ir(event: Event) -> Finding:
+def _complaint(event: Event) -> list[str]:
     message, *notes = event.details
+    return [message, *(textwrap.shorten(note[:1000], 300, placeholder=" ...") for note in notes)]
+
+
+def _invalid_ir(event: Event) -> Finding:
     return make_finding(
         "invalid-ir",
         "error",
         f"{_actor(event)} left IR that does not verify",
         at=event.ops[0],
         step=event.step,
-        notes=[
-            message,
-            *(textwrap.shorten(note[:1000], 300, placeholder=" ...") for note in notes),
-            *_unblamed(event),
-        ],
+        notes=[*_complaint(event), *_unblamed(event)],
         help="each rewrite must leave valid IR; to change types step by step, use a conversion",
+    )
+
+
+def _invalid_ir_or_input(event: Event) -> Finding:
+    return make_finding(
+        "invalid-ir",
+        "error",
+        "the IR does not verify, and the fault may have been in the input",
+        at=event.ops[0],
+        notes=[*_complaint(event), "large input is only screened, and the screen does not see this fault"],
+        help='run with checks="full", which verifies all of the input first',
     )
 
 
@@ -180,6 +191,7 @@ _WORDINGS: dict[str, Callable[[Event], Finding]] = {
     "dead-code": _dead_code,
     "dominance": _dominance,
     "invalid-ir": _invalid_ir,
+    "invalid-ir-or-input": _invalid_ir_or_input,
     "root-not-visited": _root_not_visited,
 }
 

@@ -54,11 +54,13 @@ FAULTS = {
     "missing callee": (lambda p: p.callee.erase(), "valid function"),
     "wrong callee": (lambda p: name(p.call, "callee", ir.FlatSymbolRefAttr.get("other")), "result"),
     "two of a name": (lambda p: name(p.other, "sym_name", ir.StringAttr.get("f")), "redefinition"),
+    "dialect attribute": (lambda p: name(p.add, "gpu.container_module", ir.UnitAttr.get()), "attached to"),
 }
 
 
 @pytest.mark.parametrize(("damage", "message"), FAULTS.values(), ids=FAULTS)
-def test_a_fault_is_refused_before_any_rewrite(damage, message):
+def test_a_fault_is_refused_before_any_rewrite(damage, message, context):
+    context.load_all_available_dialects()
     module = ir.Module.parse(SOURCE)
     damage(Parts(module))
     with pytest.raises(lathe.UsageError, match=f"the input does not verify.*({message})"):
@@ -84,6 +86,55 @@ def test_two_modules_of_a_name_are_refused_in_one_without():
     with pytest.raises(lathe.UsageError, match=r"the input does not verify.*redefinition"):
         lathe.apply_patterns_greedily(module, [square])
     assert "arith.muli" not in module.operation.get_asm(print_generic_op_form=True)
+
+
+def with_a_fault_that_the_screen_misses():
+    """The last of many equal stores has an index that is not affine."""
+    stores = "affine.store %twice, %m[%i] : memref<?xi32>\n" * 5000
+    module = ir.Module.parse(f"""
+      func.func @f(%a: i32, %m: memref<?xi32>, %indices: memref<index>) {{
+        affine.for %i = 0 to 8 {{
+          %loaded = memref.load %indices[] : memref<index>
+          %twice = arith.addi %a, %a : i32
+          {stores}
+        }}
+        return
+      }}""")
+    load, *_, store, _ = module.body.operations[0].entry_block.operations[0].body.operations
+    use(store, load.result, position=2)
+    return module
+
+
+def without_adds(module, patterns, **options):
+    target = lathe.ConversionTarget()
+    target.add_illegal_op("arith.addi")
+    target.add_legal_op("arith.muli")
+    return lathe.apply_partial_conversion(module, target, patterns, **options)
+
+
+@pytest.mark.parametrize(
+    "driver", [lathe.apply_patterns_greedily, lathe.walk_and_apply_patterns, without_adds]
+)
+def test_no_pattern_is_blamed_for_a_fault_that_the_screen_misses(driver):
+    with pytest.raises(lathe.RewriteError, match="may have been in the input") as caught:
+        driver(with_a_fault_that_the_screen_misses(), [square])
+    (finding,) = caught.value.report.findings
+    assert (finding.code, finding.pattern) == ("invalid-ir", None)
+    with pytest.raises(lathe.UsageError, match=r"the input does not verify.*affine\.store"):
+        driver(with_a_fault_that_the_screen_misses(), [square], checks="full")
+
+
+def test_a_pattern_is_blamed_for_a_fault_that_the_screen_would_have_seen():
+    @lathe.pattern("func.func")
+    def drop_callee(op, rewriter):
+        if op.name.value != "callee":
+            return True
+        rewriter.erase_op(op)
+
+    with pytest.raises(lathe.RewriteError) as caught:
+        lathe.walk_and_apply_patterns(ir.Module.parse(SOURCE), [square, drop_callee])
+    (finding,) = caught.value.report.findings
+    assert (finding.code, finding.pattern) == ("invalid-ir", "drop_callee")
 
 
 def test_sound_input_is_rewritten():
