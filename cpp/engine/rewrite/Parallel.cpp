@@ -157,12 +157,13 @@ llvm::Expected<Outcome> lathe::applyInParallel(Operation *root, const Job &job,
   if (error)
     return error;
 
-  // Each function verifies by now, but the references between them may not.
+  // Each function verifies by now, but nobody has looked at the references
+  // between them, not even in the input.
   if (job.checks != Checks::Off && total.converged && !job.host.hasRaised())
     if (std::optional<Complaint> complaint =
             Verifier(root->getContext()).verify(root)) {
       total.events.push_back(
-          {"invalid-ir", {}, {OpSketch(root)}, {complaint->message}});
+          {"invalid-ir-or-input", {}, {OpSketch(root)}, {complaint->message}});
       total.events.back().ops.front().loc = complaint->loc;
     }
   return total;

@@ -158,8 +158,8 @@ def _invalid_ir_or_input(event: Event) -> Finding:
         "error",
         "the IR does not verify, and the fault may have been in the input",
         at=event.ops[0],
-        notes=[*_complaint(event), "large input is only screened, and the screen does not see this fault"],
-        help='run with checks="full", which verifies all of the input first',
+        notes=[*_complaint(event), "input that is large, or divided among threads, is only checked in part"],
+        help='run with checks="full" on one thread, which verifies all of the input first',
     )
 
 
