@@ -10,7 +10,7 @@ lathe_add_extension(_lathe cpp/bindings/Module.cpp)
 target_link_libraries(_lathe PRIVATE LatheEngine)
 
 # Each folder adds its sources to one of the two targets.
-foreach(topic support conversion dialect rewrite tools trace)
+foreach(topic support actions analysis conversion dialect library rewrite rules tools trace)
   add_subdirectory(cpp/engine/${topic})
   add_subdirectory(cpp/bindings/${topic})
 endforeach()
@@ -20,3 +20,6 @@ add_subdirectory(cpp/engine/run)
 add_subdirectory(cpp/bindings/handles)
 
 install(TARGETS _lathe LIBRARY DESTINATION mlir_lathe)
+
+target_precompile_headers(LatheEngine PRIVATE <engine/support/Precompiled.h>)
+target_precompile_headers(_lathe PRIVATE <bindings/support/Upstream.h> <engine/support/Precompiled.h>)

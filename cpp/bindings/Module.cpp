@@ -4,14 +4,18 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "bindings/actions/Actions.h"
+#include "bindings/analysis/Analysis.h"
 #include "bindings/conversion/Conversion.h"
 #include "bindings/dialect/Dialects.h"
 #include "bindings/handles/Factory.h"
 #include "bindings/handles/Hooks.h"
+#include "bindings/library/Library.h"
 #include "bindings/reduce/Parse.h"
 #include "bindings/rewrite/Drivers.h"
 #include "bindings/rewrite/Patterns.h"
 #include "bindings/rewrite/Rewriter.h"
+#include "bindings/rules/Rules.h"
 #include "bindings/support/Interop.h"
 #include "bindings/tools/Tools.h"
 #include "engine/support/Assertions.h"
@@ -43,4 +47,8 @@ NB_MODULE(_lathe, m) {
   populateDialects(m);
   populateTools(m);
   populateParse(m);
+  bindRules(m);
+  bindLibrary(m);
+  bindAnalysis(m);
+  bindActions(m);
 }

@@ -67,6 +67,16 @@ from .tools.diagnostics import PassError
 from .tools.lit_config import configure_lit
 from .tools.passes import register_pass
 
+# isort: split
+from ._public.actions import *  # noqa: F403
+from ._public.advice import *  # noqa: F403
+from ._public.analysis import *  # noqa: F403
+from ._public.dialect import *  # noqa: F403
+from ._public.prove import *  # noqa: F403
+from ._public.rules import *  # noqa: F403
+from ._public.trace import *  # noqa: F403
+from ._public.validate import *  # noqa: F403
+
 __all__ = [
     "Adaptor",
     "AllTypesMatch",

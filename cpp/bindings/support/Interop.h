@@ -7,25 +7,13 @@
 #ifndef LATHE_BINDINGS_SUPPORT_INTEROP_H
 #define LATHE_BINDINGS_SUPPORT_INTEROP_H
 
-// The engine needs assertions on, but nanobind would then check for the GIL at
-// each change of a reference count, which is a twentieth of a pattern's call.
-#define NDEBUG
-#include <nanobind/nanobind.h>
-#undef NDEBUG
-#include <cassert>
+#include "bindings/support/Upstream.h"
 
-#include "mlir/Bindings/Python/IRCore.h"
-#include "mlir/CAPI/IR.h"
 #include "llvm/Support/Error.h"
 
 #include <stdexcept>
 
-namespace nb = nanobind;
-
 namespace lathe {
-
-/// The classes behind `mlir.ir`.
-namespace upstream = mlir::python::MLIR_BINDINGS_PYTHON_DOMAIN;
 
 /// Reaches Python as `mlir_lathe.UsageError`.
 struct UsageError : std::runtime_error {

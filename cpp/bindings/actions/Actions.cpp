@@ -1,0 +1,3 @@
+#include "bindings/actions/Actions.h"
+
+void lathe::bindActions(nanobind::module_ &m) {}

@@ -1,0 +1,3 @@
+#include "bindings/analysis/Analysis.h"
+
+void lathe::bindAnalysis(nanobind::module_ &m) {}

@@ -1,0 +1,12 @@
+#ifndef LATHE_BINDINGS_ANALYSIS_ANALYSIS_H
+#define LATHE_BINDINGS_ANALYSIS_ANALYSIS_H
+
+#include <nanobind/nanobind.h>
+
+namespace lathe {
+
+void bindAnalysis(nanobind::module_ &m);
+
+} // namespace lathe
+
+#endif // LATHE_BINDINGS_ANALYSIS_ANALYSIS_H

@@ -1,0 +1,3 @@
+#include "bindings/library/Library.h"
+
+void lathe::bindLibrary(nanobind::module_ &m) {}

@@ -1,0 +1,3 @@
+#include "bindings/rules/Rules.h"
+
+void lathe::bindRules(nanobind::module_ &m) {}
