@@ -12,9 +12,11 @@ from mlir import ir
 
 from .. import _lathe
 from ..errors import UsageError
+from .expressions import Expr
 from .lowering import Match, Replacement, Term, Test
 from .rewriter import Rewriter
-from .trees import OpName, OpTree, ValueTree, check_value, op
+from .trees import OpName, OpTree, ValueTree, Var, check_value, choices_of, op
+from .variants import variants
 
 _MAX_BENEFIT = 65_534
 
@@ -122,13 +124,18 @@ class Pattern(PatternSource):
         guard: Callable[..., object] | None,
         function: Callable[..., object] | None = None,
         replacement: ValueTree | Sequence[ValueTree] = (),
+        where: Expr | Var | None = None,
     ) -> None:
         check_identity(name, benefit)
         self.name, self.benefit = name, benefit
         self._tree, self._replacement = tree, replacement
+        self._guard = None
         self._is_native = function is None and guard is None
         self._source = source_of(function)
         try:
+            self._variants = variants(tree, replacement, where) if tree else []
+            if len(self._variants) > 1 or where is not None:
+                return
             bound = list(Match(tree, None).bindings)
             self._guard = None if guard is None else _Parameters(guard, [], bound)
             self._body = None if function is None else _Parameters(function, ["op", "rewriter"], bound)
@@ -151,6 +158,8 @@ class Pattern(PatternSource):
         )
 
     def _add_to(self, library: _lathe.Library) -> object:
+        if not hasattr(self, "_body"):
+            raise UsageError(f"{self}: conditions and alternatives cannot run yet")
         try:
             lowered = self._lower(library.context)
             library.add_pattern(lowered, Rewriter)
@@ -205,6 +214,7 @@ def rule(
     replace: ValueTree | Sequence[ValueTree],
     *,
     benefit: int = 1,
+    where: Expr | Var | None = None,
     guard: Callable[..., object] | None = None,
 ) -> Pattern:
     """A pattern that replaces what `match` matches without entering Python, unless it has a `guard`.
@@ -212,8 +222,8 @@ def rule(
     `replace` is an op, which takes the root's result types unless it names its own, or one value for each of
     the root's results. An empty list erases a root that has none.
     """
-    if not isinstance(match, OpTree):
+    if not all(isinstance(choice, OpTree) for choice in choices_of(match)):
         raise UsageError(f"rule {name!r}: `match` must be made by lathe.op, not {match!r}")
     for value in replace if isinstance(replace, list | tuple) else [replace]:
         check_value(value)
-    return Pattern(name, match, benefit, guard, replacement=replace)
+    return Pattern(name, match, benefit, guard, replacement=replace, where=where)
