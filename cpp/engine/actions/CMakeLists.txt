@@ -1,2 +1,4 @@
 target_sources(LatheEngine PRIVATE
+  ActionScope.cpp
+  Census.cpp
 )

@@ -6,6 +6,7 @@
 
 #include "engine/rewrite/PatternLibrary.h"
 
+#include "engine/actions/ActionScope.h"
 #include "engine/run/Ancestry.h"
 #include "engine/run/Run.h"
 #include "engine/support/Text.h"
@@ -93,7 +94,9 @@ LogicalResult PatternLibrary::Group::apply(const UserPattern &pattern,
       return failure();
     bound.push_back(reinterpret_cast<const void *>(*value));
   }
-  return pattern.body(op, bound, rewriter);
+  return ActionScope::userPattern(op, pattern.name, pattern.source, [&] {
+    return pattern.body(op, bound, rewriter);
+  });
 }
 
 LogicalResult
@@ -175,7 +178,14 @@ public:
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
-    auto body = [&] { return inner->matchAndRewrite(op, rewriter); };
+    auto apply = [&] { return inner->matchAndRewrite(op, rewriter); };
+    auto body = [&] {
+      return byUser
+                 ? ActionScope::userPattern(op, getDebugName(),
+                                            library->getEntries()[index].source,
+                                            apply)
+                 : apply();
+    };
     Run *run = runOf(library);
     if (!run)
       return body();

@@ -1,5 +1,11 @@
 """The extension. Nothing here is public."""
 
+from ._actions import Census as Census
+from ._actions import Listening as Listening
+from ._actions import copy_module as copy_module
+from ._actions import digest as digest
+from ._actions import may_stop_threads as may_stop_threads
+from ._actions import replay_folds as replay_folds
 from ._conversion import Converter as Converter
 from ._conversion import Needs as Needs
 from ._conversion import add_conversion_pattern as add_conversion_pattern

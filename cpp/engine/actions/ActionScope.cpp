@@ -1,0 +1,73 @@
+//===- ActionScope.cpp - Handling the actions of one thread ---------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "engine/actions/ActionScope.h"
+
+#include "mlir/IR/Operation.h"
+#include "llvm/ADT/DenseSet.h"
+
+#include <mutex>
+
+using namespace mlir;
+using namespace lathe;
+
+bool ActionScope::attach(MLIRContext *context) {
+  // Contexts may outlive static objects.
+  static auto &mutex = *new std::mutex;
+  static auto &attached = *new llvm::DenseSet<MLIRContext *>;
+
+  std::lock_guard lock(mutex);
+  if (context->hasActionHandler())
+    return attached.contains(context);
+  attached.insert(context);
+  // The handler dies with its context, or when another takes its place.
+  std::shared_ptr<MLIRContext> entry(context, [](MLIRContext *left) {
+    std::lock_guard lock(mutex);
+    attached.erase(left);
+  });
+  context->registerActionHandler(
+      [entry](Work work, const tracing::Action &action) {
+        dispatch(innermost, entry.get(), work, action);
+      });
+  return true;
+}
+
+bool ActionScope::install(MLIRContext *target, MLIRContext::HandlerTy given) {
+  if (!attach(target))
+    return false;
+  context = target;
+  handler = std::move(given);
+  outer = std::exchange(innermost, this);
+  return true;
+}
+
+ActionScope::~ActionScope() {
+  if (!context)
+    return;
+  assert(innermost == this && "scopes must end in reverse order");
+  innermost = outer;
+}
+
+void ActionScope::dispatch(ActionScope *first, MLIRContext *context, Work work,
+                           const tracing::Action &action) {
+  for (ActionScope *scope = first; scope; scope = scope->outer)
+    if (scope->context == context)
+      return scope->handler(
+          [&] { dispatch(scope->outer, context, work, action); }, action);
+  work();
+}
+
+LogicalResult
+ActionScope::dispatchUserPattern(Operation *root, StringRef name,
+                                 StringRef source,
+                                 function_ref<LogicalResult()> body) {
+  LogicalResult result = failure();
+  IRUnit unit = root;
+  dispatch(
+      innermost, root->getContext(), [&] { result = body(); },
+      UserPatternAction(unit, name, source));
+  return result;
+}

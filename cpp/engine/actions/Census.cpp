@@ -1,0 +1,166 @@
+//===- Census.cpp - Telling what changed, without a listener --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "engine/actions/Census.h"
+
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+using namespace mlir;
+using namespace lathe;
+
+/// Covers all of `op` but its location, its regions and what it refers to.
+static llvm::hash_code hashOf(Operation *op) {
+  llvm::hash_code hash = llvm::hash_combine(
+      op->getName().getAsOpaquePointer(),
+      op->getRawDictionaryAttrs().getAsOpaquePointer(), op->hashProperties(),
+      op->getNumOperands(), op->getNumRegions());
+  for (Type type : op->getResultTypes())
+    hash = llvm::hash_combine(hash, type.getAsOpaquePointer());
+  return hash;
+}
+
+Digest::Digest(Operation *root, bool withLocations) {
+  // Values and blocks are numbered as they are met, by a use or a definition.
+  llvm::DenseMap<const void *, uint64_t> numbers;
+  uint64_t numDefined = 0;
+  auto add = [&](uint64_t word) {
+    hash = (hash ^ hash >> 29 ^ word) * 0x9E3779B97F4A7C15 + 1;
+  };
+  auto mention = [&](const void *address) {
+    add(numbers.try_emplace(address, numbers.size()).first->second);
+  };
+  auto define = [&](const void *address) {
+    ++numDefined;
+    mention(address);
+  };
+  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    ++numOps;
+    add(hashOf(op));
+    if (withLocations)
+      add(hash_value(op->getLoc()));
+    for (OpOperand &operand : op->getOpOperands())
+      mention(operand.get().getAsOpaquePointer());
+    for (Block *successor : op->getSuccessors())
+      mention(successor);
+    for (Value result : op->getResults())
+      define(result.getAsOpaquePointer());
+    if (op != root)
+      mention(op->getBlock());
+    for (Region &region : op->getRegions()) {
+      for (Block &block : region) {
+        add(region.getRegionNumber());
+        define(&block);
+        for (BlockArgument argument : block.getArguments()) {
+          define(argument.getAsOpaquePointer());
+          add(hash_value(argument.getType()));
+        }
+      }
+    }
+  });
+  isClosed = numDefined == numbers.size();
+}
+
+//===----------------------------------------------------------------------===//
+// Census
+//===----------------------------------------------------------------------===//
+
+Census::Census(Operation *root) {
+  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    positions[op] = entries.size();
+    entries.push_back({op, OpSketch(op), hashOf(op), {}});
+    for (Value operand : op->getOperands())
+      entries.back().operands.emplace_back(
+          operand, operand ? operand.getDefiningOp() : nullptr);
+  });
+}
+
+void Census::markDeadCode() {
+  auto isInDeadCode = [&](Operation *op) {
+    for (; positions.contains(op); op = op->getParentOp())
+      if (entries[positions[op]].isDead)
+        return true;
+    return false;
+  };
+  for (Entry &entry : llvm::reverse(llvm::drop_begin(entries)))
+    entry.isDead = llvm::all_of(entry.address->getUsers(), isInDeadCode) &&
+                   wouldOpBeTriviallyDead(entry.address);
+}
+
+const Census::Entry *Census::find(const Entry &earlier) const {
+  auto position = positions.find(earlier.address);
+  // A new op may have got the address of an erased one.
+  if (position == positions.end() ||
+      entries[position->second].op.name != earlier.op.name)
+    return nullptr;
+  return &entries[position->second];
+}
+
+std::vector<Casualty> Census::compareWith(const Census &later) const {
+  auto isRewired = [&](const auto &operands) {
+    const auto &[old, now] = operands;
+    auto definer = positions.find(old.second);
+    return old.first != now.first &&
+           (definer == positions.end() || later.find(entries[definer->second]));
+  };
+  std::vector<Casualty> casualties;
+  for (unsigned position = 1; position < entries.size(); ++position) {
+    const Entry &entry = entries[position], *now = later.find(entry);
+    if (!now || now->hash != entry.hash ||
+        llvm::any_of(llvm::zip(entry.operands, now->operands), isRewired))
+      casualties.push_back({position, /*isGone=*/!now});
+  }
+  return casualties;
+}
+
+std::vector<OpSketch> Census::findErasedDeadCode(const Census &later) const {
+  llvm::DenseSet<Location> inUse;
+  for (const Entry &entry : later.entries)
+    inUse.insert(entry.op.loc);
+  std::vector<OpSketch> erased;
+  for (const Entry &entry : llvm::reverse(entries))
+    if (entry.isDead && !later.find(entry) && !inUse.contains(entry.op.loc))
+      erased.push_back(entry.op);
+  return erased;
+}
+
+//===----------------------------------------------------------------------===//
+// Replaying folds
+//===----------------------------------------------------------------------===//
+
+std::vector<std::pair<StepKind, OpSketch>>
+lathe::replayFolds(Operation *copy, ArrayRef<Casualty> casualties,
+                   size_t limit) {
+  struct : RewriterBase::Listener {
+    void notifyOperationErased(Operation *op) override { erased.insert(op); }
+    llvm::DenseSet<Operation *> erased;
+  } listener;
+  GreedyRewriteConfig config;
+  config.setStrictness(GreedyRewriteStrictness::ExistingOps)
+      .setListener(&listener);
+  std::vector<Operation *> ops;
+  copy->walk<WalkOrder::PreOrder>([&](Operation *op) { ops.push_back(op); });
+
+  std::vector<std::pair<StepKind, OpSketch>> steps;
+  auto replay = [&](Casualty casualty, bool mayFold) {
+    Operation *op = ops[casualty.position];
+    if (steps.size() == limit || listener.erased.contains(op))
+      return;
+    bool isDead = isOpTriviallyDead(op), changed = false;
+    if (isDead ? !casualty.isGone : !mayFold)
+      return;
+    OpSketch sketch(op);
+    (void)applyOpPatternsGreedily(op, FrozenRewritePatternSet(), config,
+                                  &changed);
+    if (changed)
+      steps.emplace_back(isDead ? StepKind::DeadCode : StepKind::Fold, sketch);
+  };
+  for (Casualty casualty : casualties)
+    replay(casualty, /*mayFold=*/true);
+  for (Casualty casualty : llvm::reverse(casualties))
+    replay(casualty, /*mayFold=*/false);
+  return steps;
+}
