@@ -1,1 +1,4 @@
-__all__: list[str] = []
+from ..validate.bisect import bisect
+from ..validate.bisect_culprit import Culprit
+
+__all__ = ["Culprit", "bisect"]

@@ -100,6 +100,11 @@ def register_pass(
     return register
 
 
+def function_of_pass(name: str | None) -> Callable[..., object] | None:
+    """Returns None unless this is the name of a Python pass."""
+    return next((known.function for known in reversed(_passes) if known.name == name), None)
+
+
 def _name_of(op: object) -> str | None:
     name = getattr(op, "OPERATION_NAME", op)
     if name is None or name == "any":

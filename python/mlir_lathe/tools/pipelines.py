@@ -1,4 +1,4 @@
-"""Carries exceptions and Ctrl-C between the caller of `PassManager.run` and the threads of its passes.
+"""Runs pipelines, and carries exceptions and Ctrl-C between their caller and the threads of their passes.
 
 Importing this module replaces `PassManager.run`.
 """
@@ -7,13 +7,47 @@ import ctypes
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TypeAlias
 
 from mlir import ir
 from mlir.passmanager import PassManager
 
 from .. import _lathe
+from ..errors import UsageError
+
+Transform: TypeAlias = "str | Callable[[ir.Module], object]"
+
+
+def as_transform(transform: Transform, context: ir.Context) -> Callable[[ir.Module], ir.Module]:
+    """Takes a pipeline, with or without its anchor, or a function that changes a module or returns another.
+
+    The function that it returns gives back the module that has the result.
+    """
+    if isinstance(transform, str):
+        change: Callable[[ir.Module], object] = _parse_pipeline(transform, context).run
+    elif callable(transform):
+        change = transform
+    else:
+        raise UsageError(
+            f"expected the text of a pipeline or a function that changes a module, not {transform!r}"
+        )
+
+    def apply(module: ir.Module) -> ir.Module:
+        result = change(module)
+        return result if isinstance(result, ir.Module) else module
+
+    return apply
+
+
+def _parse_pipeline(text: str, context: ir.Context) -> PassManager:
+    text = text.strip()
+    anchored = text.startswith(("builtin.module(", "any("))
+    try:
+        return PassManager.parse(text if anchored else f"builtin.module({text})", context)
+    except ValueError as error:
+        raise UsageError(f"cannot read the pipeline '{text}': {str(error).strip()}") from None
 
 
 class PipelineRun:
@@ -63,6 +97,10 @@ class PipelineRun:
 
 
 _runs: list[PipelineRun] = []
+
+
+def is_pipeline_running() -> bool:
+    return bool(_runs)
 
 
 def run_around(op: ir.OpView) -> PipelineRun:
