@@ -1,3 +1,9 @@
+//===- Analysis.h - Questions about IR ------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
 #ifndef LATHE_BINDINGS_ANALYSIS_ANALYSIS_H
 #define LATHE_BINDINGS_ANALYSIS_ANALYSIS_H
 

@@ -1,2 +1,7 @@
 target_sources(LatheEngine PRIVATE
+  Changes.cpp
+  DataFlow.cpp
+  Dominators.cpp
+  Scope.cpp
+  Structure.cpp
 )
