@@ -1,3 +1,9 @@
+//===- Library.h - MLIR's pattern sets, and tiling ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
 #ifndef LATHE_BINDINGS_LIBRARY_LIBRARY_H
 #define LATHE_BINDINGS_LIBRARY_LIBRARY_H
 

@@ -6,6 +6,7 @@ from ._actions import copy_module as copy_module
 from ._actions import digest as digest
 from ._actions import may_stop_threads as may_stop_threads
 from ._actions import replay_folds as replay_folds
+from ._analysis import *  # noqa: F403
 from ._conversion import Converter as Converter
 from ._conversion import Needs as Needs
 from ._conversion import add_conversion_pattern as add_conversion_pattern
@@ -29,6 +30,7 @@ from ._dialect import loaded_parametric as loaded_parametric
 from ._dialect import parameter as parameter
 from ._dialect import parametric_class as parametric_class
 from ._dialect import satisfies as satisfies
+from ._library import *  # noqa: F403
 from ._reduce import parse_unverified as parse_unverified
 from ._rewrite import Library as Library
 from ._rewrite import ResultTypes as ResultTypes

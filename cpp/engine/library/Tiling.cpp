@@ -1,0 +1,243 @@
+//===- Tiling.cpp - Tiling and fusion from a pattern ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "engine/library/Tiling.h"
+
+#include "engine/analysis/Dominators.h"
+#include "engine/rewrite/GuardedRewriter.h"
+#include "engine/run/Verifier.h"
+#include "engine/support/Assertions.h"
+#include "engine/support/Text.h"
+
+#include "mlir/Analysis/TopologicalSortUtils.h"
+#include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
+#include "mlir/Interfaces/IndexingMapOpInterface.h"
+
+using namespace mlir;
+using namespace lathe;
+using llvm::Error;
+
+namespace {
+/// Ops that are built in the IR but that no driver has heard of. MLIR's tiling
+/// only adds ops, and may give up half way, so it works on a draft.
+class Draft final : RewriterBase::Listener {
+public:
+  explicit Draft(MLIRContext *context) : builder(context, this) {
+    for (StringRef dialect : {"affine", "arith", "scf", "tensor"})
+      context->getOrLoadDialect(dialect);
+  }
+  ~Draft() override {
+    SmallVector<Operation *> roots = getRoots();
+    for (Operation *op : roots)
+      op->dropAllReferences();
+    for (Operation *op : roots)
+      op->erase();
+  }
+
+  /// Inserts the ops through `rewriter`, where they stand. Those that follow
+  /// `replaced` go before it.
+  Error commit(GuardedRewriter &rewriter, Operation *replaced);
+
+  IRRewriter builder;
+
+private:
+  void notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) override {
+    ops.insert(op);
+  }
+  void notifyOperationErased(Operation *op) override { ops.remove(op); }
+
+  SmallVector<Operation *> getRoots() const {
+    return llvm::filter_to_vector(ops, [&](Operation *op) {
+      while ((op = op->getParentOp()))
+        if (ops.contains(op))
+          return false;
+      return true;
+    });
+  }
+
+  SetVector<Operation *> ops;
+};
+} // namespace
+
+Error Draft::commit(GuardedRewriter &rewriter, Operation *replaced) {
+  SmallVector<Operation *> roots = getRoots(), places;
+  computeTopologicalSorting(roots);
+  auto nextOldOp = [&](Operation *op) {
+    while ((op = op->getNextNode()) && ops.contains(op))
+      ;
+    return op;
+  };
+  for (Operation *op : roots) {
+    Operation *next = nextOldOp(op);
+    places.push_back(!next || next == nextOldOp(replaced) ? replaced : next);
+  }
+  ops = {roots.begin(), roots.end()};
+  for (Operation *op : roots)
+    op->remove();
+  for (auto [op, place] : llvm::zip_equal(roots, places)) {
+    if (Error error = rewriter.insert(op, place->getBlock(), place))
+      return error;
+    ops.remove(op);
+  }
+  return Error::success();
+}
+
+bool lathe::isTileable(Operation *op) { return isa<TilingInterface>(op); }
+
+static Error checkTileable(Operation *op) {
+  if (!isTileable(op))
+    return misuse(describe(op) + " cannot be tiled: it has no TilingInterface");
+  if (!op->getBlock())
+    return misuse(describe(op) + " is in no block; insert it first");
+  if (auto complaint = Verifier(op->getContext()).verify(op))
+    return misuse("an op must verify to be tiled: " + complaint->str());
+  return Error::success();
+}
+
+llvm::Expected<SmallVector<DomainLoop>>
+lathe::getIterationDomain(Operation *op) {
+  if (Error error = checkTileable(op))
+    return error;
+  Draft draft(op->getContext());
+  draft.builder.setInsertionPoint(op);
+  auto tileable = cast<TilingInterface>(op);
+  SmallVector<DomainLoop> loops;
+  for (auto [range, kind] :
+       llvm::zip(tileable.getIterationDomain(draft.builder),
+                 tileable.getLoopIteratorTypes()))
+    loops.push_back({getConstantIntValue(range.size),
+                     kind == utils::IteratorType::reduction});
+  return loops;
+}
+
+/// MLIR takes the slice that a tile reads to start at the index of its first
+/// element, and to be indexed like the whole. That holds only for sums of
+/// positive multiples of `loop`.
+static bool hasSliceableAccesses(Operation *op, unsigned loop) {
+  bool sliceable = true;
+  auto check = [&](AffineExpr expr) {
+    auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+    if (!binary || expr.getKind() == AffineExprKind::Add ||
+        !expr.isFunctionOfDim(loop))
+      return;
+    auto factor = dyn_cast<AffineConstantExpr>(binary.getRHS());
+    sliceable &= expr.getKind() == AffineExprKind::Mul && factor &&
+                 factor.getValue() > 0;
+  };
+  if (auto indexed = dyn_cast<IndexingMapOpInterface>(op))
+    for (AffineMap map : indexed.getIndexingMapsArray())
+      for (AffineExpr result : map.getResults())
+        result.walk(check);
+  return sliceable;
+}
+
+static bool isFusable(Operation *producer) {
+  auto tileable = dyn_cast<TilingInterface>(producer);
+  return tileable && isMemoryEffectFree(producer) &&
+         llvm::all_of(
+             llvm::seq<unsigned>(tileable.getLoopIteratorTypes().size()),
+             [&](unsigned loop) {
+               return hasSliceableAccesses(producer, loop);
+             });
+}
+
+/// Refuses what MLIR would tile into a program with other results. Returns
+/// whether a reduction is tiled.
+static llvm::Expected<bool> checkLoops(TilingInterface op,
+                                       const TilingOptions &options) {
+  bool tilesReduction = false;
+  for (auto [loop, size, kind] :
+       llvm::enumerate(options.sizes, op.getLoopIteratorTypes())) {
+    if (isZeroInteger(size))
+      continue;
+    auto refuse = [&, loop = loop](StringRef reason) {
+      return misuse("cannot tile loop " + Twine(loop) + " of " + describe(op) +
+                    ": " + reason);
+    };
+    if (auto value = dyn_cast<Value>(size))
+      if (!value.getType().isIndex() || !properlyDominates(value, op))
+        return refuse("its size must be an index that is defined before it");
+    if (!hasSliceableAccesses(op, loop))
+      return refuse("an indexing map divides or reverses it");
+    if (kind != utils::IteratorType::reduction)
+      continue;
+    if (!isa<PartialReductionOpInterface>(*op))
+      return refuse("the op needs all of this reduction at once");
+    if (options.parallel)
+      return refuse("it is a reduction, so its tiles cannot run in parallel");
+    tilesReduction = true;
+  }
+  return tilesReduction;
+}
+
+static LogicalResult build(RewriterBase &builder, TilingInterface op,
+                           const scf::SCFTileAndFuseOptions &options, bool fuse,
+                           Tiled &tiled, SmallVector<Value> &replacements) {
+  if (!fuse) {
+    auto result = scf::tileUsingSCF(builder, op, options.tilingOptions);
+    if (failed(result))
+      return failure();
+    tiled = {{result->loops.begin(), result->loops.end()}, result->tiledOps};
+    replacements = result->replacements;
+    return success();
+  }
+  auto result = scf::tileConsumerAndFuseProducersUsingSCF(builder, op, options);
+  if (failed(result))
+    return failure();
+  tiled = {{result->loops.begin(), result->loops.end()},
+           llvm::to_vector(result->tiledAndFusedOps)};
+  for (Value value : op->getResults())
+    replacements.push_back(result->replacements.lookup(value));
+  return success();
+}
+
+llvm::Expected<Tiled> lathe::tile(GuardedRewriter &rewriter, Operation *op,
+                                  const TilingOptions &options) {
+  if (Error error = checkTileable(op))
+    return error;
+  if (Error error = rewriter.checkRemovable(op))
+    return error;
+  auto tileable = cast<TilingInterface>(op);
+  llvm::Expected<bool> tilesReduction = checkLoops(tileable, options);
+  if (!tilesReduction)
+    return tilesReduction.takeError();
+
+  using Fusion = scf::SCFTileAndFuseOptions;
+  using LoopType = scf::SCFTilingOptions::LoopType;
+  Fusion fusion;
+  fusion.tilingOptions.setTileSizes(options.sizes)
+      .setInterchange(options.interchange)
+      .setLoopType(options.parallel ? LoopType::ForallOp : LoopType::ForOp);
+  fusion.setFusionControlFn(
+      [&](tensor::ExtractSliceOp, OpResult value,
+          bool isDestination) -> std::optional<Fusion::ControlFnResult> {
+        // The start of a reduction would be computed anew for each of its
+        // tiles.
+        if ((isDestination && *tilesReduction) ||
+            !llvm::is_contained(options.producers, value.getOwner()) ||
+            !isFusable(value.getOwner()))
+          return std::nullopt;
+        return Fusion::ControlFnResult();
+      });
+
+  Draft draft(op->getContext());
+  Tiled tiled;
+  SmallVector<Value> replacements;
+  LogicalResult built = failure();
+  std::optional<std::string> assertion = trapAssertions([&] {
+    built = build(draft.builder, tileable, fusion,
+                  !options.producers.empty() && op->getNumResults(), tiled,
+                  replacements);
+  });
+  if (failed(built))
+    return misuse("MLIR cannot tile " + describe(op) + " by these sizes" +
+                  (assertion ? ": it asserted `" + *assertion + "`" : ""));
+  if (Error error = draft.commit(rewriter, op))
+    return error;
+  if (Error error = rewriter.replaceOp(op, replacements))
+    return error;
+  return tiled;
+}
