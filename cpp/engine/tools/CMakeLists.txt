@@ -7,7 +7,8 @@ target_include_directories(LatheOptMain PUBLIC "${PROJECT_SOURCE_DIR}/cpp")
 
 # The engine's shared library lacks MlirOptMain and some of what it calls. That library comes before each
 # archive, so the linker takes only the missing objects. One string, because CMake would reorder a list.
-set(archives "")
+# The C++ library comes first, or a member of std::string would bring in a second pass manager.
+set(archives ",-lstdc++")
 foreach(name OptLib PluginsLib Debug Observers Pass IR Support RemarkStreamer)
   string(APPEND archives ",${LATHE_ENGINE_CAPI},${LATHE_MLIR_DIR}/lib/libMLIR${name}.a")
 endforeach()
