@@ -15,6 +15,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..errors import UsageError
+from ..explain import observe
 from ..explain.events import Event, Outcome
 from ..explain.finding import Finding
 from ..explain.legalization import Legalization, Setting, explain_failure, explain_leftover_cast
@@ -70,7 +71,7 @@ def _convert(
     compiled = compile_patterns(patterns, _lathe.context_of(op), share_matching=False)
     job = make_job(compiled, *options)._replace(atomic=True)
     fields, extras = _lathe.apply_conversion(
-        op, job, target._rules(), mode, (config or ConversionConfig())._fields()
+        op, job, observe.legality_rules(target._rules()), mode, (config or ConversionConfig())._fields()
     )
     outcome, seen = Outcome(*fields), _Seen(*extras)
     findings = _findings(job, outcome, seen, mode)
