@@ -18,6 +18,7 @@
 #include "bindings/rules/Rules.h"
 #include "bindings/support/Interop.h"
 #include "bindings/tools/Tools.h"
+#include "bindings/trace/Recording.h"
 #include "engine/support/Assertions.h"
 
 using namespace lathe;
@@ -47,6 +48,7 @@ NB_MODULE(_lathe, m) {
   populateDialects(m);
   populateTools(m);
   populateParse(m);
+  bindTrace(m);
   bindRules(m);
   bindLibrary(m);
   bindAnalysis(m);

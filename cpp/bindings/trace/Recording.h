@@ -16,6 +16,9 @@ namespace lathe {
 /// hold nothing of MLIR's.
 nb::tuple toPython(const Recording &recording, const PatternLibrary &library);
 
+/// Adds `Mirror`, with which Python traces what no driver of ours runs.
+void bindTrace(nb::module_ &m);
+
 } // namespace lathe
 
 #endif // LATHE_BINDINGS_TRACE_RECORDING_H

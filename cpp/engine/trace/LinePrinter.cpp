@@ -78,6 +78,13 @@ static StringAttr symbolOf(Operation *op) {
   return op->getAttrOfType<StringAttr>(SymbolTable::getSymbolAttrName());
 }
 
+StringRef lathe::functionAround(Operation *op) {
+  for (; op && !op->hasTrait<OpTrait::SymbolTable>(); op = op->getParentOp())
+    if (StringAttr symbol = symbolOf(op))
+      return symbol;
+  return {};
+}
+
 std::string LinePrinter::printAttributes(Operation *op) {
   std::string text;
   llvm::raw_string_ostream os(text);

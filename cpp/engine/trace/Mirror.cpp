@@ -6,6 +6,7 @@
 
 #include "engine/trace/Mirror.h"
 
+#include "mlir/IR/OpDefinition.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 
 using namespace mlir;
@@ -40,6 +41,13 @@ static SmallVector<Part, 2> childrenOf(Part part) {
   if (auto *block = dyn_cast<Block *>(part))
     return list(*block);
   return list(*cast<Region *>(part));
+}
+
+static size_t hashOfLine(Operation *op) {
+  return llvm::hash_combine(op->getRawDictionaryAttrs(), op->hashProperties(),
+                            llvm::hash_combine_range(op->getOperands()),
+                            llvm::hash_combine_range(op->getResultTypes()),
+                            llvm::hash_combine_range(op->getSuccessors()));
 }
 
 std::string Mirror::print(Part part) {
@@ -91,10 +99,15 @@ void Mirror::put(Part part, NodeId parent, NodeId before, bool deep) {
   id = ids[part] = nodes.size();
   nodes.push_back({part});
   nodes[id].text = text;
+  if (auto *op = dyn_cast<Operation *>(part)) {
+    nodes[id].name = op->getName();
+    nodes[id].loc = op->getLoc();
+  }
   journalize(Edit::Erase, id);
   link(id, parent, before);
   written[id] = edits.size();
-  edits.push_back({Edit::Insert, id, parent, before, std::move(text)});
+  edits.push_back(
+      {Edit::Insert, id, parent, before, std::move(text), nodes[id].loc});
   reconcile(part, id, deep);
 }
 
@@ -102,6 +115,11 @@ void Mirror::refresh(Part part) {
   NodeId id = lookup(part);
   if (!id)
     return;
+  if (auto *op = dyn_cast<Operation *>(part); op && unaided) {
+    size_t hash = hashOfLine(op);
+    if (std::exchange(nodes[id].hash, hash) == hash)
+      return;
+  }
   std::string text = print(part);
   if (nodes[id].text == text)
     return;
@@ -141,8 +159,11 @@ void Mirror::erase(NodeId id) {
   journalize(Edit::Insert, id);
   std::string().swap(nodes[id].text);
   unlink(id);
-  if (lookup(nodes[id].part) == id)
+  if (lookup(nodes[id].part) == id) {
     ids.erase(nodes[id].part);
+    if (auto *op = dyn_cast<Operation *>(nodes[id].part); op && unaided)
+      printer.forget(op);
+  }
   nodes[id].lost = false;
   edits.push_back({Edit::Erase, id});
 }
@@ -277,6 +298,87 @@ void Mirror::resynchronize() {
     refresh(root);
     reconcile(root, lookup(root), /*deep=*/true);
   }
+}
+
+void Mirror::resynchronizeUnaided() {
+  unaided = true;
+  for (Operation *root : roots) {
+    root->walk([&](Operation *op) {
+      NodeId id = lookup(op);
+      if (!id || op == root)
+        return;
+      // An op that stays may lose its location, or have it merged with another.
+      LocationAttr before = std::exchange(nodes[id].loc, op->getLoc());
+      if (nodes[id].name == op->getName() &&
+          (before == op->getLoc() || isa<UnknownLoc, FusedLoc>(op->getLoc())))
+        return;
+      forget(op);
+      printer.forget(op);
+      for (Operation *user : op->getUsers())
+        nodes[lookup(user)].hash = 0;
+    });
+  }
+  resynchronize();
+}
+
+//===----------------------------------------------------------------------===//
+// Ops that were moved without notice
+//===----------------------------------------------------------------------===//
+
+/// A stray is an op whose node is below `id`, and of which nothing was heard.
+/// It may have been destroyed, so only its address is used.
+void Mirror::collectStrays(NodeId id, Strays &strays) const {
+  for (NodeId child = nodes[id].first; child; child = nodes[child].next) {
+    Part part = nodes[child].part;
+    if (nodes[child].lost || displaced.contains(part))
+      continue;
+    if (isa<Operation *>(part) && lookup(part) == child)
+      strays.insert(cast<Operation *>(part));
+    else
+      collectStrays(child, strays);
+  }
+}
+
+/// Looks first where strays usually are: still in `near`, just before it, or
+/// among the constants at the start of its function.
+void Mirror::placeStrays(Strays &strays, Operation *near) {
+  auto searchIn = [&](Operation *scope) {
+    scope->walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (strays.erase(op))
+        place(op);
+      return strays.empty() ? WalkResult::interrupt() : WalkResult::advance();
+    });
+  };
+  if (near) {
+    searchIn(near);
+    for (Operation *op = near->getPrevNode(); op && strays.erase(op);
+         op = op->getPrevNode())
+      place(op);
+    if (auto *scope = near->getParentWithTrait<OpTrait::IsIsolatedFromAbove>())
+      searchIn(scope);
+  }
+  for (Operation *root : roots)
+    searchIn(root);
+}
+
+void Mirror::rescueFrom(Part part) {
+  NodeId id = lookup(part);
+  if (!id)
+    return;
+  Strays strays;
+  collectStrays(id, strays);
+  auto *block = dyn_cast<Block *>(part);
+  if (!strays.empty())
+    placeStrays(strays, block ? block->getParentOp() : cast<Operation *>(part));
+}
+
+void Mirror::rescueFromLost() {
+  Strays strays;
+  for (NodeId id : lost)
+    if (nodes[id].lost)
+      collectStrays(id, strays);
+  if (!strays.empty())
+    placeStrays(strays, nullptr);
 }
 
 //===----------------------------------------------------------------------===//

@@ -10,6 +10,7 @@
 #include "engine/trace/LinePrinter.h"
 
 #include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/SmallPtrSet.h"
 
 #include <vector>
 
@@ -24,6 +25,8 @@ struct Edit {
   enum Kind : uint8_t { Insert, Move, Update, Erase, Replace } kind;
   NodeId node, parent = 0, before = 0;
   std::string text = {};
+  /// Set where an op is inserted for the first time.
+  mlir::LocationAttr loc = {};
 };
 
 /// Has a node for each op, region and block, and logs the edits that keep the
@@ -57,6 +60,16 @@ public:
   void forget(Part part);
   /// Compares all of the IR with the tree.
   void resynchronize();
+  /// The same, for a caller that is told of no change at all. An op may then
+  /// have the address of one that is gone.
+  void resynchronizeUnaided();
+
+  // Folders move ops without notice, also out of what is then erased.
+
+  /// Places the ops that have left `part`.
+  void rescueFrom(Part part);
+  /// Places the ops that have left anything that is lost.
+  void rescueFromLost();
 
   // A conversion leaves what it erases in the IR until the end, and may take
   // back what it has done.
@@ -82,8 +95,16 @@ private:
     /// Whether to erase the node, unless its part turns up somewhere else.
     bool lost = false;
     std::string text = {};
+    /// What tells an op from a later one at its address.
+    std::optional<mlir::OperationName> name = {};
+    mlir::LocationAttr loc = {};
+    /// Of all that `text` is made from. Only kept if `unaided`.
+    size_t hash = 0;
   };
+  using Strays = llvm::SmallPtrSet<mlir::Operation *, 4>;
 
+  void collectStrays(NodeId id, Strays &strays) const;
+  void placeStrays(Strays &strays, mlir::Operation *near);
   std::string print(Part part);
   bool isSettled(Part part, NodeId parent) const;
   void put(Part part, NodeId parent, NodeId before, bool deep);
@@ -105,6 +126,7 @@ private:
   llvm::DenseSet<Part> hidden;
   /// From the first checkpoint on, the opposite of each edit.
   std::optional<std::vector<Edit>> journal;
+  bool unaided = false;
   /// How much more `start` may copy.
   int64_t room = INT64_MAX;
 };

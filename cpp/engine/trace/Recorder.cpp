@@ -12,6 +12,8 @@ using namespace lathe;
 void Recorder::start() {
   if (std::exchange(started, true))
     return;
+  if (!run.getRoots().empty())
+    recording.function = functionAround(run.getRoots().front());
   recording.inputCut =
       !mirror.emplace().start(run.getRoots(), Recording::kInputBudget);
   recording.input = mirror->takeEdits();
@@ -19,15 +21,13 @@ void Recorder::start() {
     mirror.reset();
 }
 
-/// The op's name and location are kept with each step and decline.
-static constexpr size_t kRootCost = 2 * Mirror::kOverhead;
-
 void Recorder::keep(RecordedStep::Cause cause, std::vector<Edit> edits) {
-  stepCost += Mirror::kOverhead + kRootCost;
+  NodeId root = std::holds_alternative<Step>(cause) ? stepRoot : 0;
+  stepCost += Recording::kRecordCost;
   for (const Edit &edit : edits)
     stepCost += Mirror::kOverhead + edit.text.size();
   if (stepCost <= Recording::kStepBudget)
-    return recording.steps.push_back({cause, std::move(edits)});
+    return recording.steps.push_back({cause, root, std::move(edits)});
   ++recording.stepsCut;
   mirror.reset();
 }
@@ -52,7 +52,8 @@ void Recorder::notifyMatchFailure(Location loc,
     return;
   Diagnostic diagnostic(loc, DiagnosticSeverity::Remark);
   reason(diagnostic);
-  attempts.back().reason = shorten(diagnostic.str());
+  attempts.back().reason =
+      shorten(diagnostic.str(), Recording::kMaxReasonLength);
 }
 
 void Recorder::endAttempt(unsigned pattern, bool applied) {
@@ -61,7 +62,7 @@ void Recorder::endAttempt(unsigned pattern, bool applied) {
   if (applied || run.hasStopped() || (!byUser && decline.reason.empty()))
     return;
   decline.step = recording.steps.size();
-  declineCost += Mirror::kOverhead + kRootCost + decline.reason.size();
+  declineCost += Recording::kRecordCost + decline.reason.size();
   if (recording.stepsCut || declineCost > Recording::kDeclineBudget)
     ++recording.declinesCut;
   else
@@ -72,8 +73,9 @@ void Recorder::endAttempt(unsigned pattern, bool applied) {
 // Announced changes
 //===----------------------------------------------------------------------===//
 
-void Recorder::beginStep(const Step &step, Operation *) {
+void Recorder::beginStep(const Step &step, Operation *root) {
   start();
+  stepRoot = mirror ? mirror->lookup(root) : 0;
   inPattern = step.kind == StepKind::Pattern;
   compared = false;
   if (run.deferring && !recording.stepsCut)
@@ -125,8 +127,11 @@ void Recorder::notifyBlockInserted(Block *block, Region *, Region::iterator) {
 }
 
 void Recorder::notifyOperationModified(Operation *op) {
-  if (mirror)
-    refreshAround(op);
+  if (!mirror)
+    return;
+  if (!inPattern && mirror->lookup(op) == stepRoot)
+    mirror->rescueFrom(op);
+  refreshAround(op);
 }
 
 void Recorder::notifyUnreported(Operation *op) { notifyOperationModified(op); }
@@ -140,8 +145,11 @@ void Recorder::notifyOperationErased(Operation *op) {
   if (!mirror)
     return;
   inserted.erase(op);
-  if (run.deferring)
+  if (run.deferring) {
+    if (!inPattern)
+      mirror->rescueFrom(op);
     return mirror->hide(op);
+  }
   mirror->forget(op);
   mirror->printer.forget(op);
 }
@@ -149,6 +157,8 @@ void Recorder::notifyOperationErased(Operation *op) {
 void Recorder::notifyBlockErased(Block *block) {
   if (!mirror)
     return;
+  if (!inPattern && !run.deferring)
+    mirror->rescueFrom(block);
   mirror->forget(block);
   mirror->printer.forget(block);
 }
@@ -157,6 +167,8 @@ void Recorder::endStep(const Step &step) {
   if (!mirror)
     return keep(step, {});
   placeInserted();
+  if (inPattern && !run.deferring)
+    mirror->rescueFromLost();
   // A conversion keeps a block that it has erased, outside of any region.
   for (Block *block : vacated.get())
     if (!block->getParent())

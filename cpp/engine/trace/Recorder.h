@@ -21,6 +21,8 @@ struct RecordedStep {
   using Cause = std::variant<Step, llvm::StringRef>;
 
   Cause cause;
+  /// The op that the step began at, or 0.
+  NodeId root;
   std::vector<Edit> edits;
 };
 
@@ -37,7 +39,12 @@ struct Recording {
   /// The cap. A record counts as its text plus `Mirror::kOverhead`.
   static constexpr size_t kInputBudget = 16 << 20, kStepBudget = 32 << 20,
                           kDeclineBudget = 8 << 20;
+  /// What a step or a decline costs, for the name and location of its op.
+  static constexpr size_t kRecordCost = 3 * Mirror::kOverhead;
+  static constexpr size_t kMaxReasonLength = 10000;
 
+  /// The function that the run was in, if there is one.
+  std::string function;
   /// Insertions, parents first.
   std::vector<Edit> input;
   std::vector<RecordedStep> steps;
@@ -94,6 +101,7 @@ private:
   /// The attempts under way, as what they will be if they decline.
   llvm::SmallVector<Decline, 1> attempts;
   bool inPattern = false;
+  NodeId stepRoot = 0;
   /// A pattern goes on to fill in the ops that it has inserted, so they are
   /// looked at when it is done.
   Touched<mlir::Operation> inserted;

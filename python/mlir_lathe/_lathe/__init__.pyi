@@ -48,3 +48,5 @@ from ._tools import emit_diagnostic as emit_diagnostic
 from ._tools import register_pass as register_pass
 from ._tools import return_context as return_context
 from ._tools import run_pipeline as run_pipeline
+from ._trace import Mirror as Mirror
+from ._trace import function_around as function_around

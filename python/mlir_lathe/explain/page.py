@@ -13,7 +13,7 @@ from pathlib import Path
 from string import Template
 from typing import Protocol
 
-_SCRIPTS = ("page_tree.js", "page_widgets.js", "page_legalization.js", "page.js")
+_SCRIPTS = ("tree", "history", "widgets", "ir", "legalization", "search", "viewer", "main")
 # A notebook saves each output, and becomes hard to open with larger ones.
 _MAX_FRAME_SIZE = 4 << 20
 
@@ -28,7 +28,7 @@ def _read(name: str) -> str:
 
 def render_html(traces: Iterable[Renderable]) -> str:
     """One self-contained page for any number of traces."""
-    script = "\n".join(['"use strict";', *map(_read, _SCRIPTS)])
+    script = "\n".join(['"use strict";', *(_read(f"page_{name}.js") for name in _SCRIPTS)])
     # Only `<` can end a script element, and JSON has it only in strings.
     documents = (trace.to_json().replace("<", "\\u003c") for trace in traces)
     return Template(_read("page.html")).substitute(

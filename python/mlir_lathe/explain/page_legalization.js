@@ -22,10 +22,11 @@ class LegalizationView {
     const path = [];
     // Next to a failure, what went well is in the way.
     const calm = !viewer.trace.findings.length && viewer.trace.legalization.length <= SMALL_TREE;
-    this.rows = viewer.trace.legalization.map((fields) => {
-      const row = { ...fields, parent: path[fields.depth - 1], groups: new Set() };
+    this.rows = viewer.trace.legalization.map((fields, index) => {
+      const row = { ...fields, index, parent: path[fields.depth - 1], groups: new Set() };
       path[row.depth] = row;
       if (row.parent) row.parent.hasChildren = true;
+      if (row.parent) row.parent.firstStep ??= row.step;
       if (row.kind !== "op") path[0].groups.add(`${row.kind === "pattern" ? "pattern" : "kind"} ${row.name}`);
       row.open = calm || row.result !== "legalized";
       return row;
@@ -35,13 +36,14 @@ class LegalizationView {
 
   open(index) {
     this.row = this.rows[index];
+    for (let row = this.row.parent; row; row = row.parent) row.open = true;
     this.row.open = true;
   }
 
   show() {
-    const { chosen } = this.viewer;
+    const { group } = this.viewer;
     const visible = this.rows.filter((row) => {
-      row.visible = row.parent ? row.parent.visible && row.parent.open : !chosen || row.groups.has(chosen);
+      row.visible = row.parent ? row.parent.visible && row.parent.open : !group || row.groups.has(group);
       return row.visible;
     });
     this.list.show(visible, (row) => this.draw(row));
@@ -99,9 +101,22 @@ class LegalizationView {
     const kept = maker && this.viewer.trace.steps[maker.step];
     const shown = kept ? `step ${maker.step}` : maker ? `the input, as step ${maker.step} was cut off` : "the input";
     const verb = RESULTS.get(row.result)?.[2] ?? row.result;
-    showHeading(`${row.name} ${verb}`, this.detail(row), row.location, `showing ${shown}`);
+    const subjects = row.kind !== "op" && kept?.node && maker === row ? [kept.node] : this.subjects(row);
+    const doubt = subjects.length > 1 && `one of the ${subjects.length.toLocaleString("en")} marked ops`;
+    showHeading(`${row.name} ${verb}`, this.detail(row), row.location, `showing ${shown}`, doubt);
     byId("declined").hidden = true;
     this.viewer.position = kept ? maker.step : INPUT;
-    this.viewer.showChange(this.viewer.position, this.findingsAt(row));
+    this.viewer.showChange(this.findingsAt(row), subjects);
+  }
+
+  /** The nodes that the op of a row may be. A row has only its name and location, unless a step began at it. */
+  subjects(row) {
+    const op = row.kind === "op" ? row : row.parent;
+    if (!op) return [];
+    const { run, trace } = this.viewer;
+    if (trace.steps[op.firstStep]?.node) return [trace.steps[op.firstStep].node];
+    const alike = run.opsAt(op.location, op.name), step = op.parent?.step ?? INPUT;
+    const touched = alike.filter((node) => node.born === step || node.changes.some((change) => change.step === step));
+    return (touched.length ? touched : alike).map((node) => node.id);
   }
 }

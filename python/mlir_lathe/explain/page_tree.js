@@ -17,7 +17,7 @@ class Tree {
   apply([verb, id, ...rest]) {
     if (verb === "replace") return ["replace", id];
     const node = (this.nodes[id] ??= { id, kind: (this.nodes[rest[0]].kind + 1) % 3 });
-    if (verb === "insert") node.text = rest[2];
+    if (verb === "insert") Object.assign(node, { text: rest[2], owner: this.nodes[rest[0]] });
     if (verb === "update") {
       const opposite = ["update", id, node.text];
       node.text = rest[0];
@@ -73,7 +73,7 @@ class Tree {
 
   /**
    * The lines after `to` steps, merged with those after `from`. One that differs has a `change`, and also
-   * the `other` text if it changed in place.
+   * the `other` text if it is on both sides.
    */
   diff(from, to) {
     const placed = new Set();
@@ -88,17 +88,19 @@ class Tree {
     const looseTexts = (lines) => new Map(lines.filter((l) => l.loose).map((l) => [l.node, l.text]));
     const oldTexts = looseTexts(before), newTexts = looseTexts(after);
     const merged = [];
-    const add = (line, change, other) => {
+    const add = (line, change, other, moved) => {
       if (!line.text) return;
-      if (change) Object.assign(line, { change, other, moved: line.loose && other === line.text });
+      if (change) Object.assign(line, { change, other, moved: moved && other !== undefined });
       merged.push(line);
     };
     // The lines that are not loose are the same on both sides, and in the same order.
     for (let i = 0, j = 0; i < before.length || j < after.length; ) {
-      if (before[i]?.loose) {
-        add(before[i], "removed", newTexts.get(before[i++].node));
-      } else if (after[j].loose) {
-        add(after[j], "added", oldTexts.get(after[j++].node));
+      // A loose one may have come back to its place, as after a rollback.
+      const inPlace = before[i]?.node === after[j]?.node && before[i].depth === after[j].depth;
+      if (!inPlace && before[i]?.loose) {
+        add(before[i], "removed", newTexts.get(before[i++].node), true);
+      } else if (!inPlace) {
+        add(after[j], "added", oldTexts.get(after[j++].node), true);
       } else if (before[i].text === after[j].text) {
         add(after[j++]);
         i++;

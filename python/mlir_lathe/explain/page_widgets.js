@@ -34,8 +34,8 @@ const neighbour = (items, item, distance) =>
 
 /** A list of any length, of which only the rows in view are in the document. */
 class List {
-  constructor(view) {
-    this.view = view;
+  constructor(view, rowHeight = ROW_HEIGHT) {
+    Object.assign(this, { view, rowHeight });
     this.spacer = element("div");
     this.rows = element("div", "rows");
     this.items = [];
@@ -46,93 +46,64 @@ class List {
 
   show(items, makeRow) {
     Object.assign(this, { items, makeRow });
-    this.spacer.style.height = `${items.length * ROW_HEIGHT}px`;
+    this.spacer.style.height = `${items.length * this.rowHeight}px`;
     this.rows.replaceChildren();
     this.rows.style.top = "0";
     this.draw();
   }
 
   draw() {
-    const first = Math.max(0, Math.floor(this.view.scrollTop / ROW_HEIGHT) - 10);
-    const visible = this.items.slice(first, first + Math.ceil(this.view.clientHeight / ROW_HEIGHT) + 20);
-    this.rows.style.top = `${first * ROW_HEIGHT}px`;
+    const first = Math.max(0, Math.floor(this.view.scrollTop / this.rowHeight) - 10);
+    const visible = this.items.slice(first, first + Math.ceil(this.view.clientHeight / this.rowHeight) + 20);
+    this.rows.style.top = `${first * this.rowHeight}px`;
     this.rows.replaceChildren(...visible.map((item) => this.makeRow(item)));
   }
 
-  /** Scrolls as little as it takes to show the rows from `first` to `last`, or else the first of them. */
-  reveal(first, last = first) {
-    const { scrollTop, clientHeight } = this.view;
-    this.view.scrollTop = Math.min(first * ROW_HEIGHT, Math.max(scrollTop, (last + 1) * ROW_HEIGHT - clientHeight));
+  reveal(index) {
+    scrollToRows(this.view, index, index, this.rowHeight);
     this.draw();
   }
 }
 
-const TOKEN = /"[^"]*"?|[%^@]?[\w.$#-]+|\s+|[^]/g;
-
-/** Colours a line of IR, and marks where it differs from `other`. */
-function highlight(text, other) {
-  const tokens = text.match(TOKEN) ?? [];
-  const name = /^[\^}]/.test(text) ? -1 : text.startsWith("%") ? tokens.indexOf("=") + 2 : 0;
-  let nesting = 0, inTypes = false;
-  const parts = tokens.map((token, index) => {
-    nesting += (token === "{") - (token === "}");
-    inTypes ||= !nesting && token === ":" && tokens[index - 1] === " ";
-    if (index === name) return span("op", token);
-    if (/^[%^@]/.test(token)) return span("value", token);
-    return inTypes && !nesting && token !== ":" ? span("type", token) : token;
-  });
-  if (!other) return parts;
-
-  const others = other.match(TOKEN);
-  if (others.length === tokens.length)
-    return parts.map((part, index) => (tokens[index] === others[index] ? part : element("mark", "", part)));
-  const shorter = Math.min(tokens.length, others.length);
-  let head = 0, tail = 0;
-  while (head < shorter && tokens[head] === others[head]) head++;
-  while (head + tail < shorter && tokens.at(-1 - tail) === others.at(-1 - tail)) tail++;
-  const end = parts.length - tail;
-  return [...parts.slice(0, head), element("mark", "", ...parts.slice(head, end)), ...parts.slice(end)];
+/** Scrolls as little as it takes to show the rows from `first` to `last`, or else the first of them. */
+function scrollToRows(view, first, last, rowHeight = ROW_HEIGHT) {
+  view.scrollTop = Math.min(first * rowHeight, Math.max(view.scrollTop, (last + 1) * rowHeight - view.clientHeight));
 }
 
-const CONTEXT = 4, SHORT_IR = 60;
+const PAGE_SIZE = 100;
 
-/** Puts each long stretch of unchanged lines into a `{ gap }`. The ops around a change stay in view. */
-function foldUnchanged(lines) {
-  if (lines.length <= SHORT_IR || !lines.some((line) => line.change)) return lines;
-  const shown = new Uint8Array(lines.length);
-  for (let index = lines.length - 1, depth = 0; index >= 0; index--) {
-    const line = lines[index];
-    if (line.change) {
-      shown.fill(1, Math.max(0, index - CONTEXT), index + CONTEXT + 1);
-      depth = Math.max(depth, line.depth);
+/** Fills `view` with rows of any height, the first of them at once and the rest on request. */
+function showPaged(view, items, makeRow) {
+  const add = (start) => {
+    const rows = items.slice(start, start + PAGE_SIZE).map(makeRow), end = start + rows.length;
+    view.append(...rows);
+    if (end < items.length) {
+      const more = button("more", `⋯ ${(items.length - end).toLocaleString("en")} more`, () => {
+        more.remove();
+        add(end)[0].focus();
+      });
+      view.append(more);
     }
-    if (line.node.kind === OP && line.depth < depth) {
-      shown[index] = 1;
-      depth = line.depth;
-    }
-  }
-  const folded = [];
-  for (let index = 0; index < lines.length; ) {
-    const next = shown.indexOf(1, index);
-    const end = next < 0 ? lines.length : next;
-    folded.push(end > index + 1 ? { gap: lines.slice(index, end) } : lines[index]);
-    index = Math.max(end, index + 1);
-  }
-  return folded;
-}
-
-/** Shows the lines of a diff in `list`, scrolled to the first change. */
-function showDiff(list, lines) {
-  const makeRow = (line) => {
-    if (line.gap) {
-      const row = element("div", "row gap", `⋯ ${plural(line.gap.length, "unchanged line")}`);
-      row.onclick = () => list.show(list.items.flatMap((item) => (item === line ? line.gap : item)), makeRow);
-      return row;
-    }
-    const text = span("", "  ".repeat(line.depth), ...highlight(line.text, line.other));
-    return element("div", `row ${line.change ?? ""} ${line.moved ? "moved" : ""}`, text);
+    return rows;
   };
-  list.show(lines, makeRow);
-  const first = lines.findIndex((line) => line.change);
-  if (first >= 0) list.reveal(Math.max(0, first - CONTEXT), lines.findLastIndex((line) => line.change) + 1);
+  view.replaceChildren();
+  view.scrollTop = 0;
+  add(0);
+}
+
+/** Whether the click that is being handled has ended a drag over text in `view`. */
+const isSelecting = (view) => !getSelection().isCollapsed && view.contains(getSelection().focusNode);
+
+/** Unlike the text of a `<button>`, its text can be selected. */
+function button(className, content, act) {
+  const made = element("div", `button ${className}`, ...[content].flat());
+  made.setAttribute("role", "button");
+  made.tabIndex = 0;
+  made.onclick = () => isSelecting(made) || act();
+  made.onkeydown = (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    act();
+  };
+  return made;
 }

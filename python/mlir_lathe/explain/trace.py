@@ -14,32 +14,13 @@ from typing import Any, NamedTuple, overload
 from ..errors import UsageError
 from . import page
 from .finding import Finding, plural
-from .trace_format import Document, Recording, make_document, read_document
+from .trace_format import Document, Recording, add_optional_fields, make_document, read_document
+from .trace_history import Decline, OpHistory, TracedOp, make_histories, make_query
 from .trace_outline import LegalizationRow, Outline
 from .trace_tree import OP, Tree
 
-_OP_NAME = re.compile(r'(?:%\S+ = )?(?:"([^"]*)|(\S*))')
 _UNCOUNTED = ("driver", "rollback", "commit")
 _BLOCK_NAME = re.compile(r"\^bb\d+")
-
-
-class TracedOp(NamedTuple):
-    name: str
-    text: str
-    """The op on one line, without its regions."""
-
-    @classmethod
-    def read(cls, text: str) -> TracedOp:
-        match = _OP_NAME.match(text)
-        return cls(match[1] or match[2] if match else "", text)
-
-
-class Decline(NamedTuple):
-    pattern: str
-    op: TracedOp
-    location: str
-    reason: str
-    """Empty if the pattern gave none."""
 
 
 @dataclass(frozen=True)
@@ -48,11 +29,11 @@ class TraceStep:
 
     number: int
     kind: str
-    """`pattern`, `fold`, `dead-code`, `constants`, `driver` for what changed without notice, and in a
-    conversion `rollback` and `commit`."""
+    """`pattern`, `fold`, `dead-code`, `constants`, `driver` for what changed without notice, `pass` for
+    the work of a pass that has no patterns, and in a conversion `rollback` and `commit`."""
     pattern: str | None
     op: str
-    """The name of the op that the step began at. Empty for the last three kinds."""
+    """The name of the op that the step began at. Empty for the last four kinds."""
     location: str
     inserted: tuple[TracedOp, ...]
     replaced: tuple[TracedOp, ...]
@@ -109,6 +90,13 @@ class Trace(Sequence[TraceStep]):
     def __init__(self, document: Document) -> None:
         self._document = document
 
+    def __getstate__(self) -> dict[str, Document]:
+        return {"_document": self._document}
+
+    def __setstate__(self, state: dict[str, Document]) -> None:
+        self._document = state["_document"]
+        add_optional_fields(self._document)
+
     def __len__(self) -> int:
         return len(self._document["steps"])
 
@@ -118,6 +106,36 @@ class Trace(Sequence[TraceStep]):
     def __getitem__(self, index: slice) -> Sequence[TraceStep]: ...
     def __getitem__(self, index: int | slice) -> TraceStep | Sequence[TraceStep]:
         return self._replayed[0][index]
+
+    @property
+    def pass_name(self) -> str | None:
+        """The pass that the run was part of, if that is known."""
+        return self._document["pass"]  # type: ignore[no-any-return]
+
+    @property
+    def function(self) -> str | None:
+        """The function that the run was confined to, without its `@`."""
+        return self._document["function"]  # type: ignore[no-any-return]
+
+    def labelled(self, *, pass_name: str | None = None, function: str | None = None) -> Trace:
+        """The same trace under another `pass_name`, another `function`, or both."""
+        if not isinstance(pass_name, str | None) or not isinstance(function, str | None):
+            raise UsageError(f"pass_name and function must be strings, not {pass_name!r} and {function!r}")
+        labels = {"pass": pass_name or self.pass_name, "function": function or self.function}
+        return Trace(self._document | labels)
+
+    def find(self, query: str) -> list[OpHistory]:
+        """What happened to each op that matches all the words of `query`, oldest op first.
+
+        A word is a `%value`, a `@function`, a `file:line`, or else part of an op's text.
+        """
+        if not isinstance(query, str):
+            raise UsageError(f"a query is a string such as 'arith.addi @main', not {query!r}")
+        return list(filter(make_query(query), self._histories))
+
+    @cached_property
+    def _histories(self) -> Sequence[OpHistory]:
+        return make_histories(self._document, self.declines)
 
     @property
     def declines(self) -> Sequence[Decline]:

@@ -6,9 +6,13 @@ Saved traces must open in every later release. So version 1 may gain optional fi
 from __future__ import annotations
 
 import json
+import os
+import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+from .. import _lathe
 from ..errors import UsageError
 from .events import PatternId
 from .finding import Finding
@@ -19,6 +23,10 @@ Document: TypeAlias = dict[str, Any]
 
 FORMAT = "mlir-lathe-trace"
 VERSION = 1
+
+# MLIR's parser places an op at its name, so this is the text just before that.
+_RESULT_NAMES = re.compile(rb"%[\w.$-]+(?::\d+)?(?:, *%[\w.$-]+(?::\d+)?)*(?= *= *$)")
+_MAX_NAMES = 200
 
 
 class Recording(NamedTuple):
@@ -31,14 +39,38 @@ class Recording(NamedTuple):
     input_cut: bool = False
     steps_cut: int = 0
     declines_cut: int = 0
+    locations: Sequence[Sequence[Any]] = ()
+    function: str = ""
+
+
+def _source_lines(file: str) -> list[bytes]:
+    try:
+        return Path(file).read_bytes().split(b"\n") if os.path.isfile(file) else []
+    except OSError:
+        return []
+
+
+def _locate(locations: Sequence[Sequence[Any]]) -> list[dict[str, Any]]:
+    """Groups the ops' locations by file, and adds the names that their results have there."""
+    files: dict[str, list[tuple[int, int, int, str]]] = {}
+    sources = {file: _source_lines(file) for file in {file for _, file, _, _ in locations}}
+    for node, file, line, column in locations:
+        source, names = sources[file], None
+        if 0 < line <= len(source) and 0 < column <= len(source[line - 1]):
+            names = _RESULT_NAMES.search(source[line - 1], max(0, column - _MAX_NAMES), column - 1)
+        files.setdefault(file, []).append((node, line, column, names[0].decode() if names else ""))
+    return [{"file": file, "ops": ops} for file, ops in files.items()]
 
 
 def make_document(recording: Recording, findings: Sequence[Finding], tree: Outline, undone: bool) -> Document:
     return {
         "format": FORMAT,
         "version": VERSION,
+        "pass": None,
+        "function": recording.function or None,
         "patterns": [PatternId.read(pattern)._asdict() for pattern in recording.patterns],
         "input": recording.input,
+        "locations": _locate(recording.locations),
         "steps": [dict(zip(_STEP, step, strict=True)) for step in recording.steps],
         "declines": [dict(zip(_DECLINE, decline, strict=True)) for decline in recording.declines],
         "findings": [
@@ -47,6 +79,7 @@ def make_document(recording: Recording, findings: Sequence[Finding], tree: Outli
                 "severity": finding.severity,
                 "step": finding.step,
                 "row": tree.row_of(finding),
+                "location": _lathe.describe_location(finding.location),
                 "text": str(finding),
             }
             for finding in findings
@@ -62,15 +95,20 @@ def make_document(recording: Recording, findings: Sequence[Finding], tree: Outli
     }
 
 
-# A shape is a type, a list of one shape, or a dict of shapes.
-_STEP = {"kind": str, "pattern": int | None, "op": str, "location": str, "edits": [list]}
+# A shape is a type, a list of one shape, a tuple of types for a list of that length, or a dict of shapes.
+_STEP = {"kind": str, "pattern": int | None, "op": str, "location": str, "node": int, "edits": [list]}
 _DECLINE = {"step": int, "pattern": int, "node": int, "op": str, "location": str, "reason": str}
 _DOCUMENT = {
+    "pass": str | None,
+    "function": str | None,
+    "locations": [{"file": str, "ops": [(int, int, int, str)]}],
     "patterns": [{"name": str, "source": str}],
     "input": [list],
     "steps": [_STEP],
     "declines": [_DECLINE],
-    "findings": [{"code": str, "severity": str, "step": int | None, "row": int | None, "text": str}],
+    "findings": [
+        {"code": str, "severity": str, "step": int | None, "row": int | None, "location": str, "text": str}
+    ],
     "legalization": [
         {
             "depth": int,
@@ -88,8 +126,11 @@ _DOCUMENT = {
 
 
 def _check_shape(value: Any, shape: Any, name: str) -> None:
-    expected: Any = type(shape) if isinstance(shape, list | dict) else shape
-    if not isinstance(value, expected):
+    if isinstance(shape, tuple):
+        fits = isinstance(value, list) and tuple(map(type, value)) == shape
+    else:
+        fits = isinstance(value, type(shape) if isinstance(shape, list | dict) else shape)
+    if not fits:
         raise ValueError(f"'{name}' is missing or has the wrong type")
     if isinstance(shape, list):
         for element in value:
@@ -97,6 +138,16 @@ def _check_shape(value: Any, shape: Any, name: str) -> None:
     elif isinstance(shape, dict):
         for key, field in shape.items():
             _check_shape(value.get(key, ...), field, key)
+
+
+def add_optional_fields(document: Document) -> None:
+    """Gives a document the fields that an earlier release did not write."""
+    for field, default in ("pass", None), ("function", None), ("locations", []):
+        document.setdefault(field, default)
+    for records, field, blank in ("steps", "node", 0), ("findings", "location", ""):
+        _check_shape(document.get(records), [dict], records)
+        for record in document[records]:
+            record.setdefault(field, blank)
 
 
 def _check(document: Document) -> None:
@@ -136,6 +187,7 @@ def read_document(text: str | bytes, name: str) -> Document:
             f"version {VERSION}; upgrade mlir-lathe"
         )
     try:
+        add_optional_fields(document)
         _check(document)
     except ValueError as error:
         raise UsageError(f"{name} is damaged: {error}") from None

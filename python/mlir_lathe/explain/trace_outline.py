@@ -36,6 +36,7 @@ class Outline:
         self.cut = 0
         """How many ops of the input were left out."""
         self._renumber = renumber
+        self._room_for_reasons = _lathe.Mirror.DECLINE_BUDGET
         self._failures: list[tuple[int, Legalization]] = []
         for index, fields in enumerate(trees):
             # If the conversion failed, the last tree says why.
@@ -54,11 +55,15 @@ class Outline:
         for attempt in node.attempts:
             kind, (name, source) = ("pattern", attempt.pattern) if attempt.pattern else ("fold", ("fold", ""))
             step = None if attempt.step is None else self._renumber(attempt.step)
-            yield LegalizationRow(
-                depth + 1, kind, name, attempt.result, attempt.reason[:_MAX_TEXT], source, step
-            )
+            reason = self._keep(attempt.reason)
+            yield LegalizationRow(depth + 1, kind, name, attempt.result, reason, source, step)
             for generated in attempt.generated:
                 yield from self._flatten(generated, depth + 2)
+
+    def _keep(self, reason: str) -> str:
+        limit = _lathe.Mirror.MAX_REASON_LENGTH if self._room_for_reasons > 0 else _MAX_TEXT
+        self._room_for_reasons -= min(len(reason), limit)
+        return reason if len(reason) <= limit else reason[: limit - 3] + "..."
 
     def row_of(self, finding: Finding) -> int | None:
         """The row of the op of the input that `finding` says could not be legalized."""

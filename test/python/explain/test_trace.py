@@ -1,7 +1,6 @@
 import json
 import pickle
 import random
-import re
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,20 @@ from mlir.dialects import arith, cf, scf
 
 import mlir_lathe as lathe
 from rewriting import DRIVERS, chain, find, function, number, on_addi, square, walk
-from tracing import LOOP, MARKUP, double, failed, mixed_run, padding, picture, renumber, run_beyond_the_cap
+from tracing import (
+    LOOP,
+    MARKUP,
+    double,
+    failed,
+    mixed_run,
+    padding,
+    picture,
+    random_module,
+    renumber,
+    run_beyond_the_cap,
+    skeleton,
+    true_skeleton,
+)
 
 pytestmark = pytest.mark.usefixtures("context")
 
@@ -130,65 +142,6 @@ def test_deep_regions_are_followed():
 
 
 # Replaying
-
-
-def skeleton(text):
-    """For each op, its depth, its name and the values that it defines and uses."""
-    ops = [line for line in text.splitlines() if not line.lstrip().startswith(("}", "^"))]
-    heads = [re.match(r"( *)(?:%\S+ = )?(\S+)", line) for line in ops]
-    values = [" ".join(re.findall(r"%\w+(?:#\d+)?", line)) for line in ops]
-    return renumber("\n".join(f"{head[1]}{head[2]} {used}" for head, used in zip(heads, values, strict=True)))
-
-
-def true_skeleton(module):
-    """The same from upstream's bindings, so that it owes nothing to the trace."""
-    numbers = {}
-
-    def name(value):
-        if isinstance(value.owner, ir.Block):
-            return f"%arg{numbers.setdefault(value, len(numbers))}"
-        results = list(value.owner.results)
-        first = f"%{numbers.setdefault(results[0], len(numbers))}"
-        return f"{first}#{results.index(value)}" if len(results) > 1 else first
-
-    def lines(op, depth):
-        defined = [name(result).split("#")[0] for result in list(op.results)[:1]]
-        yield f"{'  ' * depth}{op.operation.name} {' '.join([*defined, *map(name, op.operands)])}"
-        for child in (child for region in op.regions for block in region for child in block):
-            yield from lines(child, depth + 1)
-
-    return renumber("\n".join(lines(module.operation, 0)))
-
-
-def random_module(rng):
-    """Arithmetic, constants and branches, with plenty to fold, hoist, merge and erase."""
-    names = (f"%v{index}" for index in range(10_000))
-
-    def body(values, depth):
-        lines = []
-        for _ in range(rng.randint(1, 6)):
-            name, a, b, roll = next(names), rng.choice(values), rng.choice(values), rng.random()
-            if roll < 0.25:
-                lines.append(f"{name} = arith.constant {rng.randint(0, 2)} : i32")
-            elif roll < 0.8 or depth == 2:
-                lines.append(f"{name} = arith.{rng.choice(['addi', 'addi', 'muli', 'subi'])} {a}, {b} : i32")
-            else:
-                (then, x), (otherwise, y) = body([*values], depth + 1), body([*values], depth + 1)
-                lines.append(
-                    f"{name} = scf.if {rng.choice(['%c', '%true'])} -> i32 {{ {then} scf.yield {x} : i32 }}"
-                    f" else {{ {otherwise} scf.yield {y} : i32 }}"
-                )
-            values.append(name)
-        return "\n".join(lines) + "\n", values[-1]
-
-    values = ["%a", "%b"]
-    entry, last = body(values, 0)
-    blocks = [f"%true = arith.constant true\n{entry} cf.cond_br %c, ^b0({last} : i32), ^b1(%a : i32)"]
-    for index in range(4):
-        text, result = body([*values, f"%x{index}"], 1) if rng.random() < 0.5 else ("", "%b")
-        onward = f"cf.br ^b{rng.randint(2, 3)}({result} : i32)" if index < 2 else f"return {result} : i32"
-        blocks.append(f"^b{index}(%x{index}: i32):\n{text}{onward}")
-    return ir.Module.parse("func.func @f(%a: i32, %b: i32, %c: i1) -> i32 {\n" + "\n".join(blocks) + "}")
 
 
 def random_pattern(rng, before_each):

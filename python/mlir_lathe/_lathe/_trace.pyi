@@ -1,0 +1,16 @@
+from typing import Any, ClassVar
+
+from mlir import ir
+
+class Mirror:
+    EDIT_COST: ClassVar[int]
+    RECORD_COST: ClassVar[int]
+    STEP_BUDGET: ClassVar[int]
+    DECLINE_BUDGET: ClassVar[int]
+    MAX_REASON_LENGTH: ClassVar[int]
+    def start(self, root: ir.Operation, /) -> bool: ...
+    def resynchronize(self) -> None: ...
+    def take_edits(self) -> tuple[list[tuple[Any, ...]], list[tuple[int, str, int, int]]]: ...
+    def lookup(self, op: ir.Operation, /) -> int: ...
+
+def function_around(op: ir.Operation, /) -> str: ...
