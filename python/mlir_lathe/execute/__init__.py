@@ -1,0 +1,1 @@
+"""Lowers modules to machine code, and calls their functions."""

@@ -1,0 +1,80 @@
+"""From a module in the `llvm` dialect to functions that Python can call."""
+
+import ctypes
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from mlir import ir
+from mlir.execution_engine import ExecutionEngine
+
+from ..errors import UsageError
+from .walking import has_body, ops_under, symbols_of, text_of
+
+_PACKED = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+
+
+def external_symbols(module: ir.Operation) -> list[str]:
+    """The functions and globals that the module uses, and does not define."""
+    used = {
+        text_of(op, name)
+        for op in ops_under(module)
+        for name in ("callee", "global_name")
+        if name in op.attributes
+    }
+    return [name for name, op in symbols_of(module) if name in used and _is_external(op)]
+
+
+def _is_external(op: ir.Operation) -> bool:
+    return not has_body(op) and "value" not in op.attributes and "<external>" in str(op.attributes["linkage"])
+
+
+@cache
+def load_support_libraries() -> None:
+    """Lets compiled code find what LLVM's code generator calls."""
+    for name in "libm.so.6", "libgcc_s.so.1":
+        ctypes.CDLL(name, ctypes.RTLD_GLOBAL)
+
+
+class Engine:
+    """Compiles a module. `symbols` has C functions or addresses, for what neither it nor the process defines."""
+
+    def __init__(
+        self, module: ir.Module, symbols: dict[str, Any], opt_level: int, shared_libs: Sequence[str] = ()
+    ) -> None:
+        load_support_libraries()
+        if _has_bfloat16(module.operation):
+            support = ir.Module.parse(Path(__file__).with_name("bfloat16.mlir").read_text(), module.context)
+            defined = dict(symbols_of(module.operation))
+            for name, op in list(symbols_of(support.operation)):
+                if name not in defined:
+                    module.body.append(op)
+
+        errors: list[str] = []
+
+        def collect(diagnostic: ir.Diagnostic) -> bool:
+            errors.append(diagnostic.message)
+            return True
+
+        try:
+            with module.context.attach_diagnostic_handler(collect):
+                self._engine = ExecutionEngine(module, opt_level, list(shared_libs), False)  # type: ignore[call-arg]
+        except RuntimeError as error:
+            raise UsageError(f"cannot compile the module: {'; '.join(errors) or error}") from None
+        self._symbols = symbols  # The engine holds only their addresses.
+        for name, function in symbols.items():
+            self._engine.raw_register_runtime(name, ctypes.cast(function, ctypes.c_void_p))
+
+    def entry(self, name: str) -> Callable[[int], None]:
+        """Returns a function of the module that takes one pointer."""
+        if not (address := self._engine.raw_lookup(name)):
+            raise UsageError("cannot link the module: LLVM calls a function that this process does not have")
+        self._engine.initialize()  # type: ignore[attr-defined]
+        packed = _PACKED(address)
+        return lambda pointer: packed(ctypes.byref(ctypes.pointer(ctypes.c_void_p(pointer))))
+
+
+def _has_bfloat16(module: ir.Operation) -> bool:
+    types = {result.type for op in ops_under(module) for result in op.results}
+    return any("bf16" in str(type) for type in types)

@@ -1,0 +1,115 @@
+"""Gives a lowered function an entry that takes one pointer, to a *frame*.
+
+The frame holds the arguments and then the results, without padding: a number as NumPy stores it, a vector as
+a row-major array, and a buffer as its descriptor. So Python need know nothing of the C calling convention.
+"""
+
+from collections.abc import Iterator
+from itertools import count
+
+from mlir import ir
+from mlir.dialects import llvm
+
+from ..errors import UsageError
+from .signature import Signature, parse_llvm_type, types_of
+from .walking import text_of
+
+Path = tuple[int, ...]
+
+_NUMBERS = count()
+
+
+def leaves_of(type: ir.Type) -> tuple[tuple[Path, ir.Type], ...]:
+    """The numbers, pointers and vectors in a type of the `llvm` dialect, each with its position."""
+    if isinstance(type, llvm.StructType):
+        members = list(type.body)
+    elif (text := str(type)).startswith("!llvm.array<"):
+        size, _, element = text.removeprefix("!llvm.array<")[:-1].partition(" x ")
+        members = [parse_llvm_type(element, type.context)] * int(size)
+    else:
+        return (((), type),)
+    return tuple(
+        ((index, *path), leaf) for index, member in enumerate(members) for path, leaf in leaves_of(member)
+    )
+
+
+def lanes_of(type: ir.Type) -> tuple[int | None, ir.Type]:
+    """The length of a vector, or None for a scalar, and the type of each."""
+    return (type.shape[0], type.element_type) if isinstance(type, ir.VectorType) else (None, type)
+
+
+def bytes_of(scalar: ir.Type) -> int:
+    bits = scalar.width if isinstance(scalar, ir.IntegerType | ir.FloatType) else 64
+    return 1 << (max(bits - 1, 0) // 8).bit_length()
+
+
+def add_entry(function: ir.Operation, signature: Signature) -> str:
+    """Adds the entry of an `llvm.func` to its module, and returns the entry's name."""
+    name, writer = text_of(function, "sym_name"), _Writer()
+    arguments, results = types_of(function)
+    values = ", ".join([writer.read(type) for type in arguments])
+    after_arguments = writer.offset
+    call = f"llvm.call {ir.FlatSymbolRefAttr.get(name)}({values}) : ({', '.join(map(str, arguments))})"
+    if results:
+        writer.write(writer.define(f"{call} -> {results[0]}"), results[0])
+    else:
+        writer.lines.append(f"{call} -> ()")
+    sizes = [sum(parameter.size for parameter in parameters) for parameters in signature]
+    if sizes != [after_arguments, writer.offset - after_arguments]:
+        raise UsageError(
+            f"cannot call @{name}: it was lowered with another calling convention than the default"
+        )
+
+    entry = f"lathe.entry.{next(_NUMBERS)}"
+    declaration = f"llvm.func {ir.FlatSymbolRefAttr.get(name)}({', '.join(map(str, arguments))})"
+    text = "\n".join(
+        [
+            f"llvm.func @{entry}(%frame: !llvm.ptr) {{",
+            *writer.lines,
+            "llvm.return }",
+            f"{declaration} -> {results[0]}" if results else declaration,
+        ]
+    )
+    parsed = ir.Module.parse(text, function.context)
+    parsed.body.operations[0].move_after(function)
+    return entry
+
+
+class _Writer:
+    """Writes the ops that move values between the frame and the function."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.offset = 0
+
+    def define(self, op: str) -> str:
+        self.lines.append(f"%{len(self.lines)} = {op}")
+        return f"%{len(self.lines) - 1}"
+
+    def read(self, type: ir.Type) -> str:
+        whole = ""
+        for position, leaf, stored, address in self._slots(type):
+            value = self.define(f"llvm.load {address} {{alignment = 1}} : !llvm.ptr -> {stored}")
+            if stored != leaf:
+                value = self.define(f"llvm.trunc {value} : {stored} to {leaf}")
+            if not position:
+                return value
+            whole = whole or self.define(f"llvm.mlir.zero : {type}")
+            whole = self.define(f"llvm.insertvalue {value}, {whole}{position} : {type}")
+        return whole
+
+    def write(self, whole: str, type: ir.Type) -> None:
+        for position, leaf, stored, address in self._slots(type):
+            value = self.define(f"llvm.extractvalue {whole}{position} : {type}") if position else whole
+            if stored != leaf:
+                value = self.define(f"llvm.zext {value} : {leaf} to {stored}")
+            self.lines.append(f"llvm.store {value}, {address} {{alignment = 1}} : {stored}, !llvm.ptr")
+
+    def _slots(self, type: ir.Type) -> Iterator[tuple[list[int], str, str, str]]:
+        for path, leaf in leaves_of(type):
+            lanes, scalar = lanes_of(leaf)
+            size = bytes_of(scalar)
+            stored = f"i{size * 8}" if isinstance(scalar, ir.IntegerType) else str(scalar)
+            address = self.define(f"llvm.getelementptr %frame[{self.offset}] : (!llvm.ptr) -> !llvm.ptr, i8")
+            self.offset += size * (lanes or 1)
+            yield list(path), str(leaf), f"vector<{lanes}x{stored}>" if lanes else stored, address

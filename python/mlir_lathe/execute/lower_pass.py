@@ -1,0 +1,18 @@
+"""The default lowering as a pass."""
+
+from mlir import ir
+
+from ..errors import UsageError
+from ..tools.diagnostics import PassError
+from ..tools.passes import register_pass
+
+
+@register_pass("lathe-lower-to-llvm", op="builtin.module")
+def lower(module: ir.OpView) -> None:
+    """Lower MLIR's usual dialects to the LLVM dialect, as lathe.jit does"""
+    from .lowering import lower_to_llvm
+
+    try:
+        lower_to_llvm(module.operation)
+    except UsageError as error:
+        raise PassError(str(error)) from None

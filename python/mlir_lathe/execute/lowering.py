@@ -1,0 +1,161 @@
+"""The default lowering: from MLIR's usual dialects to the `llvm` dialect, without folding."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import cache
+
+from mlir import ir
+from mlir.passmanager import PassManager
+
+from ..conversion.config import ConversionConfig
+from ..conversion.drivers import apply_partial_conversion, reconcile_unrealized_casts
+from ..conversion.patterns import conversion_patterns
+from ..conversion.target import ConversionTarget
+from ..errors import RewriteError, UsageError
+from ..rewrite.patterns import PatternSource
+from .fences import fenced
+from .walking import MLIRError, first_error, ops_under, place_of
+
+# Each step is a pipeline, and the prefixes of the ops that need it.
+_Steps = list[tuple[str, tuple[str, ...]]]
+
+_TO_LINALG: _Steps = [
+    (
+        "func.func(tosa-to-scf,tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith{include-apply-rescale},"
+        "tosa-to-tensor)",
+        ("tosa.",),
+    ),
+    ("convert-elementwise-to-linalg", ("arith.", "math.", "complex.")),
+]
+_TO_BUFFERS = (
+    "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map"
+    " allow-return-allocs-from-loops}"
+)
+_TO_LOOPS: _Steps = [
+    ("bufferization-lower-deallocations,convert-bufferization-to-memref", ("bufferization.",)),
+    ("convert-linalg-to-loops", ("linalg.",)),
+    ("func.func(lower-vector-mask,lower-vector-multi-reduction),convert-vector-to-scf", ("vector.",)),
+    ("expand-realloc", ("memref.realloc",)),
+    ("memref-expand", ("memref.reshape",)),
+    (
+        "expand-strided-metadata",
+        ("memref.subview", "memref.expand_", "memref.collapse_", "memref.extract_", "memref.realloc"),
+    ),
+    ("convert-complex-to-standard", ("complex.",)),
+    ("math-expand-ops{ops=clampf}", ("math.clampf",)),
+    ("convert-math-to-funcs", ("math.ipowi", "math.fpowi")),
+    ("convert-vector-to-llvm", ("vector.",)),
+]
+# LLVM has no intrinsic for these. MLIR would expand the last two, and lose their precision near zero.
+_LIBM = tuple(f"math.{name}" for name in ("acosh", "asinh", "atanh", "cbrt", "erf", "erfc", "expm1", "log1p"))
+_TO_LLVM = tuple(
+    f"{name}-to-llvm"
+    for name in ("arith", "cf", "complex", "func", "index", "math", "memref", "ub", "vector")
+)
+_CAST = "builtin.unrealized_conversion_cast"
+
+
+def lower_to_llvm(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | None = None) -> None:
+    """Lowers a `builtin.module` in place, or raises a `UsageError` that names what is in the way.
+
+    `on_buffers` is called when the tensors and `affine` ops are gone, and `linalg` ops are still whole.
+    """
+    with module.context, module.location:
+        try:
+            _lower(module, on_buffers)
+        except MLIRError as error:
+            raise UsageError(f"cannot lower the module: {first_error(error)}") from error
+        except RewriteError as error:
+            raise UsageError(f"cannot lower the module: {error.report.findings[0].summary}") from error
+        _check_lowered(module)
+
+
+def run_passes(module: ir.Operation, pipeline: str) -> None:
+    manager = PassManager.parse(f"builtin.module({pipeline})", module.context)
+    manager.enable_verifier(False)  # The last conversion verifies.
+    manager.run(module)
+
+
+def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | None) -> None:
+    if _has(module, ("affine.",)):
+        _convert(module, ("affine-to-standard",), lambda op: not op.operation.name.startswith("affine."))
+    if _has_tensors(module):
+        with fenced(module):
+            _run_steps(module, _TO_LINALG)
+        run_passes(module, _TO_BUFFERS)
+    if on_buffers:
+        on_buffers(module)
+    if _has(module, ("affine.",)):
+        _convert(module, ("affine-to-standard",), lambda op: not op.operation.name.startswith("affine."))
+    needed = _has(module, _LIBM + tuple(prefix for _, prefixes in _TO_LOOPS for prefix in prefixes))
+    with fenced(module) if needed else nullcontext():
+        _run_steps(module, _TO_LOOPS if needed else [])
+        if _has(module, _LIBM):
+            _convert(module, ("math-to-llvm",), lambda op: _is_for_libm(op.operation.name))
+            run_passes(module, "convert-math-to-libm,convert-vector-to-llvm")
+    _convert(module, ("affine-to-standard", "scf-to-cf", *_TO_LLVM))
+    reconcile_unrealized_casts(module)
+
+
+def _is_for_libm(name: str) -> bool:
+    return name in _LIBM or not name.startswith("math.")
+
+
+def _has(module: ir.Operation, prefixes: tuple[str, ...]) -> bool:
+    return any(op.name.startswith(prefixes) for op in ops_under(module))
+
+
+def _has_tensors(module: ir.Operation) -> bool:
+    return any(
+        isinstance(value.type, ir.RankedTensorType | ir.UnrankedTensorType)
+        for op in ops_under(module)
+        for values in (op.results, *(block.arguments for region in op.regions for block in region))
+        for value in values
+    )
+
+
+def _run_steps(module: ir.Operation, steps: _Steps) -> None:
+    names = None
+    for pipeline, prefixes in steps:
+        names = names or {op.name for op in ops_under(module)}
+        if any(name.startswith(prefixes) for name in names):
+            run_passes(module, pipeline)
+            names = None
+
+
+@cache
+def _patterns(sets: tuple[str, ...]) -> PatternSource:
+    return conversion_patterns(*sets)
+
+
+def _convert(
+    module: ir.Operation, sets: tuple[str, ...], may_stay: Callable[[ir.OpView], bool] | None = None
+) -> None:
+    target = ConversionTarget()
+    target.add_legal_dialect("llvm")
+    target.add_legal_op("builtin.module", _CAST)
+    if may_stay:
+        target.mark_unknown_op_dynamically_legal(may_stay)
+    apply_partial_conversion(module, target, [_patterns(sets)], ConversionConfig(folding_mode="never"))
+
+
+def _check_lowered(module: ir.Operation) -> None:
+    left = [op for op in ops_under(module)[1:] if not op.name.startswith(("llvm.", "builtin.module"))]
+    # An op that stays keeps the casts around it, and a function or terminator may stay for its sake.
+    left.sort(key=lambda op: (op.name == _CAST, op.name.startswith(("func.", "cf.", "scf."))))
+    if not left:
+        return
+    op = left[0]
+    sources, results = (
+        ", ".join(str(value.type) for value in values) for values in (op.operands, op.results)
+    )
+    if op.name == _CAST:
+        raise UsageError(
+            f"an unrealized_conversion_cast from ({sources}) to ({results}) is left{place_of(op)}: "
+            "a conversion changed the type on one side of it only"
+        )
+    types = op.attributes["function_type"] if op.name == "func.func" else f"({sources}) -> ({results})"
+    raise UsageError(
+        f"cannot lower '{op.name}' of type {types}{place_of(op)}; "
+        "if it is of a dialect of yours, give a lowering that converts it"
+    )

@@ -1,0 +1,137 @@
+"""The functions of MLIR's runner libraries, which the engine's wheels lack."""
+
+import ctypes
+import math
+import re
+import sys
+import time
+from collections.abc import Callable
+from ctypes import CFUNCTYPE, c_char_p, c_double, c_float, c_int64, c_uint16, c_uint64, c_void_p
+from functools import partial
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from .buffers import Buffer
+from .signature import Array
+
+_DTYPES: dict[str, Any] = {
+    "I8": np.int8,
+    "I16": np.int16,
+    "I32": np.int32,
+    "I64": np.int64,
+    "U64": np.uint64,
+    "Ind": np.uint64,
+    "F16": np.float16,
+    "BF16": ml_dtypes.bfloat16,
+    "F32": np.float32,
+    "F64": np.float64,
+    "C32": np.complex64,
+    "C64": np.complex128,
+}
+_SCALARS = {
+    "I64": c_int64,
+    "U64": c_uint64,
+    "F16": c_uint16,
+    "BF16": c_uint16,
+    "F32": c_float,
+    "F64": c_double,
+}
+_PUNCTUATION = {"printOpen": "( ", "printClose": " )", "printComma": ", ", "printNewline": "\n"}
+_PRINT_MEMREF = re.compile(rf"(_mlir_ciface_)?printMemref(Shape)?(?:(\d)d)?({'|'.join(_DTYPES)})")
+_LIBC = ctypes.CDLL(None)
+
+
+class Runtime:
+    """Prints as the runner libraries do. A subclass can take the values instead."""
+
+    def lookup(self, symbol: str) -> Any:
+        """Returns a C function, or None if the libraries have no such symbol."""
+        if match := _PRINT_MEMREF.fullmatch(symbol):
+            by_pointer, shape_only, rank, element = match.groups()
+            show = partial(self.print_buffer, dtype=np.dtype(_DTYPES[element]), shape_only=bool(shape_only))
+            if by_pointer:
+                known = int(rank) if rank else None
+                return CFUNCTYPE(None, c_void_p)(lambda at: show(Buffer.at(at, known), ranked=bool(rank)))
+            if rank:
+                return None
+            return CFUNCTYPE(None, c_int64, c_void_p)(
+                lambda rank, at: show(Buffer.at(at, rank), ranked=False)
+            )
+
+        name = symbol.removeprefix("_mlir_ciface_")
+        if name in _PUNCTUATION:
+            return CFUNCTYPE(None)(lambda: self.print_text(_PUNCTUATION[name]))
+        if name.startswith("print") and (element := name.removeprefix("print")) in _SCALARS:
+            scalar, dtype = _SCALARS[element], _DTYPES[element]
+            return CFUNCTYPE(None, scalar)(
+                lambda value: self.print_number(np.array(scalar(value)).view(dtype))
+            )
+        others: dict[str, tuple[Any, Callable[..., object]]] = {
+            "printString": (
+                CFUNCTYPE(None, c_char_p),
+                lambda text: self.print_text(text.decode(errors="replace")),
+            ),
+            "printFlops": (CFUNCTYPE(None, c_double), self.print_flops),
+            "rtclock": (CFUNCTYPE(c_double), self.clock),
+            "nanoTime": (CFUNCTYPE(c_int64), lambda: int(self.clock() * 1e9)),
+            "memrefCopy": (
+                CFUNCTYPE(None, c_int64, c_void_p, c_void_p),
+                lambda size, source, target: self.copy(
+                    size, Buffer.at(source, None), Buffer.at(target, None)
+                ),
+            ),
+        }
+        if name not in others:
+            return None
+        prototype, function = others[name]
+        return prototype(function)
+
+    def print_text(self, text: str) -> None:
+        _LIBC.fflush(None)  # The program may also call `printf`.
+        sys.stdout.write(text)
+        sys.stdout.flush()
+
+    def print_number(self, value: Array) -> None:
+        self.print_text(_format(value.item()))
+
+    def print_buffer(self, buffer: Buffer, *, dtype: np.dtype[Any], ranked: bool, shape_only: bool) -> None:
+        head = (
+            f"{'' if ranked else 'Unranked '}Memref base@ = {hex(buffer.aligned) if buffer.aligned else 0} "
+            f"rank = {len(buffer.shape)} offset = {buffer.offset} sizes = {list(buffer.shape)} "
+            f"strides = {list(buffer.strides)}"
+        )
+        if shape_only:
+            self.print_text(f"{head}\n")
+            return
+        # C++ streams take an 8-bit integer for a character.
+        show = (lambda value: chr(value & 0xFF)) if dtype == np.int8 else _format
+        data = np.atleast_1d(buffer.view(dtype))
+        self.print_text(f"{head} data = \n{_format_rows(data.tolist(), 1, show)}\n")
+
+    def print_flops(self, flops: float) -> None:
+        print(f"{flops / 1e9:f} GFLOPS", file=sys.stderr)
+
+    def clock(self) -> float:
+        return time.time()
+
+    def copy(self, size: int, source: Buffer, target: Buffer) -> None:
+        dtype = np.dtype(f"V{size}")
+        target._replace(shape=source.shape).view(dtype)[...] = source.view(dtype)
+
+
+def _format(value: complex) -> str:
+    if isinstance(value, int):
+        return str(value)
+    if isinstance(value, complex):
+        return f"({_format(value.real)},{_format(value.imag)})"
+    return "-nan" if math.isnan(value) and math.copysign(1, value) < 0 else f"{value:g}"
+
+
+def _format_rows(rows: list[Any], depth: int, show: Callable[[Any], str]) -> str:
+    if rows and isinstance(rows[0], list):
+        parts, comma = [_format_rows(row, depth + 1, show) for row in rows], ", \n"
+    else:
+        parts, comma = [show(value) for value in rows], ", "
+    return f"[{(comma + ' ' * depth).join(parts)}]"

@@ -1,0 +1,215 @@
+"""`lathe.jit`."""
+
+import subprocess
+
+import ml_dtypes
+import numpy as np
+import pytest
+from mlir import ir
+from mlir.passmanager import PassManager
+
+import mlir_lathe as lathe
+
+pytestmark = pytest.mark.usefixtures("context")
+
+
+def jit(text, **options):
+    return lathe.jit(ir.Module.parse(text), **options)
+
+
+def identity(type):
+    return jit(f"func.func @f(%a: {type}) -> {type} {{ return %a : {type} }}", opt_level=0)
+
+
+DOT = """
+func.func @dot(%a: tensor<?xf32>, %b: tensor<?xf32>) -> (f32, index) {
+  %c0 = arith.constant 0 : index
+  %zero = arith.constant dense<0.0> : tensor<f32>
+  %d = linalg.dot ins(%a, %b : tensor<?xf32>, tensor<?xf32>) outs(%zero : tensor<f32>) -> tensor<f32>
+  %r = tensor.extract %d[] : tensor<f32>
+  %n = tensor.dim %a, %c0 : tensor<?xf32>
+  return %r, %n : f32, index
+}"""
+
+
+def test_dynamic_shapes_and_several_results_leave_the_module_alone():
+    module = ir.Module.parse(DOT)
+    before = str(module)
+    program = lathe.jit(module)
+    assert program.call("dot", np.float32([1, 2, 3]), [4, 5, 6]) == (32.0, 3)
+    assert program.call("dot", np.float32([]), np.float32([])) == (0.0, 0)
+    assert str(module) == before
+
+
+@pytest.mark.parametrize(
+    ("type", "given", "expected"),
+    [
+        ("i1", True, True),
+        ("i4", -3, -3),
+        ("i8", 255, -1),
+        ("i24", -5, -5),
+        ("ui16", 65535, 65535),
+        ("index", -(2**63), -(2**63)),
+        ("f16", 0.5, 0.5),
+        ("bf16", 3, 3.0),
+        ("complex<f32>", 1 - 2j, 1 - 2j),
+        ("vector<3xi1>", [True, False, True], np.array([True, False, True])),
+        ("vector<2x3xi16>", [[1, 2, 3], [4, 5, 6]], np.int16([[1, 2, 3], [4, 5, 6]])),
+        ("vector<f64>", 2.5, np.array(2.5)),
+        ("tensor<*xi32>", [[1], [2]], np.int32([[1], [2]])),
+        ("memref<f32>", 7, np.array(7, np.float32)),
+        ("memref<?x2xi8, strided<[5, ?], offset: 3>>", [[1, 2], [3, 4]], np.int8([[1, 2], [3, 4]])),
+    ],
+)
+def test_values_cross_both_ways(type, given, expected):
+    result = identity(type).call("f", given)
+    np.testing.assert_array_equal(result, expected, strict=True)
+    assert isinstance(result, np.ndarray) == isinstance(expected, np.ndarray)
+
+
+FLIP = """
+func.func @flip(%m: memref<?xi1>) {
+  %c0 = arith.constant 0 : index
+  %true = arith.constant true
+  %n = memref.dim %m, %c0 : memref<?xi1>
+  affine.for %i = 0 to %n {
+    %v = affine.load %m[%i] : memref<?xi1>
+    %w = arith.xori %v, %true : i1
+    affine.store %w, %m[%i] : memref<?xi1>
+  }
+  return
+}"""
+
+
+def test_writes_reach_a_buffer_of_bits_even_if_it_is_a_view():
+    flags = np.array([True, True, False, False])
+    assert jit(FLIP).call("flip", flags[::2]) is None
+    assert flags.tolist() == [False, True, True, False]
+
+
+def test_a_tensor_argument_is_not_written_to():
+    program = jit("""
+      func.func @f(%t: tensor<2xi32>, %i: index, %v: i32) -> tensor<2xi32> {
+        %r = tensor.insert %v into %t[%i] : tensor<2xi32>
+        return %r : tensor<2xi32>
+      }""")
+    given = np.int32([1, 2])
+    assert program.call("f", given, 1, 9).tolist() == [1, 9]
+    assert given.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(("wide", "dtype"), [("f32", np.float32), ("f64", np.float64)])
+def test_rounding_to_bf16(wide, dtype):
+    program = jit(f"""
+      func.func @f(%a: tensor<?x{wide}>) -> tensor<?xbf16> {{
+        %r = arith.truncf %a : tensor<?x{wide}> to tensor<?xbf16>
+        return %r : tensor<?xbf16>
+      }}""")
+    values = np.array([1 + 2**-8, 1 + 3 * 2**-8, 1 + 2**-8 + 2**-20, -3.4e38, np.nan, -0.0], dtype)
+    result = program.call("f", values)
+    assert result.dtype == ml_dtypes.bfloat16
+    np.testing.assert_array_equal(
+        np.float32(result), np.float32([1, 1 + 2**-6, 1 + 2**-7, -np.inf, np.nan, 0])
+    )
+
+
+@pytest.mark.parametrize(
+    ("type", "op", "given", "expected"),
+    [
+        ("f64", "math.expm1 %a : f64", 1e-20, 1e-20),
+        ("f32", "math.erf %a : f32", 30, 1),
+        ("vector<2xf32>", "math.cbrt %a : vector<2xf32>", [8, 27], [2, 3]),
+        ("i32", "math.ipowi %a, %a : i32", 3, 27),
+        ("i32", "arith.floordivsi %a, %a : i32", -3, 1),
+        ("index", "index.mul %a, %a", -3, 9),
+        ("complex<f64>", "complex.sqrt %a : complex<f64>", -4, 2j),
+        ("tensor<2xi32>", "tosa.abs %a : (tensor<2xi32>) -> tensor<2xi32>", [-1, 2], [1, 2]),
+    ],
+)
+def test_the_default_lowering(type, op, given, expected):
+    program = jit(f"func.func @f(%a: {type}) -> {type} {{ %r = {op} \n return %r : {type} }}")
+    np.testing.assert_allclose(program.call("f", given), expected, rtol=1e-6)
+
+
+def test_the_lowering_applies_no_folder():
+    """MLIR folds z + 0 to z, which is wrong for -0."""
+    program = jit("""
+      func.func @f(%z: complex<f64>) -> complex<f64> {
+        %zero = complex.constant [0.0, 0.0] : complex<f64>
+        %r = complex.add %z, %zero : complex<f64>
+        return %r : complex<f64>
+      }""")
+    assert not np.signbit(program.call("f", complex(-0.0, -0.0)).real)
+
+
+def test_the_lowering_is_a_pass():
+    module = ir.Module.parse(FLIP)
+    PassManager.parse("builtin.module(cse,lathe-lower-to-llvm)").run(module.operation)
+    assert "llvm.store" in str(module)
+    assert "memref." not in str(module)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (
+            (np.zeros(2), [1]),
+            r"argument 0 of @dot is tensor<\?xf32>, so its dtype must be float32, not float64",
+        ),
+        (([1], [[1]]), r"argument 1 .* cannot have the shape \(1, 1\)"),
+        (([1], ["x"]), "cannot hold 'x'"),
+        (([1],), "@dot takes 2 arguments"),
+    ],
+)
+def test_wrong_arguments(arguments, message):
+    with pytest.raises(lathe.UsageError, match=message):
+        jit(DOT, opt_level=0).call("dot", *arguments)
+
+
+def test_a_number_must_fit():
+    program = identity("i8")
+    for number, message in (256, "256 is out of its range"), (1.5, "cannot hold 1.5"):
+        with pytest.raises(lathe.UsageError, match=message):
+            program.call("f", number)
+    with pytest.raises(lathe.UsageError, match="no function @g; it has @f"):
+        program.call("g")
+    with pytest.raises(lathe.UsageError, match="cannot call @f: i128"):
+        identity("i128").call("f", 1)
+
+
+CALLS = "func.func private @twice(i32) -> i32\n"
+CALLS += "func.func @f(%a: i32) -> i32 { %r = call @twice(%a) : (i32) -> i32\n return %r : i32 }"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('func.func @f() { "toy.op"() : () -> ()\n return }', r"cannot lower 'toy.op' .* at -:1:18"),
+        (
+            "func.func @f(%a: i32) -> f32 { %r = builtin.unrealized_conversion_cast %a : i32 to f32\n"
+            "return %r : f32 }",
+            r"unrealized_conversion_cast from \(i32\) to \(f32\) is left",
+        ),
+        (CALLS, "nothing defines the symbol 'twice'"),
+    ],
+)
+def test_what_cannot_be_compiled_is_named(context, text, message):
+    context.allow_unregistered_dialects = True
+    with pytest.raises(lathe.UsageError, match=message):
+        jit(text)
+
+
+def test_a_shared_library_gives_a_symbol(tmp_path):
+    library = tmp_path / "twice.so"
+    source = b"int twice(int x) { return 2 * x; }"
+    subprocess.run(["cc", "-shared", "-xc", "-", "-o", library], input=source, check=True)
+    assert jit(CALLS, shared_libs=[library]).call("f", 21) == 42
+
+
+def test_the_users_lowering_comes_first(context):
+    context.allow_unregistered_dialects = True
+    x = lathe.var("x")
+    rule = lathe.rule("square", lathe.op("toy.square", x), lathe.op("arith.muli", x, x))
+    text = 'func.func @f(%a: i32) -> i32 { %r = "toy.square"(%a) : (i32) -> i32\n return %r : i32 }'
+    assert jit(text, lowering=lambda m: lathe.walk_and_apply_patterns(m, [rule])).call("f", 7) == 49
+    assert jit(FLIP, lowering="lathe-lower-to-llvm").call("flip", [True]) is None
