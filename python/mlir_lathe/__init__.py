@@ -20,10 +20,10 @@ from .conversion.rewriter import ConversionRewriter
 from .conversion.target import ConversionTarget
 from .dialect.dialect import Dialect
 from .dialect.fields import Operand, Result
+from .dialect.interfaces import BranchOpInterface
 from .dialect.traits import (
     AllTypesMatch,
     AlwaysSpeculatable,
-    BranchOpInterface,
     Commutative,
     ConstantLike,
     HasOnlyGraphRegion,

@@ -1,4 +1,5 @@
 target_sources(_lathe PRIVATE
+  Bases.cpp
   Dialects.cpp
   Hooks.cpp
   Lookup.cpp

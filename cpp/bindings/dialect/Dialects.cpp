@@ -6,11 +6,15 @@
 
 #include "bindings/dialect/Dialects.h"
 
+#include "bindings/dialect/Bases.h"
 #include "bindings/dialect/Hooks.h"
 #include "bindings/dialect/Lookup.h"
 #include "bindings/support/Callback.h"
 #include "bindings/tools/Tools.h"
+#include "engine/dialect/AttrSyntax.h"
 #include "engine/dialect/OpModel.h"
+#include "engine/dialect/OpTraits.h"
+#include "engine/dialect/Parametric.h"
 #include "engine/tools/CallbackPass.h"
 #include "mlir/CAPI/Support.h"
 
@@ -37,6 +41,11 @@ static auto readList(nb::handle items, Read read) {
 template <typename Read>
 static auto readOptional(nb::handle item, Read read) {
   return item.is_none() ? std::nullopt : std::optional(read(item));
+}
+
+template <typename Number>
+static Number readNumber(nb::handle number) {
+  return nb::cast<Number>(number);
 }
 
 static FieldRef readRef(nb::handle field) {
@@ -74,6 +83,16 @@ static Constraint readConstraint(MLIRContext *context, nb::handle tuple) {
     return constraints::equalTo(readTypeOrAttr(first));
   if (kind == "any_of")
     return constraints::anyOf(readList(first, nested));
+  if (kind == "derived_from")
+    return constraints::derivedFrom(readNumber<uintptr_t>(first));
+  if (kind == "enum")
+    return constraints::enumOf(fromPython<Type>(first),
+                               readList(tuple[2], readNumber<uint64_t>),
+                               nb::cast<bool>(tuple[3]));
+  if (kind == "shape")
+    return [array = nested(first)](TypeOrAttr subject) {
+      return array(subject) && isShape(cast<Attribute>(subject));
+    };
   if (kind == "array_of")
     return constraints::arrayOf(nested(first));
   return constraints::withInnerType(nested(first), nested(tuple[2]));
@@ -87,16 +106,16 @@ static Field readField(MLIRContext *context, nb::handle source) {
   field.summary = readString(source.attr("summary"));
   field.exactType = readOptional(source.attr("exact_type"), fromPython<Type>)
                         .value_or(Type());
-  field.typeSource = readOptional(source.attr("type_source"), readRef);
   field.defaultValue =
       readOptional(source.attr("default"), fromPython<Attribute>)
           .value_or(Attribute());
   field.syntax = readEnum<AttrSyntax>(source.attr("syntax"));
   field.keywords = readList(source.attr("keywords"), readString);
-  if (field.syntax == AttrSyntax::Stripped)
-    field.parametric = findParametric(context, source.attr("constraint")[1]);
-  if (auto operands = readOptional(source.attr("forwarded"), readRef))
-    field.forwardedOperands = operands->index;
+  field.cases = readList(source.attr("cases"), readNumber<uint64_t>);
+  if (nb::object stripped = source.attr("stripped"); !stripped.is_none())
+    field.parametric = findParametric(context, stripped);
+  if (nb::object element = source.attr("element"); !element.is_none())
+    field.element = std::make_shared<Field>(readField(context, element));
   return field;
 }
 
@@ -124,6 +143,10 @@ static DefinedDialect &dialectOf(MLIRContext *context, nb::handle definition) {
   return *DefinedDialect::lookup(context, readString(definition.attr("name")));
 }
 
+static size_t countHooks(nb::handle definition) {
+  return nb::cast<nb::dict>(definition.attr("hooks")).size();
+}
+
 static void addDialect(nb::handle context, nb::handle definition) {
   if (Operation *op = opOfRunningPass();
       op && op->getContext() == fromPython<MLIRContext *>(context))
@@ -131,9 +154,9 @@ static void addDialect(nb::handle context, nb::handle definition) {
                      "pipeline runs");
   DefinedDialect &dialect = *orThrow(DefinedDialect::create(
       expectIdleContext(context), readString(definition.attr("name"))));
-  attachHooks(dialect, definition);
+  dialect.origin = makeOrigin(definition);
   exposeClasses();
-  if (dialect.materialize)
+  if (countHooks(definition))
     keepSingleThreaded(dialect);
 }
 
@@ -149,26 +172,38 @@ static void addOp(nb::handle handle, nb::handle definition, nb::handle fields) {
         .push_back(readField(context, field));
   op.format = readOptional(definition.attr("format"), readFormat);
 
+  op.omitsTypes = nb::cast<bool>(definition.attr("syntax").attr("omits_types"));
+  op.usesProperties =
+      nb::cast<bool>(definition.attr("dialect").attr("uses_properties"));
+
+  auto readRefs = [](nb::handle group) { return readList(group, readRef); };
   nb::object traits = definition.attr("traits");
   op.traits = readList(traits.attr("names"), readString);
-  op.effects = readOptional(traits.attr("effects"), [](nb::handle effects) {
-    return readList(effects, [](nb::handle effect) {
-      return std::pair(readEnum<Effect>(effect[0]),
-                       readOptional(effect[1], readRef));
-    });
+  op.inherentNames = readList(traits.attr("inherent"), readName);
+  for (auto [role, group] : nb::cast<nb::dict>(traits.attr("roles")))
+    op.roles[readString(role)] = readRefs(group);
+  for (auto [role, names] : nb::cast<nb::dict>(traits.attr("words")))
+    op.names[readString(role)] = readList(names, readName);
+  op.effects = readList(traits.attr("effects"), [](nb::handle effect) {
+    return std::pair(readEnum<Effect>(effect[0]),
+                     readOptional(effect[1], readRef));
   });
-  op.sameTypes = readList(traits.attr("same_types"), [](nb::handle group) {
-    return readList(group, readRef);
+  op.sameTypes = readList(traits.attr("same_types"), readRefs);
+  op.equalTypes = readList(traits.attr("equal_types"), readRefs);
+  op.equalLists = readList(traits.attr("equal_lists"), readRefs);
+  op.relations = readList(traits.attr("relations"), [](nb::handle relation) {
+    return TypeRelation{readRef(relation.attr("source")),
+                        readRef(relation.attr("target")),
+                        readString(relation.attr("transform"))};
   });
-  op.parents = readList(traits.attr("parents"), readName);
   op.constantValue = readOptional(traits.attr("constant_value"), readName)
                          .value_or(StringAttr());
-  attachHooks(op, definition);
+  op.origin = makeOrigin(definition);
 
   DefinedDialect &dialect = dialectOf(context, definition);
-  if (!nb::cast<nb::dict>(definition.attr("hooks")).empty())
+  if (countHooks(definition))
     keepSingleThreaded(dialect);
-  dialect.add(std::move(op));
+  orThrow(dialect.add(std::move(op)));
 }
 
 static void addParametric(nb::handle handle, nb::handle definition,
@@ -180,14 +215,44 @@ static void addParametric(nb::handle handle, nb::handle definition,
   parametric.parameters = readList(
       fields, [&](nb::handle field) { return readField(context, field); });
   parametric.format = readFormat(definition.attr("format"));
-  attachHooks(parametric, definition);
-  dialectOf(context, definition).add(std::move(parametric));
+  parametric.traits =
+      readList(definition.attr("traits").attr("names"), readString);
+  parametric.bases =
+      readList(definition.attr("cls").attr("__mro__"), [](nb::handle base) {
+        return reinterpret_cast<uintptr_t>(base.ptr());
+      });
+  parametric.origin = makeOrigin(definition);
+
+  // Only the parser and `get` call a verifier, on their caller's thread.
+  DefinedDialect &dialect = dialectOf(context, definition);
+  if (countHooks(definition) >
+      size_t(parametric.origin->has("verify_invariants")))
+    keepSingleThreaded(dialect);
+  dialect.add(std::move(parametric));
 }
 
 template <typename Definition>
 static nb::object classOrNone(const Definition *definition) {
   nb::object cls = definition ? getClass(definition->origin) : nb::object();
   return cls ? cls : nb::none();
+}
+
+static nb::object getLoadedOp(MLIRContext *context, StringRef name) {
+  auto registered = RegisteredOperationName::lookup(name, context);
+  return classOrNone(registered ? lookupDefinition(*registered) : nullptr);
+}
+
+/// Returns the context of `loc`, or for None the current one, if it has `cls`.
+static nb::object getContextWithOp(nb::handle loc, const char *name,
+                                   nb::handle cls) {
+  upstream::PyMlirContext *context = nullptr;
+  if (loc.is_none())
+    context = upstream::PyThreadContextEntry::getDefaultContext();
+  else if (auto *given = tryHandle<upstream::PyLocation>(loc))
+    context = given->getContext().get();
+  if (!context || !getLoadedOp(unwrap(context->get()), name).is(cls))
+    return nb::none();
+  return context->getRef().releaseObject();
 }
 
 static nb::object getParametric(nb::handle handle, nb::handle definition,
@@ -198,22 +263,16 @@ static nb::object getParametric(nb::handle handle, nb::handle definition,
     return readOptional(value, fromPython<Attribute>).value_or(Attribute());
   });
   ExceptionTrap trap;
-  Verdict verdict = parametric.check(values);
+  Verdict verdict =
+      parametric.check(values, UnknownLoc::get(parametric.context));
   trap.rethrow();
   if (!verdict->empty())
     throw UsageError(*verdict);
   return toPython(parametric.getUnchecked(values));
 }
 
-/// Returns null unless `instance` is of a defined type or attribute class.
-static const ParametricDefinition *definitionOf(TypeOrAttr instance) {
-  auto type = dyn_cast<Type>(instance);
-  auto *dialect = dyn_cast<DefinedDialect>(
-      type ? &type.getDialect() : &cast<Attribute>(instance).getDialect());
-  return dialect ? dialect->lookupParametric(getTypeID(instance)) : nullptr;
-}
-
 void lathe::populateDialects(nb::module_ &m) {
+  m.def("allow_mixins", allowMixins);
   m.def("add_dialect", addDialect);
   m.def("add_op", addOp);
   m.def("add_parametric", addParametric);
@@ -224,20 +283,23 @@ void lathe::populateDialects(nb::module_ &m) {
         DefinedDialect::lookup(fromPython<MLIRContext *>(context), name));
   });
   m.def("loaded_op", [](nb::handle context, const std::string &name) {
-    auto registered = RegisteredOperationName::lookup(
-        name, fromPython<MLIRContext *>(context));
-    return classOrNone(registered ? lookupDefinition(*registered) : nullptr);
+    return getLoadedOp(fromPython<MLIRContext *>(context), name);
+  });
+  m.def("context_with_op", getContextWithOp, nb::arg().none(), nb::arg(),
+        nb::arg());
+  m.def("has_trait", [](nb::handle op, const std::string &name) {
+    return hasTrait(fromPython<Operation *>(op), name);
   });
   m.def("loaded_parametric", [](nb::handle context, nb::handle definition) {
     return classOrNone(
         findParametric(fromPython<MLIRContext *>(context), definition));
   });
   m.def("parametric_class", [](nb::handle instance) {
-    return classOrNone(definitionOf(readTypeOrAttr(instance)));
+    return classOrNone(lookupDefinition(readTypeOrAttr(instance)));
   });
   m.def("parameter", [](nb::handle object, size_t index) {
     TypeOrAttr instance = readTypeOrAttr(object);
-    if (!definitionOf(instance) || index >= getParameters(instance).size())
+    if (!lookupDefinition(instance) || index >= getParameters(instance).size())
       throw nb::index_error();
     return toPython(getParameters(instance)[index]);
   });

@@ -8,12 +8,127 @@
 
 #include "bindings/rewrite/Patterns.h"
 #include "bindings/support/Callback.h"
+#include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
 using namespace lathe;
 
+static Datum readDatum(nb::handle object, MLIRContext *context) {
+  auto checked = [&](auto element, MLIRContext *own) {
+    if (own != context)
+      throw UsageError("a hook gave MLIR something from another context");
+    return Datum{element};
+  };
+  auto inContext = [&](auto element) {
+    return checked(element, element.getContext());
+  };
+  if (object.is_none())
+    return {};
+  if (nb::isinstance<nb::bool_>(object))
+    return {nb::cast<bool>(object)};
+  if (nb::isinstance<nb::int_>(object))
+    return {nb::cast<int64_t>(object)};
+  if (nb::isinstance<nb::float_>(object))
+    return {nb::cast<double>(object)};
+  if (nb::isinstance<nb::str>(object)) {
+    auto bytes =
+        nb::cast<nb::bytes>(object.attr("encode")("utf-8", "surrogateescape"));
+    return {std::string(bytes.c_str(), bytes.size())};
+  }
+  if (tryHandle<upstream::PyType>(object))
+    return inContext(fromPython<Type>(object));
+  if (tryHandle<upstream::PyAttribute>(object))
+    return inContext(fromPython<Attribute>(object));
+  if (tryHandle<upstream::PyValue>(object))
+    return inContext(fromPython<Value>(object));
+  if (tryHandle<upstream::PyOperationBase>(object)) {
+    auto *op = fromPython<Operation *>(object);
+    return checked(op, op->getContext());
+  }
+  if (tryHandle<upstream::PyRegion>(object))
+    return {fromPython<Region *>(object)};
+  if (tryHandle<upstream::PyBlock>(object))
+    return {fromPython<Block *>(object)};
+  Datum::List list;
+  for (nb::handle item : object)
+    list.push_back(readDatum(item, context));
+  return {std::move(list)};
+}
+
 namespace {
-struct Origin {
+/// Makes the Python objects for one call of a hook.
+struct Exporter {
+  nb::object convert(const Datum &datum) const {
+    return std::visit(*this, datum.content);
+  }
+
+  template <typename T>
+  nb::object operator()(const T &content) const {
+    if constexpr (std::is_arithmetic_v<T>)
+      return nb::cast(content);
+    else
+      return toPython(content);
+  }
+  nb::object operator()(std::monostate) const { return nb::none(); }
+  nb::object operator()(const std::string &text) const {
+    return nb::steal(
+        PyUnicode_DecodeUTF8(text.data(), text.size(), "surrogateescape"));
+  }
+  nb::object operator()(const Datum::List &items) const {
+    nb::list list;
+    for (const Datum &item : items)
+      list.append(convert(item));
+    return list;
+  }
+  nb::object operator()(Datum::Callback callback) const {
+    return nb::cpp_function([callback, self = *this](nb::args arguments) {
+      if (!*self.isRunning)
+        throw UsageError("this can be used only until the hook that was given "
+                         "it returns");
+      Datum request = readDatum(arguments, self.context);
+      return self.convert(orThrow(callback(request.items())));
+    });
+  }
+
+  MLIRContext *context;
+  std::shared_ptr<bool> isRunning = std::make_shared<bool>(true);
+};
+
+struct PythonOrigin final : Origin {
+  explicit PythonOrigin(nb::handle definition)
+      : cls(definition.attr("cls")), hooks(definition.attr("hooks")) {
+    for (nb::handle name : hooks)
+      hookNames.insert(nb::cast<std::string>(name));
+  }
+
+  nb::object getHook(StringRef name) const {
+    if (!hooks)
+      throw UsageError("cannot call " + name +
+                       "(): the interpreter is exiting");
+    return hooks[nb::str(name.data(), name.size())];
+  }
+
+  LogicalResult
+  call(StringRef hook, Site site, ArrayRef<Datum> arguments,
+       function_ref<llvm::Error(const Datum &)> accept) const override {
+    auto body = [&] {
+      Exporter exporter{site.loc.getContext()};
+      llvm::scope_exit expire([&] { *exporter.isRunning = false; });
+      nb::list given;
+      for (const Datum &argument : arguments)
+        given.append(exporter.convert(argument));
+      nb::object answer = getHook(hook)(*given);
+      orThrow(accept(readDatum(answer, exporter.context)));
+    };
+    return site.op ? callPython(site.op, body) : callPython(site.loc, body);
+  }
+
+  void addPatterns(Location loc, RewritePatternSet &patterns) const override {
+    (void)callPython(loc, [&] {
+      populateFromPython(patterns, getHook("get_canonicalization_patterns")());
+    });
+  }
+
   nb::object cls;
   /// The hooks by name.
   nb::object hooks;
@@ -21,12 +136,12 @@ struct Origin {
 } // namespace
 
 /// Guarded by the GIL. Never destroyed, since a context may outlive statics.
-static llvm::DenseSet<Origin *> &liveOrigins = *new llvm::DenseSet<Origin *>;
+static auto &liveOrigins = *new llvm::DenseSet<PythonOrigin *>;
 
-static std::shared_ptr<Origin> makeOrigin(nb::handle definition) {
-  auto *origin = new Origin{definition.attr("cls"), definition.attr("hooks")};
+std::shared_ptr<Origin> lathe::makeOrigin(nb::handle definition) {
+  auto *origin = new PythonOrigin(definition);
   liveOrigins.insert(origin);
-  return {origin, [](Origin *dead) {
+  return {origin, [](PythonOrigin *dead) {
             if (!nb::is_alive())
               return;
             nb::gil_scoped_acquire gil;
@@ -37,144 +152,19 @@ static std::shared_ptr<Origin> makeOrigin(nb::handle definition) {
 
 void lathe::releaseClasses() {
   // Dropping a class can destroy a context, and so change the set.
-  std::vector<Origin> released;
-  for (Origin *origin : liveOrigins)
-    released.push_back(std::move(*origin));
+  std::vector<nb::object> released;
+  for (PythonOrigin *origin : liveOrigins) {
+    released.push_back(std::move(origin->cls));
+    released.push_back(std::move(origin->hooks));
+  }
 }
 
-nb::object lathe::getClass(const std::shared_ptr<void> &origin) {
-  return static_cast<Origin *>(origin.get())->cls;
+nb::object lathe::getClass(const std::shared_ptr<Origin> &origin) {
+  return static_cast<PythonOrigin &>(*origin).cls;
 }
 
 nb::object lathe::toPython(TypeOrAttr instance) {
   if (auto type = dyn_cast<Type>(instance))
     return toPython(type);
   return toPython(cast<Attribute>(instance));
-}
-
-namespace {
-/// One hook of a class. The definition that holds this keeps the origin alive.
-class Hook {
-public:
-  Hook(Origin &origin, const char *name) : origin(origin), name(name) {}
-
-  explicit operator bool() const {
-    return nb::borrow<nb::dict>(origin.hooks).contains(name);
-  }
-
-  template <typename... Args>
-  nb::object operator()(Args &&...args) const {
-    if (!origin.hooks)
-      throw UsageError(Twine("cannot call ") + name +
-                       "(): the interpreter is exiting");
-    return origin.hooks[name](std::forward<Args>(args)...);
-  }
-
-private:
-  Origin &origin;
-  const char *name;
-};
-} // namespace
-
-template <typename Where, typename Subject>
-static Verdict askVerifier(const Hook &hook, Where where, Subject subject) {
-  std::string message;
-  if (failed(callPython(where, [&] {
-        message = nb::cast<std::string>(hook(toPython(subject)));
-      })))
-    return failure();
-  return message;
-}
-
-static SmallVector<OpFoldResult> askFolder(const Hook &hook, Operation *op,
-                                           ArrayRef<Attribute> operands) {
-  SmallVector<OpFoldResult> folded;
-  LogicalResult result = callPython(op, [&] {
-    nb::object answer = hook(toPython(op), toPythonList(operands));
-    if (answer.is_none())
-      return;
-    for (nb::handle item : answer) {
-      if (nb::isinstance<upstream::PyAttribute>(item))
-        folded.push_back(fromPython<Attribute>(item));
-      else
-        folded.push_back(fromPython<Value>(item));
-    }
-    orThrow(cast<DefinedDialect>(op->getDialect())->checkFolded(op, folded));
-  });
-  if (failed(result))
-    folded.clear();
-  return folded;
-}
-
-void lathe::attachHooks(OpDefinition &op, nb::handle definition) {
-  std::shared_ptr<Origin> origin = makeOrigin(definition);
-  op.origin = origin;
-
-  if (Hook hook{*origin, "verify_invariants"})
-    op.verify = [hook](Operation *op) { return askVerifier(hook, op, op); };
-  if (Hook hook{*origin, "verify_regions"})
-    op.verifyRegions = [hook](Operation *op) {
-      return askVerifier(hook, op, op);
-    };
-  if (Hook hook{*origin, "fold"})
-    op.fold = [hook](Operation *op, ArrayRef<Attribute> operands) {
-      return askFolder(hook, op, operands);
-    };
-  if (Hook hook{*origin, "is_speculatable"})
-    op.isSpeculatable = [hook](Operation *op) {
-      bool answer = false;
-      (void)callPython(op,
-                       [&] { answer = bool(nb::bool_(hook(toPython(op)))); });
-      return answer;
-    };
-  if (Hook hook{*origin, "get_canonicalization_patterns"})
-    op.getCanonicalizationPatterns = [hook,
-                                      name = op.name](RewritePatternSet &set) {
-      Location loc = NameLoc::get(StringAttr::get(set.getContext(), name));
-      (void)callPython(loc, [&] { populateFromPython(set, hook()); });
-    };
-  if (Hook hook{*origin, "infer_return_types"})
-    op.inferReturnTypes =
-        [hook](Location loc, TypeRange operands,
-               DictionaryAttr attrs) -> FailureOr<SmallVector<Type>> {
-      SmallVector<Type> types;
-      if (failed(callPython(loc, [&] {
-            types = fromPythonList<Type>(
-                hook(toPythonList(operands), toPython(Attribute(attrs))));
-          })))
-        return failure();
-      return types;
-    };
-}
-
-void lathe::attachHooks(ParametricDefinition &parametric,
-                        nb::handle definition) {
-  std::shared_ptr<Origin> origin = makeOrigin(definition);
-  parametric.origin = origin;
-  if (Hook hook{*origin, "verify_invariants"})
-    parametric.verify = [hook](TypeOrAttr instance) {
-      auto type = dyn_cast<Type>(instance);
-      Location loc = UnknownLoc::get(
-          type ? type.getContext() : cast<Attribute>(instance).getContext());
-      return askVerifier(hook, loc, instance);
-    };
-}
-
-void lathe::attachHooks(DefinedDialect &dialect, nb::handle definition) {
-  std::shared_ptr<Origin> origin = makeOrigin(definition);
-  dialect.origin = origin;
-  if (Hook hook{*origin, "materialize_constant"})
-    dialect.materialize = [hook](Attribute value, Type type, Location loc) {
-      Operation *constant = nullptr;
-      (void)callPython(loc, [&] {
-        nb::object made = hook(toPython(value), toPython(type));
-        if (made.is_none())
-          return;
-        auto result = fromPython<Value>(made);
-        orThrow(DefinedDialect::checkMaterialized(result, type));
-        // Python owns the original.
-        constant = result.getDefiningOp()->clone();
-      });
-      return constant;
-    };
 }

@@ -12,14 +12,11 @@
 
 namespace lathe {
 
-/// Each sets the `origin` of its first argument, and the hooks that the class
-/// has. `definition` is the record that the Python side made of the class.
-void attachHooks(OpDefinition &op, nb::handle definition);
-void attachHooks(ParametricDefinition &parametric, nb::handle definition);
-void attachHooks(DefinedDialect &dialect, nb::handle definition);
+/// `definition` is the record that the Python side made of a class.
+std::shared_ptr<Origin> makeOrigin(nb::handle definition);
 
 /// Returns the class of an `origin`. Null once the interpreter is exiting.
-nb::object getClass(const std::shared_ptr<void> &origin);
+nb::object getClass(const std::shared_ptr<Origin> &origin);
 
 /// Lets go of every class. A class can refer to a context through its module's
 /// globals, and the garbage collector does not see the reference back.

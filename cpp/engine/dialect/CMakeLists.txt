@@ -1,12 +1,22 @@
 target_sources(LatheEngine PRIVATE
+  AttrSyntax.cpp
+  CallInterfaces.cpp
   Constraint.cpp
+  ControlFlowInterfaces.cpp
+  CustomSyntax.cpp
   DefinedDialect.cpp
   Definition.cpp
   FormatParser.cpp
   FormatPrinter.cpp
+  Inliner.cpp
   OpInference.cpp
   OpModel.cpp
   OpParser.cpp
+  OpPrinter.cpp
   OpTraits.cpp
   OpVerifier.cpp
+  Origin.cpp
+  Parametric.cpp
+  Properties.cpp
+  StaticInterfaces.cpp
 )

@@ -6,6 +6,7 @@
 
 #include "engine/dialect/Constraint.h"
 
+#include "engine/dialect/Parametric.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -86,6 +87,26 @@ Constraint constraints::withInnerType(Constraint outer, Constraint inner) {
         Type type = getInnerType(subject);
         return type && inner(type);
       };
+}
+
+Constraint constraints::enumOf(Type type, std::vector<uint64_t> cases,
+                               bool isFlags) {
+  return [=](TypeOrAttr subject) {
+    auto attr = dyn_cast_if_present<IntegerAttr>(dyn_cast<Attribute>(subject));
+    if (!attr || attr.getType() != type)
+      return false;
+    uint64_t value = attr.getValue().getZExtValue(), covered = 0;
+    for (uint64_t bits : cases)
+      covered |= (bits & value) == bits ? bits : 0;
+    return isFlags ? covered == value : llvm::is_contained(cases, value);
+  };
+}
+
+Constraint constraints::derivedFrom(uintptr_t base) {
+  return [base](TypeOrAttr subject) {
+    const ParametricDefinition *definition = lookupDefinition(subject);
+    return definition && llvm::is_contained(definition->bases, base);
+  };
 }
 
 Constraint constraints::arrayOf(Constraint element) {

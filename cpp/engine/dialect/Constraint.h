@@ -34,6 +34,10 @@ Constraint equalTo(TypeOrAttr expected);
 Constraint anyOf(std::vector<Constraint> choices);
 Constraint withInnerType(Constraint outer, Constraint inner);
 Constraint arrayOf(Constraint element);
+/// An integer of `type` that is one of `cases`, or with `isFlags` their union.
+Constraint enumOf(mlir::Type type, std::vector<uint64_t> cases, bool isFlags);
+/// An instance of a definition that has `base` among its `bases`.
+Constraint derivedFrom(uintptr_t base);
 } // namespace constraints
 
 } // namespace lathe

@@ -7,14 +7,14 @@
 #include "engine/dialect/DefinedDialect.h"
 
 #include "engine/dialect/Format.h"
+#include "engine/dialect/Inliner.h"
 #include "engine/dialect/OpModel.h"
+#include "engine/dialect/OpTraits.h"
+#include "engine/dialect/Parametric.h"
 #include "engine/support/Text.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/IR/Dominance.h"
-#include "mlir/IR/RegionKindInterface.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "mlir/Interfaces/CallInterfaces.h"
-#include "mlir/Transforms/InliningUtils.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -24,44 +24,36 @@ using llvm::formatv;
 MLIR_DEFINE_EXPLICIT_TYPE_ID(lathe::DefinedDialect)
 
 namespace {
-/// Allows all inlining that leaves the IR valid.
-struct Inliner : DialectInlinerInterface {
-  using DialectInlinerInterface::DialectInlinerInterface;
-  using DialectInlinerInterface::handleTerminator;
-  using DialectInlinerInterface::isLegalToInline;
+struct Aliases : OpAsmDialectInterface {
+  using OpAsmDialectInterface::OpAsmDialectInterface;
 
-  bool isLegalToInline(Region *dest, Region *source, bool,
-                       IRMapping &) const override {
-    Operation *owner = dest->getParentOp();
-    return source->hasOneBlock() ||
-           !(owner->hasTrait<OpTrait::SingleBlock>() ||
-             owner->hasTrait<OpTrait::NoTerminator>() ||
-             owner->hasTrait<OpTrait::HasOnlyGraphRegion>());
+  AliasResult getAlias(Attribute attr, raw_ostream &os) const override {
+    return ask(attr, os);
+  }
+  AliasResult getAlias(Type type, raw_ostream &os) const override {
+    return ask(type, os);
   }
 
-  bool isLegalToInline(Operation *op, Region *dest, bool,
-                       IRMapping &) const override {
-    const OpDefinition *definition = lookupDefinition(op->getName());
-    if (!definition)
-      return false;
-    if (!isa_and_present<CallableOpInterface>(op->getParentOp()))
-      return true;
-    // Nothing says what such a terminator gives to the caller.
-    if (op->hasTrait<OpTrait::IsTerminator>() && !op->hasSuccessors())
-      return false;
-    return definition->parents.empty() ||
-           llvm::is_contained(definition->parents,
-                              dest->getParentOp()->getName().getIdentifier());
+  /// Every dialect is asked about every instance.
+  AliasResult ask(TypeOrAttr instance, raw_ostream &os) const {
+    const ParametricDefinition *definition = lookupDefinition(instance);
+    if (!definition || !definition->origin->has("get_alias") ||
+        DefinedDialect::lookup(getContext(), definition->name) != getDialect())
+      return AliasResult::NoAlias;
+    Datum alias =
+        definition->origin
+            ->ask("get_alias", Location(UnknownLoc::get(getContext())),
+                  toDatum(instance))
+            .value_or(Datum());
+    os << alias.as<std::string>();
+    return alias.isNone() ? AliasResult::NoAlias : AliasResult::FinalAlias;
   }
-
-  /// Only branches get here, and they stay as they are.
-  void handleTerminator(Operation *, Block *) const override {}
 };
 } // namespace
 
 DefinedDialect::DefinedDialect(MLIRContext *context, StringRef name)
-    : ExtensibleDialect(name, context, TypeID::get<DefinedDialect>()) {
-  addInterfaces<Inliner>();
+    : Dialect(name, context, TypeID::get<DefinedDialect>()) {
+  addInterfaces<Aliases, DefinedInliner>();
 }
 
 llvm::Expected<DefinedDialect *> DefinedDialect::create(MLIRContext *context,
@@ -88,44 +80,33 @@ bool DefinedDialect::classof(const Dialect *dialect) {
   return dialect->getTypeID() == TypeID::get<DefinedDialect>();
 }
 
-void DefinedDialect::add(OpDefinition definition) {
+llvm::Error DefinedDialect::add(OpDefinition definition) {
+  if (llvm::Error error = reserveStaticMethods(definition))
+    return error;
   const OpDefinition &registered = registerOp(*this, std::move(definition));
   if (registered.constantValue)
     constantOps.push_back(&registered);
-  // A folder may need `arith.constant`, and a pass is too late to load it.
-  if (registered.fold)
+  // A folder may need `arith.constant` and the inliner `cf.br`, and a pass is
+  // too late to load them.
+  if (registered.origin->has("fold"))
     getContext()->getOrLoadDialect("arith");
+  if (registered.hasTrait("ReturnLike"))
+    getContext()->getOrLoadDialect("cf");
+  return llvm::Error::success();
 }
 
 //===----------------------------------------------------------------------===//
 // Types and attributes
 //===----------------------------------------------------------------------===//
 
-template <typename Instance, typename Dynamic>
-static std::unique_ptr<Dynamic> makeDynamic(ParametricDefinition &definition,
-                                            ExtensibleDialect *dialect) {
-  // The engine would call this for every instance that it makes, even the one
-  // that a hook is to judge. Our parser and `get` call `check` instead.
-  auto acceptAll = [](function_ref<InFlightDiagnostic()>, ArrayRef<Attribute>) {
-    return success();
-  };
-  std::unique_ptr<Dynamic> dynamic = Dynamic::get(
-      StringRef(definition.name).split('.').second, dialect, acceptAll);
-  definition.typeID = dynamic->getTypeID();
-  definition.getUnchecked = [raw = dynamic.get()](ArrayRef<Attribute> values) {
-    return TypeOrAttr(Instance::get(raw, values));
-  };
-  return dynamic;
-}
-
 void DefinedDialect::add(ParametricDefinition definition) {
   ParametricDefinition &kept = parametrics.emplace_back(std::move(definition));
+  kept.context = getContext();
+  kept.typeID = typeIDs.allocate();
   if (kept.isType)
-    registerDynamicType(
-        makeDynamic<DynamicType, DynamicTypeDefinition>(kept, this));
+    addType(kept.typeID, prepareType(*this, kept));
   else
-    registerDynamicAttr(
-        makeDynamic<DynamicAttr, DynamicAttrDefinition>(kept, this));
+    addAttribute(kept.typeID, prepareAttribute(*this, kept));
 }
 
 const ParametricDefinition *DefinedDialect::lookupParametric(TypeID id) const {
@@ -160,8 +141,7 @@ TypeOrAttr DefinedDialect::parseParametric(AsmParser &parser,
 
 void DefinedDialect::printParametric(TypeOrAttr instance,
                                      AsmPrinter &printer) const {
-  const ParametricDefinition &definition =
-      *lookupParametric(lathe::getTypeID(instance));
+  const ParametricDefinition &definition = *lookupDefinition(instance);
   printer << StringRef(definition.name).split('.').second;
   printParameters(definition, instance, printer);
 }
@@ -210,12 +190,38 @@ DefinedDialect::findConstantOp(Attribute value, Type type) const {
   return std::nullopt;
 }
 
+/// Fails unless `value` is the result of a constant of that type.
+static llvm::Error checkMaterialized(Value value, Type type) {
+  Operation *op = value.getDefiningOp();
+  if (!op || !op->hasTrait<OpTrait::ConstantLike>() || op->getNumOperands() ||
+      op->getNumResults() != 1)
+    return misuse("materialize_constant() must return a ConstantLike op, not " +
+                  (op ? describe(op) : "a block argument"));
+  if (value.getType() != type)
+    return misuse(
+        formatv("materialize_constant() was asked for type '{0}', but "
+                "returned a constant of type '{1}'",
+                type, value.getType()));
+  return llvm::Error::success();
+}
+
 Operation *DefinedDialect::materializeConstant(OpBuilder &builder,
                                                Attribute value, Type type,
                                                Location loc) {
-  if (materialize) {
-    Operation *op = materialize(value, type, loc);
-    return op ? builder.insert(op) : nullptr;
+  if (origin->has("materialize_constant")) {
+    Operation *constant = nullptr;
+    auto accept = [&](const Datum &answer) -> llvm::Error {
+      auto result = answer.as<Value>();
+      if (!result)
+        return llvm::Error::success();
+      if (llvm::Error error = checkMaterialized(result, type))
+        return error;
+      // Python owns the original.
+      constant = result.getDefiningOp()->clone();
+      return llvm::Error::success();
+    };
+    (void)origin->call("materialize_constant", loc, {{value}, {type}}, accept);
+    return constant ? builder.insert(constant) : nullptr;
   }
   auto found = findConstantOp(value, type);
   if (!found)
@@ -260,26 +266,12 @@ llvm::Error DefinedDialect::checkFolded(Operation *op,
       continue;
     }
     auto attr = cast<Attribute>(replacement);
-    if (!materialize && !findConstantOp(attr, type))
+    if (!origin->has("materialize_constant") && !findConstantOp(attr, type))
       return wrong(formatv(
           "'{0}' for a result of type '{1}', and no constant op can hold that. "
           "Return an attribute of that type, or give the dialect a "
           "ConstantLike op or materialize_constant()",
           attr, type));
   }
-  return llvm::Error::success();
-}
-
-llvm::Error DefinedDialect::checkMaterialized(Value value, Type type) {
-  Operation *op = value.getDefiningOp();
-  if (!op || !op->hasTrait<OpTrait::ConstantLike>() || op->getNumOperands() ||
-      op->getNumResults() != 1)
-    return misuse("materialize_constant() must return a ConstantLike op, not " +
-                  (op ? describe(op) : "a block argument"));
-  if (value.getType() != type)
-    return misuse(
-        formatv("materialize_constant() was asked for type '{0}', but "
-                "returned a constant of type '{1}'",
-                type, value.getType()));
   return llvm::Error::success();
 }

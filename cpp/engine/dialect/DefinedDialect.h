@@ -9,14 +9,14 @@
 
 #include "engine/dialect/Definition.h"
 #include "mlir/IR/Builders.h"
-#include "mlir/IR/ExtensibleDialect.h"
+#include "mlir/IR/Dialect.h"
 #include "llvm/Support/Error.h"
 
 #include <deque>
 
 namespace lathe {
 
-class DefinedDialect : public mlir::ExtensibleDialect {
+class DefinedDialect : public mlir::Dialect {
 public:
   /// Makes an empty dialect. Fails if the context has one of that name, or
   /// could load one.
@@ -30,7 +30,7 @@ public:
 
   static bool classof(const mlir::Dialect *dialect);
 
-  void add(OpDefinition definition);
+  llvm::Error add(OpDefinition definition);
   void add(ParametricDefinition definition);
 
   const ParametricDefinition *lookupParametric(mlir::TypeID id) const;
@@ -41,13 +41,12 @@ public:
   llvm::Error checkFolded(mlir::Operation *op,
                           llvm::ArrayRef<mlir::OpFoldResult> folded);
 
-  /// Fails unless `value` is the result of a constant of that type.
-  static llvm::Error checkMaterialized(mlir::Value value, mlir::Type type);
-
   void keepAlive(std::unique_ptr<mlir::OperationName::Impl> model) {
     formerModels.push_back(std::move(model));
   }
 
+  /// Without a hook, constants are made with the first of the dialect's
+  /// constant ops that fits, or `arith.constant`.
   mlir::Operation *materializeConstant(mlir::OpBuilder &builder,
                                        mlir::Attribute value, mlir::Type type,
                                        mlir::Location loc) override;
@@ -59,13 +58,7 @@ public:
   void printAttribute(mlir::Attribute attr,
                       mlir::DialectAsmPrinter &printer) const override;
 
-  /// Returns a detached op, or null. Without this hook, constants are made with
-  /// the first of the dialect's constant ops that fits, or `arith.constant`.
-  std::function<mlir::Operation *(mlir::Attribute, mlir::Type, mlir::Location)>
-      materialize;
-
-  /// The class that this was made from.
-  std::shared_ptr<void> origin;
+  std::shared_ptr<Origin> origin;
 
   /// Whether MLIR may call a hook from any of its threads.
   bool hasHooks = false;
@@ -82,6 +75,7 @@ private:
 
   std::vector<const OpDefinition *> constantOps;
   std::deque<ParametricDefinition> parametrics;
+  mlir::TypeIDAllocator typeIDs;
   std::vector<std::unique_ptr<mlir::OperationName::Impl>> formerModels;
 };
 

@@ -6,9 +6,6 @@
 
 #include "engine/dialect/Definition.h"
 
-#include "mlir/IR/ExtensibleDialect.h"
-#include "llvm/Support/FormatVariadic.h"
-
 #include <numeric>
 
 using namespace mlir;
@@ -108,26 +105,51 @@ SmallVector<Type, 2> OpDefinition::getTypes(Operation *op, FieldRef ref) const {
   return types;
 }
 
-ArrayRef<Attribute> lathe::getParameters(TypeOrAttr instance) {
-  if (auto type = dyn_cast<Type>(instance))
-    return cast<DynamicType>(type).getParams();
-  return cast<DynamicAttr>(cast<Attribute>(instance)).getParams();
+void OpDefinition::getRegions(Operation *op, FieldRef ref,
+                              SmallVectorImpl<Region *> &regions) const {
+  auto [start, size] = getSegment(op, ref);
+  for (Region &region : op->getRegions().slice(start, size))
+    regions.push_back(&region);
 }
 
-Verdict ParametricDefinition::check(ArrayRef<Attribute> values) const {
-  if (values.size() != parameters.size())
-    return llvm::formatv("'{0}' takes {1} parameters, but got {2}", name,
-                         parameters.size(), values.size())
-        .str();
-  for (auto [field, value] : llvm::zip(parameters, values))
-    if (value ? !field.constraint(value) : field.arity != Arity::Optional)
-      return llvm::formatv("'{0}' parameter '{1}' must be {2}, but got {3}",
-                           name, field.name.getValue(), field.summary, value)
-          .str();
-  if (!verify)
-    return std::string();
-  Verdict verdict = verify(getUnchecked(values));
-  if (failed(verdict) || verdict->empty())
-    return verdict;
-  return "'" + name + "' " + *verdict;
+ArrayRef<FieldRef> OpDefinition::fieldsFor(StringRef role) const {
+  auto found = roles.find(role);
+  return found == roles.end() ? ArrayRef<FieldRef>() : ArrayRef(found->second);
+}
+
+ArrayRef<StringAttr> OpDefinition::namesFor(StringRef role) const {
+  auto found = names.find(role);
+  return found == names.end() ? ArrayRef<StringAttr>()
+                              : ArrayRef(found->second);
+}
+
+StringAttr OpDefinition::getImplicitTerminator() const {
+  ArrayRef<StringAttr> terminator = namesFor("terminator");
+  return terminator.empty() ? StringAttr() : terminator.front();
+}
+
+Region *OpDefinition::regionFor(Operation *op, StringRef role) const {
+  ArrayRef<FieldRef> refs = fieldsFor(role);
+  if (refs.empty())
+    return nullptr;
+  auto [start, size] = getSegment(op, refs.front());
+  return size ? &op->getRegion(start) : nullptr;
+}
+
+MutableOperandRange OpDefinition::operandsFor(Operation *op,
+                                              StringRef role) const {
+  ArrayRef<FieldRef> refs = fieldsFor(role);
+  if (refs.empty())
+    return MutableOperandRange(op, op->getNumOperands(), 0);
+  Segment first = getSegment(op, refs.front());
+  Segment last = refs.size() == 1 ? first : getSegment(op, refs.back());
+
+  // A range that grows or shrinks updates the size of its last field.
+  SmallVector<MutableOperandRange::OperandSegment, 1> segments;
+  StringRef attrName = getSegmentAttrName(FieldKind::Operand);
+  if (!attrName.empty())
+    if (Attribute sizes = op->getAttr(attrName))
+      segments.emplace_back(refs.back().index, NamedAttribute(attrName, sizes));
+  return MutableOperandRange(op, first.start,
+                             last.start + last.size - first.start, segments);
 }

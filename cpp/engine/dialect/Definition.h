@@ -8,6 +8,7 @@
 #define LATHE_ENGINE_DIALECT_DEFINITION_H
 
 #include "engine/dialect/Constraint.h"
+#include "engine/dialect/Origin.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/OpDefinition.h"
 
@@ -36,11 +37,29 @@ enum class AttrSyntax {
   DenseArray,
   /// An attribute of `parametric`, without `#dialect.name`.
   Stripped,
+  /// An integer among `cases`, as the keyword at the same place.
+  Enum,
+  /// The same for the bits of an integer, as `read|write`.
+  Flags,
+  /// The same, but with quotes around several, as ODS has it in an op.
+  QuotedFlags,
+  /// An integer of `exactType` that an `x` follows, so that `0x` is no prefix.
+  Decimal,
+  /// An array of `element`, without brackets.
+  List,
+  /// An array as `4x?x8`. It is a dense one if the field has an `exactType`.
+  Dimensions,
+  /// The same with an `x` after each size.
+  DimensionsAndX,
 };
 
 struct FieldRef {
   FieldKind kind;
   unsigned index;
+
+  bool operator==(FieldRef other) const {
+    return kind == other.kind && index == other.index;
+  }
 };
 
 struct Field {
@@ -51,16 +70,19 @@ struct Field {
   std::string summary;
   /// The only type that the values, or the attribute, can have.
   mlir::Type exactType;
-  /// Where the parser finds the type, if the syntax leaves it out.
-  std::optional<FieldRef> typeSource;
 
   mlir::Attribute defaultValue;
   AttrSyntax syntax = AttrSyntax::Plain;
   std::vector<std::string> keywords;
+  std::vector<uint64_t> cases;
+  std::shared_ptr<Field> element;
+  /// The class of the attribute or the type, if it may be written without its
+  /// name.
   const ParametricDefinition *parametric = nullptr;
 
-  /// For a successor, the index of the operand field that it is given.
-  std::optional<unsigned> forwardedOperands;
+  std::optional<size_t> getFixedCount() const {
+    return arity == Arity::Single ? std::optional<size_t>(1) : std::nullopt;
+  }
 };
 
 /// A piece of an assembly format, which the Python side has checked.
@@ -77,10 +99,25 @@ struct FormatElement {
     FunctionalType,
     /// `text` is "attributes" for the form with a keyword.
     AttrDict,
-    /// `children` if `field` is present, or else `otherwise`.
+    /// `children` if `field` is present, or else `otherwise`. `text` is "flag"
+    /// if the field is a unit attribute.
     Group,
     /// Its children are groups, which may come in any order.
     AnyOrder,
+    /// The `x` of `4xf32`, which the lexer takes for the start of a word.
+    Times,
+    /// Its children are variables, written as `name = value` in any order.
+    Struct,
+    /// Calls the hooks "parse `text`" and "print `text`". Its children are the
+    /// variables and types that they parse, or references.
+    Custom,
+    /// Its child has been parsed already.
+    Reference,
+    /// The visibility, the name, the arguments and the results of a function.
+    Signature,
+    /// The entry arguments of the region `field`.
+    Arguments,
+    PropDict,
   };
 
   /// In place of an index, stands for all the fields of a kind.
@@ -94,43 +131,46 @@ struct FormatElement {
 
 using Format = std::vector<FormatElement>;
 
-/// What a verifier found wrong, or an empty string. As with every hook, a
-/// failure means that the hook itself broke, which has been reported.
-using Verdict = mlir::FailureOr<std::string>;
-
 /// A range of an op's operands, results, regions or successors.
 struct Segment {
   unsigned start, size;
+};
+
+/// The types of `target` follow from those of `source`.
+struct TypeRelation {
+  FieldRef source, target;
+  /// Empty if they are the same, "element_type", or the name of a hook.
+  std::string transform;
 };
 
 struct OpDefinition {
   std::string name;
   std::array<std::vector<Field>, 5> fieldsByKind;
   std::optional<Format> format;
+  /// Whether the syntax may leave the type of an operand or a result out.
+  bool omitsTypes = false;
+
+  /// The attributes that belong to the op: its fields, and those of its traits.
+  std::vector<mlir::StringAttr> inherentNames;
+  bool usesProperties = false;
 
   /// By their names in ODS.
   std::vector<std::string> traits;
-  /// Absent if the effects are unknown.
-  std::optional<std::vector<std::pair<Effect, std::optional<FieldRef>>>>
-      effects;
+  /// What the traits were given, under keys that each shares with its model.
+  llvm::StringMap<std::vector<FieldRef>> roles;
+  llvm::StringMap<std::vector<mlir::StringAttr>> names;
+  std::vector<std::pair<Effect, std::optional<FieldRef>>> effects;
+  /// Disjoint groups, in which a type that is not given is that of the others.
   std::vector<std::vector<FieldRef>> sameTypes;
-  std::vector<mlir::StringAttr> parents;
+  /// The groups in which a compatible type will not do.
+  std::vector<std::vector<FieldRef>> equalTypes;
+  /// Groups of variadic fields with the same list of types, or just one type.
+  std::vector<std::vector<FieldRef>> equalLists;
+  std::vector<TypeRelation> relations;
   /// For a constant, the attribute that it folds to.
   mlir::StringAttr constantValue;
 
-  std::function<Verdict(mlir::Operation *)> verify, verifyRegions;
-  std::function<bool(mlir::Operation *)> isSpeculatable;
-  /// Returns one entry for each result, or none to decline.
-  std::function<llvm::SmallVector<mlir::OpFoldResult>(
-      mlir::Operation *, llvm::ArrayRef<mlir::Attribute>)>
-      fold;
-  std::function<mlir::FailureOr<llvm::SmallVector<mlir::Type>>(
-      mlir::Location, mlir::TypeRange, mlir::DictionaryAttr)>
-      inferReturnTypes;
-  std::function<void(mlir::RewritePatternSet &)> getCanonicalizationPatterns;
-
-  /// The class that this was made from.
-  std::shared_ptr<void> origin;
+  std::shared_ptr<Origin> origin;
 
   llvm::ArrayRef<Field> fields(FieldKind kind) const {
     return fieldsByKind[unsigned(kind)];
@@ -141,6 +181,15 @@ struct OpDefinition {
   bool hasTrait(llvm::StringRef trait) const {
     return llvm::is_contained(traits, trait);
   }
+
+  /// Each is empty or null if no trait has given the role.
+  llvm::ArrayRef<FieldRef> fieldsFor(llvm::StringRef role) const;
+  llvm::ArrayRef<mlir::StringAttr> namesFor(llvm::StringRef role) const;
+  mlir::Region *regionFor(mlir::Operation *op, llvm::StringRef role) const;
+  /// The fields of the role must be next to each other.
+  mlir::MutableOperandRange operandsFor(mlir::Operation *op,
+                                        llvm::StringRef role) const;
+  mlir::StringAttr getImplicitTerminator() const;
 
   /// The attribute with the size of each field, if `kind` needs one.
   llvm::StringRef getSegmentAttrName(FieldKind kind) const;
@@ -157,6 +206,9 @@ struct OpDefinition {
   /// Empty if `op` is malformed, since MLIR asks about unverified ops too.
   Segment getSegment(mlir::Operation *op, FieldRef ref) const;
 
+  void getRegions(mlir::Operation *op, FieldRef ref,
+                  llvm::SmallVectorImpl<mlir::Region *> &regions) const;
+
   /// The types of a field's values, or the inner type of its attribute.
   llvm::SmallVector<mlir::Type, 2> getTypes(mlir::Operation *op,
                                             FieldRef ref) const;
@@ -169,18 +221,19 @@ struct ParametricDefinition {
   /// An optional parameter that is absent is a null attribute.
   std::vector<Field> parameters;
   Format format;
-  std::function<Verdict(TypeOrAttr)> verify;
-  std::shared_ptr<void> origin;
+  std::vector<std::string> traits;
+  /// The identities of its Python class and of all the bases of that.
+  std::vector<uintptr_t> bases;
+  std::shared_ptr<Origin> origin;
 
   /// Set when it is added to a dialect.
+  mlir::MLIRContext *context = nullptr;
   mlir::TypeID typeID;
-  std::function<TypeOrAttr(llvm::ArrayRef<mlir::Attribute>)> getUnchecked;
 
-  Verdict check(llvm::ArrayRef<mlir::Attribute> values) const;
+  TypeOrAttr getUnchecked(llvm::ArrayRef<mlir::Attribute> values) const;
+  Verdict check(llvm::ArrayRef<mlir::Attribute> values,
+                mlir::Location loc) const;
 };
-
-/// Returns the parameters of an instance of a `ParametricDefinition`.
-llvm::ArrayRef<mlir::Attribute> getParameters(TypeOrAttr instance);
 
 /// Returns how many operands, results, regions or successors `op` has.
 unsigned countOf(mlir::Operation *op, FieldKind kind);

@@ -24,7 +24,16 @@ mlir::ParseResult parseOp(const OpDefinition &definition,
                           mlir::OpAsmParser &parser,
                           mlir::OperationState &state);
 void printOp(const OpDefinition &definition, mlir::Operation *op,
-             mlir::OpAsmPrinter &printer);
+             mlir::OpAsmPrinter &printer, llvm::StringRef defaultDialect);
+
+/// Parses a region of the op that `state` is to become, and adds it there.
+mlir::OptionalParseResult
+parseOptionalRegion(mlir::OpAsmParser &parser, mlir::OperationState &state,
+                    llvm::ArrayRef<mlir::OpAsmParser::Argument> arguments,
+                    mlir::Region *&region);
+/// Leaves out what `parseOptionalRegion` adds by itself.
+void printRegion(mlir::Region &region, bool withArguments,
+                 mlir::OpAsmPrinter &printer);
 
 /// These handle what follows the name. The parser returns null on an error.
 TypeOrAttr parseParameters(const ParametricDefinition &definition,

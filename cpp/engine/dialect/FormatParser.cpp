@@ -6,19 +6,16 @@
 
 #include "engine/dialect/FormatParser.h"
 
-#include "mlir/IR/Builders.h"
-#include "llvm/ADT/StringExtras.h"
+#include "engine/dialect/AttrSyntax.h"
+#include "engine/dialect/CustomSyntax.h"
 #include "llvm/ADT/StringSwitch.h"
 
 using namespace mlir;
 using namespace lathe;
 using Kind = FormatElement::Kind;
 
-static OptionalParseResult ifParsed(ParseResult result) {
-  return succeeded(result) ? OptionalParseResult(success()) : std::nullopt;
-}
-
-static ParseResult parseOptionalPunctuation(StringRef text, AsmParser &parser) {
+OptionalParseResult lathe::parseOptionalPunctuation(StringRef text,
+                                                    AsmParser &parser) {
   using Method = ParseResult (AsmParser::*)();
   Method method = llvm::StringSwitch<Method>(text)
                       .Case(",", &AsmParser::parseOptionalComma)
@@ -40,72 +37,7 @@ static ParseResult parseOptionalPunctuation(StringRef text, AsmParser &parser) {
                       .Case("/", &AsmParser::parseOptionalSlash)
                       .Case("|", &AsmParser::parseOptionalVerticalBar)
                       .Case("...", &AsmParser::parseOptionalEllipsis);
-  return (parser.*method)();
-}
-
-/// The printer writes such a word without quotes.
-static bool isBare(StringRef word) {
-  return !word.empty() && !llvm::isDigit(word.front()) &&
-         llvm::all_of(word,
-                      [](char c) { return llvm::isAlnum(c) || c == '_'; });
-}
-
-static OptionalParseResult
-parseKeywordAttr(const Field &field, AsmParser &parser, Attribute &attr) {
-  std::string text;
-  auto found = llvm::find_if(field.keywords, [&](StringRef keyword) {
-    return succeeded(parser.parseOptionalKeyword(keyword));
-  });
-  if (found != field.keywords.end())
-    text = *found;
-  else if (llvm::all_of(field.keywords, isBare) ||
-           failed(parser.parseOptionalString(&text)))
-    return std::nullopt;
-  attr = parser.getBuilder().getStringAttr(text);
-  return success();
-}
-
-template <typename Array>
-static OptionalParseResult parseDenseArray(AsmParser &parser, Attribute &attr) {
-  if (failed(parser.parseOptionalLSquare()))
-    return std::nullopt;
-  if (succeeded(parser.parseOptionalRSquare())) {
-    attr = Array::get(parser.getContext(), {});
-    return success();
-  }
-  attr = Array::parseWithoutBraces(parser, {});
-  return failure(!attr || parser.parseRSquare());
-}
-
-OptionalParseResult FormatParser::parseAttribute(const Field &field,
-                                                 bool mayBeAbsent,
-                                                 Attribute &attr) {
-  switch (field.syntax) {
-  case AttrSyntax::Plain:
-    if (mayBeAbsent)
-      return parser.parseOptionalAttribute(attr, field.exactType);
-    return parser.parseAttribute(attr, field.exactType);
-  case AttrSyntax::Keyword:
-    return parseKeywordAttr(field, parser, attr);
-  case AttrSyntax::SymbolName: {
-    StringAttr name;
-    ParseResult result = parser.parseOptionalSymbolName(name);
-    attr = name;
-    return ifParsed(result);
-  }
-  case AttrSyntax::DenseArray:
-    return field.exactType.isInteger(32)
-               ? parseDenseArray<DenseI32ArrayAttr>(parser, attr)
-               : parseDenseArray<DenseI64ArrayAttr>(parser, attr);
-  case AttrSyntax::Stripped:
-    return parser.parseCustomAttributeWithFallback(
-        attr, Type(), [&](Attribute &result, Type) {
-          result = dyn_cast_if_present<Attribute>(
-              parseParameters(*field.parametric, parser));
-          return success(bool(result));
-        });
-  }
-  llvm_unreachable("unknown syntax");
+  return ifParsed((parser.*method)());
 }
 
 ParseResult FormatParser::parse(ArrayRef<FormatElement> elements) {
@@ -143,7 +75,9 @@ OptionalParseResult FormatParser::tryParseGroup(const FormatElement &group) {
     return first;
   if (parse(elements.drop_front()))
     return failure();
-  onGroup(group);
+  // A unit attribute has no syntax but that of its group.
+  if (group.text == "flag")
+    setAttribute(group.field, UnitAttr::get(parser.getContext()));
   return success();
 }
 
@@ -163,13 +97,42 @@ ParseResult FormatParser::parseAnyOrder(ArrayRef<FormatElement> groups) {
   return success();
 }
 
+ParseResult FormatParser::parseStruct(ArrayRef<FormatElement> members) {
+  bool isFirst = true;
+  do {
+    SMLoc loc = parser.getCurrentLocation();
+    const auto *member = llvm::find_if(members, [&](const auto &candidate) {
+      return succeeded(
+          parser.parseOptionalKeyword(getField(candidate.field)->name));
+    });
+    if (member == members.end() && isFirst)
+      break;
+    if (member == members.end() || getAttribute(member->field)) {
+      InFlightDiagnostic error = parser.emitError(loc, "expected each of ");
+      llvm::interleaveComma(members, error, [&](const FormatElement &each) {
+        error << "'" << getField(each.field)->name.getValue() << "'";
+      });
+      return error << " at most once, and nothing else";
+    }
+    isFirst = false;
+    if (parser.parseEqual() || parse(*member))
+      return failure();
+  } while (succeeded(parser.parseOptionalComma()));
+
+  for (const FormatElement &member : members)
+    if (getField(member.field)->arity == Arity::Single &&
+        !getAttributeOrDefault(member.field))
+      return onAbsent(member);
+  return success();
+}
+
 OptionalParseResult FormatParser::tryParse(const FormatElement &element,
                                            bool mayBeAbsent) {
   switch (element.kind) {
   case Kind::Keyword:
     return ifParsed(parser.parseOptionalKeyword(element.text));
   case Kind::Punctuation:
-    return ifParsed(parseOptionalPunctuation(element.text, parser));
+    return parseOptionalPunctuation(element.text, parser);
   case Kind::Whitespace:
     return success();
   case Kind::Group: {
@@ -178,55 +141,79 @@ OptionalParseResult FormatParser::tryParse(const FormatElement &element,
   }
   case Kind::AnyOrder:
     return parseAnyOrder(element.children);
+  case Kind::Times:
+    return parser.parseXInDimensionList();
+  case Kind::Struct:
+    return parseStruct(element.children);
   default:
-    return parseDirective(element, mayBeAbsent);
+    break;
   }
+  if (element.kind != Kind::Variable ||
+      element.field.kind != FieldKind::Attribute)
+    return parseDirective(element);
+  Attribute attr;
+  OptionalParseResult result =
+      parseAttribute(*getField(element.field), mayBeAbsent, parser, attr);
+  if (attr)
+    setAttribute(element.field, attr);
+  return result;
 }
 
 namespace {
 class ParameterParser final : public FormatParser {
 public:
-  ParameterParser(AsmParser &parser, ArrayRef<Field> fields)
-      : FormatParser(parser), fields(fields) {
-    for (const Field &field : fields)
-      values.push_back(field.defaultValue);
-  }
+  ParameterParser(AsmParser &parser, const ParametricDefinition &definition)
+      : FormatParser(parser), definition(definition),
+        values(definition.parameters.size()) {}
 
-  SmallVector<Attribute> values;
+  SmallVector<Attribute> takeValues() {
+    for (auto [field, value] : llvm::zip(definition.parameters, values))
+      value = value ? value : field.defaultValue;
+    return std::move(values);
+  }
 
 private:
-  OptionalParseResult parseDirective(const FormatElement &element,
-                                     bool mayBeAbsent) override {
-    Attribute attr;
-    OptionalParseResult result =
-        parseAttribute(*getField(element.field), mayBeAbsent, attr);
-    if (attr)
-      values[element.field.index] = attr;
-    return result;
+  OptionalParseResult parseDirective(const FormatElement &custom) override {
+    Datum::List references;
+    for (const FormatElement &child : custom.children)
+      if (child.kind == Kind::Reference)
+        references.push_back({getAttributeOrDefault(child.children[0].field)});
+    FailureOr<Datum> answer =
+        CustomParser(parser).run(*definition.origin, custom, references);
+    if (failed(answer))
+      return failure();
+    ArrayRef<Datum> entries = answer->items();
+    for (const FormatElement &child : custom.children)
+      if (child.kind != Kind::Reference)
+        setAttribute(child.field, entries.consume_front().as<Attribute>());
+    return success();
   }
 
-  const Field *getField(FieldRef ref) override { return &fields[ref.index]; }
-
-  void onGroup(const FormatElement &group) override {
-    if (!values[group.field.index])
-      values[group.field.index] = UnitAttr::get(parser.getContext());
+  const Field *getField(FieldRef ref) override {
+    return &definition.parameters[ref.index];
+  }
+  Attribute getAttribute(FieldRef ref) override { return values[ref.index]; }
+  void setAttribute(FieldRef ref, Attribute attr) override {
+    values[ref.index] = attr;
   }
 
-  ArrayRef<Field> fields;
+  const ParametricDefinition &definition;
+  SmallVector<Attribute> values;
 };
 } // namespace
 
 TypeOrAttr lathe::parseParameters(const ParametricDefinition &definition,
                                   AsmParser &parser) {
   SMLoc loc = parser.getCurrentLocation();
-  ParameterParser parameterParser(parser, definition.parameters);
+  ParameterParser parameterParser(parser, definition);
   if (parameterParser.parse(definition.format))
     return {};
-  Verdict verdict = definition.check(parameterParser.values);
+  SmallVector<Attribute> values = parameterParser.takeValues();
+  Verdict verdict = definition.check(values, parser.getEncodedSourceLoc(loc));
   if (failed(verdict))
     return {};
   if (verdict->empty())
-    return definition.getUnchecked(parameterParser.values);
+    return definition.getUnchecked(values);
   parser.emitError(loc, *verdict);
   return {};
 }

@@ -11,6 +11,14 @@
 
 namespace lathe {
 
+inline mlir::OptionalParseResult ifParsed(mlir::ParseResult result) {
+  return succeeded(result) ? mlir::OptionalParseResult(mlir::success())
+                           : std::nullopt;
+}
+
+mlir::OptionalParseResult parseOptionalPunctuation(llvm::StringRef text,
+                                                   mlir::AsmParser &parser);
+
 /// Parses the literals, the groups and the attributes of a format. A method
 /// that returns an `OptionalParseResult` returns nothing, and has consumed
 /// nothing, if what it parses is not there.
@@ -22,16 +30,19 @@ public:
   mlir::ParseResult parse(llvm::ArrayRef<FormatElement> elements);
 
 protected:
-  virtual mlir::OptionalParseResult parseDirective(const FormatElement &element,
-                                                   bool mayBeAbsent) = 0;
+  /// For custom directives, and for what only an op has.
+  virtual mlir::OptionalParseResult
+  parseDirective(const FormatElement &element) = 0;
   /// Returns null if the reference is to all the fields of a kind.
   virtual const Field *getField(FieldRef ref) = 0;
-  /// Called for a group that was there.
-  virtual void onGroup(const FormatElement &group) = 0;
+  /// Returns what has been parsed for an attribute, or null.
+  virtual mlir::Attribute getAttribute(FieldRef ref) = 0;
+  virtual void setAttribute(FieldRef ref, mlir::Attribute attr) = 0;
 
-  /// MLIR can parse every kind of attribute only if it must be there.
-  mlir::OptionalParseResult parseAttribute(const Field &field, bool mayBeAbsent,
-                                           mlir::Attribute &attr);
+  mlir::Attribute getAttributeOrDefault(FieldRef ref) {
+    mlir::Attribute attr = getAttribute(ref);
+    return attr ? attr : getField(ref)->defaultValue;
+  }
 
   mlir::AsmParser &parser;
 
@@ -40,6 +51,7 @@ private:
                                      bool mayBeAbsent);
   mlir::OptionalParseResult tryParseGroup(const FormatElement &group);
   mlir::ParseResult parseAnyOrder(llvm::ArrayRef<FormatElement> groups);
+  mlir::ParseResult parseStruct(llvm::ArrayRef<FormatElement> members);
   mlir::ParseResult onAbsent(const FormatElement &element);
 };
 

@@ -10,30 +10,16 @@
 #include "engine/dialect/Format.h"
 #include "engine/dialect/OpTraits.h"
 #include "engine/dialect/OpVerifier.h"
-#include "llvm/Support/SaveAndRestore.h"
+#include "engine/dialect/Properties.h"
+#include "mlir/IR/PatternMatch.h"
 
 using namespace mlir;
 using namespace lathe;
 
-/// Printing IR verifies it, so a hook that prints would otherwise call itself.
-static thread_local bool inVerifierHook = false;
-
-static LogicalResult
-runVerifierHook(const std::function<Verdict(Operation *)> &hook,
-                Operation *op) {
-  if (!hook || inVerifierHook)
-    return success();
-  llvm::SaveAndRestore guard(inVerifierHook, true);
-  Verdict verdict = hook(op);
-  if (failed(verdict))
-    return failure();
-  return verdict->empty() ? success() : op->emitOpError(*verdict);
-}
-
 /// Everything about `op` that a folder may change in place.
 static SmallVector<const void *> snapshot(Operation *op) {
   SmallVector<const void *> state = {
-      op->getRawDictionaryAttrs().getAsOpaquePointer()};
+      op->getAttrDictionary().getAsOpaquePointer()};
   for (Value operand : op->getOperands())
     state.push_back(operand.getAsOpaquePointer());
   for (Type type : op->getResultTypes())
@@ -41,13 +27,37 @@ static SmallVector<const void *> snapshot(Operation *op) {
   return state;
 }
 
+/// Returns one entry for each result, or none if the hook declines or breaks.
+static SmallVector<OpFoldResult> askFolder(const Origin &origin, Operation *op,
+                                           ArrayRef<Attribute> operands) {
+  SmallVector<OpFoldResult> folded;
+  auto accept = [&](const Datum &answer) -> llvm::Error {
+    if (answer.isNone())
+      return llvm::Error::success();
+    for (const Datum &item : answer.items()) {
+      auto attr = item.as<Attribute>();
+      folded.push_back(attr ? OpFoldResult(attr) : item.as<Value>());
+    }
+    return cast<DefinedDialect>(op->getDialect())->checkFolded(op, folded);
+  };
+  if (failed(origin.call("fold", op, {{op}, Datum::listOf(operands)}, accept)))
+    folded.clear();
+  return folded;
+}
+
 namespace {
-class OpModel final : SelfOwningTypeID, public OperationName::Impl {
+class OpModel final : SelfOwningTypeID, public PropertiesModel {
 public:
   OpModel(Dialect &dialect, OpDefinition source)
-      : Impl(source.name, &dialect, SelfOwningTypeID::getTypeID(),
-             getInterfaces(source)),
-        definition(std::move(source)), traits(getNativeTraits(definition)) {}
+      : PropertiesModel(dialect, SelfOwningTypeID::getTypeID(),
+                        std::move(source)),
+        traits(getNativeTraits(definition)), origin(*definition.origin),
+        hasFolder(origin.has("fold")),
+        infersResults(origin.has("infer_return_types")) {
+    for (const NativeTrait &trait : traits)
+      if (trait.addModel)
+        trait.addModel(interfaceMap, definition);
+  }
 
   bool hasTrait(TypeID id) override {
     return llvm::any_of(
@@ -60,17 +70,16 @@ public:
     for (const NativeTrait &trait : traits)
       if (trait.verify && failed(trait.verify(op)))
         return failure();
-    if (failed(runVerifierHook(definition.verify, op)))
+    if (failed(origin.verify("verify_invariants", op)))
       return failure();
-    return definition.inferReturnTypes ? verifyInferredTypes(definition, op)
-                                       : success();
+    return infersResults ? verifyInferredTypes(definition, op) : success();
   }
 
   LogicalResult verifyRegionInvariants(Operation *op) override {
     for (const NativeTrait &trait : traits)
       if (trait.verifyRegions && failed(trait.verifyRegions(op)))
         return failure();
-    return runVerifierHook(definition.verifyRegions, op);
+    return origin.verify("verify_regions", op);
   }
 
   LogicalResult foldHook(Operation *op, ArrayRef<Attribute> operands,
@@ -81,24 +90,25 @@ public:
       results.push_back(value ? value : UnitAttr::get(op->getContext()));
       return success();
     }
-    if (definition.fold) {
+    if (hasFolder) {
       // The drivers revisit an op that was folded in place, so to take the
       // folder's word for it could make them loop.
       SmallVector<const void *> before = snapshot(op);
-      SmallVector<OpFoldResult> folded = definition.fold(op, operands);
+      SmallVector<OpFoldResult> folded = askFolder(origin, op, operands);
       results.append(folded);
       if (!folded.empty() || snapshot(op) != before)
         return success();
     }
-    if (hasTrait(TypeID::get<OpTrait::IsCommutative>()))
-      return OpTrait::impl::foldCommutative(op, operands, results);
+    for (const NativeTrait &trait : traits)
+      if (trait.fold && succeeded(trait.fold(op, operands, results)))
+        return success();
     return failure();
   }
 
   void getCanonicalizationPatterns(RewritePatternSet &patterns,
                                    MLIRContext *) override {
-    if (definition.getCanonicalizationPatterns)
-      definition.getCanonicalizationPatterns(patterns);
+    if (origin.has("get_canonicalization_patterns"))
+      origin.addPatterns(NameLoc::get(name), patterns);
   }
 
   void populateDefaultAttrs(const OperationName &,
@@ -114,47 +124,15 @@ public:
     };
   }
 
-  void printAssembly(Operation *op, OpAsmPrinter &printer, StringRef) override {
-    printOp(definition, op, printer);
+  void printAssembly(Operation *op, OpAsmPrinter &printer,
+                     StringRef defaultDialect) override {
+    printOp(definition, op, printer, defaultDialect);
   }
-
-  // The op has no properties: all its attributes are in its dictionary.
-  std::optional<Attribute> getInherentAttr(Operation *op,
-                                           StringRef name) override {
-    return op->getDiscardableAttr(name);
-  }
-  void setInherentAttr(Operation *op, StringAttr name,
-                       Attribute value) override {
-    op->setDiscardableAttr(name, value);
-  }
-  void populateInherentAttrs(Operation *, NamedAttrList &) override {}
-  LogicalResult
-  verifyInherentAttrs(OperationName, NamedAttrList &,
-                      function_ref<InFlightDiagnostic()>) override {
-    return success();
-  }
-  int getOpPropertyByteSize() override { return 0; }
-  void initProperties(OperationName, OpaqueProperties,
-                      OpaqueProperties) override {}
-  void deleteProperties(OpaqueProperties) override {}
-  void populateDefaultProperties(OperationName, OpaqueProperties) override {}
-  LogicalResult
-  setPropertiesFromAttr(OperationName, OpaqueProperties, Attribute,
-                        function_ref<InFlightDiagnostic()> emitError) override {
-    return emitError() << "this op has no properties: write its attributes as "
-                          "{...}, not <{...}>";
-  }
-  Attribute getPropertiesAsAttr(Operation *) override { return {}; }
-  void copyProperties(OpaqueProperties, OpaqueProperties) override {}
-  bool compareProperties(OpaqueProperties, OpaqueProperties) override {
-    return true;
-  }
-  llvm::hash_code hashProperties(OpaqueProperties) override { return {}; }
-
-  const OpDefinition definition;
 
 private:
   const std::vector<NativeTrait> traits;
+  const Origin &origin;
+  const bool hasFolder, infersResults;
 };
 
 /// Registering an op deletes the model that its name had while unregistered,
@@ -186,9 +164,7 @@ const OpDefinition &lathe::registerOp(Dialect &dialect,
                                       OpDefinition definition) {
   auto model = std::make_unique<OpModel>(dialect, std::move(definition));
   const OpDefinition &registered = model->definition;
-  SmallVector<StringRef> attrNames;
-  for (const Field &field : registered.fields(FieldKind::Attribute))
-    attrNames.push_back(field.name.getValue());
+  auto attrNames = llvm::to_vector_of<StringRef>(registered.inherentNames);
 
   cast<DefinedDialect>(dialect).keepAlive(
       FormerName(registered.name, dialect.getContext()).outlive([&] {
@@ -197,9 +173,17 @@ const OpDefinition &lathe::registerOp(Dialect &dialect,
   return registered;
 }
 
+static const OpDefinition &getDefinition(OperationName name) {
+  auto *model = static_cast<OperationName::Impl *>(name.getAsOpaquePointer());
+  return static_cast<OpModel *>(model)->definition;
+}
+
 const OpDefinition *lathe::lookupDefinition(OperationName name) {
   if (!name.isRegistered() || !isa<DefinedDialect>(name.getDialect()))
     return nullptr;
-  auto *model = static_cast<OperationName::Impl *>(name.getAsOpaquePointer());
-  return &static_cast<OpModel *>(model)->definition;
+  return &getDefinition(name);
+}
+
+const OpDefinition &lathe::definitionOf(Operation *op) {
+  return getDefinition(op->getName());
 }

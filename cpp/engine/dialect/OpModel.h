@@ -18,6 +18,9 @@ const OpDefinition &registerOp(mlir::Dialect &dialect, OpDefinition definition);
 /// Returns null unless `name` was registered by `registerOp`.
 const OpDefinition *lookupDefinition(mlir::OperationName name);
 
+/// For an op that is known to have one.
+const OpDefinition &definitionOf(mlir::Operation *op);
+
 } // namespace lathe
 
 #endif // LATHE_ENGINE_DIALECT_OPMODEL_H

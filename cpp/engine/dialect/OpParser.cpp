@@ -4,9 +4,13 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "engine/dialect/CustomSyntax.h"
 #include "engine/dialect/FormatParser.h"
 #include "engine/dialect/OpInference.h"
+#include "engine/dialect/OpModel.h"
+#include "engine/dialect/Properties.h"
 #include "mlir/IR/Builders.h"
+#include "mlir/Interfaces/FunctionImplementation.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -80,12 +84,12 @@ private:
                                            : resultTypes)[ref.index];
   }
 
-  void onGroup(const FormatElement &group) override {
-    // A unit attribute has no syntax but that of its group.
-    if (group.field.kind == FieldKind::Attribute &&
-        !state.attributes.get(definition[group.field].name))
-      state.addAttribute(definition[group.field].name,
-                         UnitAttr::get(parser.getContext()));
+  Attribute getAttribute(FieldRef ref) override {
+    return state.attributes.get(definition[ref].name);
+  }
+
+  void setAttribute(FieldRef ref, Attribute attr) override {
+    state.addAttribute(definition[ref].name, attr);
   }
 
   /// Parses one item, or if the field is variadic any number with commas.
@@ -107,10 +111,17 @@ private:
     return success();
   }
 
-  OptionalParseResult parseDirective(const FormatElement &element,
-                                     bool mayBeAbsent) override;
-  OptionalParseResult parseVariable(FieldRef ref, bool mayBeAbsent);
-  FailureOr<Type> deduceType(const Field &field);
+  OptionalParseResult parseDirective(const FormatElement &element) override;
+  OptionalParseResult parseVariable(FieldRef ref);
+  OptionalParseResult parseTypes(FieldRef ref);
+  ParseResult parseSignature();
+  ParseResult parsePropDict();
+  ParseResult parseCustom(const FormatElement &custom);
+  std::optional<TypeList> getKnownTypes(FieldRef ref);
+  FailureOr<std::optional<TypeList>> deduce(FieldRef ref,
+                                            std::optional<size_t> count);
+  ParseResult emitUndeduced(FieldRef ref);
+  void orderRegions();
   ParseResult resolveOperands();
   ParseResult resolveResults();
   void addSegmentSizes(FieldKind kind, ArrayRef<int32_t> sizes);
@@ -120,24 +131,69 @@ private:
   OperationState &state;
   Parsed<OpAsmParser::UnresolvedOperand> operands;
   Parsed<Type> operandTypes, resultTypes;
-  Parsed<std::unique_ptr<Region>> regions;
+  /// The state owns them, so that MLIR cleans them up after an error.
+  Parsed<Region *> regions;
   Parsed<Block *> successors;
+  /// The entry arguments that the header declares, by the region's field.
+  llvm::SmallDenseMap<unsigned, SmallVector<OpAsmParser::Argument, 0>, 2>
+      declared;
 };
 } // namespace
 
-OptionalParseResult OpParser::parseDirective(const FormatElement &element,
-                                             bool mayBeAbsent) {
-  if (element.kind == Kind::Variable)
-    return parseVariable(element.field, mayBeAbsent);
-  if (element.kind == Kind::AttrDict)
+OptionalParseResult
+lathe::parseOptionalRegion(OpAsmParser &parser, OperationState &state,
+                           ArrayRef<OpAsmParser::Argument> arguments,
+                           Region *&region) {
+  SMLoc loc = parser.getCurrentLocation();
+  std::unique_ptr<Region> parsed;
+  OptionalParseResult result = parser.parseOptionalRegion(parsed, arguments);
+  if (!result.has_value() || failed(*result))
+    return result;
+  region = parsed.get();
+  state.addRegion(std::move(parsed));
+
+  const OpDefinition &definition = *lookupDefinition(state.name);
+  if (StringAttr terminator = definition.getImplicitTerminator()) {
+    if (!RegisteredOperationName::lookup(terminator, state.getContext()))
+      return parser.emitError(loc, "its terminator '")
+             << terminator.getValue() << "' is not loaded";
+    mlir::impl::ensureRegionTerminator(
+        *region, parser.getBuilder(), state.location,
+        [&](OpBuilder &, Location location) {
+          return Operation::create(
+              OperationState(location, terminator.getValue()));
+        });
+  }
+  if (region->empty() && impliesBlock(definition))
+    region->emplaceBlock();
+  if (region->empty() && definition.hasTrait("FunctionOpInterface"))
+    return parser.emitError(loc, "expected non-empty function body");
+  return success();
+}
+
+OptionalParseResult OpParser::parseDirective(const FormatElement &element) {
+  switch (element.kind) {
+  case Kind::Variable:
+    return parseVariable(element.field);
+  case Kind::Types:
+    return parseTypes(element.field);
+  case Kind::AttrDict:
     return element.text.empty()
                ? parser.parseOptionalAttrDict(state.attributes)
                : parser.parseOptionalAttrDictWithKeyword(state.attributes);
-  if (element.kind == Kind::Types)
-    return parseList(element.field, typesOf(element.field), [&](Type &type) {
-      return parser.parseOptionalType(type);
-    });
-
+  case Kind::PropDict:
+    return parsePropDict();
+  case Kind::Signature:
+    return parseSignature();
+  case Kind::Arguments:
+    return opParser.parseArgumentList(declared[element.field.index],
+                                      AsmParser::Delimiter::None,
+                                      /*allowType=*/true);
+  case Kind::Custom:
+    return parseCustom(element);
+  default:
+    break;
+  }
   FunctionType type;
   if (parser.parseType(type))
     return failure();
@@ -146,7 +202,7 @@ OptionalParseResult OpParser::parseDirective(const FormatElement &element,
   return success();
 }
 
-OptionalParseResult OpParser::parseVariable(FieldRef ref, bool mayBeAbsent) {
+OptionalParseResult OpParser::parseVariable(FieldRef ref) {
   if (ref.kind == FieldKind::Operand)
     return parseList(ref, operands[ref.index], [&](auto &operand) {
       return opParser.parseOptionalOperand(operand);
@@ -155,40 +211,138 @@ OptionalParseResult OpParser::parseVariable(FieldRef ref, bool mayBeAbsent) {
     return parseList(ref, successors[ref.index], [&](Block *&block) {
       return opParser.parseOptionalSuccessor(block);
     });
-  if (ref.kind == FieldKind::Region)
-    return parseList(ref, regions[ref.index], [&](auto &region) {
-      OptionalParseResult result = opParser.parseOptionalRegion(region);
-      if (region && region->empty() && impliesBlock(definition))
-        region->emplaceBlock();
-      return result;
-    });
-
-  Attribute attr;
-  OptionalParseResult result =
-      parseAttribute(definition[ref], mayBeAbsent, attr);
-  if (attr)
-    state.addAttribute(definition[ref].name, attr);
-  return result;
+  ArrayRef<OpAsmParser::Argument> arguments;
+  if (getField(ref) && declared.contains(ref.index))
+    arguments = declared[ref.index];
+  return parseList(ref, regions[ref.index], [&](Region *&region) {
+    return parseOptionalRegion(opParser, state, arguments, region);
+  });
 }
 
-/// Returns null if the format does not leave the type to be deduced.
-FailureOr<Type> OpParser::deduceType(const Field &field) {
-  if (!field.typeSource)
-    return field.exactType;
-  const Field &source = definition[*field.typeSource];
-  Type type;
-  if (field.typeSource->kind == FieldKind::Attribute) {
-    Attribute attr = state.attributes.get(source.name);
-    if (attr || (attr = source.defaultValue))
-      type = getInnerType(attr);
-  } else if (typesOf(*field.typeSource).size() == 1) {
-    type = typesOf(*field.typeSource).front();
+OptionalParseResult OpParser::parseTypes(FieldRef ref) {
+  const Field *field = getField(ref);
+  return parseList(ref, typesOf(ref), [&](Type &type) -> OptionalParseResult {
+    OptionalParseResult result = parser.parseOptionalType(type);
+    if (result.has_value() || !field || !field->parametric)
+      return result;
+    // ODS leaves out the name of a type whose class is known.
+    type =
+        dyn_cast_if_present<Type>(parseParameters(*field->parametric, parser));
+    return success(bool(type));
+  });
+}
+
+ParseResult OpParser::parseSignature() {
+  (void)mlir::impl::parseOptionalVisibilityKeyword(opParser, state.attributes);
+  StringAttr name;
+  SmallVector<OpAsmParser::Argument, 0> &arguments = declared[0];
+  SmallVector<Type> results;
+  SmallVector<DictionaryAttr> resultAttrs;
+  bool isVariadic = false;
+  if (parser.parseSymbolName(name, "sym_name", state.attributes) ||
+      function_interface_impl::parseFunctionSignatureWithArguments(
+          opParser, /*allowVariadic=*/false, arguments, isVariadic, results,
+          resultAttrs))
+    return failure();
+
+  Builder &builder = parser.getBuilder();
+  auto inputs = llvm::map_to_vector(
+      arguments, [](const auto &argument) { return argument.type; });
+  state.addAttribute("function_type",
+                     TypeAttr::get(builder.getFunctionType(inputs, results)));
+  call_interface_impl::addArgAndResultAttrs(
+      builder, state, arguments, resultAttrs,
+      builder.getStringAttr("arg_attrs"), builder.getStringAttr("res_attrs"));
+  return success();
+}
+
+ParseResult OpParser::parsePropDict() {
+  SMLoc loc = parser.getCurrentLocation();
+  if (failed(parser.parseOptionalLess()))
+    return success();
+  Attribute properties;
+  if (parser.parseAttribute(properties) || parser.parseGreater() ||
+      failed(checkProperties(definition, properties,
+                             [&] { return parser.emitError(loc); })))
+    return failure();
+  state.addAttributes(cast<DictionaryAttr>(properties).getValue());
+  return success();
+}
+
+ParseResult OpParser::parseCustom(const FormatElement &custom) {
+  Datum::List references;
+  for (const FormatElement &child : custom.children) {
+    if (child.kind != Kind::Reference)
+      continue;
+    FieldRef ref = child.children[0].field;
+    references.push_back(ref.kind == FieldKind::Attribute
+                             ? Datum{getAttributeOrDefault(ref)}
+                             : Datum::listOf(typesOf(ref)));
   }
-  if (type)
-    return type;
-  return parser.emitError(parser.getNameLoc(), "cannot take the type of '")
-         << field.name.getValue() << "' from '" << source.name.getValue()
-         << "', which has none";
+  CustomParser hook(opParser, state);
+  FailureOr<Datum> answer = hook.run(*definition.origin, custom, references);
+  if (failed(answer))
+    return failure();
+
+  ArrayRef<Datum> entries = answer->items();
+  for (const FormatElement &child : custom.children) {
+    if (child.kind == Kind::Reference)
+      continue;
+    const Datum &entry = entries.consume_front();
+    FieldRef ref = child.field;
+    if (child.kind == Kind::Types) {
+      typesOf(ref).append(entry.asListOf<Type>());
+      continue;
+    }
+    if (auto attr = entry.as<Attribute>())
+      setAttribute(ref, attr);
+    for (int64_t index : entry.asListOf<int64_t>()) {
+      if (ref.kind == FieldKind::Operand)
+        operands[ref.index].push_back(hook.names[index].ssaName);
+      else if (ref.kind == FieldKind::Region)
+        regions[ref.index].push_back(hook.regions[index]);
+      else
+        successors[ref.index].push_back(hook.blocks[index]);
+    }
+  }
+  return success();
+}
+
+std::optional<TypeList> OpParser::getKnownTypes(FieldRef ref) {
+  if (ref.kind == FieldKind::Attribute) {
+    Attribute attr = getAttributeOrDefault(ref);
+    return attr ? TypeList{getInnerType(attr)} : TypeList();
+  }
+  // A list of results that has no types is empty, unless it is to be deduced.
+  bool isEmpty = ref.kind == FieldKind::Operand
+                     ? operands[ref.index].empty()
+                     : definition[ref].arity != Arity::Single;
+  if (typesOf(ref).empty() && !isEmpty)
+    return std::nullopt;
+  return TypeList(ArrayRef(typesOf(ref)));
+}
+
+FailureOr<std::optional<TypeList>>
+OpParser::deduce(FieldRef ref, std::optional<size_t> count) {
+  return deduceTypes(
+      definition, ref, count,
+      [&](FieldRef other) { return getKnownTypes(other); }, state.location);
+}
+
+ParseResult OpParser::emitUndeduced(FieldRef ref) {
+  InFlightDiagnostic error =
+      parser.emitError(parser.getNameLoc(), "cannot deduce the type of '");
+  error << definition[ref].name.getValue() << "'";
+  for (const TypeRelation &relation : definition.relations)
+    if (relation.target == ref)
+      return error << ": '" << definition[relation.source].name.getValue()
+                   << "' must be " << definition[relation.source].summary;
+  for (ArrayRef<FieldRef> group : definition.sameTypes)
+    for (FieldRef peer : group)
+      if (peer.kind == FieldKind::Attribute && llvm::is_contained(group, ref))
+        return error << " from '" << definition[peer].name.getValue()
+                     << "', which has none";
+  return error;
 }
 
 void OpParser::addSegmentSizes(FieldKind kind, ArrayRef<int32_t> sizes) {
@@ -198,18 +352,18 @@ void OpParser::addSegmentSizes(FieldKind kind, ArrayRef<int32_t> sizes) {
 }
 
 ParseResult OpParser::resolveOperands() {
-  for (auto [field, names, types] :
-       llvm::zip(definition.fields(FieldKind::Operand), operands.lists,
-                 operandTypes.lists)) {
-    if (types.empty() && !names.empty()) {
-      FailureOr<Type> type = deduceType(field);
-      if (failed(type))
+  for (unsigned index : llvm::seq(count(FieldKind::Operand))) {
+    FieldRef ref{FieldKind::Operand, index};
+    if (typesOf(ref).empty() && !operands[index].empty()) {
+      auto types = deduce(ref, operands[index].size());
+      if (failed(types))
         return failure();
-      if (*type)
-        types.assign(names.size(), *type);
+      if (!*types)
+        return emitUndeduced(ref);
+      typesOf(ref).append(**types);
     }
-    if (opParser.resolveOperands(names, types, parser.getNameLoc(),
-                                 state.operands))
+    if (opParser.resolveOperands(operands[index], typesOf(ref),
+                                 parser.getNameLoc(), state.operands))
       return failure();
   }
   addSegmentSizes(FieldKind::Operand, operands.getSizes());
@@ -217,23 +371,38 @@ ParseResult OpParser::resolveOperands() {
 }
 
 ParseResult OpParser::resolveResults() {
-  bool isComplete = true;
-  for (auto [field, types] :
-       llvm::zip(definition.fields(FieldKind::Result), resultTypes.lists)) {
-    if (types.empty() && field.arity == Arity::Single) {
-      FailureOr<Type> type = deduceType(field);
-      if (failed(type))
+  for (unsigned index : llvm::seq(count(FieldKind::Result))) {
+    FieldRef ref{FieldKind::Result, index};
+    const Field &field = definition[ref];
+    if (typesOf(ref).empty() && field.arity != Arity::Optional) {
+      auto types = deduce(ref, field.getFixedCount());
+      if (failed(types))
         return failure();
-      if (*type)
-        types.push_back(*type);
-      isComplete &= bool(*type);
+      if (*types)
+        typesOf(ref).append(**types);
+      else if (field.arity == Arity::Single)
+        return definition.origin->has("infer_return_types")
+                   ? ParseResult(inferFromDefinition(definition, state))
+                   : emitUndeduced(ref);
     }
-    state.addTypes(types);
+    state.addTypes(typesOf(ref));
   }
   addSegmentSizes(FieldKind::Result, resultTypes.getSizes());
-  if (isComplete || !definition.inferReturnTypes)
-    return success();
-  return inferFromDefinition(definition, state);
+  return success();
+}
+
+/// Puts the regions of the state in the order of their fields.
+void OpParser::orderRegions() {
+  for (auto [field, list] :
+       llvm::zip(definition.fields(FieldKind::Region), regions.lists))
+    if (list.empty() && field.arity == Arity::Single && !regions.hasAll)
+      list.push_back(state.addRegion());
+  auto *next = state.regions.begin();
+  for (auto &list : regions.lists)
+    for (Region *region : list)
+      std::iter_swap(next++, llvm::find_if(state.regions, [&](auto &owner) {
+                       return owner.get() == region;
+                     }));
 }
 
 ParseResult OpParser::finish() {
@@ -254,12 +423,7 @@ ParseResult OpParser::finish() {
     return parser.emitError(parser.getNameLoc(),
                             "wrong number of result types");
 
-  for (auto [field, list] :
-       llvm::zip(definition.fields(FieldKind::Region), regions.lists))
-    if (list.empty() && field.arity == Arity::Single && !regions.hasAll)
-      list.push_back(std::make_unique<Region>());
-  for (auto &list : regions.lists)
-    state.addRegions(list);
+  orderRegions();
   for (auto &list : successors.lists)
     state.addSuccessors(list);
   return failure(resolveOperands() || resolveResults());

@@ -6,10 +6,10 @@
 
 #include "engine/dialect/OpTraits.h"
 
-#include "engine/dialect/OpModel.h"
+#include "engine/dialect/DefinedOp.h"
 #include "mlir/IR/RegionKindInterface.h"
 #include "mlir/IR/SymbolTable.h"
-#include "mlir/Interfaces/ControlFlowInterfaces.h"
+#include "mlir/Interfaces/DestinationStyleOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 using namespace mlir;
@@ -30,28 +30,19 @@ static MemoryEffects::Effect *getNativeEffect(Effect effect) {
 }
 
 namespace {
-/// The C++ class of every defined op, for the sake of MLIR's interface models
-/// and trait verifiers. Each op is given only those that it asks for.
-class DefinedOp
-    : public Op<DefinedOp, MemoryEffectOpInterface::Trait,
+struct PlainOp
+    : DefinedOp<PlainOp, MemoryEffectOpInterface::Trait,
                 ConditionallySpeculatable::Trait, SymbolOpInterface::Trait,
-                BranchOpInterface::Trait, RegionKindInterface::Trait,
+                DestinationStyleOpInterface::Trait, RegionKindInterface::Trait,
                 OpTrait::HasOnlyGraphRegion> {
-public:
+  using DefinedOp::DefinedOp;
   using HasOnlyGraphRegion::getRegionKind;
   using HasOnlyGraphRegion::hasSSADominance;
-  using Op::Op;
-
-  static bool classof(Operation *op) { return lookupDefinition(op->getName()); }
-
-  const OpDefinition &getDefinition() {
-    return *lookupDefinition(getOperation()->getName());
-  }
 
   void getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
     Operation *op = getOperation();
     const OpDefinition &definition = getDefinition();
-    for (auto [kind, field] : *definition.effects) {
+    for (auto [kind, field] : definition.effects) {
       MemoryEffects::Effect *effect = getNativeEffect(kind);
       if (!field) {
         effects.emplace_back(effect);
@@ -68,40 +59,27 @@ public:
   }
 
   Speculation::Speculatability getSpeculatability() {
-    const OpDefinition &definition = getDefinition();
-    if (definition.isSpeculatable && !definition.isSpeculatable(*this))
+    Operation *op = getOperation();
+    if (!getDefinition().origin->allows("is_speculatable", op, Datum{op}))
       return Speculation::NotSpeculatable;
-    return definition.hasTrait("RecursivelySpeculatable")
+    return op->hasTrait<OpTrait::RecursivelySpeculatableImplTrait>()
                ? Speculation::RecursivelySpeculatable
                : Speculation::Speculatable;
   }
 
-  SuccessorOperands getSuccessorOperands(unsigned index) {
-    Operation *op = getOperation();
-    const OpDefinition &definition = getDefinition();
-    for (auto [i, field] :
-         llvm::enumerate(definition.fields(FieldKind::Successor))) {
-      if (!field.forwardedOperands ||
-          definition.getSegment(op, {FieldKind::Successor, unsigned(i)})
-                  .start != index)
-        continue;
-      unsigned operands = *field.forwardedOperands;
-      auto [start, size] =
-          definition.getSegment(op, {FieldKind::Operand, operands});
-      SmallVector<MutableOperandRange::OperandSegment, 1> segments;
-      if (std::optional<NamedAttribute> sizes =
-              op->getAttrDictionary().getNamed(
-                  definition.getSegmentAttrName(FieldKind::Operand)))
-        segments.emplace_back(operands, *sizes);
-      return SuccessorOperands(MutableOperandRange(op, start, size, segments));
-    }
-    return SuccessorOperands(MutableOperandRange(op, 0, 0));
+  bool isDeclaration() {
+    Region *body = getDefinition().regionFor(*this, "callable");
+    return body && body->empty();
+  }
+
+  MutableOperandRange getDpsInitsMutable() {
+    return operandsFor("destinations");
   }
 };
 } // namespace
 
 static LogicalResult verifyParent(Operation *op) {
-  ArrayRef<StringAttr> parents = lookupDefinition(op->getName())->parents;
+  ArrayRef<StringAttr> parents = definitionOf(op).namesFor("parents");
   Operation *parent = op->getParentOp();
   if (parent && llvm::is_contained(parents, parent->getName().getIdentifier()))
     return success();
@@ -120,63 +98,88 @@ static LogicalResult verifySingleBlock(Operation *op) {
   return success();
 }
 
-std::vector<NativeTrait>
-lathe::getNativeTraits(const OpDefinition &definition) {
-  using namespace OpTrait;
-  const std::pair<StringRef, NativeTrait> known[] = {
-      {"AlwaysSpeculatable", {TypeID::get<AlwaysSpeculatableImplTrait>()}},
-      {"BranchOpInterface",
-       {TypeID::get<BranchOpInterface>(),
-        BranchOpInterface::Trait<DefinedOp>::verifyTrait}},
-      {"Commutative", {TypeID::get<IsCommutative>()}},
-      {"ConstantLike", {TypeID::get<ConstantLike>()}},
-      {"HasOnlyGraphRegion", {TypeID::get<HasOnlyGraphRegion>()}},
-      // No one can ask for this one: in C++ it is a template of the parents.
-      {"HasParent", {TypeID::get<void>(), verifyParent}},
-      {"IsolatedFromAbove",
-       {TypeID::get<IsIsolatedFromAbove>(), nullptr,
-        OpTrait::impl::verifyIsIsolatedFromAbove}},
-      {"NoTerminator", {TypeID::get<NoTerminator>()}},
-      {"RecursiveMemoryEffects", {TypeID::get<HasRecursiveMemoryEffects>()}},
-      {"RecursivelySpeculatable",
-       {TypeID::get<RecursivelySpeculatableImplTrait>()}},
-      {"SameOperandsAndResultType", {TypeID::get<SameOperandsAndResultType>()}},
-      {"SameTypeOperands", {TypeID::get<SameTypeOperands>()}},
-      {"SingleBlock", {TypeID::get<SingleBlock>(), verifySingleBlock}},
-      {"Symbol",
-       {TypeID::get<SymbolOpInterface>(),
-        SymbolOpInterface::Trait<DefinedOp>::verifyTrait}},
-      {"SymbolTable",
-       {TypeID::get<OpTrait::SymbolTable>(), nullptr,
-        mlir::detail::verifySymbolTable}},
-      {"Terminator",
-       {TypeID::get<IsTerminator>(), OpTrait::impl::verifyIsTerminator}},
-  };
-
-  std::vector<NativeTrait> traits;
-  for (const auto &[name, trait] : known)
-    if (definition.hasTrait(name))
-      traits.push_back(trait);
-  if (!definition.getSegmentAttrName(FieldKind::Operand).empty())
-    traits.push_back({TypeID::get<AttrSizedOperandSegments>()});
-  if (!definition.getSegmentAttrName(FieldKind::Result).empty())
-    traits.push_back({TypeID::get<AttrSizedResultSegments>()});
-  return traits;
+static LogicalResult verifyImplicitTerminator(Operation *op) {
+  StringAttr name = definitionOf(op).getImplicitTerminator();
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      if (block.empty() || block.back().getName().getIdentifier() != name)
+        return op->emitOpError("expects region #")
+               << region.getRegionNumber() << " to end with '"
+               << name.getValue() << "'";
+  return success();
 }
 
-mlir::detail::InterfaceMap
-lathe::getInterfaces(const OpDefinition &definition) {
-  mlir::detail::InterfaceMap map;
-  if (definition.effects)
-    map.insertModels<MemoryEffectOpInterface::Model<DefinedOp>>();
-  if (definition.isSpeculatable || definition.hasTrait("AlwaysSpeculatable") ||
-      definition.hasTrait("RecursivelySpeculatable"))
-    map.insertModels<ConditionallySpeculatable::Model<DefinedOp>>();
-  if (definition.hasTrait("Symbol"))
-    map.insertModels<SymbolOpInterface::Model<DefinedOp>>();
-  if (definition.hasTrait("BranchOpInterface"))
-    map.insertModels<BranchOpInterface::Model<DefinedOp>>();
-  if (definition.hasTrait("HasOnlyGraphRegion"))
-    map.insertModels<RegionKindInterface::Model<DefinedOp>>();
-  return map;
+static std::vector<NativeTrait> makeTable() {
+  using namespace OpTrait;
+  TypeID none = TypeID::get<void>();
+  std::vector<NativeTrait> table = {
+      {"AffineScope", TypeID::get<AffineScope>()},
+      {"AlwaysSpeculatable", TypeID::get<AlwaysSpeculatableImplTrait>()},
+      {"AttrSizedOperandSegments", TypeID::get<AttrSizedOperandSegments>()},
+      {"AttrSizedResultSegments", TypeID::get<AttrSizedResultSegments>()},
+      {"AutomaticAllocationScope", TypeID::get<AutomaticAllocationScope>()},
+      {"Commutative", TypeID::get<IsCommutative>(), nullptr, nullptr, nullptr,
+       OpTrait::impl::foldCommutative},
+      {"ConditionallySpeculatable", TypeID::get<ConditionallySpeculatable>(),
+       addModel<ConditionallySpeculatable, PlainOp>},
+      {"ConstantLike", TypeID::get<ConstantLike>()},
+      {"DestinationStyleOpInterface",
+       TypeID::get<DestinationStyleOpInterface>(),
+       addModel<DestinationStyleOpInterface, PlainOp>, nullptr,
+       mlir::detail::verifyDestinationStyleOpInterface},
+      {"HasOnlyGraphRegion", TypeID::get<HasOnlyGraphRegion>(),
+       addModel<RegionKindInterface, PlainOp>},
+      {"HasParent", none, nullptr, verifyParent},
+      {"IsolatedFromAbove", TypeID::get<IsIsolatedFromAbove>(), nullptr,
+       nullptr, OpTrait::impl::verifyIsIsolatedFromAbove},
+      {"MemoryEffectOpInterface", TypeID::get<MemoryEffectOpInterface>(),
+       addModel<MemoryEffectOpInterface, PlainOp>},
+      {"NoRegionArguments", TypeID::get<NoRegionArguments>(), nullptr,
+       OpTrait::impl::verifyNoRegionArguments},
+      {"NoTerminator", TypeID::get<NoTerminator>()},
+      {"RecursiveMemoryEffects", TypeID::get<HasRecursiveMemoryEffects>()},
+      {"RecursivelySpeculatable",
+       TypeID::get<RecursivelySpeculatableImplTrait>()},
+      {"SameOperandsAndResultType", TypeID::get<SameOperandsAndResultType>()},
+      {"SameTypeOperands", TypeID::get<SameTypeOperands>()},
+      {"SingleBlock", TypeID::get<SingleBlock>(), nullptr, verifySingleBlock},
+      {"SingleBlockImplicitTerminator", none, nullptr, nullptr,
+       verifyImplicitTerminator},
+      {"Symbol", TypeID::get<SymbolOpInterface>(),
+       addModel<SymbolOpInterface, PlainOp>,
+       SymbolOpInterface::Trait<PlainOp>::verifyTrait},
+      {"SymbolTable", TypeID::get<OpTrait::SymbolTable>(), nullptr, nullptr,
+       mlir::detail::verifySymbolTable},
+      {"Terminator", TypeID::get<IsTerminator>(), nullptr,
+       OpTrait::impl::verifyIsTerminator},
+  };
+  for (auto getPart :
+       {getCallInterfaces, getControlFlowInterfaces, getStaticInterfaces})
+    llvm::append_range(table, getPart());
+  return table;
+}
+
+static ArrayRef<NativeTrait> getTable() {
+  static const std::vector<NativeTrait> table = makeTable();
+  return table;
+}
+
+bool lathe::hasTrait(Operation *op, StringRef name) {
+  if (name == "NoMemoryEffect") {
+    auto effects = dyn_cast<MemoryEffectOpInterface>(op);
+    return effects && effects.hasNoEffect();
+  }
+  return llvm::any_of(getTable(), [&](const NativeTrait &trait) {
+    return trait.name == name && (op->getName().hasTrait(trait.id) ||
+                                  op->getName().hasInterface(trait.id));
+  });
+}
+
+std::vector<NativeTrait>
+lathe::getNativeTraits(const OpDefinition &definition) {
+  std::vector<NativeTrait> traits;
+  for (const NativeTrait &trait : getTable())
+    if (definition.hasTrait(trait.name))
+      traits.push_back(trait);
+  return traits;
 }

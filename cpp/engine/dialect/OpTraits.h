@@ -11,17 +11,36 @@
 
 namespace lathe {
 
+/// What a name in `OpDefinition::traits` stands for.
 struct NativeTrait {
+  /// As in ODS.
+  llvm::StringRef name;
+  /// That of the trait or the interface, or of `void` if no one can ask for it.
   mlir::TypeID id;
+  void (*addModel)(mlir::detail::InterfaceMap &,
+                   const OpDefinition &) = nullptr;
   mlir::LogicalResult (*verify)(mlir::Operation *) = nullptr;
   mlir::LogicalResult (*verifyRegions)(mlir::Operation *) = nullptr;
+  mlir::LogicalResult (*fold)(
+      mlir::Operation *, llvm::ArrayRef<mlir::Attribute>,
+      llvm::SmallVectorImpl<mlir::OpFoldResult> &) = nullptr;
 };
 
-/// Returns the traits that a C++ op with this definition would have.
+/// Whether any op has the trait or the interface that ODS calls `name`.
+bool hasTrait(mlir::Operation *op, llvm::StringRef name);
+
+/// Returns the traits of an op, each after those that it relies on.
 std::vector<NativeTrait> getNativeTraits(const OpDefinition &definition);
 
-/// Returns models of the interfaces that it would have.
-mlir::detail::InterfaceMap getInterfaces(const OpDefinition &definition);
+/// The parts of the table, each from a file of its own.
+std::vector<NativeTrait> getCallInterfaces();
+std::vector<NativeTrait> getControlFlowInterfaces();
+std::vector<NativeTrait> getStaticInterfaces();
+
+/// Some interfaces have static methods, which are not told which op they are
+/// asked about. So each name takes one of a fixed number of functions. Fails if
+/// `definition` needs one, and none is left.
+llvm::Error reserveStaticMethods(const OpDefinition &definition);
 
 } // namespace lathe
 

@@ -6,6 +6,9 @@
 
 #include "engine/dialect/OpVerifier.h"
 
+#include "engine/dialect/OpInference.h"
+#include "mlir/IR/TypeUtilities.h"
+
 using namespace mlir;
 using namespace lathe;
 
@@ -66,8 +69,28 @@ static LogicalResult verifyAttribute(const Field &field, Operation *op) {
   return success();
 }
 
+/// As `SameOperandsAndResultType` has it: a size or a rank may be unknown.
+static bool areCompatible(Type lhs, Type rhs) {
+  auto lhsRanked = dyn_cast<RankedTensorType>(lhs);
+  auto rhsRanked = dyn_cast<RankedTensorType>(rhs);
+  return getElementTypeOrSelf(lhs) == getElementTypeOrSelf(rhs) &&
+         succeeded(verifyCompatibleShape(lhs, rhs)) &&
+         (!lhsRanked || !rhsRanked ||
+          lhsRanked.getEncoding() == rhsRanked.getEncoding());
+}
+
+/// As `AllTypesMatch` has it for variadic fields: each has the same list.
+static bool haveEqualLists(const OpDefinition &definition, Operation *op,
+                           ArrayRef<FieldRef> group) {
+  return llvm::all_of(group, [&](FieldRef ref) {
+    return definition[ref].arity == Arity::Variadic &&
+           definition.getTypes(op, ref) == definition.getTypes(op, group[0]);
+  });
+}
+
 static LogicalResult verifySameType(const OpDefinition &definition,
-                                    Operation *op, ArrayRef<FieldRef> group) {
+                                    Operation *op, ArrayRef<FieldRef> group,
+                                    function_ref<bool(Type)> excuses) {
   Type first;
   StringRef firstName;
   for (FieldRef ref : group) {
@@ -77,12 +100,58 @@ static LogicalResult verifySameType(const OpDefinition &definition,
         return op->emitOpError("attribute '") << name << "' must have a type";
       if (!first)
         std::tie(first, firstName) = std::pair(type, name);
-      if (type != first)
+      if (type != first && !(excuses(first) && excuses(type)))
         return op->emitOpError("requires the same type for '")
                << firstName << "' and '" << name << "', but got " << first
                << " and " << type;
     }
   }
+  return success();
+}
+
+static LogicalResult verifyRelation(const OpDefinition &definition,
+                                    Operation *op,
+                                    const TypeRelation &relation) {
+  const Field &from = definition[relation.source];
+  const Field &to = definition[relation.target];
+  TypeList source = definition.getTypes(op, relation.source);
+  TypeList actual = definition.getTypes(op, relation.target);
+  if ((source.empty() && from.arity == Arity::Optional) ||
+      (actual.empty() && to.arity == Arity::Optional))
+    return success();
+  if (llvm::is_contained(source, Type()))
+    return op->emitOpError("attribute '")
+           << from.name.getValue() << "' must have a type";
+  FailureOr<TypeList> expected =
+      applyRelation(definition, relation, source, op->getLoc());
+  if (failed(expected) || *expected == actual)
+    return expected;
+  return op->emitOpError("requires '")
+         << to.name.getValue() << "' to have the types (" << *expected
+         << "), to match '" << from.name.getValue() << "', but got (" << actual
+         << ")";
+}
+
+static LogicalResult verifyTypeTraits(const OpDefinition &definition,
+                                      Operation *op) {
+  for (ArrayRef<FieldRef> group : definition.equalTypes)
+    if (failed(
+            verifySameType(definition, op, group, [](Type) { return false; })))
+      return failure();
+  for (ArrayRef<FieldRef> group : definition.equalLists)
+    if (!haveEqualLists(definition, op, group) &&
+        failed(
+            verifySameType(definition, op, group, [](Type) { return false; })))
+      return failure();
+  if (failed(verifySameType(
+          definition, op, definition.fieldsFor("compatible"), [&](Type type) {
+            return op->getNumResults() &&
+                   areCompatible(type, op->getResult(0).getType());
+          })))
+    return failure();
+  for (const TypeRelation &relation : definition.relations)
+    if (failed(verifyRelation(definition, op, relation)))
+      return failure();
   return success();
 }
 
@@ -104,19 +173,16 @@ LogicalResult lathe::verifyFields(const OpDefinition &definition,
        {FieldKind::Result, FieldKind::Region, FieldKind::Successor})
     if (failed(verifyPositional(definition, op, kind)))
       return failure();
-  for (ArrayRef<FieldRef> group : definition.sameTypes)
-    if (failed(verifySameType(definition, op, group)))
-      return failure();
-  return success();
+  return verifyTypeTraits(definition, op);
 }
 
 LogicalResult lathe::verifyInferredTypes(const OpDefinition &definition,
                                          Operation *op) {
-  FailureOr<SmallVector<Type>> inferred = definition.inferReturnTypes(
-      op->getLoc(), op->getOperandTypes(), op->getAttrDictionary());
+  FailureOr<TypeList> inferred = askForResultTypes(definition, op);
   if (failed(inferred))
     return failure();
-  if (llvm::equal(*inferred, op->getResultTypes()))
+  if (areCompatibleResults(definition, op->getLoc(), *inferred,
+                           op->getResultTypes()))
     return success();
   return op->emitOpError("has the result types (")
          << op->getResultTypes() << "), but (" << *inferred << ") are inferred";

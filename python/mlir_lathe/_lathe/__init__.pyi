@@ -22,7 +22,10 @@ from ._conversion import sets_for as sets_for
 from ._dialect import add_dialect as add_dialect
 from ._dialect import add_op as add_op
 from ._dialect import add_parametric as add_parametric
+from ._dialect import allow_mixins as allow_mixins
+from ._dialect import context_with_op as context_with_op
 from ._dialect import get_parametric as get_parametric
+from ._dialect import has_trait as has_trait
 from ._dialect import is_native_class as is_native_class
 from ._dialect import loaded_dialect as loaded_dialect
 from ._dialect import loaded_op as loaded_op

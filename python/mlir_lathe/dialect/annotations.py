@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import enum
 import inspect
 import keyword
+import re
 import sys
 import types
 from collections.abc import Sequence
@@ -19,6 +21,8 @@ from .constraints import (
     AnyOf,
     ArrayOf,
     Constraint,
+    DerivedFrom,
+    Enumeration,
     ExactType,
     Keywords,
     OfClass,
@@ -28,6 +32,7 @@ from .constraints import (
     scratch_context,
 )
 from .fields import Arity, Field, Kind, Operand, Result, blame, of_kind
+from .mixins import is_interface, is_view
 
 _ANY_TYPE = OfClass(ir.Type)
 _PLAIN_VALUES = {
@@ -38,13 +43,23 @@ _PLAIN_VALUES = {
 }
 
 
-def read_fields(cls: type, inherited: Sequence[Field], *, are_parameters: bool) -> tuple[Field, ...]:
-    """Returns the fields of `cls`, which is being defined."""
-    fields = {field.name: field for field in inherited}
+def read_fields(cls: type, *, are_parameters: bool) -> tuple[Field, ...]:
+    """Returns the fields of `cls`, which is being defined or is a mixin. Those of its bases come first."""
+    fields: dict[str, Field] = {}
+    for base in cls.__bases__:
+        inherited = (
+            getattr(base, "_fields", ())
+            if is_view(base)
+            else read_fields(base, are_parameters=are_parameters)
+        )
+        for field in inherited:
+            fields.setdefault(field.name, field)
     annotations = {name: value for name, value in inspect.get_annotations(cls).items() if name[0] != "_"}
     scope = {name: value for name, value in vars(cls).items() if name not in annotations}
     if any(isinstance(annotation, str) for annotation in annotations.values()):
-        scope = _defining_scope() | scope
+        # A mixin may come from another module.
+        home = {} if is_view(cls) else getattr(sys.modules.get(cls.__module__), "__dict__", {})
+        scope = _defining_scope() | home | scope
     for name, annotation in annotations.items():
         with blame(f"field '{name}'"):
             if not name.isidentifier() or keyword.iskeyword(name):
@@ -151,8 +166,10 @@ def _type_constraint(annotation: Any, *, may_be_variable: bool = False) -> Const
         return WithInnerType(_type_constraint(arguments[0]), _type_constraint(arguments[1]))
     if annotation is Any:
         return _ANY_TYPE
+    if is_interface(annotation):
+        return DerivedFrom(annotation)
     if _is_subclass(annotation, ir.Type):
-        return OfClass(annotation)
+        return _of_class(annotation)
     if isinstance(annotation, (ir.Type, str, ForwardRef)):
         text = getattr(annotation, "__forward_arg__", annotation)
         raise UsageError(f'to require one type, in whichever context, write Literal["{text}"]')
@@ -169,6 +186,12 @@ def _attribute_constraint(annotation: Any, is_parameter: bool, *, is_nested: boo
         return ArrayOf(_attribute_constraint(element, is_parameter, is_nested=True))
     if origin is Literal and all(isinstance(word, str) for word in arguments):
         return Keywords(arguments)
+    if _is_subclass(arguments[0] if origin is Annotated else annotation, enum.Enum):
+        return _enumeration(*(arguments if origin is Annotated else [annotation]))
+    if is_interface(annotation):
+        derived = DerivedFrom(annotation)
+        as_type = PlainValue(OfClass(ir.TypeAttr), derived, f"a type that is {derived}")
+        return AnyOf((derived, as_type)) if is_parameter else derived
     if _is_subclass(arguments[0] if origin is Annotated else annotation, ir.Type):
         if not is_parameter:
             raise UsageError(
@@ -186,11 +209,27 @@ def _attribute_constraint(annotation: Any, is_parameter: bool, *, is_nested: boo
     if isinstance(annotation, type) and annotation in _PLAIN_VALUES:
         return PlainValue(OfClass(PLAIN_CLASSES[annotation]), *_PLAIN_VALUES[annotation])
     if _is_subclass(annotation, ir.Attribute):
-        return OfClass(annotation)
+        return _of_class(annotation)
     expected = "a type class" if is_parameter else "Operand[...], Result[...], ir.Region, ir.Block"
     raise UsageError(
         f"expected {expected}, an attribute class, int, float, str or bool, got {_show(annotation)}"
     )
+
+
+def _of_class(cls: type) -> Constraint:
+    is_base = hasattr(cls, "_dialect") and not hasattr(cls, "_definition")
+    return DerivedFrom(cls) if is_base else OfClass(cls)
+
+
+def _enumeration(cls: Any, storage: Any = None, *_: Any) -> Constraint:
+    if not issubclass(cls, (enum.IntEnum, enum.IntFlag)):
+        raise UsageError(f"{cls.__name__} must be an enum.IntEnum or an enum.IntFlag")
+    if storage is None:
+        return Enumeration(cls, 64 if any(member >> 32 for member in cls.__members__.values()) else 32)
+    text = _type_constraint(storage).exact_type or ""
+    if not re.fullmatch("i(8|16|32|64)", text):
+        raise UsageError('an enum is stored as Literal["i8"], "i16", "i32" or "i64"')
+    return Enumeration(cls, int(text[1:]))
 
 
 def _show(annotation: Any) -> str:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from mlir import ir
 
+from .. import _lathe
 from ..errors import UsageError
 from .constraints import OfClass, parse_type
 from .definitions import MemberDefinition
 from .fields import Arity, Field, Kind, count_flexible, of_kind
 from .hooks import ResultInference
+from .traits import Relation
 
 
 def make_binder(
@@ -34,108 +36,142 @@ def segment_spec(fields: Sequence[Field], kind: Kind) -> list[int] | None:
     )
 
 
-class Builder:
-    """Has the parameters that upstream would generate for the op."""
+def make_builder(definition: MemberDefinition) -> tuple[Callable[..., None], inspect.Signature]:
+    """Returns the method that builds the op, and its parameters: those that upstream would generate."""
+    source = _Source(definition)
+    positional, keywords = source.parameters()
+    parameters = ", ".join(["_view", "/", *positional, "*", *(f"{keyword}=None" for keyword in keywords)])
+    exec("\n    ".join([f"def build({parameters}):", *source.statements()]), source.scope)
+    build: Callable[..., None] = source.scope["build"]
+    build.__qualname__ = definition.cls.__name__
+    return build, inspect.signature(make_binder("", positional, keywords))
+
+
+class _Source:
+    """Writes a builder out as upstream's are, since a loop over the fields takes twice as long.
+
+    No field's name starts with an underscore, so all other names do.
+    """
 
     def __init__(self, definition: MemberDefinition) -> None:
-        fields = definition.fields
-        self._definition = definition
-        self._operands, self._results, self._attributes, self._regions, self._successors = (
-            of_kind(fields, kind) for kind in Kind
-        )
-        inference = definition.hooks.get("infer_return_types")
-        self._inference = inference if isinstance(inference, ResultInference) else None
-        self._sources = [self._type_source(result) for result in self._results]
-        self._infers = bool(self._results) and bool(self._inference or all(self._sources))
+        self._definition, self._fields = definition, definition.fields
+        self._infers = "InferTypeOpInterface" in definition.traits.names and bool(self._of(Kind.RESULT))
+        self.scope: dict[str, Any] = {"_ir": ir, "_init": ir.OpView.__init__, "_isinstance": isinstance}
 
-        given = [*([] if self._infers else self._results), *of_kind(fields, Kind.OPERAND, Kind.ATTRIBUTE)]
-        given += self._successors
+    def _of(self, *kinds: Kind) -> list[Field]:
+        return of_kind(self._fields, *kinds)
+
+    def _name(self, value: object) -> str:
+        """Returns a name for `value` in the builder."""
+        name = f"_{len(self.scope)}"
+        self.scope[name] = value
+        return name
+
+    def parameters(self) -> tuple[list[str], list[str]]:
+        given = [] if self._infers else self._of(Kind.RESULT)
+        given += self._of(Kind.OPERAND, Kind.ATTRIBUTE) + self._of(Kind.SUCCESSOR)
         positional = [field.name for field in given if not field.may_be_omitted]
         keywords = [field.name for field in given if field.may_be_omitted]
-        for region in self._regions:
+        for region in self._of(Kind.REGION):
             if not region.is_single:
                 (keywords if region.may_be_omitted else positional).append(f"num_{region.name}")
         keywords += ["results"] * self._infers + ["loc", "ip"]
         names = positional + keywords
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise UsageError(f"the builder needs the name '{twice}' for itself: rename the field")
-        self._bind = make_binder(definition.cls.__name__, positional, keywords)
-        self.signature = inspect.signature(self._bind)
+        return positional, keywords
 
-    def _type_source(self, result: Field) -> Field | str | None:
-        """Returns the type of `result`, or the argument that has it."""
-        if not result.is_single:
-            return None
-        peers = [peer for peer in self._definition.traits.with_type_of(result) if peer.is_single]
-        for field in (result, *peers):
-            if field.constraint.exact_type:
-                return field.constraint.exact_type
-        return next(iter(of_kind(peers, Kind.OPERAND) + of_kind(peers, Kind.ATTRIBUTE)), None)
-
-    def build(self, view: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        given = self._bind(*args, **kwargs)
-        loc = given["loc"]
-        if loc is not None and not isinstance(loc, ir.Location):
-            raise UsageError(f"loc must be an ir.Location, not {type(loc).__name__}")
-        context = self._definition.require_loaded(loc.context if loc else ir.Context.current)
-
-        operands = {f: _gather(f, given[f.name], ir.Value, context) for f in self._operands}
-        results = given["results"] if self._infers else None
-        attributes = {}
-        for field in self._attributes:
-            number_type = self._number_type(field, operands, results)
-            if (attribute := field.to_attribute(given[field.name], context, number_type)) is not None:
-                attributes[field.name] = attribute
-
-        if not self._infers:
-            types = [_gather(field, given[field.name], ir.Type, context) for field in self._results]
-            results = _arrange(self._results, types, view._ODS_RESULT_SEGMENTS)
-        elif results is None:
-            results = self._infer(operands, attributes, context)
+    def statements(self) -> Iterator[str]:
+        definition, fields = self._definition, self._fields
+        found = (
+            f"{self._name(_lathe.context_with_op)}(loc, {definition.name!r}, {self._name(definition.cls)})"
+        )
+        yield f"_context = {found} or {self._name(_context_for)}({self._name(definition)}, loc)"
+        for field in self._of(Kind.OPERAND):
+            yield self._gathering(field, "_ir.Value")
+        yield "_attributes = {}"
+        for field in self._of(Kind.ATTRIBUTE):
+            made = f"{self._name(field.to_attribute)}({field.name}, _context, {self._number_type(field)})"
+            needed = f"{field.name} is not None and " * (not field.is_single)
+            yield f"if {needed}(_made := {made}) is not None: _attributes[{field.name!r}] = _made"
+        if self._infers:
+            given = f"{self._name(_gather)}({self._name(_GIVEN_RESULTS)}, results, _ir.Type, _context)"
+            yield f"_results = {self._inferred()} if results is None else {given}"
         else:
-            results = _gather(_GIVEN_RESULTS, results, ir.Type, context)
-        successors = [_gather(field, given[field.name], ir.Block, context) for field in self._successors]
+            yield from (self._gathering(field, "_ir.Type") for field in self._of(Kind.RESULT))
+            yield f"_results = {self._listed(Kind.RESULT)}"
+        yield from (self._gathering(field, "_ir.Block") for field in self._of(Kind.SUCCESSOR))
 
-        ir.OpView.__init__(
-            view,
-            view.OPERATION_NAME,
-            view._ODS_REGIONS,
-            view._ODS_OPERAND_SEGMENTS,
-            view._ODS_RESULT_SEGMENTS,
-            results,
-            _arrange(self._operands, list(operands.values()), view._ODS_OPERAND_SEGMENTS),
-            attributes,
-            _arrange(self._successors, successors, None),
-            sum(1 if region.is_single else _count(region, given) for region in self._regions),
-            loc,
-            given["ip"],
+        regions = self._of(Kind.REGION)
+        fixed = sum(region.is_single for region in regions)
+        counts = [f"{self._name(_count)}({self._name(r)}, num_{r.name})" for r in regions if not r.is_single]
+        segments = [self._name(segment_spec(fields, kind)) for kind in (Kind.OPERAND, Kind.RESULT)]
+        successors = self._listed(Kind.SUCCESSOR) if self._of(Kind.SUCCESSOR) else None
+        count = " + ".join([str(fixed), *counts])
+        yield (
+            f"_init(_view, {definition.name!r}, {fixed, not counts}, {', '.join(segments)}, _results, "
+            f"{self._listed(Kind.OPERAND)}, _attributes, {successors}, {count}, loc, ip)"
         )
 
-    def _number_type(self, field: Field, operands: dict[Field, Any], results: Any) -> Any:
-        """Returns the type that the other arguments require of the attribute, if they do."""
+    def _gathering(self, field: Field, cls: str) -> str:
+        name = field.name
+        statement = f"{name} = {self._name(_gather)}({self._name(field)}, {name}, {cls}, _context)"
+        if field.is_single and field.kind is not Kind.SUCCESSOR:
+            return f"if not (_isinstance({name}, {cls}) and {name}.context is _context): {statement}"
+        return statement
+
+    def _listed(self, kind: Kind) -> str:
+        """Upstream takes one entry for each field if the op has segments, and otherwise a flat list."""
+        forms = {
+            Arity.SINGLE: "{0}",
+            Arity.OPTIONAL: "*(() if {0} is None else [{0}])",
+            Arity.VARIADIC: "*{0}",
+        }
+        is_flat = not segment_spec(self._fields, kind)
+        return f"[{', '.join((forms[f.arity] if is_flat else '{0}').format(f.name) for f in self._of(kind))}]"
+
+    def _number_type(self, field: Field) -> str:
+        """The type that the other arguments require of the attribute, if they do."""
         for peer in self._definition.traits.with_type_of(field):
             if peer.is_single and peer.kind is Kind.OPERAND:
-                return operands[peer].type
-            if peer.kind is Kind.RESULT and isinstance(results, (list, tuple)) and peer.index < len(results):
-                return results[peer.index]
-        return None
+                return f"{peer.name}.type"
+        for peer in self._definition.traits.with_type_of(field):
+            if peer.kind is Kind.RESULT and self._infers:
+                return f"{self._name(_item)}(results, {peer.index})"
+        return "None"
 
-    def _infer(
-        self, operands: dict[Field, Any], attributes: dict[str, Any], context: ir.Context
-    ) -> list[Any]:
-        if self._inference:
-            types = {field: _types_of(value) for field, value in operands.items()}
-            return self._inference.infer(types, attributes, context)
-        results = []
-        for source in self._sources:
-            if not isinstance(source, Field):
-                results.append(parse_type(str(source), context))
-            elif source.kind is Kind.OPERAND:
-                results.append(operands[source].type)
-            else:
-                attribute = attributes[source.name].maybe_downcast()
-                results.append(attribute.value if isinstance(attribute, ir.TypeAttr) else attribute.type)
-        return results
+    def _inferred(self) -> str:
+        inference = self._definition.hooks.get("infer_return_types")
+        if isinstance(inference, ResultInference):
+            operands = of_kind(inference.fields, Kind.OPERAND)
+            types = ", ".join(f"{self._name(f)}: {self._name(_types_of)}({f.name})" for f in operands)
+            return f"{self._name(inference.infer)}({{{types}}}, _attributes, _context)"
+        sources = map(self._definition.traits.type_source, self._of(Kind.RESULT))
+        return f"[{', '.join(map(self._type_from, sources))}]"
+
+    def _type_from(self, source: Field | Relation | str | None) -> str:
+        if isinstance(source, Relation):
+            return f"*{self._name(source.function)}([{self._type_from(source.source)}])"
+        if not isinstance(source, Field):
+            return f"{self._name(parse_type)}({source!r}, _context)"
+        if source.kind is Kind.ATTRIBUTE:
+            return f"{self._name(_inner_type)}(_attributes[{source.name!r}])"
+        return f"{source.name}.type" if source.is_single else f"*{self._name(_types_of)}({source.name})"
+
+
+def _context_for(definition: MemberDefinition, loc: Any) -> ir.Context:
+    if loc is not None and not isinstance(loc, ir.Location):
+        raise UsageError(f"loc must be an ir.Location, not {type(loc).__name__}")
+    return definition.require_loaded(loc.context if loc else ir.Context.current)
+
+
+def _item(results: Any, index: int) -> Any:
+    return results[index] if isinstance(results, (list, tuple)) and index < len(results) else None
+
+
+def _inner_type(attribute: Any) -> Any:
+    attribute = attribute.maybe_downcast()
+    return attribute.value if isinstance(attribute, ir.TypeAttr) else attribute.type
 
 
 _GIVEN_RESULTS = Field("results", Kind.RESULT, Arity.VARIADIC, OfClass(ir.Type))
@@ -173,21 +209,8 @@ def _check(field: Field, item: Any, cls: type, context: ir.Context) -> Any:
     return item
 
 
-def _count(region: Field, given: dict[str, Any]) -> int:
-    count = given[f"num_{region.name}"] or 0
+def _count(region: Field, given: Any) -> int:
+    count = given or 0
     if not isinstance(count, int) or count < 0 or (region.arity is Arity.OPTIONAL and count > 1):
         raise UsageError(f"'{region.name}' cannot be {count!r} regions")
     return count
-
-
-def _arrange(fields: Sequence[Field], groups: list[Any], segments: list[int] | None) -> list[Any]:
-    """Upstream takes one entry for each field if the op has segments, and otherwise a flat list."""
-    if segments:
-        return groups
-    flat = []
-    for field, group in zip(fields, groups, strict=True):
-        if field.arity is Arity.VARIADIC:
-            flat += group
-        elif group is not None:
-            flat.append(group)
-    return flat

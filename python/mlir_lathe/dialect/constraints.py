@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import enum
+import functools
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -101,9 +104,27 @@ class OfClass(Constraint):
     @property
     def exact_type(self) -> str | None:
         if self.definition:
-            is_singleton = self.definition.is_type and not self.definition.fields
+            is_singleton = (
+                self.definition.is_type and not self.definition.fields and not self.definition.format
+            )
             return f"!{self.definition.name}" if is_singleton else None
         return _SINGLETON_TYPES.get(self.cls)
+
+
+@dataclass(frozen=True)
+class DerivedFrom(Constraint):
+    """A type or an attribute whose class has this base."""
+
+    base: type
+
+    def __str__(self) -> str:
+        return self.base.__name__
+
+    def lower(self, context: ir.Context) -> Lowered:
+        return ("derived_from", id(self.base))
+
+    def _convert(self, value: Any, context: ir.Context, type: ir.Type | None) -> ir.Attribute:
+        raise TypeError
 
 
 @dataclass(frozen=True)
@@ -214,6 +235,58 @@ class Keywords(Constraint):
 
 
 @dataclass(frozen=True)
+class Enumeration(Constraint):
+    """A member of an `IntEnum` or members of an `IntFlag`, stored as a signless integer."""
+
+    cls: Any
+    width: int
+
+    def __post_init__(self) -> None:
+        if not self.cases or not all(0 <= value < 1 << self.width for value in self.cases.values()):
+            raise UsageError(
+                f"{self.cls.__name__} needs members, with values that {self.width} bits can hold"
+            )
+
+    @property
+    def is_flags(self) -> bool:
+        return issubclass(self.cls, enum.IntFlag)
+
+    @functools.cached_property
+    def cases(self) -> dict[str, int]:
+        """A member is written as its name, unless the class defines `__str__` as upstream's enums do."""
+        has_str = getattr(self.cls.__str__, "__module__", "enum") != "enum"
+        return {
+            str(member) if has_str and not (self.is_flags and member.bit_count() > 1) else name: int(member)
+            for name, member in self.cls.__members__.items()
+        }
+
+    def __str__(self) -> str:
+        return f"{'any' if self.is_flags else 'one'} of {', '.join(self.cases)} (an i{self.width})"
+
+    def lower(self, context: ir.Context) -> Lowered:
+        return ("enum", parse_type(self.exact_type, context), list(self.cases.values()), self.is_flags)
+
+    @property
+    def only_class(self) -> type:
+        return ir.IntegerAttr
+
+    @property
+    def exact_type(self) -> str:
+        return f"i{self.width}"
+
+    def _convert(self, value: Any, context: ir.Context, type: ir.Type | None) -> ir.Attribute:
+        if isinstance(value, enum.Enum) and not isinstance(value, self.cls):
+            raise TypeError
+        attribute = _integer(self.cases.get(value, value), context, type)
+        if not _lathe.satisfies(attribute, self.lower(context)):
+            raise ValueError
+        return attribute
+
+    def unwrap(self, attribute: Any) -> Any:
+        return self.cls(int(attribute.value) % (1 << self.width))
+
+
+@dataclass(frozen=True)
 class ArrayOf(Constraint):
     element: Constraint
 
@@ -239,7 +312,17 @@ class ArrayOf(Constraint):
         return [self.element.unwrap(item) for item in attribute]
 
 
+@functools.lru_cache(maxsize=256)
+def _type_getter(text: str) -> Callable[[ir.Context], ir.Type] | None:
+    """Making one of the usual types takes a fraction of the time that parsing it does."""
+    if re.fullmatch(r"i[1-9]\d{0,3}", text):
+        return functools.partial(ir.IntegerType.get_signless, int(text[1:]))
+    return next((cls.get for cls, name in _SINGLETON_TYPES.items() if name == text), None)
+
+
 def parse_type(text: str, context: ir.Context) -> ir.Type:
+    if get := _type_getter(text):
+        return get(context)
     try:
         return ir.Type.parse(text, context)
     except ir.MLIRError as error:  # type: ignore[attr-defined]
@@ -257,6 +340,8 @@ def _integer(value: Any, context: ir.Context, type: Any) -> ir.Attribute:
     type = type or ir.IntegerType.get_signless(64, context)
     if not isinstance(type, (ir.IntegerType, ir.IndexType)) or not hasattr(value, "__index__"):
         raise TypeError
+    if 0 <= int(value) < 1 << min(getattr(type, "width", 64), 64) >> 1:
+        return ir.IntegerAttr.get(type, int(value))
     # The parser checks the range and takes any width, whereas IntegerAttr.get would cut the number short.
     try:
         return ir.Attribute.parse(f"{int(value)} : {type}", context)
@@ -318,7 +403,7 @@ _CONVERTERS: dict[Any, Callable[[Any, ir.Context, Any], ir.Attribute]] = {
     },
 }
 
-_SINGLETON_TYPES: dict[type, str] = {
+_SINGLETON_TYPES: dict[Any, str] = {
     ir.BF16Type: "bf16",
     ir.F16Type: "f16",
     ir.F32Type: "f32",

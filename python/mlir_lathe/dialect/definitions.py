@@ -17,9 +17,10 @@ from mlir._mlir_libs import _mlir
 from .. import _lathe
 from ..errors import UsageError
 from .annotations import checked_default
-from .constraints import Keywords, parse_type
+from .constraints import Enumeration, Keywords, parse_type
 from .fields import Field, Kind, blame
 from .format_parser import AttrSyntax, Element, Syntax
+from .syntax import strippable
 from .traits import TraitSet
 
 Hooks = dict[str, Callable[..., Any]]
@@ -43,6 +44,7 @@ class DialectDefinition:
     cls: type
     name: str
     hooks: Hooks
+    uses_properties: bool
     members: list[MemberDefinition] = dataclasses.field(default_factory=list)
 
     def qualify(self, name: object) -> str:
@@ -134,20 +136,26 @@ class MemberDefinition:
 
     def _lower(self, field: Field, context: ir.Context) -> SimpleNamespace:
         """Returns what the extension needs to know about `field`."""
-        implied_type = self.syntax.implied_types.get(field)
-        if field.kind is Kind.RESULT:
-            implied_type = implied_type or field.constraint.exact_type
+        constraint = field.constraint
+        is_attribute = field.kind is Kind.ATTRIBUTE
+        exact_type = self.syntax.implied_types.get(field) if is_attribute else constraint.exact_type
+        form = self.syntax.attributes.get(field, AttrSyntax.PLAIN)
+        is_shape = form in (AttrSyntax.DIMENSIONS, AttrSyntax.DIMENSIONS_AND_X)
+        cases = constraint.cases if isinstance(constraint, Enumeration) else {}
+        item = self.syntax.items.get(field)
         with blame(f"field '{field.name}'"):
+            lowered = constraint.lower(context)
             return SimpleNamespace(
                 name=field.name,
                 kind=field.kind,
                 arity=field.arity,
-                constraint=field.constraint.lower(context),
-                summary=str(field.constraint),
-                exact_type=parse_type(implied_type, context) if implied_type else None,
-                type_source=self.syntax.type_sources.get(field),
+                constraint=("shape", lowered) if is_shape else lowered,
+                summary=f"{constraint}{', with no negative size' * is_shape}",
+                exact_type=parse_type(exact_type, context) if exact_type else None,
                 default=checked_default(field, context),
-                syntax=self.syntax.attributes.get(field, AttrSyntax.PLAIN),
-                keywords=field.constraint.words if isinstance(field.constraint, Keywords) else (),
-                forwarded=self.traits.forwarded.get(field),
+                syntax=form,
+                keywords=constraint.words if isinstance(constraint, Keywords) else list(cases),
+                cases=list(cases.values()),
+                element=item and self._lower(item, context),
+                stripped=strippable(field) if is_attribute or field.is_single else None,
             )

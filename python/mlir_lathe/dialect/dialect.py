@@ -12,13 +12,14 @@ from ..errors import UsageError
 from . import operation, parametric
 from .definitions import DialectDefinition
 from .fields import blame
-from .hooks import find_hooks
+from .hooks import DIALECT_HOOKS, find_hooks
 
 
 class Dialect:
     """A dialect: `class Pulsar(Dialect, name="pulsar"): ...`.
 
-    Its ops, types and attributes are the subclasses of its own `Operation`, `Type` and `Attribute`.
+    Its ops, types and attributes are the subclasses of its own `Operation`, `Type` and `Attribute`. With
+    `use_properties=True` the ops keep their attributes as C++ ops do, and the generic form has `<{...}>`.
     """
 
     Operation: TypeAlias = operation.Operation
@@ -28,13 +29,17 @@ class Dialect:
     DIALECT_NAMESPACE: ClassVar[str]
     _definition: ClassVar[DialectDefinition]
 
-    def __init_subclass__(cls, *, name: str | None = None, **unknown: Any) -> None:
+    def __init_subclass__(
+        cls, *, name: str | None = None, use_properties: bool = False, **unknown: Any
+    ) -> None:
         with blame(cls.__name__):
             if unknown:
-                raise UsageError(f"unknown keyword '{min(unknown)}': a dialect takes only name")
+                raise UsageError(f"unknown keyword '{min(unknown)}': use name or use_properties")
             if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
                 raise UsageError(f"a dialect needs a name= of letters, digits and '_', not {name!r}")
-            cls._definition = DialectDefinition(cls, name, find_hooks(cls, "materialize_constant"))
+            cls._definition = DialectDefinition(
+                cls, name, find_hooks(cls, DIALECT_HOOKS), bool(use_properties)
+            )
         cls.DIALECT_NAMESPACE = name
         for base in (Dialect.Operation, Dialect.Type, Dialect.Attribute):
             own: Any = types.new_class(base.__name__, (base,))

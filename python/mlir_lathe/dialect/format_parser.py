@@ -9,8 +9,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
+from mlir import ir
+
 from ..errors import UsageError
-from .constraints import Constraint
+from .constraints import ArrayOf, Constraint
 from .fields import Arity, Field, Kind, find_field, suggest
 
 
@@ -26,6 +28,13 @@ class Piece(enum.Enum):
     ATTR_DICT = 6
     GROUP = 7
     ANY_ORDER = 8
+    TIMES = 9
+    STRUCT = 10
+    CUSTOM = 11
+    REFERENCE = 12
+    SIGNATURE = 13
+    ARGUMENTS = 14
+    PROP_DICT = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +47,13 @@ class Element:
     otherwise: tuple[Element, ...] = ()
 
     @property
+    def is_glue(self) -> bool:
+        """Whether this joins its neighbours without a space."""
+        return self.kind is Piece.WHITESPACE and not self.text
+
+    @property
     def is_literal(self) -> bool:
-        return self.kind in (Piece.KEYWORD, Piece.PUNCTUATION)
+        return self.kind in (Piece.KEYWORD, Piece.PUNCTUATION, Piece.TIMES)
 
 
 class AttrSyntax(enum.Enum):
@@ -50,6 +64,13 @@ class AttrSyntax(enum.Enum):
     SYMBOL_NAME = 2
     DENSE_ARRAY = 3
     STRIPPED = 4
+    ENUM = 5
+    FLAGS = 6
+    QUOTED_FLAGS = 7
+    DECIMAL = 8
+    LIST = 9
+    DIMENSIONS = 10
+    DIMENSIONS_AND_X = 11
 
 
 @dataclass
@@ -58,13 +79,20 @@ class Syntax:
     """None for an op that has the generic form only."""
     attributes: dict[Field, AttrSyntax] = dataclasses.field(default_factory=dict)
     implied_types: dict[Field, str] = dataclasses.field(default_factory=dict)
-    type_sources: dict[Field, Field] = dataclasses.field(default_factory=dict)
+    """The types that attributes are written without."""
+    items: dict[Field, Field] = dataclasses.field(default_factory=dict)
+    """What the elements of each list are written as."""
+    type_sources: set[Field] = dataclasses.field(default_factory=set)
+    """The fields whose type another takes."""
+    omits_types: bool = False
 
 
 def walk(elements: Sequence[Element]) -> Iterator[Element]:
+    """Leaves out what a reference refers to."""
     for element in elements:
         yield element
-        yield from walk(element.children + element.otherwise)
+        if element.kind is not Piece.REFERENCE:
+            yield from walk(element.children + element.otherwise)
 
 
 def without_whitespace(elements: Sequence[Element]) -> list[Element]:
@@ -79,11 +107,21 @@ ALL = {
 """What the directives `operands`, `results`, `regions` and `successors` refer to."""
 
 _ALL_BY_NAME = {field.name: field for field in ALL.values()}
-_DIRECTIVES = [
-    *("attr-dict", "attr-dict-with-keyword", "functional-type", "oilist", "qualified", "type"),
-    *_ALL_BY_NAME,
-]
-_PUNCTUATION = {*",:()[]<>{}=?+-*/|", "->", "..."}
+_BARE_DIRECTIVES = {
+    "attr-dict": (Piece.ATTR_DICT, ""),
+    "attr-dict-with-keyword": (Piece.ATTR_DICT, "attributes"),
+    "function-signature": (Piece.SIGNATURE, ""),
+    "prop-dict": (Piece.PROP_DICT, ""),
+}
+_CALLED_DIRECTIVES = (
+    *("arguments", "dimensions", "functional-type", "list", "oilist", "qualified", "struct", "type"),
+)
+_DIRECTIVES = [*_BARE_DIRECTIVES, *_CALLED_DIRECTIVES, *_ALL_BY_NAME, "custom", "params"]
+
+WHOLE = "assembly"
+"""The text of the custom directive that stands for `parse_assembly` and `print_assembly`."""
+PUNCTUATION = {*",:()[]<>{}=?+-*/|", "->", "..."}
+KEYWORD = re.compile(r"[A-Za-z_][\w$.]*", re.ASCII)
 _TOKEN = re.compile(r"`[^`]*`|\$\w+|[\w-]+|\S")
 
 
@@ -106,6 +144,8 @@ class FormatParser(FormatText):
         super().__init__(text)
         self.qualified: set[Field] = set()
         """The attributes that are to be written with their dialect and name."""
+        self.forms: dict[Field, AttrSyntax] = {}
+        """The attributes that a directive, or what follows them, gives a syntax."""
         self._fields = fields
         self._tokens = [(match.group(), match.start()) for match in _TOKEN.finditer(text)]
         self._tokens.append(("", len(text.rstrip())))
@@ -131,10 +171,86 @@ class FormatParser(FormatText):
         """Returns the elements, and those of them that are marked as anchors."""
         elements, anchors = [], []
         while self._tokens[-1][0] not in (*until, ""):
-            elements.append(self._element())
+            elements += self._elements()
             if self._accept("^"):
                 anchors.append(elements[-1])
         return elements, anchors
+
+    def _elements(self) -> list[Element]:
+        """Reads one element, or a directive that stands for several."""
+        position = self._tokens[-1][1]
+        if self._accept("params"):
+            comma = Element(Piece.PUNCTUATION, position, ",")
+            return [each for variable in self._parameters(position) for each in (comma, variable)][1:]
+        if self._tokens[-1][0] != "dimensions" or self._tokens[-2][0] != "(":
+            return [self._element()]
+        del self._tokens[-2:]
+        shape = self._array(AttrSyntax.DIMENSIONS)
+        assert shape.field
+        rest = []
+        if self._accept(","):
+            self.forms[shape.field] = AttrSyntax.DIMENSIONS_AND_X
+            rest = [Element(Piece.WHITESPACE, position), self._element()]
+        self._expect(")")
+        return [shape, *rest]
+
+    def _parameters(self, position: int) -> list[Element]:
+        fields = [field for field in self._fields if field.kind is Kind.ATTRIBUTE]
+        return [Element(Piece.VARIABLE, position, field=field) for field in fields]
+
+    def _attribute(self) -> Element:
+        return Element(Piece.VARIABLE, self._tokens[-1][1], field=self._reference(Kind.ATTRIBUTE))
+
+    def _array(self, form: AttrSyntax) -> Element:
+        element = self._attribute()
+        assert element.field
+        constraint = element.field.constraint
+        if form is AttrSyntax.LIST and not isinstance(constraint, ArrayOf):
+            self.fail(element.position, f"'{element.field.name}' must be a Sequence")
+        item = constraint.element if isinstance(constraint, ArrayOf) else Constraint()
+        has_sizes = item.only_class is ir.IntegerAttr and item.exact_type == "i64"
+        if (
+            form is not AttrSyntax.LIST
+            and not has_sizes
+            and constraint.only_class is not ir.DenseI64ArrayAttr
+        ):
+            self.fail(
+                element.position, f"'{element.field.name}' must be a Sequence[int] or an ir.DenseI64ArrayAttr"
+            )
+        self.forms[element.field] = form
+        return element
+
+    def _custom(self, position: int) -> Element:
+        self._expect("<")
+        name, where = self._tokens[-1]
+        name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
+        if not name.isidentifier() or name == WHOLE:
+            self.fail(where, "expected the directive's name, as in custom<Name>($x)")
+        self._tokens.pop()
+        self._expect(">")
+        self._expect("(")
+        arguments: list[Element] = []
+        while not self._accept(")"):
+            if arguments:
+                self._expect(",")
+            arguments.append(self._custom_argument())
+        # One name may be used twice.
+        return Element(Piece.CUSTOM, position, f"{name}@{position}", children=tuple(arguments))
+
+    def _custom_argument(self) -> Element:
+        position = self._tokens[-1][1]
+        if is_reference := self._accept("ref"):
+            self._expect("(")
+        argument = self._element()
+        field = argument.field
+        if argument.kind not in (Piece.VARIABLE, Piece.TYPES) or field is None or field in ALL.values():
+            self.fail(argument.position, "expected $field, type($field) or ref(...)")
+        if not is_reference:
+            return argument
+        if argument.kind is Piece.VARIABLE and field.kind is not Kind.ATTRIBUTE:
+            self.fail(argument.position, "ref() takes an attribute or a type")
+        self._expect(")")
+        return Element(Piece.REFERENCE, position, children=(argument,))
 
     def _element(self) -> Element:
         token, position = self._tokens[-1]
@@ -150,18 +266,20 @@ class FormatParser(FormatText):
             return self._literal(token, position)
         if token == "(":
             return self._optional_group(position)
-        if token in ("attr-dict", "attr-dict-with-keyword"):
-            return Element(Piece.ATTR_DICT, position, "attributes" if token != "attr-dict" else "")
-        if token in _DIRECTIVES:
+        if token in _BARE_DIRECTIVES:
+            kind, text = _BARE_DIRECTIVES[token]
+            return Element(kind, position, text)
+        if token == "custom":
+            return self._custom(position)
+        is_field = any(field.name == token for field in self._fields)
+        if token in _CALLED_DIRECTIVES and (self._tokens[-1][0] == "(" or not is_field):
             self._expect("(")
             element = self._directive(token, position)
             self._expect(")")
             return element
-        if token in ("custom", "ref", "prop-dict", "params", "struct"):
-            self.fail(position, f"the directive '{token}' is not supported")
-        if any(field.name == token for field in self._fields):
+        if is_field:
             self.fail(position, f"write ${token} for the field, or `{token}` for a keyword")
-        if token in _PUNCTUATION or token == "-":
+        if token in PUNCTUATION:
             self.fail(position, "punctuation goes in backquotes, such as `,`")
         self.fail(position, f"unknown directive '{token}'{suggest(token, _DIRECTIVES)}")
 
@@ -189,9 +307,9 @@ class FormatParser(FormatText):
         text = token[1:-1].replace("\\n", "\n")
         if text in ("", " ", "\n"):
             return Element(Piece.WHITESPACE, position, text)
-        if text in _PUNCTUATION:
+        if text in PUNCTUATION:
             return Element(Piece.PUNCTUATION, position, text)
-        if not re.fullmatch(r"[A-Za-z_][\w$.]*", text, re.ASCII):
+        if not KEYWORD.fullmatch(text):
             self.fail(position, f"{token} is not one keyword or one punctuation mark")
         return Element(Piece.KEYWORD, position, text)
 
@@ -202,6 +320,27 @@ class FormatParser(FormatText):
     def _directive(self, name: str, position: int) -> Element:
         if name == "type":
             return self._types()
+        if name == "list":
+            return self._array(AttrSyntax.LIST)
+        if name == "dimensions":
+            self.fail(position, "dimensions() cannot be inside another directive")
+        if name == "arguments":
+            region = self._reference(Kind.REGION)
+            if not region.is_single:
+                self.fail(position, f"'{region.name}' must be exactly one region")
+            return Element(Piece.ARGUMENTS, position, field=region)
+        if name == "struct":
+            members = self._parameters(position) if self._accept("params") else [self._element()]
+            while self._accept(","):
+                members.append(self._element())
+            for member in members:
+                if (
+                    member.kind is not Piece.VARIABLE
+                    or not member.field
+                    or member.field.kind is not Kind.ATTRIBUTE
+                ):
+                    self.fail(member.position, "struct() takes attributes or parameters")
+            return Element(Piece.STRUCT, position, children=tuple(members))
         if name == "functional-type":
             inputs = self._types()
             self._expect(",")
@@ -219,7 +358,7 @@ class FormatParser(FormatText):
     def _clause(self) -> Element:
         position = self._tokens[-1][1]
         elements, _ = self._sequence(until=("|", ")"))
-        anchor = next((element for element in elements if element.field), None)
+        anchor = next((element for element in elements if _subjects(element)), None)
         if anchor is None or not elements[0].is_literal:
             self.fail(position, "a clause of oilist is a keyword followed by a variable")
         return self._group(position, elements, anchor, [])
@@ -243,20 +382,23 @@ class FormatParser(FormatText):
     def _group(
         self, position: int, elements: list[Element], anchor: Element, otherwise: list[Element]
     ) -> Element:
-        field = anchor.field
+        field = next(iter(_subjects(anchor)), None)
         if field is None or anchor.kind is Piece.GROUP or field in (ALL[Kind.REGION], ALL[Kind.SUCCESSOR]):
             self.fail(anchor.position, "the anchor must be a $variable or its type")
         if field.is_single and not field.may_be_omitted and field.kind is not Kind.REGION:
             self.fail(anchor.position, f"'{field.name}' is always there, so it cannot anchor a group")
         for element in without_whitespace(elements):
-            if not element.is_literal and (element.field is not field or element.kind is Piece.GROUP):
+            if not element.is_literal and (set(_subjects(element)) != {field} or element.kind is Piece.GROUP):
                 self.fail(element.position, f"this would be lost whenever '{field.name}' is absent")
         for element in without_whitespace(otherwise):
             if not element.is_literal:
                 self.fail(element.position, "the second part of a group can only have literals")
 
         first = without_whitespace(elements)[0]
-        if field.is_flag:
+        if first.kind in (Piece.CUSTOM, Piece.ARGUMENTS):
+            self.fail(first.position, "MLIR cannot tell whether this is there: start with a keyword")
+        is_flag = field.is_flag and anchor.kind is Piece.VARIABLE
+        if is_flag:
             if first is anchor:
                 self.fail(
                     anchor.position, f"a unit attribute needs a keyword: (`{field.name}` ${field.name}^)?"
@@ -265,4 +407,10 @@ class FormatParser(FormatText):
         elif first is anchor:
             # Its parameters alone would not tell the parser whether it is there.
             self.qualified.add(field)
-        return Element(Piece.GROUP, position, "", field, tuple(elements), tuple(otherwise))
+        return Element(Piece.GROUP, position, "flag" * is_flag, field, tuple(elements), tuple(otherwise))
+
+
+def _subjects(element: Element) -> list[Field]:
+    """Returns the fields that `element` is about."""
+    parts = element.children if element.kind is Piece.CUSTOM else (element,)
+    return [part.field for part in parts if part.field]

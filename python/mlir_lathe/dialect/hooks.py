@@ -13,70 +13,221 @@ from ..errors import UsageError
 from .accessors import make_picker, read_attribute
 from .definitions import Hooks
 from .fields import Field, Kind, blame, count_flexible, find_field, of_kind
+from .mixins import is_interface
+from .spelling import check_spelling, takes
 from .traits import TraitSet
 
+Method = Callable[..., Any]
+
 # The arguments that each hook is called with, once it has been looked up on the class.
-_ARGUMENTS = {
-    "verify_invariants": ("self",),
-    "verify_regions": ("self",),
-    "is_speculatable": ("self",),
-    "fold": ("self", "adaptor"),
-    "get_canonicalization_patterns": (),
+DIALECT_HOOKS: dict[str, tuple[str, ...] | None] = {
+    "is_legal_to_inline_call": ("call", "callable"),
+    "is_legal_to_inline_op": ("op", "destination"),
+    "is_legal_to_inline_region": ("destination", "source"),
+    "materialize_call_conversion": ("value", "type"),
     "materialize_constant": ("value", "type"),
 }
-HOOK_NAMES = (*_ARGUMENTS, "infer_return_types")
+_SHARED_HOOKS: dict[str, tuple[str, ...] | None] = {
+    "parse_assembly": ("parser",),
+    "print_assembly": ("self", "printer"),
+    "verify_invariants": ("self",),
+}
+PARAMETRIC_HOOKS = _SHARED_HOOKS | {"get_alias": ("self",)}
+OP_HOOKS = _SHARED_HOOKS | {
+    "are_cast_compatible": ("inputs", "outputs"),
+    "fold": ("self", "adaptor"),
+    "get_asm_block_argument_names": ("self", "region"),
+    "get_asm_result_names": ("self",),
+    "get_canonicalization_patterns": (),
+    "get_entry_successor_regions": ("self", "adaptor"),
+    "infer_return_types": None,
+    "is_compatible_return_types": ("inferred", "actual"),
+    "is_speculatable": ("self",),
+    "verify_regions": ("self",),
+    "verify_symbol_uses": ("self", "lookup"),
+}
+# The interfaces that an op has because of a hook, and those that it must list to have one.
+_IMPLIED = {
+    "get_asm_block_argument_names": "OpAsmOpInterface",
+    "get_asm_result_names": "OpAsmOpInterface",
+    "is_speculatable": "ConditionallySpeculatable",
+    "verify_symbol_uses": "SymbolUserOpInterface",
+}
+_REQUIRED = {
+    "are_cast_compatible": "CastOpInterface",
+    "get_entry_successor_regions": "RegionBranchOpInterface",
+}
 
 
-def find_hooks(cls: type, *names: str) -> Hooks:
-    if "verify" in vars(cls) and "verify_invariants" in names:
+def find_method(cls: type, name: str, arguments: tuple[str, ...]) -> Method | None:
+    method: Method | None = getattr(cls, name, None)
+    if method is not None and not takes(method, arguments):
+        form = "method" if arguments[:1] == ("self",) else "staticmethod"
+        raise UsageError(f"{name} must be a {form} that takes ({', '.join(arguments)})")
+    return method
+
+
+def find_hooks(cls: type, table: Mapping[str, tuple[str, ...] | None]) -> Hooks:
+    """Leaves out those whose arguments vary. Those of the syntax are wrapped elsewhere."""
+    if "verify" in vars(cls) and "verify_invariants" in table:
         raise UsageError("name the verifier verify_invariants(): verify() is MLIR's, and runs all the checks")
-    hooks = {name: getattr(cls, name) for name in names if getattr(cls, name, None) is not None}
-    for name, hook in hooks.items():
-        arguments = _ARGUMENTS[name]
-        try:
-            inspect.signature(hook).bind(*arguments)
-        except TypeError:
-            form = "method" if arguments[:1] == ("self",) else "staticmethod"
-            raise UsageError(f"{name} must be a {form} that takes ({', '.join(arguments)})") from None
-        if name.startswith("verify"):
-            hooks[name] = _verifier(name, hook)
+    check_spelling(cls, table)
+    hooks: Hooks = {}
+    for name, arguments in table.items():
+        method = None if arguments is None else find_method(cls, name, arguments)
+        if arguments is None or method is None or name.endswith("_assembly"):
+            continue
+        if name.startswith("verify_"):
+            hooks[name] = _verifier(name, _all_verifiers(cls, name, arguments))
+        elif name.startswith(("is_", "are_")):
+            hooks[name] = _predicate(method)
+        else:
+            hooks[name] = _ADAPTERS[name](method) if name in _ADAPTERS else method
     return hooks
 
 
 def op_hooks(cls: type, fields: Sequence[Field], traits: TraitSet) -> Hooks:
-    hooks = find_hooks(
-        cls, "verify_invariants", "verify_regions", "is_speculatable", "fold", "get_canonicalization_patterns"
-    )
+    """Also gives `traits` the interfaces that the hooks imply."""
+    hooks = find_hooks(cls, OP_HOOKS)
     if "is_speculatable" in hooks and "AlwaysSpeculatable" in traits.names:
         raise UsageError("is_speculatable() contradicts Pure and AlwaysSpeculatable: use NoMemoryEffect")
+    for name, interface in _REQUIRED.items():
+        if name in hooks and interface not in traits.names:
+            raise UsageError(f"{name}() needs the trait {interface}")
+    traits.names += [interface for name, interface in _IMPLIED.items() if name in hooks]
     if "fold" in hooks:
         if traits.constant_value:
             raise UsageError("a ConstantLike op folds to its attribute by itself: remove fold()")
-        hooks["fold"] = _folder(hooks["fold"], fields)
+        hooks["fold"] = _folder(_with_adaptor(hooks["fold"], fields))
+    if entry := hooks.get("get_entry_successor_regions"):
+        hooks["get_entry_successor_regions"] = _entry_successors(_with_adaptor(entry, fields))
     if function := getattr(cls, "infer_return_types", None):
         with blame("infer_return_types"):
             hooks["infer_return_types"] = ResultInference(function, fields)
-    return hooks
+        traits.names.append("InferTypeOpInterface")
+    elif "is_compatible_return_types" in hooks:
+        raise UsageError("is_compatible_return_types() needs infer_return_types()")
+    return hooks | {each.transform: each.function for each in traits.relations if " " in each.transform}
 
 
-def _verifier(name: str, method: Callable[[Any], object]) -> Callable[[Any], str]:
-    def verify(subject: Any) -> str:
-        message = method(subject)
-        if message is None:
-            return ""
-        if not isinstance(message, str) or not message:
-            raise UsageError(f"{name}() must return None or what is wrong, as a string, not {message!r}")
-        return message
+def _all_verifiers(cls: type, name: str, arguments: tuple[str, ...]) -> list[Method]:
+    """Returns the verifier of each interface, and then the one that the class has or inherits otherwise."""
+    owners = [base for base in cls.__mro__ if vars(base).get(name) is not None]
+    interfaces = [base for base in reversed(owners) if is_interface(base)]
+    chosen = interfaces + [base for base in owners if base not in interfaces][:1]
+    return [method for base in chosen if (method := find_method(base, name, arguments))]
+
+
+def _verifier(name: str, methods: Sequence[Method]) -> Method:
+    def verify(subject: Any, *more: Any) -> str | None:
+        for method in methods:
+            message = method(subject, *map(_symbol_lookup, more))
+            if message is None:
+                continue
+            if not isinstance(message, str) or not message:
+                raise UsageError(f"{name}() must return None or what is wrong, as a string, not {message!r}")
+            return message
+        return None
 
     return verify
 
 
-def _folder(method: Callable[[Any, Any], Any], fields: Sequence[Field]) -> Callable[[Any, Any], Any]:
+def _symbol_lookup(native: Method) -> Method:
+    return lambda symbol: native(ir.FlatSymbolRefAttr.get(symbol) if isinstance(symbol, str) else symbol)
+
+
+def _predicate(method: Method) -> Method:
+    return lambda *arguments: bool(method(*arguments))
+
+
+def _constant_maker(method: Method) -> Method:
+    def materialize(value: ir.Attribute, type: ir.Type) -> Any:
+        made = method(value, type)
+        if isinstance(made, (ir.OpView, ir.Operation)) and len(made.operation.results) == 1:
+            return made.operation.results[0]
+        if made is not None and not isinstance(made, ir.Value):
+            raise UsageError(f"materialize_constant(): expected an ir.Value or an op with one, got {made!r}")
+        return made
+
+    return materialize
+
+
+def _cast_maker(method: Method) -> Method:
+    def materialize(value: Any, type: ir.Type) -> Any:
+        made = method(value, type)
+        if made is not None and not isinstance(made, (ir.OpView, ir.Operation, ir.OpResult)):
+            raise UsageError(f"materialize_call_conversion() must return an op or None, not {made!r}")
+        return made.owner if isinstance(made, ir.OpResult) else made
+
+    return materialize
+
+
+def _namer(hook: str) -> Callable[[Method], Method]:
+    def adapt(method: Method) -> Method:
+        def get_names(op: Any, *region: ir.Region) -> list[str | None] | None:
+            answer = method(op, *region)
+            names = list(answer) if isinstance(answer, (list, tuple)) else [answer]
+            count = len(region[0].blocks[0].arguments if region else op.operation.results)
+            if answer is not None and (
+                len(names) > count or not all(name is None or isinstance(name, str) for name in names)
+            ):
+                raise UsageError(f"{hook}() must return at most {count} strings, not {answer!r}")
+            return names
+
+        return get_names
+
+    return adapt
+
+
+def _alias(method: Method) -> Method:
+    def get_alias(subject: Any) -> str | None:
+        alias: object = method(subject)
+        if alias is not None and not (isinstance(alias, str) and alias):
+            raise UsageError(f"get_alias() must return None or a name, not {alias!r}")
+        return alias
+
+    return get_alias
+
+
+_ADAPTERS: dict[str, Callable[[Method], Method]] = {
+    "get_alias": _alias,
+    "get_asm_block_argument_names": _namer("get_asm_block_argument_names"),
+    "get_asm_result_names": _namer("get_asm_result_names"),
+    "materialize_call_conversion": _cast_maker,
+    "materialize_constant": _constant_maker,
+}
+
+
+def _with_adaptor(method: Method, fields: Sequence[Field]) -> Method:
+    """Gives `method` the operands' constants under the names of their fields."""
     pickers = {field.name: make_picker(field, fields) for field in of_kind(fields, Kind.OPERAND)}
 
-    def fold(op: Any, constants: list[ir.Attribute | None]) -> list[Any] | None:
+    def call(op: Any, constants: list[ir.Attribute | None]) -> Any:
         named = {name: pick(constants, op) for name, pick in pickers.items()}
-        answer = method(op, SimpleNamespace(**{"operands": constants, **named}))
+        return method(op, SimpleNamespace(**{"operands": constants, **named}))
+
+    return call
+
+
+def _entry_successors(method: Method) -> Method:
+    def get_successors(op: Any, constants: list[ir.Attribute | None]) -> list[ir.Region | None] | None:
+        answer = method(op, constants) if len(constants) == len(op.operation.operands) else None
+        if answer is None:
+            return None
+        places = list(answer) if isinstance(answer, (list, tuple)) else [answer]
+        regions = [place for place in places if place is not op]
+        if not places or not all(isinstance(r, ir.Region) and r.owner == op.operation for r in regions):
+            raise UsageError(
+                f"get_entry_successor_regions() must return None, its regions or self, not {answer!r}"
+            )
+        return [None if place is op else place for place in places]
+
+    return get_successors
+
+
+def _folder(method: Method) -> Method:
+    def fold(op: Any, constants: list[ir.Attribute | None]) -> list[Any] | None:
+        answer = method(op, constants)
         if answer is None:
             return None
         is_list = isinstance(answer, (list, tuple, ir.OpOperandList, ir.OpResultList))

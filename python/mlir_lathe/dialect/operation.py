@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar
 
 from mlir import ir
 
+from .. import _lathe
 from ..errors import UsageError
 from .accessors import make_accessor
 from .annotations import read_fields
-from .builder import Builder, segment_spec
+from .builder import make_builder, segment_spec
+from .custom import syntax_hooks
 from .definitions import DialectDefinition, MemberDefinition
 from .fields import Arity, Field, Kind, blame, count_flexible, of_kind
-from .hooks import HOOK_NAMES, op_hooks
+from .hooks import OP_HOOKS, op_hooks
+from .mixins import check_abstract_methods, inherit_traits
 from .syntax import op_syntax
 from .traits import Trait, combine_traits
+
+_MOST_PROPERTIES = 254
 
 
 class Operation(ir.OpView):
@@ -26,7 +31,8 @@ class Operation(ir.OpView):
     _fields: ClassVar[tuple[Field, ...]] = ()
     _traits: ClassVar[tuple[Any, ...]] = ()
     _assembly_format: ClassVar[str | None] = None
-    _builder: ClassVar[Builder | None] = None
+    _op_definition: ClassVar[MemberDefinition]
+    _build: ClassVar[Callable[..., None] | None] = None
 
     def __init_subclass__(
         cls,
@@ -36,39 +42,48 @@ class Operation(ir.OpView):
         assembly_format: str | None = None,
         **unknown: Any,
     ) -> None:
+        super().__init_subclass__()
         with blame(cls.__name__):
             if unknown:
                 raise UsageError(f"unknown keyword '{min(unknown)}': use name, traits or assembly_format")
-            if isinstance(traits, str) or not isinstance(traits, Iterable):
-                raise UsageError("traits must be a list, such as [lathe.Pure]")
-            cls._fields = read_fields(cls, cls._fields, are_parameters=False)
-            cls._traits += tuple(traits)
+            cls._traits = inherit_traits(cls, traits)
+            cls._fields = read_fields(cls, are_parameters=False)
             if assembly_format is not None:
                 cls._assembly_format = assembly_format
             if name is not None:
                 _define(cls, cls._dialect.qualify(name))
-            elif cls._builder and (traits or assembly_format or vars(cls).get("__annotations__")):
+            elif cls._build and (traits or assembly_format or vars(cls).get("__annotations__")):
                 raise UsageError(f"to differ from '{cls.OPERATION_NAME}', the class needs a name= of its own")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        if self._builder is None:
+        build: Any = self._build
+        if build is None:
             raise UsageError(f"{type(self).__name__} defines no op: give the class a name=")
         try:
-            self._builder.build(self, args, kwargs)
+            build(*args, **kwargs)
         except UsageError as error:
             raise UsageError(f"{type(self).__name__}(): {error}").with_traceback(
                 error.__traceback__
             ) from None
 
 
+_lathe.allow_mixins(Operation)
+
+
 def _define(cls: Any, name: str) -> None:
     fields = cls._fields
     _check_fields(fields)
+    check_abstract_methods(cls, (field.name for field in fields))
     traits = combine_traits(cls._traits, fields)
+    if cls._dialect.uses_properties and len(traits.inherent) > _MOST_PROPERTIES:
+        raise UsageError(f"MLIR has room for {_MOST_PROPERTIES} properties in an op, and no more")
     hooks = op_hooks(cls, fields, traits)
-    syntax = op_syntax(cls._assembly_format, fields, traits, infers_results="infer_return_types" in hooks)
+    syntax = op_syntax(
+        cls, cls._assembly_format, fields, traits, infers_results="infer_return_types" in hooks
+    )
+    hooks |= syntax_hooks(cls, syntax)
     definition = MemberDefinition(cls, cls._dialect, "op", name, fields, syntax, hooks, traits)
-    builder = Builder(definition)
+    build, signature = make_builder(definition)
     cls._dialect.add(definition)
 
     regions = of_kind(fields, Kind.REGION)
@@ -76,8 +91,9 @@ def _define(cls: Any, name: str) -> None:
     cls._ODS_REGIONS = (sum(region.is_single for region in regions), not count_flexible(fields, Kind.REGION))
     cls._ODS_OPERAND_SEGMENTS = segment_spec(fields, Kind.OPERAND)
     cls._ODS_RESULT_SEGMENTS = segment_spec(fields, Kind.RESULT)
-    cls._builder = builder
-    cls.__signature__ = builder.signature if cls.__init__ is Operation.__init__ else None
+    cls._op_definition = definition
+    cls._build = build
+    cls.__signature__ = signature if cls.__init__ is Operation.__init__ else None
     for field in fields:
         setattr(cls, field.name, make_accessor(field, fields))
 
@@ -93,7 +109,7 @@ def _check_fields(fields: Sequence[Field]) -> None:
         if means_the_same or field.name in ("name", "result"):
             continue
         if hasattr(Operation, field.name) or field.name in (
-            *HOOK_NAMES,
+            *OP_HOOKS,
             "operandSegmentSizes",
             "resultSegmentSizes",
         ):

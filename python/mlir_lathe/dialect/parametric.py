@@ -10,35 +10,44 @@ from .. import _lathe
 from ..errors import UsageError
 from .annotations import read_fields
 from .builder import make_binder
+from .custom import syntax_hooks
 from .definitions import DialectDefinition, MemberDefinition
 from .fields import Field, blame
-from .hooks import find_hooks
+from .hooks import PARAMETRIC_HOOKS, find_hooks
+from .mixins import check_abstract_methods, inherit_traits
 from .syntax import parametric_syntax
+from .traits import combine_parametric_traits
 
 _T = TypeVar("_T")
 
 
-def _define(cls: Any, *, name: str | None = None, assembly_format: str | None = None, **unknown: Any) -> None:
+def _define(
+    cls: Any, *, name: str | None = None, traits: Any = (), assembly_format: str | None = None, **unknown: Any
+) -> None:
     base, noun = (ir.Type, "type") if issubclass(cls, ir.Type) else (ir.Attribute, "attribute")
     with blame(cls.__name__):
         if unknown:
-            raise UsageError(f"unknown keyword '{min(unknown)}': use name or assembly_format")
-        fields = cls._fields = read_fields(cls, cls._fields, are_parameters=True)
+            raise UsageError(f"unknown keyword '{min(unknown)}': use name, traits or assembly_format")
+        cls._traits = inherit_traits(cls, traits)
+        fields = cls._fields = read_fields(cls, are_parameters=True)
         if name is None:
             if assembly_format is not None:
                 raise UsageError("a class with an assembly_format needs a name=")
             return
         for field in fields:
-            if field.name in ("get", "verify_invariants") or (
+            if field.name in ("get", *PARAMETRIC_HOOKS) or (
                 hasattr(base, field.name) and field.name != "type"
             ):
                 raise UsageError(
                     f"field '{field.name}': every {noun} uses that name already, so choose another"
                 )
-        syntax = parametric_syntax(assembly_format, fields)
-        hooks = find_hooks(cls, "verify_invariants")
+        check_abstract_methods(cls, (field.name for field in fields))
+        combined = combine_parametric_traits(cls._traits, is_type=base is ir.Type)
+        hooks = find_hooks(cls, PARAMETRIC_HOOKS)
+        syntax = parametric_syntax(cls, assembly_format, fields)
+        hooks |= syntax_hooks(cls, syntax)
         definition = MemberDefinition(
-            cls, cls._dialect, noun, cls._dialect.qualify(name), fields, syntax, hooks
+            cls, cls._dialect, noun, cls._dialect.qualify(name), fields, syntax, hooks, combined
         )
         cls._dialect.add(definition)
 
@@ -80,7 +89,6 @@ def _describe(view: Any) -> str:
     return f"{type(view).__name__}({view})"
 
 
-# Nanobind allows one base only, so what the two classes share is in the functions above.
 class Type(ir.Type):
     """A type with parameters. Make one with `get`."""
 
@@ -91,6 +99,7 @@ class Type(ir.Type):
     __repr__ = _describe
 
     def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__()
         _define(cls, **keywords)
 
     @classmethod
@@ -113,6 +122,7 @@ class Attribute(ir.Attribute):
     __repr__ = _describe
 
     def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__()
         _define(cls, **keywords)
 
     @classmethod
@@ -123,3 +133,7 @@ class Attribute(ir.Attribute):
     def __init__(self, cast_from_attr: ir.Attribute) -> None:
         _check_cast(self, cast_from_attr)
         super().__init__(cast_from_attr)
+
+
+_lathe.allow_mixins(Type)
+_lathe.allow_mixins(Attribute)

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 import enum
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
+from mlir import ir
+
+from .. import _lathe
 from ..errors import UsageError
-from .fields import Arity, Field, Kind, blame, find_field, of_kind
+from .fields import Arity, Field, Kind, blame, count_flexible, find_field, of_kind
+from .mixins import is_interface
 
 
 class Effect(enum.Enum):
@@ -19,35 +23,82 @@ class Effect(enum.Enum):
     FREE = 3
 
 
+@dataclass(frozen=True)
+class Relation:
+    """The types of `target` follow from those of `source`."""
+
+    source: Field
+    target: Field
+    transform: str
+    """Empty if they are the same, "element_type", or the name of a hook."""
+    function: Callable[[list[ir.Type]], list[ir.Type]]
+
+
 @dataclass
 class TraitSet:
-    """What the traits of one op add up to."""
+    """What the traits of one class add up to."""
 
     names: list[str] = dataclasses.field(default_factory=list)
-    effects: list[tuple[Effect, Field | None]] | None = None
-    """None if they are unknown."""
+    """The keys of the native table, in cpp/engine/dialect/OpTraits.cpp."""
+    roles: dict[str, list[Field]] = dataclasses.field(default_factory=dict)
+    words: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+    """These two have what the native models read, under keys that each model shares with its trait."""
+    inherent: list[str] = dataclasses.field(default_factory=list)
+    """The names of the attributes that belong to the op."""
+    effects: list[tuple[Effect, Field | None]] = dataclasses.field(default_factory=list)
     same_types: list[list[Field]] = dataclasses.field(default_factory=list)
-    """Disjoint groups."""
-    parents: list[str] = dataclasses.field(default_factory=list)
-    forwarded: dict[Field, Field] = dataclasses.field(default_factory=dict)
-    """The operands that each successor is given."""
+    """Disjoint groups, in which a type that is not given is that of the others."""
+    equal_types: list[list[Field]] = dataclasses.field(default_factory=list)
+    equal_lists: list[list[Field]] = dataclasses.field(default_factory=list)
+    relations: list[Relation] = dataclasses.field(default_factory=list)
     constant_value: str | None = None
 
-    def require_same_type(self, fields: Iterable[Field]) -> None:
-        group = dict.fromkeys(fields)
+    def give(self, role: str, *fields: Field) -> None:
+        """Operands that share a role must be next to each other."""
+        if self.roles.setdefault(role, list(fields)) != list(fields):
+            raise UsageError(f"another trait has named other fields as the op's {role}")
+        indices = [field.index for field in of_kind(fields, Kind.OPERAND)]
+        if indices and indices != list(range(indices[0], indices[0] + len(indices))):
+            raise UsageError(f"the operands {', '.join(f.name for f in fields)} must follow one another")
+
+    def share_type(self, fields: Iterable[Field]) -> list[Field]:
+        given = list(fields)
+        group = dict.fromkeys(given)
         for other in [other for other in self.same_types if group.keys() & other]:
             self.same_types.remove(other)
             group = dict.fromkeys(other) | group
         self.same_types.append(list(group))
+        return given
+
+    def require_same_type(self, fields: Iterable[Field]) -> None:
+        self.equal_types.append(self.share_type(fields))
 
     def with_type_of(self, field: Field) -> list[Field]:
         """Returns the other fields that must have the type of `field`."""
         return [peer for group in self.same_types if field in group for peer in group if peer is not field]
 
+    def type_source(self, result: Field) -> Field | Relation | str | None:
+        """Returns the type of `result`, the operand or attribute that has it, or how it follows from one."""
+        if result.is_single:
+            peers = [peer for peer in self.with_type_of(result) if peer.is_single]
+            for field in (result, *peers):
+                if field.constraint.exact_type:
+                    return field.constraint.exact_type
+            for peer in of_kind(peers, Kind.OPERAND) + of_kind(peers, Kind.ATTRIBUTE):
+                return peer
+        for relation in self.relations:
+            arities = (relation.source.arity, result.arity)
+            if relation.target is result and relation.source.kind is not Kind.RESULT:
+                return None if Arity.OPTIONAL in arities else relation
+        return None
+
 
 class Trait:
+    native_names: tuple[str, ...] = ()
+    """What MLIR calls the traits and interfaces that this stands for."""
+
     def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
-        raise NotImplementedError
+        traits.names += self.native_names
 
     def __repr__(self) -> str:
         return type(self).__name__
@@ -57,21 +108,29 @@ class _Marker(Trait):
     """A trait without arguments. It stands for the native traits that it names, by default its own."""
 
     def __init__(self, name: str, *parts: str) -> None:
-        self._name, self._parts = name, parts or (name,)
+        self._name, self.native_names = name, parts or (name,)
 
     def __repr__(self) -> str:
         return self._name
 
-    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
-        traits.names += self._parts
+
+class _TypeMarker(_Marker):
+    """An interface of types."""
 
 
+MemRefElementTypeInterface = _TypeMarker("MemRefElementTypeInterface")
+VectorElementTypeInterface = _TypeMarker("VectorElementTypeInterface")
+
+AffineScope = _Marker("AffineScope")
 AlwaysSpeculatable = _Marker("AlwaysSpeculatable")
+AutomaticAllocationScope = _Marker("AutomaticAllocationScope")
+CastOpInterface = _Marker("CastOpInterface")
 Commutative = _Marker("Commutative")
 ConstantLike = _Marker("ConstantLike")
 HasOnlyGraphRegion = _Marker("HasOnlyGraphRegion")
 IsolatedFromAbove = _Marker("IsolatedFromAbove")
 NoMemoryEffect = _Marker("NoMemoryEffect")
+NoRegionArguments = _Marker("NoRegionArguments")
 NoTerminator = _Marker("NoTerminator")
 Pure = _Marker("Pure", "NoMemoryEffect", "AlwaysSpeculatable")
 RecursiveMemoryEffects = _Marker("RecursiveMemoryEffects")
@@ -92,7 +151,6 @@ class _MemoryEffect(Trait):
 
     def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         targets = [find_field(fields, name, Kind.OPERAND, Kind.RESULT) for name in self._fields]
-        traits.effects = traits.effects or []
         traits.effects += [(self._effect, target) for target in targets] or [(self._effect, None)]
 
 
@@ -130,7 +188,59 @@ class AllTypesMatch(Trait):
         if len(self._fields) < 2:
             raise UsageError('name two or more fields: AllTypesMatch("lhs", "result")')
         kinds = (Kind.OPERAND, Kind.RESULT, Kind.ATTRIBUTE)
-        traits.require_same_type(find_field(fields, name, *kinds) for name in self._fields)
+        group = traits.share_type(find_field(fields, name, *kinds) for name in self._fields)
+        are_lists = all(field.arity is Arity.VARIADIC for field in group)
+        (traits.equal_lists if are_lists else traits.equal_types).append(group)
+
+
+class TypesMatchWith(Trait):
+    """The types of `target` are those of `source`, or their element types, or what a function makes of them.
+
+    The function takes and returns a type, or a list for a variadic field.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        target: str,
+        transform: Callable[[Any], Any] | Literal["element_type"] | None = None,
+    ) -> None:
+        self._source, self._target, self._transform = source, target, transform
+
+    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+        source = find_field(fields, self._source, Kind.OPERAND, Kind.RESULT, Kind.ATTRIBUTE)
+        target = find_field(fields, self._target, Kind.OPERAND, Kind.RESULT)
+        transform = self._transform
+
+        def ask(types: list[ir.Type]) -> list[ir.Type]:
+            assert callable(transform)
+            answer = transform(types if source.arity is Arity.VARIADIC else types[0])
+            answers = list(answer) if isinstance(answer, (list, tuple)) else [answer]
+            is_counted = len(answers) == 1 or target.arity is Arity.VARIADIC
+            if not is_counted or not all(isinstance(each, ir.Type) for each in answers):
+                raise UsageError(f"TypesMatchWith: {answer!r} cannot be the type of '{target.name}'")
+            return answers
+
+        if callable(transform):
+            relation = Relation(source, target, f"TypesMatchWith {len(traits.relations)}", ask)
+        elif transform not in (None, "element_type"):
+            raise UsageError(f'the transform must be a function or "element_type", not {transform!r}')
+        elif (source.arity is Arity.VARIADIC) != (target.arity is Arity.VARIADIC):
+            raise UsageError("without a function, either both fields are a Sequence or neither is")
+        else:
+            relation = Relation(source, target, transform or "", _element_types if transform else list)
+        traits.relations.append(relation)
+
+
+def _element_types(types: list[ir.Type]) -> list[ir.Type]:
+    return [type.element_type if isinstance(type, ir.ShapedType) else type for type in types]
+
+
+def op_names(ops: Iterable[Any]) -> list[str]:
+    names = [getattr(op, "OPERATION_NAME", op) for op in ops]
+    if not names or not all(isinstance(name, str) and "." in name for name in names):
+        raise UsageError(f"expected op classes or names such as 'func.func', got {tuple(ops)}")
+    return names
 
 
 class HasParent(Trait):
@@ -140,56 +250,103 @@ class HasParent(Trait):
         self._parents = parents
 
     def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
-        names = [getattr(parent, "OPERATION_NAME", parent) for parent in self._parents]
-        if not names or not all(isinstance(name, str) and "." in name for name in names):
-            raise UsageError(f"expected op classes or names such as 'func.func', got {self._parents}")
         traits.names.append("HasParent")
-        traits.parents = [str(name) for name in names]
+        traits.words["parents"] = op_names(self._parents)
 
 
-class BranchOpInterface(Trait):
-    """Says which operands become the arguments of each successor: `BranchOpInterface(dest="arguments")`."""
+class SingleBlockImplicitTerminator(Trait):
+    """Each region has at most one block, which ends in this op. The text leaves it out if it is bare."""
 
-    def __init__(self, **operands_by_successor: str) -> None:
-        self._forwarded = operands_by_successor
+    def __init__(self, terminator: type | str) -> None:
+        self._terminator = terminator
 
     def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
-        traits.names.append("BranchOpInterface")
-        for successor_name, operands_name in self._forwarded.items():
-            successor = find_field(fields, successor_name, Kind.SUCCESSOR)
-            operands = find_field(fields, operands_name, Kind.OPERAND)
-            if not successor.is_single:
-                raise UsageError(f"'{successor.name}' must be exactly one block")
-            if operands.arity is not Arity.VARIADIC or operands in traits.forwarded.values():
-                raise UsageError(
-                    f"'{operands.name}' must be a Sequence that only '{successor.name}' is given, "
-                    "since MLIR adds and removes block arguments"
-                )
-            traits.forwarded[successor] = operands
+        traits.names += ["SingleBlock", "SingleBlockImplicitTerminator"]
+        traits.words["terminator"] = op_names([self._terminator])
+
+
+class DefaultDialect(Trait):
+    """The ops of this dialect, given by class or by name, need no prefix directly inside the op."""
+
+    def __init__(self, dialect: type | str) -> None:
+        self._dialect = dialect
+
+    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+        name = getattr(self._dialect, "DIALECT_NAMESPACE", self._dialect)
+        if not isinstance(name, str) or not name.isidentifier():
+            raise UsageError(f"expected a dialect's class or name, got {self._dialect!r}")
+        traits.names.append("OpAsmOpInterface")
+        traits.words["default_dialect"] = [name]
+
+
+def has_trait(op: ir.OpView | ir.Operation, trait: object) -> bool:
+    """Whether `op` has a trait or an interface: one of MLIR's, whoever defines the op, or one of your own."""
+    if isinstance(trait, type) and is_interface(trait):
+        return isinstance(op.opview, trait)
+    if not isinstance(trait, Trait) and not (isinstance(trait, type) and issubclass(trait, Trait)):
+        raise UsageError(f"{trait!r} is not a trait. Traits are objects such as lathe.Pure")
+    if not trait.native_names or isinstance(trait, _TypeMarker):
+        name = trait.__name__ if isinstance(trait, type) else trait
+        raise UsageError(f"MLIR cannot be asked whether an op has {name}")
+    return all(_lathe.has_trait(op, name) for name in trait.native_names)
+
+
+def _instances(traits: Iterable[Any]) -> Iterable[Trait]:
+    for trait in traits:
+        if is_interface(trait):
+            raise UsageError(f"{trait.__name__} is an interface of your own: list it among the bases")
+        if isinstance(trait, type) and issubclass(trait, Trait):
+            try:
+                trait = trait()
+            except TypeError:
+                raise UsageError(f"{trait.__name__} needs arguments") from None
+        if not isinstance(trait, Trait):
+            raise UsageError(f"{trait!r} is not a trait. Traits are objects such as lathe.Pure")
+        yield trait
+
+
+def combine_parametric_traits(traits: Iterable[Any], *, is_type: bool) -> TraitSet:
+    combined = TraitSet()
+    for trait in _instances(traits):
+        if not (is_type and isinstance(trait, _TypeMarker)):
+            raise UsageError(f"{trait!r} is not for {'types' if is_type else 'attributes'}")
+        trait.apply(combined, ())
+    return combined
 
 
 def combine_traits(traits: Iterable[Any], fields: Sequence[Field]) -> TraitSet:
-    combined = TraitSet()
-    for trait in traits:
-        if isinstance(trait, type) and issubclass(trait, Trait):
-            trait = trait()
-        if not isinstance(trait, Trait):
-            raise UsageError(f"{trait!r} is not a trait. Traits are objects such as lathe.Pure")
+    combined = TraitSet(inherent=[field.name for field in of_kind(fields, Kind.ATTRIBUTE)])
+    for trait in _instances(traits):
+        if isinstance(trait, _TypeMarker):
+            raise UsageError(f"{trait!r} is not for ops")
         with blame(repr(trait)):
             trait.apply(combined, fields)
 
+    names = combined.names
     for variable in dict.fromkeys(field.type_variable for field in fields if field.type_variable):
         combined.require_same_type(field for field in fields if field.type_variable is variable)
-    if "SameOperandsAndResultType" in combined.names:
-        combined.require_same_type(of_kind(fields, Kind.OPERAND, Kind.RESULT))
-    if "SameTypeOperands" in combined.names:
+    if "SameOperandsAndResultType" in names:
+        combined.roles["compatible"] = combined.share_type(of_kind(fields, Kind.OPERAND, Kind.RESULT))
+    if "SameTypeOperands" in names:
         combined.require_same_type(of_kind(fields, Kind.OPERAND))
 
     _check_consistency(combined, fields)
-    if "NoMemoryEffect" in combined.names:
-        combined.effects = []
-    if "ConstantLike" in combined.names:
+    if combined.effects or "NoMemoryEffect" in names:
+        names.append("MemoryEffectOpInterface")
+    if "AlwaysSpeculatable" in names or "RecursivelySpeculatable" in names:
+        names.append("ConditionallySpeculatable")
+    if "ConstantLike" in names:
         combined.constant_value = _constant_value(fields).name
+    if "Symbol" in names:
+        combined.inherent.append("sym_visibility")
+    for kind in (Kind.OPERAND, Kind.RESULT):
+        if count_flexible(fields, kind) > 1:
+            names.append(f"AttrSized{str(kind).title()}Segments")
+            combined.inherent.append(f"{kind}SegmentSizes")
+    results = of_kind(fields, Kind.RESULT)
+    if results and count_flexible(fields, Kind.RESULT) < 2 and all(map(combined.type_source, results)):
+        names.append("InferTypeOpInterface")
+    combined.inherent = list(dict.fromkeys(combined.inherent))
     return combined
 
 
@@ -202,6 +359,16 @@ def _check_consistency(traits: TraitSet, fields: Sequence[Field]) -> None:
         raise UsageError("Pure and AlwaysSpeculatable contradict RecursivelySpeculatable")
     if of_kind(fields, Kind.SUCCESSOR) and "Terminator" not in names:
         raise UsageError("an op with successors needs the trait Terminator")
+    if "RegionBranchTerminatorOpInterface" in names and (
+        "Terminator" not in names or of_kind(fields, Kind.RESULT, Kind.SUCCESSOR)
+    ):
+        raise UsageError("an op that ends a region needs the trait Terminator, and no results or successors")
+    if {"CallOpInterface", "CallableOpInterface"} <= names:
+        raise UsageError("an op cannot be both a call and callable")
+    if {"NoTerminator", "SingleBlockImplicitTerminator"} <= names:
+        raise UsageError("NoTerminator contradicts SingleBlockImplicitTerminator")
+    if "CastOpInterface" in names and not of_kind(fields, Kind.RESULT):
+        raise UsageError("a cast needs a result")
     if "SymbolTable" in names and [region.is_single for region in regions] != [True]:
         raise UsageError("SymbolTable needs exactly one region")
     if "Symbol" in names:

@@ -110,7 +110,7 @@ REST = "$x `[` $rest `]` attr-dict `:` type($y)"
         ({}, "@x", "write $x for the field"),
         ({}, "$x @, $rest", "punctuation goes in backquotes"),
         ({}, "@atr-dict", "Did you mean 'attr-dict'?"),
-        ({}, "@custom<Foo>($x)", "'custom' is not supported"),
+        ({}, "custom<Foo>(@`x`)", "expected $field, type($field) or ref(...)"),
         ({}, "$x @`to", "this backquote is not closed"),
         ({}, "@`a b`", "is not one keyword"),
         ({}, "@$y", "write type($y)"),

@@ -267,7 +267,7 @@ def test_type_constraints(D, module, constraint, accepted, refused, summary):
         ('"d.plain"(%x) : (i32) -> i32', "requires attribute 'n'"),
         ('"d.plain"(%x) {n = 1 : i8} : (i32) -> i32', "'n' must be a 64-bit integer, but got 1 : i8"),
         ('"d.plain"(%x) {n = 1} : (i32) -> i8', "same type for 'x' and 'y', but got 'i32' and 'i8'"),
-        ('"d.plain"(%x) <{n = 1}> : (i32) -> i32', "write its attributes as {...}"),
+        ('"d.plain"(%x) <{n = 1, m = 2}> : (i32) -> i32', "the op has no attribute 'm'"),
         ('"d.sized"(%x) : (i32) -> ()', "shares its 1 operands among (a?, b...)"),
         ('"d.sized"(%x) {operandSegmentSizes = array<i32: 1>} : (i32) -> ()', "shares its"),
         ('"d.sized"(%x) {operandSegmentSizes = array<i32: 1, 1>} : (i32) -> ()', "shares its"),
