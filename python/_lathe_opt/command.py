@@ -6,7 +6,10 @@ import gc
 import os
 import sys
 
+from .flags import mentions_lowering, parse, values_of
 from .installed import may_have_plugins
+
+_WATCHING = (b"explain", b"trace-html", b"check-results")
 
 
 def main() -> int:
@@ -23,24 +26,21 @@ def main() -> int:
     from . import _main
 
     args = _main.expand_response_files([os.fsencode(arg) for arg in sys.argv])
-    plugins = _values_of(b"load", args)
-    tracing = _values_of(b"trace-html", args)
-    if tracing:
-        args.insert(1, b"--mlir-disable-threading")  # The page then lists the runs in the order of the IR.
-    needs_python = plugins or tracing or may_have_plugins()
-    if not needs_python:
-        _main.parse_command_line(args, [])
-        return 0 if _main.run(None) else 1
+    plugins = values_of(b"load", args)
+    if any(values_of(flag, args) for flag in _WATCHING):
+        args.insert(1, b"--mlir-disable-threading")  # Findings and traces then come in the order of the IR.
+    elif not (plugins or values_of(b"prove-rules", args) or mentions_lowering(args) or may_have_plugins()):
+        return 0 if parse(args, []) and _main.run(None) else 1
 
     # What the imports make lives until the end, so looking for garbage among it is wasted.
     gc.disable()
     _import_bindings()
-    from mlir_lathe.tools.opt import run_with_plugins
+    from mlir_lathe.tools.opt import run_with_python
 
     gc.freeze()
     gc.enable()
     sys.setdlopenflags(flags)
-    return run_with_plugins(args, plugins)
+    return run_with_python(args, plugins)
 
 
 def _load_engine() -> None:
@@ -51,19 +51,6 @@ def _load_engine() -> None:
         library = os.path.join(folder, "_mlir_libs", "libMLIRPythonCAPI.so")
         # `CDLL` itself would bind every function now. If this fails, importing the extension says why.
         ctypes.CDLL(None).dlopen(os.fsencode(library), os.RTLD_LAZY)
-
-
-def _values_of(flag: bytes, args: list[bytes]) -> list[str]:
-    """Finds the values of a flag as LLVM will, which cannot parse until the plug-ins have added theirs."""
-    values = []
-    rest = iter(args[1:])
-    for arg in rest:
-        if arg == b"--":
-            break
-        name, equals, value = arg.partition(b"=")
-        if name in (b"-" + flag, b"--" + flag):
-            values.append(value if equals else next(rest, b""))
-    return [os.fsdecode(value) for value in values]
 
 
 def _import_bindings() -> None:

@@ -76,6 +76,9 @@ public:
       std::rethrow_exception(std::exchange(exception, nullptr));
   }
 
+  /// Whether the listener wants to hear of nothing else for now.
+  bool onlyPasses = false;
+
 private:
   void handle(ActionScope::Work work, const tracing::Action &action) {
     StringRef tag = action.getTag();
@@ -83,6 +86,8 @@ private:
     if (exception && (tag == PassExecutionAction::tag ||
                       (tag == ApplyPatternAction::tag && inGreedyDriver)))
       return;
+    if (onlyPasses && tag != PassExecutionAction::tag)
+      return work();
 
     SharedObject generator;
     bool proceeds = true;
@@ -122,6 +127,7 @@ private:
 static void bindScope(nb::module_ &m) {
   nb::class_<Listening>(m, "Listening")
       .def(nb::init<nb::handle, nb::object>())
+      .def_rw("only_passes", &Listening::onlyPasses)
       .def("close", &Listening::close);
   m.def("may_stop_threads", [](nb::handle context) {
     return fromPython<MLIRContext *>(context)->isMultithreadingEnabled() &&

@@ -28,12 +28,14 @@ static nb::bytes toBytes(const std::string &string) {
   return nb::bytes(string.data(), string.size());
 }
 
-/// Calls a method of `hooks` with the address of `context`.
+/// Calls a method of `hooks` with the address of `context`, and `more`.
+template <typename... More>
 static bool notify(nb::handle hooks, const char *method,
-                   mlir::MLIRContext *context) {
+                   mlir::MLIRContext *context, More... more) {
   nb::gil_scoped_acquire gil;
   try {
-    return hooks.attr(method)(reinterpret_cast<uintptr_t>(context)).is(Py_True);
+    return hooks.attr(method)(reinterpret_cast<uintptr_t>(context), more...)
+        .is(Py_True);
   } catch (nb::python_error &error) {
     error.discard_as_unraisable(method);
     return false;
@@ -41,13 +43,20 @@ static bool notify(nb::handle hooks, const char *method,
 }
 
 static bool run(nb::handle hooks) {
-  ContextHooks forward{[=](mlir::MLIRContext *context) {
-                         return mlir::success(
-                             notify(hooks, "context_created", context));
-                       },
-                       [=](mlir::MLIRContext *context) {
-                         notify(hooks, "context_destroying", context);
-                       }};
+  ContextHooks forward{
+      [=](mlir::MLIRContext *context) {
+        return mlir::success(notify(hooks, "context_created", context));
+      },
+      [=](mlir::MLIRContext *context, llvm::StringRef pipeline) {
+        nb::gil_scoped_acquire gil;
+        notify(hooks, "pipeline_starting", context, toBytes(pipeline.str()));
+      },
+      [=](mlir::MLIRContext *context, bool passed) {
+        notify(hooks, "pipeline_ended", context, passed);
+      },
+      [=](mlir::MLIRContext *context) {
+        notify(hooks, "context_destroying", context);
+      }};
   nb::gil_scoped_release release;
   return succeeded(runOpt(hooks.is_none() ? nullptr : &forward));
 }
@@ -61,8 +70,11 @@ NB_MODULE(_main, m) {
   });
   m.def("parse_command_line", [](const std::vector<nb::bytes> &args,
                                  std::vector<std::string> dialects) {
-    OptFlags flags = parseOptCommandLine(toStrings(args), std::move(dialects));
-    return nb::make_tuple(flags.explain, toBytes(flags.traceHtml));
+    nb::dict flags;
+    for (const auto &[name, value] :
+         parseOptCommandLine(toStrings(args), std::move(dialects)))
+      flags[name.c_str()] = toBytes(value);
+    return flags;
   });
   m.def("run", run, nb::arg("hooks").none());
 }

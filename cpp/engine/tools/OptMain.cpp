@@ -9,6 +9,7 @@
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
+#include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Support/FileUtilities.h"
@@ -38,10 +39,32 @@ struct Tool {
       cl::desc("Import Python dialects and passes (repeatable)")};
   cl::opt<bool> explain{
       "explain", cl::cat(category),
-      cl::desc("Also report the findings of rewrites that succeed")};
+      cl::desc("Report what is surprising in any pass, and why one failed")};
+  cl::opt<bool> checkResults{
+      "check-results", cl::cat(category),
+      cl::desc("Run the code before and after the passes, and compare")};
+  cl::opt<bool> checkByProof{
+      "check-results-prove", cl::cat(category),
+      cl::desc("Let --check-results prove what it can, and run the rest")};
+  cl::opt<bool> proveRules{
+      "prove-rules", cl::cat(category),
+      cl::desc("Prove the rules of the plug-ins, and exit")};
   cl::opt<std::string> traceHtml{
       "trace-html", cl::value_desc("filename"), cl::cat(category),
-      cl::desc("Write every rewrite step of the Python passes as a web page")};
+      cl::desc("Write the rewrite steps of all passes as a web page")};
+  cl::opt<std::string> lowering{
+      "lowering-pipeline", cl::value_desc("pipeline"), cl::cat(category),
+      cl::desc("For --check-results and --prove-rules: takes your dialects "
+               "down to MLIR's")};
+  cl::opt<std::string> checkInputs{
+      "check-results-inputs", cl::value_desc("int"), cl::cat(category),
+      cl::desc("For --check-results: how many inputs each function gets")};
+  cl::opt<std::string> checkSeed{
+      "check-results-seed", cl::value_desc("int"), cl::cat(category),
+      cl::desc("For --check-results: the seed of the inputs")};
+  cl::opt<std::string> checkTolerance{
+      "check-results-tolerance", cl::value_desc("number"), cl::cat(category),
+      cl::desc("For --check-results: how far floats may differ")};
 
   std::vector<std::string> args, extraDialects;
   std::vector<char *> argv;
@@ -71,9 +94,6 @@ static llvm::raw_ostream &error() {
 static void notifyCreated(MLIRContext *context) {
   if (!tool->hooks)
     return;
-  // A Python pass does not say which dialects it builds ops of, and none can be
-  // loaded while it runs. So it gets them all, as in an `ir.Context`.
-  context->loadAllAvailableDialects();
   tool->hasFailed |= failed(tool->hooks->created(context));
 }
 
@@ -172,7 +192,19 @@ OptFlags lathe::parseOptCommandLine(std::vector<std::string> args,
     header += ", " + dialect;
   std::tie(tool->inputFilename, tool->outputFilename) =
       parseCLIOptions(argc, argv, header);
-  return {tool->explain, tool->traceHtml};
+
+  OptFlags flags{{"input", tool->inputFilename},
+                 {"output", tool->outputFilename}};
+  for (cl::opt<bool> *flag : {&tool->explain, &tool->checkResults,
+                              &tool->checkByProof, &tool->proveRules})
+    if (*flag)
+      flags.emplace_back(flag->ArgStr, "");
+  for (cl::opt<std::string> *flag :
+       {&tool->traceHtml, &tool->lowering, &tool->checkInputs, &tool->checkSeed,
+        &tool->checkTolerance})
+    if (!flag->empty())
+      flags.emplace_back(flag->ArgStr, *flag);
+  return flags;
 }
 
 //===----------------------------------------------------------------------===//
@@ -214,6 +246,31 @@ static void failOnErrors(MlirOptMainConfig &config) {
   });
 }
 
+namespace {
+/// `MlirOptMain` has no hook after the passes, but then drops its pass manager.
+struct PipelineEnd final : PassInstrumentation {
+  explicit PipelineEnd(MLIRContext *context) : context(context) {}
+  ~PipelineEnd() override { tool->hooks->pipelineEnded(context, passed); }
+  void runAfterPassFailed(Pass *, Operation *) override { passed = false; }
+
+  MLIRContext *context;
+  bool passed = true;
+};
+} // namespace
+
+static void announcePipelines(MlirOptMainConfig &config) {
+  config.setPassPipelineSetupFn([original = config](PassManager &pm) {
+    if (failed(original.setupPassPipeline(pm)))
+      return failure();
+    std::string text;
+    llvm::raw_string_ostream os(text);
+    pm.printAsTextualPipeline(os);
+    tool->hooks->pipelineStarting(pm.getContext(), text);
+    pm.addInstrumentation(std::make_unique<PipelineEnd>(pm.getContext()));
+    return success();
+  });
+}
+
 LogicalResult lathe::runOpt(const ContextHooks *hooks) {
   MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
   if (config.shouldShowDialects() || config.shouldListPasses()) {
@@ -235,6 +292,8 @@ LogicalResult lathe::runOpt(const ContextHooks *hooks) {
 
   if (hooks && !config.shouldVerifyDiagnostics())
     failOnErrors(config);
+  if (hooks)
+    announcePipelines(config);
   tool->hooks = hooks;
   tool->output = &output->os();
   if (failed(MlirOptMain(output->os(), std::move(input), tool->registry,

@@ -16,17 +16,20 @@
 
 namespace lathe {
 
-/// The flags that `lathe-opt` has and `mlir-opt` has not, except `--load`,
-/// which must be acted on before the command line can be parsed.
-struct OptFlags {
-  bool explain;
-  std::string traceHtml;
-};
+/// By name, the values of the flags that `lathe-opt` has and `mlir-opt` has
+/// not, as far as they were given; a switch that is on has an empty one.
+/// `input` and `output` are the two file names.
+using OptFlags = std::vector<std::pair<std::string, std::string>>;
 
 /// Told about each context that `MlirOptMain` parses IR into.
 struct ContextHooks {
   /// Called before the parser runs. If this fails, so does the tool.
   std::function<mlir::LogicalResult(mlir::MLIRContext *)> created;
+  /// Called once the IR is parsed, with the text of the pipeline.
+  std::function<void(mlir::MLIRContext *, llvm::StringRef)> pipelineStarting;
+  /// Called with whether no pass failed. The IR is still there, and
+  /// `--verify-diagnostics` still takes diagnostics.
+  std::function<void(mlir::MLIRContext *, bool)> pipelineEnded;
   /// Called after the IR has been destroyed, and before the context is.
   std::function<void(mlir::MLIRContext *)> destroying;
 };

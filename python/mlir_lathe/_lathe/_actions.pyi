@@ -5,6 +5,7 @@ from mlir import ir
 class Listening:
     """Until it is closed, calls `listener(tag, name, detail, op)` for each action of this thread."""
 
+    only_passes: bool
     def __init__(
         self,
         context: ir.Context,

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import TypeAlias
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import TypeAlias, cast
 
 from mlir import ir
 
@@ -63,7 +63,7 @@ class ActionListener(DriverListener):
 
 
 @contextmanager
-def listening(context: ir.Context, listener: ActionListener) -> Iterator[None]:
+def listening(context: ir.Context, listener: ActionListener) -> Iterator[_lathe.Listening]:
     """Tells `listener` what this thread does in `context`, and keeps passes on this thread if it can.
 
     An exception from the listener skips the remaining passes and greedy patterns, and is raised at the end.
@@ -73,9 +73,35 @@ def listening(context: ir.Context, listener: ActionListener) -> Iterator[None]:
         if _lathe.may_stop_threads(context) and not is_pipeline_running():
             context.enable_multithreading(False)
             stack.callback(context.enable_multithreading, True)
-        stack.callback(_lathe.Listening(context, listener.dispatch).close)
+        scope = _lathe.Listening(context, listener.dispatch)
+        stack.callback(scope.close)
         stack.callback(driver_listener.reset, driver_listener.set(listener))
-        yield
+        yield scope
+
+
+def on_diagnostics(
+    context: ir.Context, handle: Callable[[ir.Diagnostic], bool]
+) -> AbstractContextManager[object]:
+    """`handle` returns whether to keep the diagnostic from the handlers before it."""
+    return cast(AbstractContextManager[object], context.attach_diagnostic_handler(handle))
+
+
+def is_error(diagnostic: ir.Diagnostic) -> bool:
+    return diagnostic.severity == ir.DiagnosticSeverity.ERROR
+
+
+@contextmanager
+def noting_errors(context: ir.Context) -> Iterator[list[ir.Location]]:
+    """Lists where errors are reported meanwhile, and lets them through."""
+    places: list[ir.Location] = []
+
+    def note(diagnostic: ir.Diagnostic) -> bool:
+        if is_error(diagnostic):
+            places.append(diagnostic.location)
+        return False
+
+    with on_diagnostics(context, note):
+        yield places
 
 
 def verifies(op: ir.Operation | ir.OpView | ir.Module) -> bool:

@@ -8,7 +8,6 @@ from mlir import ir
 from .. import _lathe
 from ..errors import RewriteError
 from ..explain.finding import Finding
-from ..explain.report import Report
 
 _SEVERITIES = {
     "error": ir.DiagnosticSeverity.ERROR,
@@ -33,20 +32,19 @@ class PassError(Exception):
 def emit_exception(error: BaseException, pass_name: str, location: ir.Location) -> None:
     """Reports what left a pass that ran at `location`."""
     if isinstance(error, PassError):
-        _emit("error", _first_usable(error.location, location), str(error))
+        emit("error", _first_usable(error.location, location), str(error))
     elif isinstance(error, RewriteError):
         for finding in error.report.findings:
             if finding.severity == "error":
-                _emit_finding(finding, _first_usable(finding.location, location))
+                emit_finding(finding, location)
     else:
-        _emit("error", location, f"pass '{pass_name}' raised {_describe(error)}")
+        emit("error", location, f"pass '{pass_name}' raised {_describe(error)}")
 
 
-def emit_non_errors(report: Report) -> None:
-    """Errors wait until they leave the pass, which may have a way to recover."""
-    for finding in report.findings:
-        if finding.severity != "error":
-            _emit_finding(finding, finding.location)
+def emit_finding(finding: Finding, fallback: ir.Location) -> None:
+    # The notes are part of the message, so that a test need not expect each of them.
+    text = f"[{finding.code}] " + finding.message.replace("\n", "\n  ")
+    emit(finding.severity, _first_usable(finding.location, fallback), text)
 
 
 def _describe(error: BaseException) -> str:
@@ -64,10 +62,5 @@ def _first_usable(wanted: ir.Location | None, fallback: ir.Location) -> ir.Locat
     return fallback
 
 
-def _emit_finding(finding: Finding, location: ir.Location) -> None:
-    # The notes are part of the message, so that a test need not expect each of them.
-    _emit(finding.severity, location, f"[{finding.code}] " + finding.message.replace("\n", "\n  "))
-
-
-def _emit(severity: str, location: ir.Location, text: str) -> None:
+def emit(severity: str, location: ir.Location, text: str) -> None:
     _lathe.emit_diagnostic(_SEVERITIES[severity], location, text.encode(errors="backslashreplace").decode())

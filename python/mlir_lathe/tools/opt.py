@@ -1,7 +1,6 @@
-"""The part of `lathe-opt` that runs when it has plug-ins."""
+"""The part of `lathe-opt` that needs the bindings: plug-ins, and the flags that watch or check the passes."""
 
 import io
-import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -11,71 +10,110 @@ from typing import Any
 from mlir import ir
 
 from _lathe_opt import _main
+from _lathe_opt.flags import mentions_lowering, parse, print_error
+from _lathe_opt.installed import may_have_plugins
 
 from .. import _lathe
 from ..dialect.dialect import Dialect
-from ..errors import DeadCodeWarning, UsageError
-from ..explain.observe import observe_reports
-from .diagnostics import emit_non_errors
+from ..errors import UsageError
+from ..explain.trace import Trace
+from .diagnostics import emit, emit_exception
+from .opt_checks import check_options, check_pipeline, explain_invalid_ir, prove_plugin_rules
+from .opt_watcher import PipelineWatcher
 from .plugins import blame, load_plugins
 
 
-def run_with_plugins(args: list[bytes], specs: Sequence[str]) -> int:
+def run_with_python(args: list[bytes], specs: Sequence[str]) -> int:
     # What a pass prints must keep its place among what MLIR prints.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
     try:
         dialects = load_plugins(specs)
+        flags = parse(args, [dialect.DIALECT_NAMESPACE for dialect in dialects])
+        if not flags:
+            return 1
+        if "prove-rules" in flags:
+            return 0 if prove_plugin_rules(dialects, flags.get("lowering-pipeline")) else 1
+        hooks = _Hooks(flags, dialects, bool(specs) or mentions_lowering(args) or may_have_plugins())
     except UsageError as error:
-        _print_error(error)
+        print_error(error)
         return 1
 
     _explain_kept_handles()
-    explain, page = _main.parse_command_line(args, [dialect.DIALECT_NAMESPACE for dialect in dialects])
-    traces: list[Any] = []
-    with ExitStack() as stack:
-        if explain:
-            warnings.simplefilter("ignore", DeadCodeWarning)  # It would repeat a finding.
-            stack.enter_context(observe_reports(emit_non_errors))
-        if page:
-            stack.enter_context(observe_reports(lambda report: traces.append(report.trace), trace=True))
-        succeeded = _main.run(_Contexts(dialects))
-    if page and not _write_page(os.fsdecode(page), traces):
+    succeeded = _main.run(hooks)
+    if hooks.traces is not None and not _write_page(flags["trace-html"], hooks.traces):
         return 1
     return 0 if succeeded else 1
 
 
-def _write_page(path: str, traces: Sequence[Any]) -> bool:
+def _write_page(path: str, traces: Sequence[Trace]) -> bool:
     from ..explain.page import render_html
 
-    html = render_html([trace for trace in traces if trace is not None])
+    html = render_html(traces)
     try:
         with open(path, "w", encoding="utf-8") as file:
             file.write(html)
     except OSError as error:
-        _print_error(f"cannot write the trace to '{path}': {error.strerror}")
+        print_error(f"cannot write the trace to '{path}': {error.strerror}")
         return False
     return True
 
 
-class _Contexts:
-    """Gives each context that `MlirOptMain` makes an `ir.Context` and the plug-ins' dialects."""
+class _Hooks:
+    """Gives each context of `MlirOptMain` an `ir.Context` and the dialects, and watches its pipeline."""
 
-    def __init__(self, dialects: Sequence[type[Dialect]]) -> None:
-        self._dialects = dialects
+    def __init__(
+        self, flags: dict[str, str], dialects: Sequence[type[Dialect]], has_python_passes: bool
+    ) -> None:
+        self.traces: list[Trace] | None = [] if "trace-html" in flags else None
+        self._explains, self._check = "explain" in flags, check_options(flags)
+        self._dialects, self._has_python_passes = dialects, has_python_passes
         self._borrowed: dict[int, ir.Context] = {}
+        self._watcher: PipelineWatcher | None = None
+        self._watching = ExitStack()
+        self._pipeline = ""
 
     def context_created(self, address: int) -> bool:
         context = self._borrowed[address] = ir.Context(load_on_create_dialects=[])  # type: ignore[call-arg]
         _lathe.borrow_context(context, address)
+        # A Python pass does not say which dialects it builds ops of, and none can be loaded while it runs.
+        # Without one they stay out, since `canonicalize` takes patterns from all that are loaded.
+        if self._has_python_passes:
+            context.load_all_available_dialects()
         try:
             for dialect in self._dialects:
                 with blame(f"the dialect '{dialect.DIALECT_NAMESPACE}'"):
                     dialect.load(context)
         except UsageError as error:
-            _print_error(error)
+            print_error(error)
             return False
         return True
+
+    def pipeline_starting(self, address: int, pipeline: bytes) -> None:
+        if self._explains or self.traces is not None or self._check is not None:
+            self._pipeline = pipeline.decode(errors="replace")
+            self._watcher = PipelineWatcher(self._explains, self.traces, keeps_input=self._check is not None)
+            self._watching.enter_context(self._watcher.watching(self._borrowed[address]))
+
+    def pipeline_ended(self, address: int, passed: bool) -> None:
+        watcher, self._watcher = self._watcher, None
+        if watcher is None:
+            return
+        context = self._borrowed[address]
+        place = watcher.top.location if watcher.top else ir.Location.unknown(context)
+        try:
+            self._watching.close()
+            with context, place:
+                if watcher.has_error_in_pass:
+                    return
+                if not passed and self._explains:
+                    explain_invalid_ir(watcher.input, watcher.top, self._pipeline)
+                if passed and self._check is not None:
+                    check_pipeline(watcher.input, watcher.top, self._pipeline, self._check, self._explains)
+        except UsageError as error:
+            emit("error", place, str(error))
+        except Exception as error:
+            emit_exception(error, self._pipeline, place)
 
     def context_destroying(self, address: int) -> None:
         if address in self._borrowed:
@@ -92,7 +130,3 @@ def _explain_kept_handles() -> None:
         return original(message, *details, **more)
 
     warnings.formatwarning = reword
-
-
-def _print_error(error: object) -> None:
-    print(f"lathe-opt: error: {error}", file=sys.stderr)

@@ -8,11 +8,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import FunctionType, ModuleType
+from typing import TypeVar
 
 from _lathe_opt.installed import ENTRY_POINT_GROUP, may_have_plugins
 
 from ..dialect.dialect import Dialect
 from ..errors import UsageError
+
+_Base = TypeVar("_Base")
 
 
 def load_plugins(specs: Sequence[str]) -> list[type[Dialect]]:
@@ -114,13 +117,13 @@ def _dialects_in(plugins: Sequence[object]) -> list[type[Dialect]]:
         if name in sys.modules and name not in modules and not _is_library(name):
             modules.add(name)
             pending.extend(getattr(sys.modules[name], "__dict__", {}).values())
-    return [dialect for dialect in _subclasses(Dialect) if id(dialect) in reached]
+    return [dialect for dialect in subclasses(Dialect) if id(dialect) in reached]
 
 
-def _subclasses(base: type[Dialect]) -> Iterator[type[Dialect]]:
+def subclasses(base: type[_Base]) -> Iterator[type[_Base]]:
     for subclass in base.__subclasses__():
         yield subclass
-        yield from _subclasses(subclass)
+        yield from subclasses(subclass)
 
 
 def _module_name_of(value: object) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -48,9 +48,14 @@ class Culprit:
     def changes(self) -> tuple[str, ...]:
         """The first few ops that only `before` has, marked `-`, and that only `after` has, marked `+`."""
         old, new = _differing_ops(self.before, self.after)
-        return (*_listing("-", old), *_listing("+", new)) or (
-            "it changed only the order or the wiring of ops",
+        old_lines, new_lines = (
+            [_line(op) for op in old[:_MOST_LINES]],
+            [_line(op) for op in new[:_MOST_LINES]],
         )
+        # A user of a replaced op often reads as it did.
+        lines = [f"- {line}" for line in old_lines if line not in new_lines] + _more("-", old)
+        lines += [f"+ {line}" for line in new_lines if line not in old_lines] + _more("+", new)
+        return tuple(lines or ["it changed only the order, the locations or the wiring of ops"])
 
     def __str__(self) -> str:
         lines = [f"{self.actor} made the module bad"]
@@ -149,9 +154,10 @@ def _differing_ops(before: ir.Module, after: ir.Module) -> tuple[list[ir.Operati
     return lacking(old, old_looks, new_looks), lacking(new, new_looks, old_looks)
 
 
-def _listing(sign: str, ops: Sequence[ir.Operation]) -> Iterator[str]:
-    for op in ops[:_MOST_LINES]:
-        text = " ".join(str(op.get_asm(skip_regions=True, large_elements_limit=16)).split())
-        yield f"{sign} {text if len(text) <= 160 else text[:157] + '...'}"
-    if len(ops) > _MOST_LINES:
-        yield f"{sign} and {len(ops) - _MOST_LINES:,} more"
+def _line(op: ir.Operation) -> str:
+    text = " ".join(str(op.get_asm(skip_regions=True, large_elements_limit=16)).split())
+    return text if len(text) <= 160 else text[:157] + "..."
+
+
+def _more(sign: str, ops: Sequence[ir.Operation]) -> list[str]:
+    return [f"{sign} and {len(ops) - _MOST_LINES:,} more"] if len(ops) > _MOST_LINES else []

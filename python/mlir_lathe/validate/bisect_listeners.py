@@ -17,7 +17,7 @@ from mlir import ir
 from .. import _lathe
 from ..explain.events import Op, PatternId
 from ..explain.report import Report
-from ..tools.actions import ActionListener, Around, sketch, unobserved
+from ..tools.actions import ActionListener, Around, noting_errors, sketch, unobserved
 
 # To look at each point of a large module would take quadratic time and space. Beyond these numbers of ops,
 # ever fewer points are sampled, and the search comes back for those between the two samples that matter.
@@ -255,17 +255,10 @@ class Cutter(_Follower):
         return self._num_turns >= self._number
 
     def around_conversion(self) -> Around:
-        failed = False
-
-        def note(diagnostic: ir.Diagnostic) -> bool:
-            nonlocal failed
-            failed |= diagnostic.severity == ir.DiagnosticSeverity.ERROR
-            return False
-
-        with self._module.context.attach_diagnostic_handler(note):
+        with noting_errors(self._module.context) as errors:
             yield from super().around_conversion()
         if self._is_cut() and not self._is_busy:
             # Ours fails only over casts that remain, and those do no harm here.
-            if (self._in_driver or not failed) and _lathe.digest(self._module, locations=False)[2]:
+            if (self._in_driver or not errors) and _lathe.digest(self._module, locations=False)[2]:
                 self.result = _lathe.copy_module(self._module)
             self._stop()

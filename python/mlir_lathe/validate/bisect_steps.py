@@ -15,7 +15,7 @@ from mlir import ir
 from .. import _lathe
 from ..errors import RewriteError
 from ..explain.events import Op
-from ..tools.actions import ActionListener, listening
+from ..tools.actions import ActionListener, listening, on_diagnostics
 from ..tools.pipelines import Transform, as_transform
 from .bisect_listeners import Cause, Cutter, Enough, Sample, Sampler, Turn
 
@@ -96,7 +96,7 @@ class Steps:
     def _run_again(self, module: ir.Module, listener: ActionListener) -> ir.Module:
         """The first run has said all that there is to say, and one that is cut short may fail in any way."""
         with (
-            module.context.attach_diagnostic_handler(lambda diagnostic: True),
+            on_diagnostics(module.context, lambda diagnostic: True),
             warnings.catch_warnings(),
             suppress(Exception, Enough),
             listening(module.context, listener),

@@ -1,3 +1,6 @@
+import sys
+from pathlib import Path
+
 import pytest
 
 SOURCE = """\
@@ -56,6 +59,34 @@ def test_a_failure_leaves_no_output_file(opt, tmp_path):
     assert opt("-o", "out.mlir", input="nonsense").returncode == 1
     assert "cannot open input file" in opt("missing.mlir", "-o", "out.mlir").err
     assert not (tmp_path / "out.mlir").exists()
+
+
+@pytest.mark.parametrize("flag", ["-o", "--trace-html", "--log-actions-to", "--mlir-generate-reproducer"])
+def test_no_output_overwrites_the_input(opt, write, tmp_path, flag):
+    path = write("in.mlir", SOURCE)
+    (tmp_path / "link.mlir").hardlink_to(path)
+    process = opt("in.mlir", *CHECKED, flag, "./link.mlir")
+    assert (process.returncode, path.read_text(encoding="utf-8")) == (1, SOURCE)
+    assert f"{flag} ./link.mlir would overwrite the input" in process.err
+
+
+def test_nor_standard_input_a_plugin_or_another_output(opt, run, write):
+    path, plugin = write("in.mlir", SOURCE), write("mark.py", MARK)
+    command = Path(sys.executable).with_name("lathe-opt")
+    assert "overwrite the input" in run("sh", "-c", '"$0" -o in.mlir < in.mlir', command).err
+    assert "overwrite a plug-in" in opt("--load=mark.py", "-o", plugin).err
+    assert "overwrite the file of -o" in opt("-o=new", "--trace-html=./new").err
+    assert path.read_text(encoding="utf-8") == SOURCE
+    assert opt("/dev/null", "-o", "/dev/null").returncode == 0
+
+
+@pytest.mark.parametrize("flag", ["--canonicalize", "--cse"])
+def test_findings_and_traces_in_a_file_whose_name_is_not_text(opt, tmp_path, flag):
+    (tmp_path / "caf\udce9.mlir").write_text("%0 = arith.constant 1 : i32 // größe", encoding="utf-8-sig")
+    process = opt("caf\udce9.mlir", flag, "--explain", "--trace-html=\udce9.html")
+    assert process.returncode == 0
+    assert "[dead-code]" in process.err
+    assert "arith.constant" in (tmp_path / "\udce9.html").read_text(encoding="utf-8")
 
 
 def test_help_lists_our_flags_and_python_passes(opt, write):

@@ -1,0 +1,68 @@
+"""Reads the command line, and refuses one that would destroy a file that it reads."""
+
+import os
+import stat
+import sys
+
+_OTHER_OUTPUTS = (
+    b"log-actions-to",
+    b"profile-actions-to",
+    b"remarks-output-file",
+    b"mlir-generate-reproducer",
+    b"mlir-pass-pipeline-crash-reproducer",
+)
+
+
+def values_of(flag: bytes, args: list[bytes]) -> list[str]:
+    """Finds the values of a flag as LLVM will, which cannot parse until the plug-ins have added theirs."""
+    values = []
+    rest = iter(args[1:])
+    for arg in rest:
+        if arg == b"--":
+            break
+        name, equals, value = arg.partition(b"=")
+        if name in (b"-" + flag, b"--" + flag):
+            values.append(value if equals else next(rest, b""))
+    return [os.fsdecode(value) for value in values]
+
+
+def mentions_lowering(args: list[bytes]) -> bool:
+    """Whether the default lowering, which is a Python pass, has to be run or listed."""
+    return any(
+        b"lathe-lower-to-llvm" in arg or arg.lstrip(b"-") in (b"h", b"help", b"help-hidden", b"list-passes")
+        for arg in args[1:]
+    )
+
+
+def parse(args: list[bytes], dialects: list[str]) -> dict[str, str] | None:
+    """Returns the fields of `OptFlags` in `cpp/engine/tools/OptMain.h`, or None after printing an error."""
+    from . import _main
+
+    flags = {name: os.fsdecode(value) for name, value in _main.parse_command_line(args, dialects).items()}
+    taken = {_identity(path): "a plug-in" for path in values_of(b"load", args) if os.path.isfile(path)}
+    taken[_identity(0 if flags["input"] == "-" else flags["input"])] = "the input"
+    outputs = [("-o", flags["output"]), ("--trace-html", flags.get("trace-html", ""))]
+    outputs += [
+        (f"--{flag.decode()}", path) for flag in _OTHER_OUTPUTS for path in values_of(flag, args)[-1:]
+    ]
+    for flag, path in outputs:
+        if path in ("", "-") or (identity := _identity(path)) is None:
+            continue
+        if identity in taken:
+            print_error(f"{flag} {path} would overwrite {taken[identity]}; name another file")
+            return None
+        taken[identity] = f"the file of {flag}"
+    return flags
+
+
+def _identity(file: str | int) -> object:
+    """Equal for all names of one file. None for a device or a pipe, which loses nothing."""
+    try:
+        status = os.stat(file)
+    except OSError:
+        return os.path.realpath(file) if isinstance(file, str) else None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+
+
+def print_error(error: object) -> None:
+    print(f"lathe-opt: error: {error}", file=sys.stderr)
