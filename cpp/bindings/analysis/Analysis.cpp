@@ -15,7 +15,6 @@
 #include "engine/support/Assertions.h"
 #include "engine/support/Text.h"
 
-#include "mlir/Analysis/AliasAnalysis.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
@@ -138,9 +137,7 @@ static void bindLooks(nb::module_ &m) {
   m.def(
       "may_alias",
       [](nb::handle a, nb::handle b) {
-        return ask([a = toValue(a), b = toValue(b)] {
-          return !AliasAnalysis(nullptr).alias(a, b).isNo();
-        });
+        return ask([a = toValue(a), b = toValue(b)] { return mayAlias(a, b); });
       },
       any, any);
   m.def(

@@ -13,7 +13,7 @@
 #include "mlir/Analysis/DataFlow/DeadCodeAnalysis.h"
 #include "mlir/Analysis/DataFlow/IntegerRangeAnalysis.h"
 #include "mlir/IR/RegionKindInterface.h"
-#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 
 using namespace mlir;
 using namespace mlir::dataflow;
@@ -59,7 +59,31 @@ static void runSolver(Operation *scope,
 // Integer ranges
 //===----------------------------------------------------------------------===//
 
+/// Whether MLIR can work out the ranges of the results of `op` without dividing
+/// by zero.
+static bool hasSafeDivisors(Operation *op) {
+  bool safe = true;
+  if (auto map = op->getAttrOfType<AffineMapAttr>("map"))
+    map.getValue().walkExprs([&](AffineExpr expr) {
+      auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+      if (!binary || expr.getKind() == AffineExprKind::Add ||
+          expr.getKind() == AffineExprKind::Mul)
+        return;
+      auto divisor = dyn_cast<AffineConstantExpr>(binary.getRHS());
+      safe &= divisor && divisor.getValue() > 0;
+    });
+  return safe;
+}
+
+/// MLIR takes it that each loop can give its bounds, and that they are signed.
+static bool hasPlainBounds(Operation *op) {
+  auto loop = dyn_cast<LoopLikeOpInterface>(op);
+  return !loop || (loop.getLoopLowerBounds() && loop.getLoopUpperBounds() &&
+                   loop.getLoopSteps() && !op->hasAttr("unsignedCmp"));
+}
+
 namespace {
+/// MLIR's analysis, which gives up where that would crash, hang or be wrong.
 struct RangeAnalysis final : IntegerRangeAnalysis {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(RangeAnalysis)
   using IntegerRangeAnalysis::IntegerRangeAnalysis;
@@ -69,18 +93,17 @@ struct RangeAnalysis final : IntegerRangeAnalysis {
   /// call one number at a time.
   LogicalResult visitOperation(Operation *op, ArrayRef<const Range *> operands,
                                ArrayRef<Range *> results) override {
-    if (++visits[op] <= kMaxVisits)
+    if (++visits[op] <= kMaxVisits && hasSafeDivisors(op))
       return IntegerRangeAnalysis::visitOperation(op, operands, results);
     setAllToEntryStates(results);
     return success();
   }
 
-  /// MLIR reads the bounds of every loop as signed.
   void visitNonControlFlowArguments(Operation *op,
                                     const RegionSuccessor &successor,
                                     ArrayRef<Range *> arguments,
                                     unsigned firstIndex) override {
-    if (op->hasAttr("unsignedCmp"))
+    if (!hasPlainBounds(op))
       return SparseForwardDataFlowAnalysis::visitNonControlFlowArguments(
           op, successor, arguments, firstIndex);
     IntegerRangeAnalysis::visitNonControlFlowArguments(op, successor, arguments,

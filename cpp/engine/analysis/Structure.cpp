@@ -1,4 +1,4 @@
-//===- Structure.cpp - Slices, liveness and the call graph ----------------===//
+//===- Structure.cpp - Slices, aliases, liveness and calls ----------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -8,8 +8,10 @@
 
 #include "engine/analysis/Scope.h"
 #include "engine/run/Ancestry.h"
+#include "engine/support/Assertions.h"
 #include "engine/support/Text.h"
 
+#include "mlir/Analysis/AliasAnalysis.h"
 #include "mlir/Analysis/CallGraph.h"
 #include "mlir/Analysis/SliceAnalysis.h"
 #include "mlir/Interfaces/CallInterfaces.h"
@@ -79,6 +81,17 @@ lathe::getSlice(llvm::PointerUnion<Operation *, Value> root,
   if (direction == Direction::Forward)
     std::reverse(postOrder.begin(), postOrder.end());
   return postOrder;
+}
+
+//===----------------------------------------------------------------------===//
+// Aliases
+//===----------------------------------------------------------------------===//
+
+bool lathe::mayAlias(Value a, Value b) {
+  // MLIR asserts on its way through some valid ops, such as `async.execute`.
+  bool distinct = false;
+  trapAssertions([&] { distinct = AliasAnalysis(nullptr).alias(a, b).isNo(); });
+  return !distinct;
 }
 
 //===----------------------------------------------------------------------===//

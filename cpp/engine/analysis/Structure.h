@@ -1,4 +1,4 @@
-//===- Structure.h - Slices, liveness and the call graph ------------------===//
+//===- Structure.h - Slices, aliases, liveness and calls ------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -20,6 +20,8 @@ std::vector<mlir::Operation *>
 getSlice(llvm::PointerUnion<mlir::Operation *, mlir::Value> root,
          Direction direction,
          llvm::function_ref<bool(mlir::Operation *)> filter);
+
+bool mayAlias(mlir::Value a, mlir::Value b);
 
 /// MLIR's `Liveness`, with sets in the order of the text.
 class LiveValues {

@@ -12,7 +12,6 @@
 
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/Transform/Interfaces/TransformInterfaces.h"
-#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -63,7 +62,7 @@ ArrayRef<ExtraSet> lathe::getExtraSets() {
        linalg::populateFoldReshapeOpsByCollapsingPatterns},
       {"linalg.fold_reshape_by_expansion", "control",
        linalg::populateFoldReshapeOpsByExpansionPatterns},
-      {"linalg.generalize_named_ops", "",
+      {"linalg.generalize_named_ops", "ops",
        [](Set set, Control) {
          linalg::populateLinalgNamedOpsGeneralizationPatterns(set);
        }},
@@ -93,22 +92,47 @@ static StringRef rootOf(const std::unique_ptr<RewritePattern> &pattern) {
   return root ? root->getStringRef() : "any op";
 }
 
+namespace {
+/// A pattern for one of the ops that `general` is for.
+class NarrowedPattern final : public RewritePattern {
+public:
+  NarrowedPattern(StringRef root, std::shared_ptr<RewritePattern> general)
+      : RewritePattern(root, general->getBenefit(), general->getContext()),
+        general(general) {
+    setDebugName(general->getDebugName());
+  }
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    return general->matchAndRewrite(op, rewriter);
+  }
+
+private:
+  std::shared_ptr<RewritePattern> general;
+};
+} // namespace
+
+static bool isPatternFor(const RewritePattern &pattern, OperationName op) {
+  std::optional<TypeID> interface = pattern.getRootInterfaceID();
+  return interface ? op.hasInterface(*interface) : pattern.getRootKind() == op;
+}
+
 llvm::Error lathe::keepPatternsFor(RewritePatternSet &set,
                                    ArrayRef<std::string> roots) {
-  auto known = llvm::map_to_vector(set.getNativePatterns(), rootOf);
-  llvm::sort(known);
-  known.erase(llvm::unique(known), known.end());
+  std::vector<std::shared_ptr<RewritePattern>> all;
+  for (auto &pattern : std::exchange(set.getNativePatterns(), {}))
+    all.push_back(std::move(pattern));
   for (StringRef root : roots) {
-    if (llvm::is_contained(known, root))
-      continue;
-    std::string advice = suggest(root, known);
-    return misuse(
-        "it has no pattern for '" + root + "'" +
-        (advice.empty() ? ", only for " + llvm::join(known, ", ") : advice));
+    llvm::Expected<OperationName> op = lookupOpName(root, set.getContext());
+    if (!op)
+      return op.takeError();
+    auto kept = llvm::filter_to_vector(
+        all, [&](auto &pattern) { return isPatternFor(*pattern, *op); });
+    if (kept.empty())
+      return misuse("it has no pattern for '" + root + "'");
+    for (std::shared_ptr<RewritePattern> &pattern : kept)
+      set.add(std::make_unique<NarrowedPattern>(root, pattern));
   }
-  llvm::erase_if(set.getNativePatterns(), [&](auto &pattern) {
-    return !llvm::is_contained(roots, rootOf(pattern));
-  });
   return llvm::Error::success();
 }
 

@@ -134,9 +134,19 @@ static bool hasSliceableAccesses(Operation *op, unsigned loop) {
   return sliceable;
 }
 
+/// Whether the tiles of `op` cover its results, unlike those of a diagonal.
+static bool coversResults(Operation *op) {
+  auto indexed = dyn_cast<IndexingMapOpInterface>(op);
+  return !indexed ||
+         llvm::all_of(
+             ArrayRef<AffineMap>(indexed.getIndexingMapsArray())
+                 .take_back(op->getNumResults()),
+             [](AffineMap map) { return map.isProjectedPermutation(); });
+}
+
 static bool isFusable(Operation *producer) {
   auto tileable = dyn_cast<TilingInterface>(producer);
-  return tileable && isMemoryEffectFree(producer) &&
+  return tileable && isMemoryEffectFree(producer) && coversResults(producer) &&
          llvm::all_of(
              llvm::seq<unsigned>(tileable.getLoopIteratorTypes().size()),
              [&](unsigned loop) {
@@ -216,7 +226,7 @@ llvm::Expected<Tiled> lathe::tile(GuardedRewriter &rewriter, Operation *op,
           bool isDestination) -> std::optional<Fusion::ControlFnResult> {
         // The start of a reduction would be computed anew for each of its
         // tiles.
-        if ((isDestination && *tilesReduction) ||
+        if ((isDestination && (*tilesReduction || !coversResults(op))) ||
             !llvm::is_contained(options.producers, value.getOwner()) ||
             !isFusable(value.getOwner()))
           return std::nullopt;
@@ -235,6 +245,11 @@ llvm::Expected<Tiled> lathe::tile(GuardedRewriter &rewriter, Operation *op,
   if (failed(built))
     return misuse("MLIR cannot tile " + describe(op) + " by these sizes" +
                   (assertion ? ": it asserted `" + *assertion + "`" : ""));
+  // MLIR may have found a static shape for a dynamic result.
+  draft.builder.setInsertionPointAfter(op);
+  for (auto [value, type] : llvm::zip(replacements, op->getResultTypes()))
+    if (value.getType() != type)
+      value = tensor::CastOp::create(draft.builder, op->getLoc(), type, value);
   if (Error error = draft.commit(rewriter, op))
     return error;
   if (Error error = rewriter.replaceOp(op, replacements))

@@ -3,6 +3,7 @@
 All can be asked inside a pattern. Each answer is about the IR as it is at the time of the call.
 """
 
+from ..dialect.traits import has_trait
 from .calls import call_order, callee, callees, callers, lookup_symbol, symbol_uses
 from .dataflow import IntegerRange, SparseForwardAnalysis, integer_range
 from .ops import Effect, constant_value, effects, is_pure, is_speculatable, is_trivially_dead, may_alias
@@ -31,6 +32,7 @@ __all__ = [
     "dominates",
     "effects",
     "forward_slice",
+    "has_trait",
     "integer_range",
     "is_dead_after",
     "is_pure",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from .cache import Cache
 
 _State = TypeVar("_State")
 _ranges = Cache(_lathe.IntegerRanges)
+_running: set[tuple[int, int]] = set()
+"""The analyses that are being solved, each with its thread."""
 
 
 @dataclass(frozen=True)
@@ -88,12 +91,14 @@ class _Solution(Generic[_State]):
     def __init__(self, analysis: SparseForwardAnalysis[_State], scope: _lathe.Scope) -> None:
         self._analysis = analysis
         self._states: list[_State] = []
-        if vars(analysis).setdefault("_solver", self) is not self:
+        running = (id(analysis), threading.get_ident())
+        if running in _running:
             raise self._misuse("asks itself about a value while it runs; use the states that it is given")
+        _running.add(running)
         try:
             self._fixed_point = _lathe.FixedPoint(scope, self)
         finally:
-            del vars(analysis)["_solver"]
+            _running.remove(running)
 
     def lookup(self, value: Value) -> _State | None:
         number = self._fixed_point.lookup(value)

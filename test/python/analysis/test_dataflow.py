@@ -58,6 +58,18 @@ def test_the_range_of_an_unsigned_loop_holds():
     assert analysis.integer_range(returned(module)).umax >= 199
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "%r = affine.for %i = 0 to %n iter_args(%s = %z) -> index { affine.yield %i : index }",
+        "%r = affine.apply affine_map<(i)[s] -> (i floordiv s)>(%n)[%z]",
+    ],
+)
+def test_ranges_that_would_crash_mlir(body):
+    module = function(f"%z = arith.constant 0 : index\n{body}", "%n: index", "index")
+    assert analysis.integer_range(returned(module)).smax == 2**63 - 1
+
+
 def test_asking_does_not_fold():
     module = function("%0 = arith.extsi %a : i8 to i16\n%r = arith.extsi %0 : i16 to i32", "%a: i8")
     before = str(module)

@@ -86,6 +86,13 @@ def test_purity(memory):
     assert analysis.is_speculatable(find(memory, "ask.twice"))
 
 
+def test_traits(memory):
+    ops = list(memory.body.operations[1].entry_block)
+    assert names(op for op in ops if analysis.has_trait(op, lathe.Terminator)) == ["func.return"]
+    constants = [op for op in ops if analysis.has_trait(op, lathe.ConstantLike)]
+    assert names(constants) == ["arith.constant", "ask.seven"]
+
+
 def test_constants(memory):
     assert analysis.constant_value(find(memory, "arith.constant").result).value == 3
     assert analysis.constant_value(find(memory, "ask.seven").result).value == 7
@@ -98,6 +105,17 @@ def test_aliasing(memory):
     new, view = find(memory, "memref.alloc").result, find(memory, "memref.cast").result
     pairs = [(m, n), (new, view), (m, new), (view, n)]
     assert [analysis.may_alias(*pair) for pair in pairs] == [True, True, False, False]
+
+
+def test_aliasing_through_an_op_that_mlir_cannot_follow():
+    module = ir.Module.parse("""func.func @f(%m: memref<i32>, %t: !async.token,
+        %v: !async.value<memref<i32>>) {
+      %u = async.execute [%t, %t] (%v as %inner: !async.value<memref<i32>>) {
+        memref.copy %inner, %m : memref<i32> to memref<i32>
+        async.yield }
+      return }""")
+    assert analysis.may_alias(*find(module, "memref.copy").operands)
+    assert analysis.may_alias(find(module, "async.execute").results[0], blocks(module)[0].arguments[1])
 
 
 DIAMOND = """func.func @f(%c: i1, %a: i32) -> i32 {

@@ -108,6 +108,7 @@ def test_flags(on):
         ("linalg.elementwise_fusion", {"control": True}, "expected a function"),
         ("linalg.elementwise_fusion", {"control": lambda: True}, "must take one"),
         ("math.expand_ops", {"ops": ["math.tanhh"]}, "did you mean 'math.tanh'"),
+        ("math.expand_ops", {"ops": ["math.exp"]}, "no pattern for 'math.exp'"),
         ("math.expand_ops", {"ops": "math.tanh"}, "must be a list"),
     ],
 )
@@ -187,6 +188,11 @@ def test_a_set_does_what_its_pass_does(name, stock):
 def test_ops_picks_from_a_math_set():
     text = rewritten(MATH, lathe.rewrite_patterns("math.polynomial_approximation", ops=[math.TanhOp]))
     assert ("math.sinh" in text, "math.tanh" in text, "math.fma" in text) == (True, False, True)
+
+
+def test_ops_narrows_a_pattern_for_an_interface():
+    text = rewritten(ELEMENTWISE, lathe.rewrite_patterns("linalg.generalize_named_ops", ops=["linalg.abs"]))
+    assert [name in text for name in ("linalg.exp", "linalg.abs", "math.absf")] == [True, False, True]
 
 
 def test_sets_mix_with_python_patterns_in_counts_traces_and_blame():

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from mlir import ir
 from mlir.dialects import arith
@@ -29,7 +30,8 @@ def tile(module, name, sizes, driver=lathe.apply_patterns_greedily, **options):
             tiled = lathe.tile(rewriter, op, sizes(op) if callable(sizes) else sizes, **options)
             made.append(tiled and [op.operation.name for op in tiled.loops + tiled.tiled_ops])
 
-    assert set(codes(driver(module, [tile_once], checks="full", trace=True))) <= {"constants-moved"}
+    report = driver(module, [tile_once], checks="full", trace=True)
+    assert set(codes(report)) <= {"constants-moved", "dead-code"}
     return made[0]
 
 
@@ -109,11 +111,62 @@ def test_a_producer_without_a_destination_is_fused():
     assert "tensor.pad" in names(find(module, "scf.for"))
 
 
+def test_a_dynamic_result_keeps_its_type():
+    module = ir.Module.parse("""func.func @f(%a: tensor<6xf32>, %z: f32) -> tensor<?xf32> {
+      %one = arith.constant 1 : index
+      %p = tensor.pad %a low[%one] high[%one] { ^bb0(%i: index): tensor.yield %z : f32 }
+        : tensor<6xf32> to tensor<?xf32>
+      return %p : tensor<?xf32> }""")
+    tile(module, "tensor.pad", [4], lathe.walk_and_apply_patterns)
+    assert names(module)[-1] == "tensor.cast"
+
+
 def test_an_op_on_buffers():
     module = ir.Module.parse("""func.func @f(%a: memref<8xf32>, %b: memref<8xf32>) {
       linalg.copy ins(%a : memref<8xf32>) outs(%b : memref<8xf32>)  return }""")
     assert tile(module, "linalg.copy", [4], fuse=lambda op: True) == ["scf.for", "linalg.copy"]
     assert names(module).count("linalg.copy") == 1
+
+
+def generic(maps, iterators, operands, body="%y = arith.addi %x, %o : i32"):
+    maps = ", ".join(f"affine_map<{map}>" for map in maps)
+    return f"""linalg.generic {{indexing_maps = [{maps}], iterator_types = {iterators}}} {operands} {{
+      ^bb0(%x: i32, %o: i32): {body}  linalg.yield %y : i32 }} -> !m""".replace("'", '"')
+
+
+@pytest.mark.parametrize(
+    ("consumer", "all_sizes"),
+    [
+        ("linalg.matmul ins(%p, %a : !m, !m) outs(%q : !m) -> !m", [[3, 2], [0, 3, 2], [9, 1, 4]]),
+        ("linalg.mul ins(%q, %p : !m, !m) outs(%q : !m) -> !m", [[2, 3]]),
+        (generic(["(i) -> (i, i)", "(i) -> (i, i)"], ["parallel"], "ins(%p : !m) outs(%q : !m)"), [[2]]),
+        (
+            generic(
+                ["(i, j) -> (2 * i + 3, j)", "(i, j) -> (i, j)"],
+                ["parallel", "parallel"],
+                "ins(%w : tensor<17x7xi32>) outs(%q : !m)",
+            ),
+            [[3, 2]],
+        ),
+    ],
+    ids=["matmul", "start is also input", "diagonal", "strided"],
+)
+def test_tiling_and_fusion_keep_the_results(consumer, all_sizes):
+    source = f"""!m = tensor<7x7xi32>
+    func.func @f(%a: !m, %z: i32) -> !m {{
+      %e = tensor.empty() : !m
+      %p = linalg.transpose ins(%a : !m) outs(%e : !m) permutation = [1, 0]
+      %q = linalg.add ins(%a, %p : !m, !m) outs(%e : !m) -> !m
+      %w = tensor.pad %p low[4, 0] high[6, 0] {{ ^bb0(%i: index, %j: index): tensor.yield %z : i32 }}
+        : !m to tensor<17x7xi32>
+      %r = {consumer}
+      return %r : !m }}"""
+    matrix = np.arange(49, dtype=np.int32).reshape(7, 7) ** 2
+    expected = lathe.jit(ir.Module.parse(source)).call("f", matrix, 5)
+    for sizes in all_sizes:
+        module = ir.Module.parse(source)
+        tile(module, consumer.split()[0], sizes, fuse=lambda op: True)
+        assert lathe.jit(module).call("f", matrix, 5).tolist() == expected.tolist()
 
 
 ODD = """!t = tensor<8xf32>
