@@ -11,12 +11,20 @@ from .wording import explain_event
 
 _MOST_LISTED = 20
 _ITS_OWN = "this is a fault of the pass: lathe-reduce makes a small case to report"
+_OPTIONS = {
+    "max_iterations": "the pass's option max-iterations",
+    "max_num_rewrites": "the pass's option max-num-rewrites",
+    "region_simplification_level": "the pass's option region-simplify=normal",
+    "trace=True": "--trace-html",
+}
 
 
 def in_pass(finding: Finding, name: str) -> Finding:
     """Adapts a finding of one of our drivers to a reader who has only a pipeline."""
     advice = finding.help
-    if "GreedyConfig" in advice:
+    if options := [option for setting, option in _OPTIONS.items() if setting in advice]:
+        advice += f" (for lathe-opt: {', '.join(options)})"
+    elif "GreedyConfig" in advice:
         advice += " (in a Python pass that calls lathe.canonicalize)"
     return replace(finding, notes=(*finding.notes, f"this was in pass '{name}'"), help=advice)
 

@@ -86,7 +86,11 @@ def explain_invalid_ir(before: ir.Module | None, after: ir.Operation | None, pip
         culprit.after.operation.verify()
     except ir.MLIRError as error:  # type: ignore[attr-defined]
         at = Op(culprit.op, culprit.location)
-        notes = [error.error_diagnostics[0].message, *culprit.changes]
+        notes = [
+            error.error_diagnostics[0].message,
+            *(f"it may have been {each}" for each in culprit.suspects),
+        ]
+        notes += culprit.changes
         emit_finding(
             invalid_ir(culprit.actor, culprit.pattern, at, notes, bool(culprit.source)), after.location
         )

@@ -15,7 +15,7 @@ from mlir import ir
 from .. import _lathe
 from ..errors import RewriteError
 from ..explain.events import Op
-from ..tools.actions import ActionListener, listening, on_diagnostics
+from ..tools.actions import ActionListener, listening, on_diagnostics, verifies
 from ..tools.pipelines import Transform, as_transform
 from .bisect_listeners import Cause, Cutter, Enough, Sample, Sampler, Turn
 
@@ -91,7 +91,8 @@ class Steps:
         module = _lathe.copy_module(self._module)
         cutter = Cutter(module, turn.number)
         self._run_again(module, cutter)
-        return cutter.result
+        # Invalid IR may be the fault of the cut, and of no step.
+        return cutter.result if cutter.result is not None and verifies(cutter.result) else None
 
     def _run_again(self, module: ir.Module, listener: ActionListener) -> ir.Module:
         """The first run has said all that there is to say, and one that is cut short may fail in any way."""

@@ -309,3 +309,12 @@ def test_what_the_transform_raises_is_not_lost():
         lathe.bisect(
             function(TILED), lambda m: lathe.apply_full_conversion(m, without("arith.addi"), []), has("plan")
         )
+
+
+def test_a_conversion_that_was_cut_short_is_not_blamed_for_invalid_ir():
+    def transform(module):
+        PassManager.parse("builtin.module(convert-to-llvm)").run(module.operation)
+        find(module, "llvm.return").erase()
+
+    culprit = lathe.bisect(many(20, None), transform, lambda module: module.operation.verify())
+    assert culprit.actor == "code outside any pass or driver"
