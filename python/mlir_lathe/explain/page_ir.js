@@ -55,6 +55,8 @@ function foldUnchanged(lines, wanted) {
 }
 
 const CHUNK_LINES = 40;
+/** Two characters, in pixels. */
+const INDENT_WIDTH = 15;
 
 const plainText = (line) =>
   line.gap ? `⋯ ${plural(line.gap.length, "unchanged line")}` : "  ".repeat(line.depth) + line.text;
@@ -85,6 +87,9 @@ class IrPane {
     const margin = Math.min(CONTEXT, Math.floor(this.view.clientHeight / ROW_HEIGHT / 3));
     scrollToRows(this.view, Math.max(0, this.cursor - margin), this.cursor + margin);
     this.draw();
+    // The indentation of an op in deep regions may fill a narrow pane.
+    const indentation = (this.lines[this.cursor]?.depth ?? 0) * INDENT_WIDTH;
+    this.view.scrollLeft = Math.max(0, indentation - this.view.clientWidth / 5);
   }
 
   fill(lines) {

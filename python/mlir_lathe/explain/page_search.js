@@ -2,15 +2,12 @@
 
 const RESULT_HEIGHT = 44;
 
-/** A change or a decline in words, such as "erased in step 3 by fold". */
+/** A change in words, such as "erased in step 3 by fold". */
 const changeInWords = (run, { step, action }) => `${action} in step ${step} by ${run.actor(run.trace.steps[step])}`;
 
 function withoutChange({ trace }) {
   return trace.cut.steps || trace.cut.input ? "no change before the trace was cut off" : "not changed";
 }
-
-/** The location without its folders, and what the file calls the results there. */
-const shortPlace = (op) => [op.location.replace(/.*\//, ""), op.sourceNames].filter(Boolean).join(" ");
 
 class SearchView {
   /** `go` gets the run and the op of a result. */
@@ -22,6 +19,8 @@ class SearchView {
   search(query) {
     this.query = query.trim();
     this.results = this.query ? this.runs.flatMap((run) => run.find(query).map((op) => ({ run, op }))) : [];
+    // In a pipeline, most runs leave a given op alone.
+    this.results.sort((a, b) => !a.op.changes.length - !b.op.changes.length);
     this.result = undefined;
     byId("results-tab").textContent = `${plural(this.results.length, "op")} found`;
     byId("no-results").hidden = this.results.length > 0;
@@ -32,15 +31,17 @@ class SearchView {
 
   draw(result) {
     const { run, op } = result, last = op.changes.at(-1);
-    const about = [this.runs.length > 1 && `${run.index + 1}. ${run.label}`, shortPlace(op)].filter(Boolean);
+    const inRun = this.runs.length > 1 && `run ${run.index + 1}, ${run.trace.pass ?? run.label}`;
+    const about = [inRun, op.function && `@${op.function}`].filter(Boolean);
+    const place = [op.sourceNames, op.location && `line ${op.location.split(":").at(-2)}`].filter(Boolean).join(", ");
     const fate = last ? span(last.action, changeInWords(run, last)) : withoutChange(run);
     const row = element(
       "div",
       "row result",
-      element("div", "code", ...highlight(op.text)),
+      element("div", "first", span("code", ...highlight(op.text)), span("faint", place)),
       element("div", "faint", fate, ...about.map((part) => ` · ${part}`)),
     );
-    row.title = [...row.children].map((line) => line.textContent).join("\n");
+    row.title = [op.text, row.lastChild.textContent, op.location].join("\n");
     return selectable(row, "option", result === this.result, () => this.select(result));
   }
 
@@ -67,7 +68,8 @@ function showHistory(run, node, { go, search }) {
   byId("history-title").replaceChildren(
     element("b", "", `History of ${node.name ?? node.text.split(/[(:]/)[0]}`),
     ...(node.function ? ["in", link(`@${node.function}`, `@${quoted(node.function)}`)] : []),
-    ...(file ? ["at", link(shortPlace(node), quoted(file) + node.location.slice(file.length))] : []),
+    ...(file ? ["at", link(node.location.replace(/.*\//, ""), quoted(file) + node.location.slice(file.length))] : []),
+    ...(node.sourceNames ? [span("faint", `(${node.sourceNames} in that file)`)] : []),
   );
 
   const entries = [

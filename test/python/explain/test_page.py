@@ -278,7 +278,8 @@ def test_the_page_finds_what_python_finds(show, tmp_path):
     page = show(trace.to_html())
     for query in QUERIES:
         page.fill("#search", query)
-        assert texts(page, "#results .code") == [op.text for op in trace.find(query)]
+        changed_first = sorted(trace.find(query), key=lambda op: not op.changes)
+        assert texts(page, "#results .code") == [op.text for op in changed_first]
 
 
 def test_a_click_on_a_line_lists_its_steps_and_leads_to_them(show):
