@@ -1,9 +1,11 @@
 """Compares lathe-reduce with mlir-reduce on a folder of MLIR files, and reduces a very large module.
 
-Each file keeps one op, chosen by seed. Both tools get the same command line and the same test script.
+Each file keeps one op, chosen by seed. Both tools get the same command line and the same test script. Time is
+the CPU time of a tool and all that it starts.
 """
 
 import argparse
+import compileall
 import random
 import re
 import resource
@@ -18,9 +20,9 @@ from typing import NamedTuple
 
 from mlir import ir
 
+import _lathe_opt
 import mlir_lathe as lathe
 
-LATHE_REDUCE = [sys.executable, "-m", "mlir_lathe.tools.reduce"]
 SECONDS_PER_RUN = 120
 
 # Notes the run, then exits non-zero if the candidate names the op.
@@ -39,7 +41,7 @@ class Run(NamedTuple):
     failure: str = ""
 
     def cells(self) -> str:
-        return f"{self.failure or self.ops} | {self.test_runs} | {self.seconds:.1f}"
+        return f"{self.failure or self.ops} | {self.test_runs} | {self.seconds:.2f}"
 
 
 def op_names(module: ir.Module) -> list[str]:
@@ -73,21 +75,26 @@ def cases(corpus: Path, seed: int) -> Iterator[tuple[Path, str, int]]:
             yield file, chance.choice([name for name in names if name in printed]), len(names)
 
 
-def run_tool(tool: list[str], file: Path, name: str, ops: int) -> Run:
+def time_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def run_tool(tool: str, file: Path, name: str, ops: int) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         script, log, result = (Path(folder, part) for part in ("test.sh", "log", "result.mlir"))
         script.write_text(TEST_SCRIPT)
         script.chmod(0o755)
         log.touch()
         flag = f"-reduction-tree=traversal-mode=0 test={script} test-arg={log},{name}"
-        start = time.perf_counter()
+        start = time_of_children()
         try:
-            command = [*tool, str(file), flag, "-o", str(result)]
+            command = [tool, str(file), flag, "-o", str(result)]
             status = subprocess.run(command, capture_output=True, timeout=SECONDS_PER_RUN).returncode
             failure = "" if status == 0 else "crash" if status < 0 else "error"
         except subprocess.TimeoutExpired:
             failure = "timeout"
-        seconds = time.perf_counter() - start
+        seconds = time_of_children() - start
         if not failure:
             try:
                 module = ir.Module.parseFile(str(result), ir.Context())
@@ -98,17 +105,19 @@ def run_tool(tool: list[str], file: Path, name: str, ops: int) -> Run:
         return Run(ops if failure else len(op_names(module)), len(log.read_text()), seconds, failure)
 
 
-def compare(corpus: Path, peer: str, count: int, seed: int) -> None:
+def compare(corpus: Path, tool: str, peer: str, count: int, seed: int) -> None:
+    for package in lathe, _lathe_opt:  # As pip does, except for an editable install.
+        compileall.compile_dir(package.__path__[0], quiet=1)
     print("| File | Op kept | Ops | lathe-reduce: ops | runs | s | mlir-reduce: ops | runs | s |")
     print("|---|---|--:|--:|--:|--:|--:|--:|--:|")
     pairs = []
     for file, name, ops in cases(corpus, seed):
         if len(pairs) == count:
             break
-        theirs = run_tool([peer], file, name, ops)
+        theirs = run_tool(peer, file, name, ops)
         if not theirs.test_runs:  # It cannot read the file, so there is nothing to compare.
             continue
-        ours = run_tool(LATHE_REDUCE, file, name, ops)
+        ours = run_tool(tool, file, name, ops)
         pairs.append((ours, theirs))
         print(
             f"| {file.relative_to(corpus)} | {name} | {ops} | {ours.cells()} | {theirs.cells()} |", flush=True
@@ -153,6 +162,7 @@ def reduce_large(ops: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, nargs="?", help="without it, only the large module is reduced")
+    parser.add_argument("--tool", default=str(Path(sys.executable).with_name("lathe-reduce")))
     parser.add_argument("--peer", default="mlir-reduce-22")
     parser.add_argument("--files", type=int, default=30)
     parser.add_argument("--seed", type=int, default=0)
@@ -161,7 +171,7 @@ def main() -> None:
     if options.large_ops:
         reduce_large(options.large_ops)
     if options.corpus:
-        compare(options.corpus, options.peer, options.files, options.seed)
+        compare(options.corpus, options.tool, options.peer, options.files, options.seed)
 
 
 if __name__ == "__main__":

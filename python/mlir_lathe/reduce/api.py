@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, nullcontext
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from mlir import ir
@@ -36,6 +36,7 @@ def reduce(
     allow_invalid: bool = False,
     executor: "Executor | None" = None,
     jobs: int | None = None,
+    timeout: float | None = None,
     output: str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> ReduceResult:
@@ -50,6 +51,8 @@ def reduce(
         executor: Runs the tests.
         jobs: How many tests run at once: by default one, or with an executor one for each CPU.
             Without an executor they run in threads. The result does not depend on it.
+        timeout: Seconds after which a run of the test is ended, and its candidate is not interesting.
+            A predicate then runs in a forked process, so what it changes is lost.
         output: A file that always holds the best result so far.
         progress: Show a status line if standard error is a terminal.
 
@@ -58,12 +61,14 @@ def reduce(
             true of an empty module.
     """
     # Most programs never reduce, and the search is slow to import.
+    from ..isolation import single_threaded
+    from .command import CommandTest, check_timeout
     from .editing import clone_module
     from .judge import Judge
     from .monitor import Monitor
-    from .plan import full_plan
     from .sandbox import Printer, count_ops
     from .search import Search
+    from .user_steps import full_plan
 
     root = module.operation if isinstance(module, ir.Module | ir.Operation | ir.OpView) else None
     if root is None or root.name != "builtin.module":
@@ -77,11 +82,19 @@ def reduce(
         jobs = 1 if executor is None else os.cpu_count() or 1
     if not isinstance(jobs, int) or jobs < 1:
         raise UsageError(f"jobs must be 1 or more, not {jobs!r}")
+    if timeout is not None:
+        check_timeout(timeout)
+        if isinstance(test, CommandTest):
+            test, timeout = replace(test, timeout=timeout), None
 
     start = clone_module(root)
     pipelines = [passes] if isinstance(passes, str) else passes
     plan = full_plan(PatternSet(patterns), pipelines, root.context)
-    with closing(Monitor(output, progress)) as monitor, closing(Judge(test, executor, jobs)) as judge:
+    with (
+        nullcontext() if timeout is None else single_threaded(root.context),
+        closing(Monitor(output, progress)) as monitor,
+        closing(Judge(test, executor, jobs, timeout)) as judge,
+    ):
         search = Search(start, plan, judge, Printer(allow_invalid), monitor.observe)
         best = search.run()
     return ReduceResult(search.module, count_ops(start), best.ops, judge.runs)

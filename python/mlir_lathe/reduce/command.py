@@ -4,6 +4,7 @@ import contextlib
 import errno
 import math
 import os
+import select
 import shlex
 import shutil
 import signal
@@ -12,6 +13,7 @@ import tempfile
 import threading
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from numbers import Real
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,9 +25,24 @@ DEFAULT_TIMEOUT = 60.0
 
 _CRASHES = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV, signal.SIGTRAP)
 _QUOTED_LINES = 10
+_KEPT_BYTES = 64 << 10
+# No pipe holds more.
+_READ_BYTES = 1 << 20
+_POLL_MILLISECONDS = 20
 
 # Ends a process group when its input closes, which happens even if this process is killed.
 _WATCHDOG = 'read _; kill -s KILL -- "-$0"'
+
+
+def check_timeout(seconds: object) -> None:
+    if not isinstance(seconds, Real) or not 0 < float(seconds) < math.inf:
+        raise UsageError(f"the time limit must be a positive number of seconds, not {seconds!r}")
+
+
+def guard_group(group: int) -> subprocess.Popen[bytes]:
+    """Starts a process that kills a process group once this process has ended."""
+    command = ["/bin/sh", "-c", _WATCHDOG, str(group)]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True)
 
 
 class Verdict(NamedTuple):
@@ -82,8 +99,7 @@ class CommandTest:
     def __post_init__(self) -> None:
         if isinstance(self.command, str | os.PathLike) or not self.command:
             raise UsageError(f"a test command is a list of a program and its arguments, not {self.command!r}")
-        if not 0 < self.timeout < math.inf:
-            raise UsageError(f"the time limit must be a positive number of seconds, not {self.timeout}")
+        check_timeout(self.timeout)
         if self.prints == "":
             raise UsageError("the text to look for is empty")
 
@@ -91,25 +107,49 @@ class CommandTest:
         return run_command(self, str(module), Cancellation()).interesting
 
 
+class _Output:
+    """What is kept of all that a program prints: its end, and whether `wanted` was anywhere in it."""
+
+    def __init__(self, wanted: str | None) -> None:
+        self._wanted = os.fsencode(wanted or "")
+        self._end = b""
+        self.has_wanted = wanted is None
+
+    def read(self, pipe: int) -> bool:
+        """Takes what has come, without waiting. Returns whether more can come."""
+        try:
+            data = os.read(pipe, _READ_BYTES)
+        except BlockingIOError:
+            return True
+        recent = self._end + data
+        self.has_wanted = self.has_wanted or self._wanted in recent
+        self._end = recent[-max(_KEPT_BYTES, len(self._wanted)) :]
+        return bool(data)
+
+    def quote(self) -> str:
+        lines = self._end.decode(errors="replace").splitlines()[-_QUOTED_LINES:]
+        return "".join(f"\n  | {line[:200]}" for line in lines)
+
+
 def run_command(test: CommandTest, text: str, cancellation: Cancellation) -> Verdict:
+    output = _Output(test.prints)
     with tempfile.TemporaryDirectory(prefix="lathe-reduce-") as folder:
-        candidate, log = Path(folder, "candidate.mlir"), Path(folder, "output")
+        candidate = Path(folder, "candidate.mlir")
         candidate.write_text(text, encoding="utf-8")
         words = [os.fspath(word) for word in test.command]
         arguments = words if "{}" in words else [*words, "{}"]
         arguments = [str(candidate) if word == "{}" else word for word in arguments]
-        status = _run(arguments, log, test.timeout, cancellation)
-        output = log.read_text(encoding="utf-8", errors="replace")
+        status = _run(arguments, output, test.timeout, cancellation)
 
     name = f"`{shlex.join(words)}`"
     if status is None:
         return Verdict(False, f"{name} did not finish in {test.timeout:g} s", "raise its time limit")
     ending = f"exited with status {status}" if status >= 0 else f"died of '{signal.strsignal(-status)}'"
-    quoted = "".join(f"\n  | {line[:200]}" for line in output.splitlines()[-_QUOTED_LINES:])
+    quoted = output.quote()
     # A shell reports a signal as 128 plus its number.
     if test.crashes and -status not in _CRASHES and status - 128 not in _CRASHES:
         return Verdict(False, f"{name} {ending}, which is not a crash{quoted}")
-    if test.prints is not None and test.prints not in output:
+    if not output.has_wanted:
         return Verdict(False, f"{name} {ending} and did not print {test.prints!r}{quoted}")
     if not test.fails and (test.crashes or test.prints is not None):
         return Verdict(True, f"{name} {ending}{quoted}")
@@ -121,48 +161,68 @@ def run_command(test: CommandTest, text: str, cancellation: Cancellation) -> Ver
     )
 
 
-def _run(arguments: list[str], log: Path, timeout: float, cancellation: Cancellation) -> int | None:
+def _run(arguments: list[str], output: _Output, timeout: float, cancellation: Cancellation) -> int | None:
     """Returns the exit status, or None if time ran out. Nothing that the program started is left."""
-    # A file, because a child in the background would hold a pipe open.
-    with log.open("wb") as output:
-        try:
-            process = subprocess.Popen(
-                arguments, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
-            )
-        except OSError as error:
-            raise UsageError(f"cannot run the test '{arguments[0]}': {_why(arguments[0], error)}") from None
+    try:
+        process = subprocess.Popen(
+            arguments,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise UsageError(f"cannot run the test '{arguments[0]}': {_why(arguments[0], error)}") from None
+    assert process.stdout
 
     deadline = Cancellation()
     timer = threading.Timer(timeout, deadline.request)
     with contextlib.ExitStack() as cleanup:
+        cleanup.enter_context(process.stdout)
         cleanup.callback(process.wait)
         cleanup.callback(_kill_session, process.pid)
-        watchdog = ["/bin/sh", "-c", _WATCHDOG, str(process.pid)]
-        guard = subprocess.Popen(watchdog, stdin=subprocess.PIPE, start_new_session=True)
-        cleanup.enter_context(guard)
+        guard = cleanup.enter_context(guard_group(process.pid))
         cleanup.callback(guard.kill)
         for ender in cancellation, deadline:
             cleanup.callback(ender.aim_at, None)
             ender.aim_at(process.pid)
         cleanup.callback(timer.cancel)
         timer.start()
-        # Until it is reaped, no other process can get its id, so the session is safe to kill.
-        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        _read_until_exit(process.pid, process.stdout.fileno(), output)
     return None if deadline.requested else process.returncode
+
+
+def _read_until_exit(pid: int, pipe: int, output: _Output) -> None:
+    """Does not wait for the end of the pipe, which a child in the background may hold open."""
+    # Until it is reaped, no other process can get its id, so its session stays safe to kill.
+    unreaped = os.WEXITED | os.WNOWAIT
+    os.set_blocking(pipe, False)
+    poller = select.poll()
+    poller.register(pipe, select.POLLIN)
+    while not os.waitid(os.P_PID, pid, unreaped | os.WNOHANG):
+        if poller.poll(_POLL_MILLISECONDS) and not output.read(pipe):
+            os.waitid(os.P_PID, pid, unreaped)
+    output.read(pipe)
 
 
 def _kill_session(session: int) -> None:
     """Kills the whole session, because programs such as `timeout` leave the process group."""
     killed: set[int] = set()
-    while True:
-        before = len(killed)
-        for pid in {int(name) for name in os.listdir("/proc") if name.isdigit()} - killed:
+    found = {session}  # Its leader. As a rule there is no other, and one look is enough.
+    while found:
+        for pid in found:
             with contextlib.suppress(ProcessLookupError, PermissionError):
-                if os.getsid(pid) == session:
-                    os.kill(pid, signal.SIGKILL)
-                    killed.add(pid)
-        if len(killed) == before:
-            return
+                os.kill(pid, signal.SIGKILL)
+        killed |= found
+        pids = map(int, filter(str.isdigit, os.listdir("/proc")))
+        found = {pid for pid in pids if _session_of(pid) == session} - killed
+
+
+def _session_of(pid: int) -> int | None:
+    try:
+        return os.getsid(pid)
+    except (ProcessLookupError, PermissionError):
+        return None
 
 
 def _why(program: str, error: OSError) -> str:

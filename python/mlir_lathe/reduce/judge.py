@@ -1,17 +1,23 @@
 """Runs the test, here or on an executor, once for each distinct candidate."""
 
+from __future__ import annotations
+
 import hashlib
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from mlir import ir
 
 from .. import _lathe
-from ..dialect.dialect import Dialect
-from .command import Cancellation, CommandTest, Verdict, run_command
+from ..isolation import Died, call_isolated
+from .command import Cancellation, CommandTest, Verdict, guard_group, run_command
 from .parse import parse_unverified
+
+if TYPE_CHECKING:
+    from ..dialect.dialect import Dialect
 
 Test = Callable[[ir.Module], object]
 
@@ -22,10 +28,13 @@ class Run(NamedTuple):
 
 
 class Judge:
-    def __init__(self, test: Test, executor: Executor | None = None, jobs: int = 1) -> None:
+    def __init__(
+        self, test: Test, executor: Executor | None = None, jobs: int = 1, timeout: float | None = None
+    ) -> None:
+        """`timeout` limits a predicate. Without an executor, its context must then have no threads."""
         self.jobs = jobs
         self.runs = 0
-        self._test = test
+        self._test, self._timeout = test, timeout
         self._own_executor = ThreadPoolExecutor(jobs) if executor is None and jobs > 1 else None
         self._executor = executor or self._own_executor
         self._cache: dict[bytes, Run] = {}
@@ -63,10 +72,17 @@ class Judge:
         elif self._executor is None:
             task = partial(_call, self._test, build())
         else:
+            from ..dialect.dialect import Dialect  # `lathe-reduce` starts faster without it.
+
             module = build()
             source = str(module.operation.get_asm(enable_debug_info=True, print_generic_op_form=True))
-            settings = (module.context.allow_unregistered_dialects, list(_python_dialects(module.context)))
+            settings = (
+                module.context.allow_unregistered_dialects,
+                list(_python_dialects(module.context, Dialect)),
+            )
             task = partial(_call_in_new_context, self._test, source, *settings)
+        if self._timeout is not None and not isinstance(self._test, CommandTest):
+            task = partial(_call_limited, task, self._timeout)
 
         self.runs += 1
         if self._executor is None:
@@ -84,6 +100,21 @@ def _call(predicate: Test, module: ir.Module) -> Verdict:
     return Verdict(bool(answer), f"the test returned {answer!r:.200}")
 
 
+def _call_limited(task: Callable[[], Verdict], seconds: float) -> Verdict:
+    """Only a process can be stopped while it is in MLIR's code."""
+    guards = []
+
+    def in_child() -> Verdict:
+        os.setsid()
+        guards.append(guard_group(os.getpid()))  # For the programs that the predicate starts.
+        return task()
+
+    try:
+        return call_isolated(in_child, seconds=seconds, quiet=False)
+    except Died as death:
+        return Verdict(False, f"the test {death}", "raise its time limit" if death.timed_out else "")
+
+
 def _call_in_new_context(
     predicate: Test, source: str, allow_unregistered: bool, dialects: list[type[Dialect]]
 ) -> Verdict:
@@ -95,7 +126,7 @@ def _call_in_new_context(
     return _call(predicate, parse_unverified(source, context=context))
 
 
-def _python_dialects(context: ir.Context, base: type[Dialect] = Dialect) -> Iterator[type[Dialect]]:
+def _python_dialects(context: ir.Context, base: type[Dialect]) -> Iterator[type[Dialect]]:
     for dialect in base.__subclasses__():
         if _lathe.loaded_dialect(context, getattr(dialect, "DIALECT_NAMESPACE", "")) is dialect:
             yield dialect

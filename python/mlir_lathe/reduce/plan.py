@@ -2,10 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from mlir import ir
-
-from ..rewrite.pattern_set import PatternSet
-from . import block_steps, detail_steps, op_steps, user_steps
+from . import block_steps, detail_steps, op_steps
 from .rewiring import Prefer
 from .step import Step
 
@@ -13,10 +10,10 @@ Plan = Sequence[Sequence[Step]]
 """Tiers of steps. A tier is reached only when those before it have nothing left to give."""
 
 
-def full_plan(patterns: PatternSet, pipelines: Iterable[str], context: ir.Context) -> Plan:
+def make_plan(own_coarse: Iterable[Step] = (), own_medium: Iterable[Step] = ()) -> Plan:
+    """The user's own steps come first in their tiers."""
     coarse = [
-        *(user_steps.run_pipeline(pipeline, context) for pipeline in pipelines),
-        user_steps.apply_each(patterns),
+        *own_coarse,
         op_steps.DROP_SYMBOLS,
         op_steps.drop_ops(Prefer.EXISTING_VALUES),
         block_steps.FLATTEN_REGIONS,
@@ -24,7 +21,7 @@ def full_plan(patterns: PatternSet, pipelines: Iterable[str], context: ir.Contex
         op_steps.LIFT_OPS,
     ]
     medium = [
-        *([user_steps.apply_to_ops(patterns)] if len(patterns) else []),
+        *own_medium,
         op_steps.drop_ops(Prefer.ARGUMENTS),
         op_steps.drop_ops(Prefer.CONSTANTS),
         block_steps.CUT_BRANCHES,

@@ -1,17 +1,13 @@
-"""Tries every edit in a process of its own, because ill-formed IR can abort a verifier, printer or pass.
+"""Tries every edit in another process, because ill-formed IR can abort a verifier, printer or pass.
 
 One server is forked when a reduction begins, so it has the caller's context, dialects and patterns, and
-none of its threads. It keeps its own copy of the best module and forks again for each edit.
+none of its threads. It forks a worker, which tries one edit after another, and a new one when that has died.
 """
 
 import contextlib
-import faulthandler
-import importlib
 import os
-import resource
 import signal
-import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
@@ -20,6 +16,7 @@ from typing import NamedTuple
 from mlir import ir
 
 from ..errors import UsageError
+from ..isolation import fork, single_threaded
 from .editing import nested_ops
 from .parse import parse_unverified
 from .step import Step, StepFailed
@@ -105,11 +102,18 @@ class Sandbox:
     """The caller's end of the server. Its copy of the module changes only through `commit`."""
 
     def __init__(self, module: ir.Module, steps: Sequence[Step], printer: Printer) -> None:
-        self._module, self._steps, self._printer = module, steps, printer
-        self._seconds = EDIT_SECONDS + count_ops(module) // 1000
+        self._printer = printer
+        self._idle = True
+        workbench = _Workbench(module, steps, printer)
         self._connection, theirs = Pipe()
-        with _single_threaded(module.context):
-            self._server = _fork(lambda: self._serve(theirs))
+
+        def serve() -> None:
+            self._connection.close()
+            os.setpgid(0, 0)
+            _Server(workbench).serve(theirs)
+
+        with single_threaded(module.context):
+            self._server = fork(serve)
         theirs.close()
 
     def attempt(self, edit: Edit | None, *, may_be_generic: bool) -> Outcome:
@@ -121,8 +125,10 @@ class Sandbox:
 
     def _ask(self, request: _Attempt) -> Outcome:
         try:
+            self._idle = False
             self._connection.send(request)
             outcome: Outcome = self._connection.recv()
+            self._idle = True
         except (EOFError, ConnectionError):
             raise UsageError(
                 "the process that checks candidates has ended: it was killed, or a pass or pattern "
@@ -135,83 +141,113 @@ class Sandbox:
             self._connection.send(edit)
 
     def close(self) -> None:
-        self._connection.close()
-        # The server may not have made its group yet, and then has no child either.
-        for kill in os.kill, os.killpg:
-            with contextlib.suppress(ProcessLookupError):
-                kill(self._server, signal.SIGKILL)
-        os.waitpid(self._server, 0)
+        try:
+            if self._idle:  # Then it can reap its worker, and leave no orphan.
+                with contextlib.suppress(ConnectionError):
+                    self._connection.send(None)
+                os.waitid(os.P_PID, self._server, os.WEXITED | os.WNOWAIT)
+        finally:
+            self._connection.close()
+            # The server may not have made its group yet, and then has no child either.
+            for kill in os.kill, os.killpg:
+                with contextlib.suppress(ProcessLookupError):
+                    kill(self._server, signal.SIGKILL)
+            os.waitpid(self._server, 0)
 
-    def _serve(self, connection: Connection) -> None:
-        self._connection.close()
-        os.setpgid(0, 0)
-        # Upstream imports these when a step first makes one of their ops. Once is enough.
-        for dialect in "arith", "builtin", "cf":
-            importlib.import_module(f"mlir.dialects.{dialect}")
+
+class _Workbench:
+    """The best module, and the last candidate that was made of it."""
+
+    def __init__(self, module: ir.Module, steps: Sequence[Step], printer: Printer) -> None:
+        self._module, self._steps, self._printer = module, steps, printer
+        self._seconds = EDIT_SECONDS + count_ops(module) // 1000
+        self._candidate: dict[Edit, ir.Module] = {}
+
+    def commit(self, edit: Edit) -> None:
+        self._module = self._candidate[edit] if edit in self._candidate else self._run(edit)
+        self._candidate = {}
+
+    def serve(self, connection: Connection) -> None:
         while True:
             request = connection.recv()
+            signal.alarm(self._seconds)
             if isinstance(request, Edit):
-                self._run(request)
+                self.commit(request)
             else:
-                connection.send(self._attempt_in_child(request))
-
-    def _attempt_in_child(self, request: _Attempt) -> Outcome:
-        reader, writer = Pipe(duplex=False)
-        with reader:
-            with writer:
-                child = _fork(lambda: writer.send(self._attempt(*request)))
-            try:
-                outcome: Outcome = reader.recv()
-            except (EOFError, OSError):
-                outcome = Unfit("MLIR crashed or hung while it verified, printed or parsed the module")
-        os.waitpid(child, 0)
-        return outcome
+                connection.send(self._attempt(*request))
+            signal.alarm(0)
 
     def _attempt(self, edit: Edit | None, generic: bool) -> Outcome:
-        signal.alarm(self._seconds)
+        if edit is None:
+            return self._printer.print(self._module, generic)
+        self._candidate = {}
         try:
-            if edit is not None:
-                self._run(edit)
+            self._candidate[edit] = self._run(edit)
         except StepFailed:
             return Unfit("the step failed")
         except Exception:
             return Raised()
-        return self._printer.print(self._module, generic)
+        return self._printer.print(self._candidate[edit], generic)
 
-    def _run(self, edit: Edit) -> None:
-        self._module = self._steps[edit.step].run(self._module, edit.start, edit.stop)
-
-
-def _fork(work: Callable[[], object]) -> int:
-    """Runs `work` in a child that makes no noise, not even if it crashes. Returns the child's id."""
-    if child := os.fork():
-        return child
-    status = 1
-    try:
-        faulthandler.disable()
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        for number in signal.SIGABRT, signal.SIGALRM, signal.SIGILL, signal.SIGSEGV, signal.SIGTERM:
-            signal.signal(number, signal.SIG_DFL)
-        with open(os.devnull, "w") as sys.stdout:
-            sys.stderr = sys.stdout
-            for descriptor in 1, 2:
-                os.dup2(sys.stdout.fileno(), descriptor)
-            work()
-        status = 0
-    finally:
-        os._exit(status)
+    def _run(self, edit: Edit) -> ir.Module:
+        return self._steps[edit.step].run(self._module, edit.start, edit.stop)
 
 
-@contextlib.contextmanager
-def _single_threaded(context: ir.Context) -> Iterator[None]:
-    """Stops the context's threads, for a child would wait for them for ever."""
-    # MLIR aborts if the setting is touched while a pass runs, and has no way to ask whether one does.
-    _, status = os.waitpid(_fork(lambda: context.enable_multithreading(True)), 0)
-    if status:
-        raise UsageError("cannot reduce while a pass runs in the same context; call reduce after the pass")
-    was_threaded = context.get_num_threads() > 1
-    context.enable_multithreading(False)
-    try:
-        yield
-    finally:
-        context.enable_multithreading(was_threaded)
+class _Server:
+    """Passes requests on to a worker. Its own workbench only catches up when a new worker needs it."""
+
+    def __init__(self, workbench: _Workbench) -> None:
+        self._workbench = workbench
+        self._commits: list[Edit] = []
+        self._worker: tuple[int, Connection] | None = None
+
+    def serve(self, caller: Connection) -> None:
+        try:
+            while (request := caller.recv()) is not None:
+                if isinstance(request, Edit):
+                    self._commit(request)
+                else:
+                    caller.send(self._attempt(request, caller))
+        finally:
+            self._end_worker()
+
+    def _commit(self, edit: Edit) -> None:
+        self._commits.append(edit)
+        if self._worker is not None:
+            with contextlib.suppress(ConnectionError):
+                self._worker[1].send(edit)
+
+    def _attempt(self, request: _Attempt, caller: Connection) -> Outcome:
+        is_fresh = self._worker is None
+        _, worker = self._worker = self._worker or self._start_worker(caller)
+        try:
+            worker.send(request)
+            outcome: Outcome = worker.recv()
+        except (EOFError, OSError):
+            has_hung = self._end_worker() == -signal.SIGALRM
+            if is_fresh or has_hung:
+                return Unfit("MLIR crashed or hung while it verified, printed or parsed the module")
+            return self._attempt(request, caller)  # An earlier edit may have done the harm.
+        return outcome
+
+    def _start_worker(self, caller: Connection) -> tuple[int, Connection]:
+        for edit in self._commits:
+            self._workbench.commit(edit)
+        self._commits.clear()
+        ours, theirs = Pipe()
+
+        def work() -> None:
+            caller.close()
+            ours.close()
+            self._workbench.serve(theirs)
+
+        with theirs:
+            return fork(work), ours
+
+    def _end_worker(self) -> int | None:
+        if self._worker is None:
+            return None
+        (pid, connection), self._worker = self._worker, None
+        connection.close()
+        os.kill(pid, signal.SIGKILL)
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])

@@ -1,7 +1,7 @@
 """Steps that are made of the user's passes and patterns."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from mlir import ir
@@ -12,9 +12,15 @@ from ..rewrite.config import GreedyConfig
 from ..rewrite.drivers import apply_op_patterns_greedily, walk_and_apply_patterns
 from ..rewrite.pattern_set import Patterns, PatternSet
 from .editing import MLIRError, nested_ops
+from .plan import Plan, make_plan
 from .step import Step, StepFailed
 
 _LISTED_OPS_ONLY = GreedyConfig(enable_folding=False, enable_constant_cse=False, strictness="EXISTING_OPS")
+
+
+def full_plan(patterns: PatternSet, pipelines: Iterable[str], context: ir.Context) -> Plan:
+    passes = [run_pipeline(pipeline, context) for pipeline in pipelines]
+    return make_plan([*passes, apply_each(patterns)], [apply_to_ops(patterns)] if len(patterns) else [])
 
 
 def run_pipeline(pipeline: str, context: ir.Context) -> Step:

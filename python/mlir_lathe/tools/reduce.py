@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -16,20 +16,19 @@ from ..reduce.editing import MLIRError
 from ..reduce.judge import Judge
 from ..reduce.monitor import Monitor
 from ..reduce.parse import parse_unverified
-from ..reduce.plan import full_plan
 from ..reduce.sandbox import Printer, count_ops
 from ..reduce.search import Search
-from ..reduce.user_steps import run_pipeline
-from ..rewrite.pattern_set import PatternSet
-from .plugins import import_plugin, load_plugins
 from .reduce_options import Stage, parse_arguments
+from .reduce_setup import Setup, set_up
 
 
 class _Stopped(BaseException):
     """A signal asked the run to end. Its argument is the signal's number."""
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main(argv: Sequence[str] | None = None, finish_import: Callable[[], object] = lambda: None) -> int:
+    """`finish_import` runs the package's `__init__.py`, if the caller has put that off."""
+
     def stop(number: int, _: object) -> None:
         raise _Stopped(number)
 
@@ -41,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.setitimer(signal.ITIMER_REAL, 0.25, 0.25)
     try:
         options, stages = parse_arguments(sys.argv[1:] if argv is None else argv)
-        _run(options, stages)
+        _run(options, stages, set_up(options, stages, finish_import))
     except (UsageError, MLIRError, OSError) as error:
         _say(f"error: {error}")
         return 1
@@ -52,14 +51,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _run(options: argparse.Namespace, stages: list[Stage]) -> None:
-    module = _read(options)
+def _run(options: argparse.Namespace, stages: list[Stage], setup: Setup) -> None:
+    module = _read(options, setup.context)
     output = Path(options.output)
-    if options.input != "-" and output.exists() and output.samefile(options.input):
-        raise UsageError(f"-o {output} would overwrite the input; name another file")
+    if options.output != "-" and output.is_file():
+        _refuse_to_overwrite(output, options.input, stages, setup)
     # A pipe or a device cannot be replaced, so it gets only the final result.
     if options.output != "-" and (output.is_file() or output.is_dir() or not output.exists()):
-        _reduce(module, options, stages, output)
+        _reduce(module, options, stages, setup, output)
         return
 
     descriptor, name = tempfile.mkstemp(prefix="lathe-reduce-", suffix=".mlir")
@@ -67,7 +66,7 @@ def _run(options: argparse.Namespace, stages: list[Stage]) -> None:
     best = Path(name)
     try:
         _say(f"until the run ends, its best result is in {best}")
-        _reduce(module, options, stages, best)
+        _reduce(module, options, stages, setup, best)
         if options.output == "-":
             sys.stdout.buffer.write(best.read_bytes())
             sys.stdout.flush()
@@ -79,28 +78,34 @@ def _run(options: argparse.Namespace, stages: list[Stage]) -> None:
             best.unlink()
 
 
-def _read(options: argparse.Namespace) -> ir.Module:
-    context = ir.Context()
+def _refuse_to_overwrite(output: Path, input: str, stages: list[Stage], setup: Setup) -> None:
+    sources = [
+        ("the input", sys.stdin.fileno() if input == "-" else input),
+        *(("a plug-in", file) for file in setup.plugin_files),
+        *(("the test", stage.test.command[0]) for stage in stages),
+    ]
+    for role, file in sources:
+        if os.path.exists(file) and os.path.samestat(os.stat(file), output.stat()):
+            raise UsageError(f"-o {output} would overwrite {role}; name another file")
+
+
+def _read(options: argparse.Namespace, context: ir.Context) -> ir.Module:
     context.allow_unregistered_dialects = options.allow_unregistered_dialect
-    for dialect in load_plugins(options.load):
-        dialect.load(context)
     # The search verifies it, where an abort does no harm.
     if options.input == "-":
         return parse_unverified(sys.stdin.buffer.read(), source_name="<stdin>", context=context)
     return parse_unverified(Path(options.input).read_bytes(), source_name=options.input, context=context)
 
 
-def _reduce(module: ir.Module, options: argparse.Namespace, stages: list[Stage], output: Path) -> None:
-    context = module.context
-    patterns = PatternSet(getattr(import_plugin(spec), "reduction_patterns", ()) for spec in options.load)
-    usual = full_plan(patterns, options.passes, context)
-    plans = [usual if s.only_pass is None else [[run_pipeline(s.only_pass, context)]] for s in stages]
+def _reduce(
+    module: ir.Module, options: argparse.Namespace, stages: list[Stage], setup: Setup, output: Path
+) -> None:
     printer = Printer(options.allow_invalid, options.mlir_print_debuginfo)
     ops_before, runs = count_ops(module), 0
     monitor = Monitor(output, progress=True)
     try:
         with closing(monitor):
-            for stage, plan in zip(stages, plans, strict=True):
+            for stage, plan in zip(stages, setup.plans, strict=True):
                 with closing(Judge(stage.test, jobs=options.jobs)) as judge:
                     search = Search(module, plan, judge, printer, monitor.observe)
                     # A pass alone cannot empty the module at will, so any test can guide it.

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 from mlir import ir
 
@@ -30,6 +32,21 @@ def module(context):
 )
 def test_conditions(module, shell_script, body, conditions, interesting):
     assert lathe.CommandTest([shell_script(body)], **conditions)(module) == interesting
+
+
+def test_only_the_end_of_a_flood_of_output_is_kept_but_all_of_it_is_searched(module, shell_script):
+    flood = shell_script(
+        'test -f /dev/stdout && exit; printf "oh "; sleep 0.05; echo no; yes | head -c 50M; echo end'
+    )
+    tracemalloc.start()
+    try:
+        assert lathe.CommandTest([flood], prints="oh no")(module)
+        assert tracemalloc.get_traced_memory()[1] < 5 << 20
+    finally:
+        tracemalloc.stop()
+    assert not lathe.CommandTest(["yes"], timeout=0.1)(module)
+    with pytest.raises(lathe.UsageError, match=r"did not print 'other'(\n  \| y){9}\n  \| end$"):
+        lathe.reduce(module, lathe.CommandTest([flood], prints="other"))
 
 
 def test_the_path_can_go_anywhere(module):

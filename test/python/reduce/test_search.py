@@ -1,6 +1,8 @@
+import io
 import os
 import random
 import re
+import subprocess
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
@@ -94,6 +96,15 @@ def test_locations_and_resources_survive():
     assert 'weights: "0x0100000005"' in str(result.module)
 
 
+def test_bytecode_with_aligned_resources_is_read():
+    module = ir.Module.parse("""
+        %0 = arith.constant dense_resource<weights> : tensor<1xi8>
+        {-# dialect_resources: { builtin: { weights: "0x0010000005" } } #-}
+    """)
+    module.operation.write_bytecode(file := io.BytesIO())
+    assert '"0x0010000005"' in str(lathe.parse_unverified(file.getvalue(), context=ir.Context()))
+
+
 def test_a_body_that_is_not_printed_is_not_hollowed_out():
     module = ir.Module.parse("""
         func.func @f(%a: memref<4x4xf32>) {
@@ -172,6 +183,56 @@ def test_a_pass_that_aborts_hangs_or_fails_gives_no_candidate(inputs, monkeypatc
     lathe.register_pass("misbehave", replace=True)(lambda op: misbehave())
     module = ir.Module.parseFile(str(inputs / "dead-alone.mlir"))
     assert "42" in str(lathe.reduce(module, contains("42"), passes=["misbehave"]).module)
+
+
+def test_an_edit_is_not_blamed_for_the_harm_of_an_earlier_one(dead):
+    tried_in = set()
+
+    @lathe.register_pass("spoil", replace=True)
+    def spoil(op):
+        tried_in.add(os.getpid())
+        raise ValueError
+
+    @lathe.register_pass("empty-if-unspoilt", replace=True)
+    def empty_if_unspoilt(op):
+        if os.getpid() in tried_in:
+            os.abort()
+        PassManager.parse("builtin.module(canonicalize)").run(op)
+
+    seen = []
+    lathe.reduce(
+        dead,
+        lambda m: seen.append(op_names(m)) or "arith.muli" in seen[-1],
+        passes=["spoil", "empty-if-unspoilt"],
+    )
+    PassManager.parse("builtin.module(canonicalize)").run(dead.operation)
+    assert seen[3] == op_names(dead)
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_predicate_that_hangs_or_crashes_is_ended_with_its_programs(tmp_path, eventually, has_ended, jobs):
+    module = ir.Module.parse(
+        "func.func private @kept()\nfunc.func private @slow()\nfunc.func private @fragile()"
+    )
+
+    def test(candidate):
+        candidate.operation.verify()
+        text = str(candidate)
+        if "@kept" in text and "@fragile" not in text:
+            os.abort()
+        if "@kept" in text and "@slow" not in text:
+            subprocess.run(["sh", "-c", 'echo $$ >> "$0"; exec sleep 60', tmp_path / "pids"])
+        return "@kept" in text
+
+    assert lathe.reduce(module, test, timeout=1, jobs=jobs).ops_after == 4
+    pids = (tmp_path / "pids").read_text().split()
+    eventually(lambda: all(map(has_ended, pids)))
+
+
+def test_a_limited_predicate_reduces_and_its_exception_arrives(dead):
+    assert lathe.reduce(dead, contains("arith.muli"), timeout=30).ops_after == 4
+    with pytest.raises(ZeroDivisionError):
+        lathe.reduce(dead, lambda module: 1 / 0, timeout=30)
 
 
 @lathe.pattern("arith.muli")
@@ -270,6 +331,9 @@ def answers(*values):
         (answers(False, True), {}, "flaky: it found the input"),
         (answers(True, True, False, True), {}, "flaky: it found the result"),
         ("./test.sh", {}, "must be a function of a module or a CommandTest"),
+        (lambda module: time.sleep(60), {"timeout": 0.1}, "within 0.1 s\nhelp: raise its time limit"),
+        (lathe.CommandTest(["sh", "-c", "sleep 60"]), {"timeout": 0.1}, "did not finish in 0.1 s"),
+        (bool, {"timeout": "1"}, "a positive number of seconds"),
         (bool, {"jobs": 0}, "jobs must be 1 or more"),
         (bool, {"executor": 4}, "must be a concurrent.futures.Executor"),
         (bool, {"passes": ["canonicalise"]}, "cannot use the pass pipeline 'canonicalise'"),

@@ -77,6 +77,48 @@ def test_an_error_is_a_message_and_changes_no_file(tool, tmp_path, source, optio
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == files
 
 
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("marked.mlir", "utf-8-sig"), ("caf\udce9.mlir", "utf-8"), ("x" * 250 + ".mlir", "latin-1")],
+    ids=["byte-order mark", "name not in UTF-8", "long name, comment not in UTF-8"],
+)
+def test_it_reads_what_lathe_opt_reads_and_keeps_the_outputs_mode(tool, inputs, tmp_path, name, encoding):
+    (tmp_path / name).write_text("// café\r\n" + (inputs / "dead.mlir").read_text(), encoding)
+    output = tmp_path / ("o" + name[1:])
+    output.touch()
+    output.chmod(0o660)
+    status, _, err = tool(name, "-o", output, "--mlir-print-debuginfo", *KEEP_MULI)
+    assert (status, "reduced 5 ops to 4" in err) == (0, True)
+    assert "arith.muli" in output.read_text()
+    assert output.stat().st_mode & 0o777 == 0o660
+
+
+def test_utf_16_is_refused_as_by_lathe_opt(tool):
+    status, _, err = tool(*KEEP_MULI, input="module {}".encode("utf-16"))
+    assert (status, "starts with a UTF-16 byte-order mark; save it as UTF-8" in err) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("output", "role"), [("link.mlir", "the input"), ("steps.py", "a plug-in"), ("test.sh", "the test")]
+)
+def test_nothing_that_it_reads_is_overwritten(start_tool, shell_script, tmp_path, output, role):
+    (tmp_path / "in.mlir").write_text("%0 = arith.constant 1 : i32")
+    (tmp_path / "link.mlir").symlink_to("in.mlir")
+    (tmp_path / "steps.py").write_text("reduction_patterns = []")
+    script, before = shell_script('grep -q constant "$1"'), (tmp_path / output).read_text()
+    with (tmp_path / "in.mlir").open() as source:
+        process = start_tool("--load", "steps.py", "--test", script, "-o", output, stdin=source)
+    assert f"would overwrite {role}" in process.communicate()[1].decode()
+    assert (process.returncode, (tmp_path / output).read_text()) == (1, before)
+
+
+def test_a_plain_run_imports_neither_the_drivers_nor_a_dialect(tool, inputs, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    status, _, err = tool(inputs / "dead.mlir", *KEEP_MULI)
+    assert (status, "mlir_lathe.reduce.search" in err) == (0, True)
+    assert not [name for name in ("mlir_lathe.rewrite", "mlir.dialects", "numpy") if name in err]
+
+
 def test_a_pipe_is_written_and_not_replaced(start_tool, inputs, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     process = start_tool(inputs / "dead.mlir", "-o", "pipe", *KEEP_MULI)
