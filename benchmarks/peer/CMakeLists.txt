@@ -4,6 +4,6 @@ project(lathe-peer LANGUAGES CXX)
 
 include(../../cmake/Engine.cmake)
 
-lathe_add_engine_library(PeerPatterns Patterns.cpp)
+lathe_add_engine_library(PeerPatterns Computing.cpp Patterns.cpp)
 lathe_add_extension(cpp_peer Module.cpp)
 target_link_libraries(cpp_peer PRIVATE PeerPatterns)

@@ -21,6 +21,10 @@ NB_MODULE(cpp_peer, m) {
              new (self) FrozenRewritePatternSet(
                  peer::patterns(name, unwrap(context.get())));
            })
+      .def_static("computing",
+                  [](PyMlirContext &context) {
+                    return peer::computingPatterns(unwrap(context.get()));
+                  })
       .def("apply", [](FrozenRewritePatternSet &self, PyModule &module) {
         return succeeded(applyPatternsGreedily(unwrap(module.get()), self));
       });

@@ -15,6 +15,9 @@ namespace peer {
 mlir::FrozenRewritePatternSet patterns(llvm::StringRef name,
                                        mlir::MLIRContext *context);
 
+/// The rules of `rules.py`.
+mlir::FrozenRewritePatternSet computingPatterns(mlir::MLIRContext *context);
+
 } // namespace peer
 
 #endif // LATHE_BENCHMARKS_PEER_PATTERNS_H

@@ -8,20 +8,20 @@
 
 #include "bindings/handles/PythonHost.h"
 #include "bindings/rewrite/Rewriter.h"
+#include "bindings/rules/Reader.h"
 
 using namespace mlir;
 using namespace lathe;
 using namespace nb::literals;
-using Source = Replacement::Source;
 
 void PyLibrary::add(UserPattern pattern) {
   if (library)
     return library->add(std::move(pattern));
-  pattern.body = [body = std::move(pattern.body),
-                  owner = owner](Operation *op, ArrayRef<const void *> bound,
-                                 PatternRewriter &rewriter) {
-    return body(op, bound, rewriter);
-  };
+  for (UserPattern::Variant &variant : pattern.variants)
+    variant.body = [body = std::move(variant.body), owner = owner](
+                       const Bindings &bindings, PatternRewriter &rewriter) {
+      return body(bindings, rewriter);
+    };
   addUserPattern(*foreignSet, std::move(pattern));
 }
 
@@ -41,99 +41,10 @@ void lathe::populateFromPython(RewritePatternSet &set, nb::handle patterns) {
 }
 
 //===----------------------------------------------------------------------===//
-// Reading what `mlir_lathe.rewrite.lowering` makes
-//===----------------------------------------------------------------------===//
-
-namespace {
-struct Reader {
-  template <typename T>
-  static T field(nb::handle record, const char *name) {
-    return nb::cast<T>(record.attr(name));
-  }
-
-  /// Converts a type or an attribute.
-  const void *literal(nb::handle object) const {
-    auto checked = [&](auto literal) {
-      if (literal.getContext() != context)
-        throw UsageError("a type or attribute in its tree belongs to another "
-                         "context; give it as text, such as \"i32\"");
-      return literal.getAsOpaquePointer();
-    };
-    return nb::isinstance<upstream::PyType>(object)
-               ? checked(fromPython<Type>(object))
-               : checked(fromPython<Attribute>(object));
-  }
-
-  Term term(nb::handle record) const {
-    auto path = field<std::vector<unsigned>>(record, "path");
-    return {field<Term::Kind>(record, "kind"),
-            {path.begin(), path.end()},
-            field<unsigned>(record, "position"),
-            StringAttr::get(context, field<std::string>(record, "name")),
-            field<double>(record, "number")};
-  }
-
-  Test test(nb::handle record) const {
-    Test test{term(record.attr("term")), {}, {}};
-    if (nb::object twin = record.attr("twin"); !twin.is_none())
-      test.twin = term(twin);
-    nb::object expected = record.attr("expected");
-    if (test.term.kind == Term::Kind::OpName)
-      test.expected = reinterpret_cast<uintptr_t>(
-          opNameFromPython(expected, context).getAsOpaquePointer());
-    else if (nb::isinstance<nb::int_>(expected))
-      test.expected = PyLong_AsUnsignedLongLongMask(expected.ptr());
-    else if (!expected.is_none())
-      test.expected = reinterpret_cast<uintptr_t>(literal(expected));
-    return test;
-  }
-
-  Source source(nb::handle record) const {
-    Source source{field<Source::Kind>(record, "kind"),
-                  field<unsigned>(record, "position"),
-                  field<unsigned>(record, "result")};
-    if (source.kind == Source::Kind::Literal)
-      source.literal = literal(record.attr("payload"));
-    if (source.kind == Source::Kind::Number)
-      source.number = field<std::variant<int64_t, double>>(record, "payload");
-    return source;
-  }
-
-  Replacement::Op op(nb::handle record) const {
-    Replacement::Op op{opNameFromPython(record.attr("name"), context),
-                       {},
-                       {},
-                       field<Replacement::Op::Types>(record, "types"),
-                       {}};
-    for (nb::handle operand : record.attr("operands"))
-      op.operands.push_back(source(operand));
-    for (auto [name, value] : field<nb::dict>(record, "attributes"))
-      op.attributes.emplace_back(
-          StringAttr::get(context, nb::cast<std::string>(name)), source(value));
-    for (nb::handle type : record.attr("result_types"))
-      op.resultTypes.push_back(source(type));
-    return op;
-  }
-
-  Replacement replacement(nb::handle record) const {
-    Replacement replacement;
-    for (nb::handle built : record.attr("ops"))
-      replacement.ops.push_back(op(built));
-    if (nb::object results = record.attr("results"); !results.is_none()) {
-      replacement.results.emplace();
-      for (nb::handle result : results)
-        replacement.results->push_back(source(result));
-    }
-    return replacement;
-  }
-
-  MLIRContext *context;
-};
-
-//===----------------------------------------------------------------------===//
 // Calling Python with what a tree has bound
 //===----------------------------------------------------------------------===//
 
+namespace {
 /// A Python function that takes some of a tree's variables.
 class BoundFunction {
 public:
@@ -165,6 +76,8 @@ private:
     switch (kind) {
     case Term::Kind::Op:
       return toPython(static_cast<Operation *>(const_cast<void *>(pointer)));
+    case Term::Kind::Region:
+      return toPython(static_cast<Region *>(const_cast<void *>(pointer)));
     case Term::Kind::Value:
       return toPython(Value::getFromOpaquePointer(pointer));
     case Term::Kind::Type:
@@ -183,10 +96,10 @@ private:
 } // namespace
 
 static UserPattern::Body calling(BoundFunction function, PatternCaller caller) {
-  return [=](Operation *root, ArrayRef<const void *> bound,
-             PatternRewriter &rewriter) {
+  return [=](const Bindings &bindings, PatternRewriter &rewriter) {
+    Operation *root = bindings.root;
     auto body = [&](nb::handle op, nb::handle handle) {
-      function({op.ptr(), handle.ptr()}, bound);
+      function({op.ptr(), handle.ptr()}, bindings.variables);
     };
     if (Run *run = Run::current(); run && run->makeGuard)
       if (auto guarded = run->makeGuard(rewriter, root, pythonHandles()))
@@ -197,66 +110,50 @@ static UserPattern::Body calling(BoundFunction function, PatternCaller caller) {
 }
 
 static UserPattern::Body guarding(BoundFunction guard, UserPattern::Body body) {
-  return [=](Operation *root, ArrayRef<const void *> bound,
-             PatternRewriter &rewriter) {
+  return [=](const Bindings &bindings, PatternRewriter &rewriter) {
+    Operation *root = bindings.root;
     bool accepted = false;
-    (void)callPython(root,
-                     [&] { accepted = bool(nb::bool_(guard({}, bound))); });
-    return accepted ? body(root, bound, rewriter)
+    (void)callPython(root, [&] {
+      accepted = bool(nb::bool_(guard({}, bindings.variables)));
+    });
+    return accepted ? body(bindings, rewriter)
                     : rewriter.notifyMatchFailure(root, "its guard declined");
   };
 }
 
-static void addPattern(PyLibrary &self, nb::handle record,
-                       nb::handle rewriterType) {
-  Reader read{self.getContext()};
-  UserPattern pattern;
-  pattern.name = read.field<std::string>(record, "name");
-  pattern.source = read.field<std::string>(record, "source");
-  pattern.benefit = read.field<unsigned>(record, "benefit");
-  if (nb::object root = record.attr("root"); !root.is_none())
-    pattern.root = opNameFromPython(root, read.context);
-  for (nb::handle test : record.attr("tests"))
-    pattern.tests.push_back(read.test(test));
-  for (nb::handle variable : record.attr("variables"))
-    pattern.variables.push_back(read.term(variable));
-
-  if (nb::object body = record.attr("body"); !body.is_none())
-    pattern.body = calling({body, pattern.variables},
-                           {"pattern '" + pattern.name + "'", rewriterType});
-  else
-    pattern.body = UserPattern::replacing(
-        pattern.name, read.replacement(record.attr("replacement")));
-  if (nb::object guard = record.attr("guard"); !guard.is_none())
-    pattern.body = guarding({guard, pattern.variables}, pattern.body);
-  self.add(std::move(pattern));
+/// For a rehearsal, which changes nothing, there is no `rewriterType`.
+static UserPattern readPattern(nb::handle record, MLIRContext *context,
+                               nb::handle rewriterType) {
+  Reader read{context};
+  UserPattern pattern = read.identity(record);
+  for (nb::handle entry : record.attr("variants")) {
+    auto &variant = pattern.variants.emplace_back(read.variant(entry));
+    if (nb::object body = entry.attr("body"); body.is_none()) {
+      Replacement replacement = read.replacement(entry.attr("replacement"));
+      replacement.isRehearsal = !rewriterType;
+      variant.body =
+          UserPattern::replacing(pattern.name, std::move(replacement));
+    } else if (rewriterType) {
+      variant.body = calling({body, variant.variables},
+                             {"pattern '" + pattern.name + "'", rewriterType});
+    } else {
+      variant.body = [](auto &&...) { return success(); };
+    }
+    if (nb::object guard = entry.attr("guard"); !guard.is_none())
+      variant.body = guarding({guard, variant.variables}, variant.body);
+  }
+  return pattern;
 }
 
 void lathe::bindPatterns(nb::module_ &m) {
-  nb::enum_<Term::Kind>(m, "TermKind")
-      .value("OP", Term::Kind::Op)
-      .value("OP_NAME", Term::Kind::OpName)
-      .value("NUM_OPERANDS", Term::Kind::NumOperands)
-      .value("NUM_RESULTS", Term::Kind::NumResults)
-      .value("RESULT_TYPE", Term::Kind::ResultType)
-      .value("ATTRIBUTE", Term::Kind::Attribute)
-      .value("CONSTANT", Term::Kind::Constant)
-      .value("INTEGER", Term::Kind::Integer)
-      .value("FLOAT", Term::Kind::Float)
-      .value("VALUE", Term::Kind::Value)
-      .value("RESULT_NUMBER", Term::Kind::ResultNumber)
-      .value("TYPE", Term::Kind::Type);
-  nb::enum_<Source::Kind>(m, "SourceKind")
-      .value("VARIABLE", Source::Kind::Variable)
-      .value("LITERAL", Source::Kind::Literal)
-      .value("BUILT", Source::Kind::Built)
-      .value("NUMBER", Source::Kind::Number)
-      .value("TYPE_OF_VARIABLE", Source::Kind::TypeOfVariable)
-      .value("ROOT_TYPE", Source::Kind::RootType);
-  nb::enum_<Replacement::Op::Types>(m, "ResultTypes")
-      .value("GIVEN", Replacement::Op::Types::Given)
-      .value("INFERRED", Replacement::Op::Types::Inferred)
-      .value("SAME_AS_ROOT", Replacement::Op::Types::SameAsRoot);
+  m.def("rehearse_pattern", [](nb::handle record, nb::handle root) {
+    auto *op = fromPython<Operation *>(root);
+    ExceptionTrap trap;
+    std::optional<std::string> reason =
+        readPattern(record, op->getContext(), {}).rehearse(op);
+    trap.rethrow();
+    return reason;
+  });
 
   nb::class_<PyLibrary>(m, "Library")
       .def(
@@ -274,7 +171,10 @@ void lathe::bindPatterns(nb::module_ &m) {
                    })
       .def("release_context",
            [](PyLibrary &self) { self.context = nb::none(); })
-      .def("add_pattern", addPattern)
+      .def("add_pattern",
+           [](PyLibrary &self, nb::handle record, nb::handle rewriterType) {
+             self.add(readPattern(record, self.getContext(), rewriterType));
+           })
       .def("add_canonicalization_patterns", [](PyLibrary &self) {
         RewritePatternSet set(self.getContext());
         ExceptionTrap trap;

@@ -8,7 +8,7 @@
 
 #include "bindings/handles/Defaults.h"
 #include "bindings/support/Callback.h"
-#include "engine/rewrite/Replacement.h"
+#include "engine/rules/Inference.h"
 #include "engine/run/Ancestry.h"
 #include "engine/support/Names.h"
 #include "engine/support/Text.h"

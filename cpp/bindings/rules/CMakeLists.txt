@@ -1,3 +1,4 @@
 target_sources(_lathe PRIVATE
+  Reader.cpp
   Rules.cpp
 )

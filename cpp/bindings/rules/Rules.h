@@ -1,3 +1,9 @@
+//===- Rules.h - What lowering a rule needs -------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
 #ifndef LATHE_BINDINGS_RULES_RULES_H
 #define LATHE_BINDINGS_RULES_RULES_H
 

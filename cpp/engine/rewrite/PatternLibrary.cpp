@@ -7,9 +7,7 @@
 #include "engine/rewrite/PatternLibrary.h"
 
 #include "engine/actions/ActionScope.h"
-#include "engine/run/Ancestry.h"
 #include "engine/run/Run.h"
-#include "engine/support/Text.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -21,28 +19,6 @@ static constexpr StringLiteral kSourceLabel = "lathe-source:";
 static Run *runOf(const PatternLibrary *library) {
   Run *run = Run::current();
   return run && run->uses(library) ? run : nullptr;
-}
-
-UserPattern::Body UserPattern::replacing(std::string name,
-                                         Replacement replacement) {
-  return [name = std::move(name), replacement = std::move(replacement)](
-             Operation *root, ArrayRef<const void *> bound,
-             PatternRewriter &rewriter) -> LogicalResult {
-    Run *run = Run::current();
-    llvm::Error error =
-        isTopLevel(root) || (run && root->getNumRegions() &&
-                             llvm::is_contained(run->pinned, root))
-            ? misuse("the top-level op may only change in place")
-            : replacement.apply(root, bound, rewriter);
-    if (!error)
-      return success();
-    std::string message =
-        "rule '" + name + "' cannot apply: " + llvm::toString(std::move(error));
-    if (!run)
-      return emitError(root->getLoc(), message);
-    run->refuse(misuse(message));
-    return failure();
-  };
 }
 
 //===----------------------------------------------------------------------===//
@@ -63,10 +39,7 @@ public:
     return group;
   }
 
-  void add(unsigned index, UserPattern pattern) {
-    matcher.add(members.size(), pattern.tests);
-    members.emplace_back(index, std::move(pattern));
-  }
+  void add(unsigned index, UserPattern pattern);
   unsigned lastIndex() const { return members.back().first; }
 
   LogicalResult matchAndRewrite(Operation *op,
@@ -75,28 +48,25 @@ public:
 private:
   using RewritePattern::RewritePattern;
 
-  static LogicalResult apply(const UserPattern &pattern, Operation *op,
-                             PatternRewriter &rewriter);
-
   const PatternLibrary *library = nullptr;
   Matcher matcher;
   std::vector<std::pair<unsigned, UserPattern>> members;
+  /// For each tree of the matcher, its member and its variant.
+  std::vector<std::pair<unsigned, unsigned>> trees;
 };
 
-LogicalResult PatternLibrary::Group::apply(const UserPattern &pattern,
-                                           Operation *op,
-                                           PatternRewriter &rewriter) {
-  SmallVector<const void *, 8> bound;
-  for (const Term &variable : pattern.variables) {
-    // An earlier pattern may have changed the op and then declined.
-    std::optional<uint64_t> value = variable.read(op);
-    if (!value)
-      return failure();
-    bound.push_back(reinterpret_cast<const void *>(*value));
+void PatternLibrary::Group::add(unsigned index, UserPattern pattern) {
+  for (auto [position, variant] : llvm::enumerate(pattern.variants)) {
+    matcher.add(trees.size(), variant.tests);
+    trees.emplace_back(members.size(), position);
+    variant.body = [body = std::move(variant.body), name = pattern.name,
+                    source = pattern.source](const Bindings &bindings,
+                                             PatternRewriter &rewriter) {
+      return ActionScope::userPattern(bindings.root, name, source,
+                                      [&] { return body(bindings, rewriter); });
+    };
   }
-  return ActionScope::userPattern(op, pattern.name, pattern.source, [&] {
-    return pattern.body(op, bound, rewriter);
-  });
+  members.emplace_back(index, std::move(pattern));
 }
 
 LogicalResult
@@ -109,28 +79,35 @@ PatternLibrary::Group::matchAndRewrite(Operation *op,
     run->countTry(members.front().first);
   }
 
-  SmallVector<unsigned, 8> matches, everyone;
+  LogicalResult result = failure();
+  auto isSettledBy = [&](unsigned index, function_ref<LogicalResult()> body) {
+    result =
+        run ? run->attempt(index, /*byUser=*/true, op, rewriter, body) : body();
+    return succeeded(result) || (run && run->hasStopped());
+  };
+
+  if (run && run->wantsAttempts()) {
+    for (const auto &member : members)
+      if (isSettledBy(member.first, [&] {
+            return member.second.applyOrExplain(op, rewriter);
+          }))
+        break;
+    return result;
+  }
+
+  SmallVector<unsigned, 8> matches;
   matcher.match(op, matches);
   if (matches.size() > 1)
     llvm::sort(matches);
-  bool explain = run && run->wantsAttempts();
-  if (explain)
-    llvm::append_range(everyone, llvm::seq<unsigned>(members.size()));
-
-  for (unsigned member : explain ? everyone : matches) {
-    auto body = [&] {
-      if (explain && !llvm::binary_search(matches, member))
-        return rewriter.notifyMatchFailure(op, "its tree does not match");
-      return apply(members[member].second, op, rewriter);
-    };
-    LogicalResult result =
-        run ? run->attempt(members[member].first,
-                           /*byUser=*/true, op, rewriter, body)
-            : body();
-    if (succeeded(result) || (run && run->hasStopped()))
-      return result;
+  for (unsigned tree : matches) {
+    const auto &[index, pattern] = members[trees[tree].first];
+    const UserPattern::Variant &variant = pattern.variants[trees[tree].second];
+    SmallVector<const void *, 8> bound;
+    if (variant.bind(op, bound) &&
+        isSettledBy(index, [&] { return variant.body({op, bound}, rewriter); }))
+      break;
   }
-  return failure();
+  return result;
 }
 
 void lathe::setSource(RewritePattern &pattern, StringRef source) {

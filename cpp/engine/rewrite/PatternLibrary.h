@@ -7,8 +7,7 @@
 #ifndef LATHE_ENGINE_REWRITE_PATTERNLIBRARY_H
 #define LATHE_ENGINE_REWRITE_PATTERNLIBRARY_H
 
-#include "engine/rewrite/Matcher.h"
-#include "engine/rewrite/Replacement.h"
+#include "engine/rules/UserPattern.h"
 #include "engine/run/Events.h"
 
 #include "mlir/Rewrite/FrozenRewritePatternSet.h"
@@ -18,27 +17,6 @@ class TypeConverter;
 } // namespace mlir
 
 namespace lathe {
-
-/// A pattern or a rule of the user's.
-struct UserPattern {
-  /// Gets the root and the values of the variables.
-  using Body = std::function<mlir::LogicalResult(mlir::Operation *,
-                                                 llvm::ArrayRef<const void *>,
-                                                 mlir::PatternRewriter &)>;
-
-  /// Makes the body of the rule `name`.
-  static Body replacing(std::string name, Replacement replacement);
-
-  std::string name;
-  /// The Python file and line.
-  std::string source;
-  /// Without one, the pattern is offered every op.
-  std::optional<mlir::OperationName> root;
-  unsigned benefit = 1;
-  std::vector<Test> tests;
-  std::vector<Term> variables;
-  Body body;
-};
 
 /// Adds `pattern` to a set that is not ours, such as the one of the
 /// `canonicalize` pass. If the set later reaches a library, the pattern is

@@ -36,16 +36,18 @@ from ._dialect import satisfies as satisfies
 from ._library import *  # noqa: F403
 from ._reduce import parse_unverified as parse_unverified
 from ._rewrite import Library as Library
-from ._rewrite import ResultTypes as ResultTypes
 from ._rewrite import RewriterBase as RewriterBase
-from ._rewrite import SourceKind as SourceKind
-from ._rewrite import TermKind as TermKind
 from ._rewrite import apply_greedily as apply_greedily
 from ._rewrite import apply_to_ops as apply_to_ops
 from ._rewrite import context_of as context_of
 from ._rewrite import count_registered_ops as count_registered_ops
 from ._rewrite import describe_location as describe_location
+from ._rewrite import rehearse_pattern as rehearse_pattern
 from ._rewrite import walk_and_apply as walk_and_apply
+from ._rules import HopKind as HopKind
+from ._rules import OpFacts as OpFacts
+from ._rules import ResultTypes as ResultTypes
+from ._rules import TermKind as TermKind
 from ._tools import borrow_context as borrow_context
 from ._tools import emit_diagnostic as emit_diagnostic
 from ._tools import register_pass as register_pass

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from mlir import ir
 
 from ..errors import UsageError
+from ..explain.finding import plural
 
 Argument: TypeAlias = "Symbolic | int | float | str | ir.Type | ir.Attribute"
 
@@ -36,7 +37,9 @@ def _method(
 
     def method(*arguments: Argument) -> Expr:
         if len(arguments) != len(operands):
-            raise UsageError(f"`{name}` takes {len(operands) - 1} arguments, not {len(arguments) - 1}")
+            raise UsageError(
+                f"`{name}` takes {plural(len(operands) - 1, 'argument')}, not {len(arguments) - 1}"
+            )
         for argument in arguments:
             if not isinstance(argument, _ARGUMENTS):
                 expected = "variables, expressions, numbers, types and attributes"
@@ -199,10 +202,6 @@ class Expr(Symbolic):
             f"`{self}` is only known when the rule runs, so `and`, `or`, `not`, `if` and `a < b < c` cannot "
             "use it; write (a < b) & (b < c), with |, ~ and .select() for the others"
         )
-
-    def leaves(self) -> Iterator[Argument]:
-        for operand in self.operands:
-            yield from operand.leaves() if isinstance(operand, Expr) else [operand]
 
     def __str__(self) -> str:
         def bare(operand: Argument) -> str:

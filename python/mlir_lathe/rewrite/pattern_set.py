@@ -52,7 +52,7 @@ class PatternSet:
         """Adds patterns, rules, or what other sets now hold."""
         added = list(_flatten(patterns))
         self._sources += added
-        self._changeable += [source for source in added if not isinstance(source, Pattern)]
+        self._changeable += [source for source in added if not isinstance(source, Pattern) or source._mixin]
         self._cache = None
 
     def __iter__(self) -> Iterator[PatternSource]:

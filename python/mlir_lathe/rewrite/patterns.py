@@ -5,18 +5,23 @@ from __future__ import annotations
 import inspect
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 from mlir import ir
 
 from .. import _lathe
+from ..dialect.mixins import implementing_ops, is_op_mixin
 from ..errors import UsageError
 from .expressions import Expr
-from .lowering import Match, Replacement, Term, Test
+from .lowering.conditions import lower_conditions
+from .lowering.match import Match
+from .lowering.records import Call, LoweredPattern, LoweredVariant
+from .lowering.replacement import lower_replacement
 from .rewriter import Rewriter
-from .trees import OpName, OpTree, ValueTree, Var, check_value, choices_of, op
-from .variants import variants
+from .trees import AnyOf, OpName, OpTree, ValueTree, Var, check_value, choices_of, op, op_name
+from .variants import Variant, variants
 
 _MAX_BENEFIT = 65_534
 
@@ -35,25 +40,6 @@ class PatternSource(ABC):
     def _version(self, context: ir.Context) -> object:
         """Changes when `_add_to` would add something else."""
         return None
-
-
-class _Call(NamedTuple):
-    function: Callable[..., object]
-    variables: list[int]
-    keywords: tuple[str, ...]
-    """The names under which the last variables are passed."""
-
-
-class _Lowered(NamedTuple):
-    name: str
-    source: str
-    benefit: int
-    root: str | None
-    tests: list[Test]
-    variables: list[Term]
-    body: _Call | None
-    guard: _Call | None
-    replacement: Replacement | None
 
 
 def check_function(function: object) -> None:
@@ -89,9 +75,9 @@ class _Parameters:
             expected = ", ".join([*leading, *(f"[{name}]" for name in bound)])
             raise UsageError(f"its function must take ({expected}): {error}") from None
 
-    def lower(self, match: Match) -> _Call:
+    def lower(self, match: Match) -> Call:
         slots = [match.slot(match.bindings[name]) for name in self.names]
-        return _Call(self.function, slots, () if self.by_position else tuple(self.names))
+        return Call(self.function, slots, () if self.by_position else tuple(self.names))
 
 
 def source_of(function: object) -> str:
@@ -119,7 +105,7 @@ class Pattern(PatternSource):
     def __init__(
         self,
         name: str,
-        tree: OpTree | None,
+        tree: OpTree | AnyOf | type | None,
         benefit: int,
         guard: Callable[..., object] | None,
         function: Callable[..., object] | None = None,
@@ -128,53 +114,85 @@ class Pattern(PatternSource):
     ) -> None:
         check_identity(name, benefit)
         self.name, self.benefit = name, benefit
-        self._tree, self._replacement = tree, replacement
-        self._guard = None
+        self._guard, self._body = guard, function
         self._is_native = function is None and guard is None
         self._source = source_of(function)
-        try:
-            self._variants = variants(tree, replacement, where) if tree else []
-            if len(self._variants) > 1 or where is not None:
-                return
-            bound = list(Match(tree, None).bindings)
-            self._guard = None if guard is None else _Parameters(guard, [], bound)
-            self._body = None if function is None else _Parameters(function, ["op", "rewriter"], bound)
+        with self._blamed():
+            if not isinstance(where, Expr | Var | None):
+                hint = "; a function goes in `guard=`" * callable(where)
+                raise UsageError(f"`where` must be made of the match's variables, not {where!r}{hint}")
+            self._mixin = tree if isinstance(tree, type) else None
+            self._variants = variants(None if isinstance(tree, type) else tree, replacement, where)
             self._lower(None)
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
         except UsageError as error:
             raise UsageError(f"{self}: {error}") from None
 
-    def _lower(self, context: ir.Context | None) -> _Lowered:
-        match = Match(self._tree, context)
-        return _Lowered(
-            name=self.name,
-            source=self._source,
-            benefit=self.benefit,
-            root=self._tree.name if self._tree else None,
-            tests=match.tests,
-            variables=match.variables,
-            body=self._body.lower(match) if self._body else None,
-            guard=self._guard.lower(match) if self._guard else None,
-            replacement=None if self._body else Replacement(self._replacement, match),
-        )
+    def _lower(self, context: ir.Context | None, is_for_conversion: bool = False) -> list[LoweredPattern]:
+        """One for each op that it is rooted at."""
+        by_root: dict[str | None, list[LoweredVariant]] = {}
+        order: dict[str, None] = {}
+        for variant in self._variants:
+            match = Match(variant.match, context)
+            order |= dict.fromkeys(match.bindings)
+            bound = [name for name in order if name in match.bindings]
+            lowered = self._lower_variant(variant, match, bound, is_for_conversion)
+            by_root.setdefault(op_name(variant.match.name) if variant.match else None, []).append(lowered)
+        if self._mixin and context is not None:
+            by_root = dict.fromkeys(implementing_ops(self._mixin, context), by_root[None])
+        return [LoweredPattern(self.name, self._source, self.benefit, *entry) for entry in by_root.items()]
+
+    def _lower_variant(
+        self, variant: Variant, match: Match, bound: Sequence[str], is_for_conversion: bool
+    ) -> LoweredVariant:
+        conditions = lower_conditions(variant.where, match)
+        guard = None if self._guard is None else _Parameters(self._guard, [], bound).lower(match)
+        if self._body is None:
+            body, replacement = None, lower_replacement(variant.replace, match, is_for_conversion)
+        else:
+            body, replacement = _Parameters(self._body, ["op", "rewriter"], bound).lower(match), None
+        return LoweredVariant(match.tests, match.variables, conditions, body, guard, replacement)
 
     def _add_to(self, library: _lathe.Library) -> object:
-        if not hasattr(self, "_body"):
-            raise UsageError(f"{self}: conditions and alternatives cannot run yet")
-        try:
-            lowered = self._lower(library.context)
-            library.add_pattern(lowered, Rewriter)
-        except UsageError as error:
-            raise UsageError(f"{self}: {error}") from None
-        return lowered.body, lowered.guard
+        with self._blamed():
+            lowered = self._lower(library.context, library.is_for_conversion)
+            for each in lowered:
+                library.add_pattern(each, Rewriter)
+        return [(variant.body, variant.guard) for each in lowered for variant in each.variants]
 
     def _names(self) -> Sequence[str]:
         return (self.name,)
 
+    def _version(self, context: ir.Context) -> object:
+        return _lathe.count_registered_ops(context) if self._mixin else None
+
+    def why_not(self, op: ir.OpView | ir.Operation) -> str | None:
+        """Why this would not apply to `op`, or `None` if it would. It changes nothing.
+
+        A guard is called, but the function of a pattern is not, and may yet decline.
+        """
+        if not isinstance(op, ir.OpView | ir.Operation):
+            raise UsageError(f"expected an op, not {op!r}")
+        name = op.operation.name
+        with self._blamed():
+            lowered = self._lower(op.context)
+        for each in lowered:
+            if each.root in (name, None):
+                return _lathe.rehearse_pattern(each, op)
+        roots = " or ".join(f"'{each.root}'" for each in lowered)
+        if self._mixin:
+            roots = f"one that derives from {self._mixin.__name__}"
+        return f"its tree does not match: the op is '{name}', not {roots}"
+
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         """Calls the function, so that one pattern can build on another."""
-        if not self._body:
+        if self._body is None:
             raise UsageError(f"{self} has no function to call")
-        return self._body.function(*arguments, **keywords)
+        return self._body(*arguments, **keywords)
 
     def __str__(self) -> str:
         return f"pattern '{self.name}' ({self._source})"
@@ -183,34 +201,47 @@ class Pattern(PatternSource):
         return f"<{self}>"
 
 
+def _as_tree(root: object) -> OpTree | AnyOf:
+    if isinstance(root, AnyOf):
+        return AnyOf(tuple(map(_as_tree, root.choices)))
+    return root if isinstance(root, OpTree) else op(op_name(root))
+
+
 def pattern(
-    root: OpName | OpTree,
+    root: OpName | OpTree | AnyOf | type,
     *,
     benefit: int = 1,
     name: str | None = None,
+    where: Expr | Var | None = None,
     guard: Callable[..., object] | None = None,
 ) -> Callable[[Callable[..., object]], Pattern]:
     """Makes a pattern of a function `(op, rewriter)`. It matches by changing IR through the rewriter.
 
-    `root` is an op's class or name, `ir.OpView` for any op, or a tree. The function and `guard` get those
-    variables of the tree that they have parameters for. A higher `benefit` is tried first.
+    `root` is an op's class or name, a tree, or `any_of` several. It may also be `ir.OpView` for any op, or an
+    interface or base class of yours for each op that derives from it. `where` is a condition on the tree's
+    variables, which is tested natively. The function and `guard` get those variables that they have
+    parameters for. A higher `benefit` is tried first.
     """
     if inspect.isfunction(root):
         raise UsageError("@lathe.pattern needs a root, as in @lathe.pattern(arith.AddIOp)")
-    tree = root if isinstance(root, OpTree) else None if root in (ir.OpView, ir.Operation) else op(root)
+    tree: OpTree | AnyOf | type | None = None
+    if isinstance(root, type) and is_op_mixin(root):
+        tree = root
+    elif root not in (ir.OpView, ir.Operation):
+        tree = _as_tree(root)
 
     def decorate(function: Callable[..., object]) -> Pattern:
         if function is None:
             raise UsageError("expected a function, not None")
         default = getattr(function, "__name__", type(function).__name__)
-        return Pattern(default if name is None else name, tree, benefit, guard, function=function)
+        return Pattern(default if name is None else name, tree, benefit, guard, function, where=where)
 
     return decorate
 
 
 def rule(
     name: str,
-    match: OpTree,
+    match: OpTree | AnyOf,
     replace: ValueTree | Sequence[ValueTree],
     *,
     benefit: int = 1,
@@ -220,7 +251,8 @@ def rule(
     """A pattern that replaces what `match` matches without entering Python, unless it has a `guard`.
 
     `replace` is an op, which takes the root's result types unless it names its own, or one value for each of
-    the root's results. An empty list erases a root that has none.
+    the root's results. An empty list erases a root that has none. The rule declines unless the condition
+    `where` holds and the replacement can be built for the types at hand.
     """
     if not all(isinstance(choice, OpTree) for choice in choices_of(match)):
         raise UsageError(f"rule {name!r}: `match` must be made by lathe.op, not {match!r}")

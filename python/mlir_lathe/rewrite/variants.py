@@ -20,7 +20,8 @@ _Made = Mapping[int, Any]
 class Variant(NamedTuple):
     """One way for a pattern to match. Its trees hold no `AnyOf` and no commutative op."""
 
-    match: OpTree
+    match: OpTree | None
+    """A rule always has one. Without one, a pattern is offered every op."""
     replace: ValueTree | Sequence[ValueTree]
     """A part of `match` that appears here, as the same object, is reused."""
     where: Symbolic | None
@@ -88,7 +89,7 @@ def _substitute(tree: Any, made: dict[int, Any]) -> Any:
 
 
 def variants(
-    match: OpTree | AnyOf, replacement: ValueTree | Sequence[ValueTree], where: Expr | Var | None
+    match: OpTree | AnyOf | None, replacement: ValueTree | Sequence[ValueTree], where: Expr | Var | None
 ) -> list[Variant]:
     """In the order in which they are tried."""
     ways = list(islice(_expand(match, {}), _MAX_VARIANTS + 1))

@@ -81,18 +81,26 @@ def test_create(module):
 
 
 @pytest.mark.parametrize(
-    "tree",
+    ("tree", "message"),
     [
-        lathe.op("d.cast", x),
-        lathe.op("d.same"),
-        lathe.op("d.splat", x, x),
-        lathe.op("d.splat", lathe.op("d.splat", x)),
-        lathe.op("d.splat", x, attributes={"bits": "unit"}),
+        (lathe.op("d.cast", x), "cannot infer the result types of 'd.cast'"),
+        (lathe.op("d.splat", x, x), "'d.splat' has 1 operand, not 2"),
+        (
+            lathe.op("d.splat", x, attributes={"bits": "unit"}),
+            "'d.splat' cannot have bits = unit: it must be",
+        ),
     ],
 )
-def test_types_that_cannot_be_inferred(module, tree):
-    with pytest.raises(lathe.UsageError, match=f"cannot infer the result types of '{tree.name}'"):
+def test_types_that_can_never_be_inferred(module, tree, message):
+    with pytest.raises(lathe.UsageError, match=message):
         replace_root(module, tree)
+
+
+@pytest.mark.parametrize("tree", [lathe.op("d.same"), lathe.op("d.splat", lathe.op("d.splat", x))])
+def test_a_rule_declines_where_types_cannot_be_inferred(module, tree):
+    root = module.body.operations[0].entry_block.operations[0]
+    reason = lathe.rule("wrap", lathe.op("d.root", x), lathe.op("d.sink", tree)).why_not(root)
+    assert f"cannot infer the result types of '{tree.name}'" in reason
 
 
 def test_an_exception_in_the_method_reaches_the_caller(module):

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef LATHE_ENGINE_REWRITE_MATCHER_H
-#define LATHE_ENGINE_REWRITE_MATCHER_H
+#ifndef LATHE_ENGINE_RULES_MATCHER_H
+#define LATHE_ENGINE_RULES_MATCHER_H
 
 #include "mlir/IR/Operation.h"
 
@@ -14,32 +14,70 @@
 
 namespace lathe {
 
-/// Something to read from the IR near a root op. `path` lists the operands to
-/// follow from the root. It leads to a value and the op that defines it, or, if
-/// it is empty, to the root.
+/// One step from an op, or from the op that defines a value.
+struct Hop {
+  enum class Kind {
+    /// To its operand `index`.
+    Operand,
+    /// To the last op of its region `index`, which must have one block.
+    Terminator,
+    /// To the argument `index` of the block that it is in.
+    Argument,
+  };
+
+  bool operator==(const Hop &other) const {
+    return kind == other.kind && index == other.index;
+  }
+
+  Kind kind;
+  unsigned index;
+};
+
+/// Something to read from the IR near a root op. `path` leads from the root to
+/// an op, or to a value and the op that defines it.
 struct Term {
   enum class Kind {
     Op,
     OpName,
     NumOperands,
     NumResults,
+    NumRegions,
+    /// Present if the results of the op have one use in all.
+    OneUse,
     /// The type of result `index` of the op.
     ResultType,
+    /// The region `index` of the op.
+    Region,
     /// The attribute `name` of the op.
     Attribute,
+    /// Present if the op has no attribute `name`.
+    NoAttribute,
+    /// Present if the attribute `name` has all the flags in `index`.
+    Flags,
     /// The attribute that the op folds to, if it is a constant.
     Constant,
-    /// That attribute as an integer, or the integer that it repeats.
-    Integer,
-    /// Present if that attribute is `number`, rounded to its precision.
+    /// That constant as a number below zero, if it can be read as one.
+    Negative,
+    /// That constant as a number from zero, if it can be read as one.
+    Natural,
+    /// Present if that constant is `number`, rounded to its precision.
     Float,
+    /// Of the block that the op is in.
+    NumArguments,
+    /// Present if nothing before the op in its block has a memory effect.
+    NoEffects,
     Value,
+    /// Present if the value may be used in the region that the root is in.
+    Visible,
     ResultNumber,
     Type,
   };
 
   /// Returns a number or an opaque pointer, unless the IR has no such thing.
   std::optional<uint64_t> read(mlir::Operation *root) const;
+
+  /// Says what the IR has in this place.
+  std::string describe(mlir::Operation *root) const;
 
   bool operator==(const Term &other) const {
     return kind == other.kind && path == other.path && index == other.index &&
@@ -49,7 +87,7 @@ struct Term {
   }
 
   Kind kind;
-  llvm::SmallVector<unsigned, 4> path;
+  llvm::SmallVector<Hop, 3> path;
   unsigned index = 0;
   mlir::StringAttr name;
   double number = 0;
@@ -57,9 +95,13 @@ struct Term {
 
 /// `term` must be present, and equal to `expected` or `twin` if one is given.
 struct Test {
+  bool passes(mlir::Operation *root) const;
+
   Term term;
   std::optional<uint64_t> expected;
   std::optional<Term> twin;
+  /// What to say if it fails. The first `{}` stands for what `term` describes.
+  std::string complaint;
 };
 
 /// A decision tree. Trees that begin with the same tests share them, and tests
@@ -89,4 +131,4 @@ private:
 
 } // namespace lathe
 
-#endif // LATHE_ENGINE_REWRITE_MATCHER_H
+#endif // LATHE_ENGINE_RULES_MATCHER_H

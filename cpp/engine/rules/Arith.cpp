@@ -1,0 +1,56 @@
+//===- Arith.cpp - What rules know about the arith dialect ----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "engine/rules/Arith.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+
+Attribute lathe::constantOf(Operation *op) {
+  // The matcher would fold the op, which takes longer than a whole tree.
+  if (auto constant = dyn_cast<arith::ConstantOp>(op))
+    return constant.getValue();
+  Attribute constant;
+  matchPattern(op, m_Constant(&constant));
+  return constant;
+}
+
+Operation *lathe::createConstant(Location loc, OperationName name,
+                                 Attribute value) {
+  auto typed = dyn_cast<TypedAttr>(value);
+  if (!typed)
+    return nullptr;
+  OperationState state(loc, name);
+  state.addTypes(typed.getType());
+  auto constant = cast<arith::ConstantOp>(Operation::create(state));
+  constant.setValueAttr(typed);
+  return constant;
+}
+
+unsigned lathe::flagsOf(Attribute attribute) {
+  if (auto flags = dyn_cast_if_present<arith::FastMathFlagsAttr>(attribute))
+    return unsigned(flags.getValue());
+  auto flags = dyn_cast_if_present<arith::IntegerOverflowFlagsAttr>(attribute);
+  return flags ? unsigned(flags.getValue()) : 0;
+}
+
+template <typename Flags>
+static Attribute combine(Attribute a, Attribute b, bool either) {
+  auto left = dyn_cast<Flags>(a), right = dyn_cast<Flags>(b);
+  if (!left || !right)
+    return {};
+  return Flags::get(a.getContext(), either
+                                        ? left.getValue() | right.getValue()
+                                        : left.getValue() & right.getValue());
+}
+
+Attribute lathe::combineFlags(Attribute a, Attribute b, bool either) {
+  if (Attribute flags = combine<arith::FastMathFlagsAttr>(a, b, either))
+    return flags;
+  return combine<arith::IntegerOverflowFlagsAttr>(a, b, either);
+}
