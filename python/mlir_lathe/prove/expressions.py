@@ -108,7 +108,7 @@ class Evaluator:
                 raise OutOfReach(f"the type of `{expression}` depends on a constant")
             is_float = isinstance(number, Float)
             number = value.number.where(when, number) if is_float else when.choose(value.number, number)
-        return number, element_type(first.type)
+        return number, first.type
 
     def setting(self, expression: object, setting: Setting) -> Term:
         cases = []
@@ -118,8 +118,8 @@ class Evaluator:
             elif isinstance(value, Typed) and value.sort.element == _INTEGERS.get(setting):
                 bits = bits_of(value.number)
                 cases.append(Case(when & bits.ult(setting.count), bits.resize(WIDTH)))
-            elif isinstance(value, int | float):
-                raise OutOfReach(f"'{setting.attribute}' is given as the plain number `{expression}`")
+            elif isinstance(value, int) and _INTEGERS.get(setting) == "i64" and 0 <= value < setting.count:
+                cases.append(Case(when, self._terms.number(value, WIDTH)))
         (_, result), *others = self._defined(cases)
         for when, bits in others:
             result = when.choose(bits, result)
@@ -263,7 +263,7 @@ class Evaluator:
             return sort.width if name == "bit_width" else len(shape)
         if name in ("signed_min", "signed_max") and not sort.format:
             half = 1 << sort.width - 1
-            return with_type(self._terms, -half if name == "signed_min" else half - 1, element)
+            return with_type(self._terms, -half if name == "signed_min" else half - 1, type)
         if name == "has_static_shape":
             return condition(self._terms.truth(None not in shape))
         if name == "has_shape_of":

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from .terms import Circuit, Term, Terms
+from .terms import Term, Terms
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,8 @@ FORMATS = {
 
 def _held_bits(value: Term, format: Format) -> Term:
     """The bits of `value`, or those of some NaN. The solver converts only the other way."""
+    if given := value.operands_of("FP_TO_FP_FROM_BV"):
+        return given[0]
     terms = value.terms
     bits = terms.function(("bits", value.id), [], sum(format.held))
     terms.definitions.append(bits.apply("FP_TO_FP_FROM_BV", indices=format.held).eq(value))
@@ -160,7 +162,7 @@ class Float:
         if self.format.padding and kind == "FP_FMA":
             return rounded(self.format, lambda mode: mode.apply(kind, *operands), nearest)
         result = nearest.apply(kind, *operands)
-        terms.circuits[result.id] = Circuit(kind, tuple(operands), result)
+        terms.add_circuit(kind, operands, result)
         # With over twice the digits in between, rounding twice changes no sum, product, quotient or root.
         return _narrow(result, self.format, nearest) if self.format.padding else Float(self.format, result)
 

@@ -13,7 +13,7 @@ _MAX_CASES = 600
 
 
 def congruences(terms: Terms) -> Iterator[Term]:
-    """That float arithmetic gives equal results for equal operands.
+    """That division and float arithmetic give equal results for equal operands.
 
     The solver sees two circuits of gates, and cannot show even that two adders agree.
     """

@@ -8,7 +8,7 @@ from typing import Any
 
 from mlir import ir
 
-from ..rewrite.expressions import Expr, Symbolic
+from ..rewrite.expressions import Symbolic
 from ..rewrite.trees import Constant, OpTree, ResultOf, Var
 from ..rewrite.variants import Variant
 from .element import bits_of, from_bits
@@ -29,7 +29,6 @@ from .sketch import (
     fixed_attributes,
     parse,
     verifies,
-    with_element_type,
 )
 from .terms import Term
 
@@ -90,8 +89,6 @@ class Instance:
         bound.update({name: Named(slot, self._typing[slot]) for name, slot in sketch.values.items()})
         for index, slot in enumerate(sketch.slots):
             if slot.constant and not isinstance(slot.constant.value, int | float | str | ir.Attribute):
-                if isinstance(slot.constant.value, Expr):
-                    raise OutOfReach("it matches a computed constant")
                 slot.name = slot.name or f"constant{index}"
                 type = self._typing[slot]
                 sort = Sort.of(type)
@@ -105,9 +102,6 @@ class Instance:
             for setting in MEANINGS[op.name].settings if op.name in MEANINGS else ():
                 if isinstance(variable := op.tree.attributes.get(setting.attribute), Var):
                     bound[variable.name] = setting_value(setting, self._open(variable.name, setting, op.tree))
-        for slot, expression in sketch.computed_types:
-            if self._evaluator.type(expression) != self._typing[slot]:
-                raise Declines
 
     def _open(self, name: str, setting: Setting, tree: OpTree) -> Term:
         symbol = Symbol(self._terms.unknown(WIDTH), setting, is_free=True)
@@ -207,8 +201,6 @@ class Instance:
         given, needed = op.tree.attributes.get(setting.attribute), setting.mask(op.tree.flags)
         if isinstance(given, Var):
             return given.name
-        if isinstance(given, Symbolic):
-            raise OutOfReach(f"it matches a computed '{setting.attribute}'")
         if setting.attribute in op.tree.attributes:
             number = setting.read(None if given is None else parse(ir.Attribute, given))
             if number & needed != needed or (given is None and setting.required):
@@ -224,7 +216,7 @@ class Instance:
     def _replacement(self, tree: object) -> list[ir.Value[Any]]:
         types = [self._typing[slot] for slot in self._sketch.root.results]
         if isinstance(tree, OpTree) and id(tree) not in self._sketch.parts:
-            return self._build(tree, types)
+            return self._build(tree, types, replaces_root=True)
         trees = tree if isinstance(tree, Sequence) else [tree]
         if len(trees) != len(types):
             raise OutOfReach(f"it gives {len(trees)} values for {len(types)} results")
@@ -248,14 +240,19 @@ class Instance:
 
     def _constant(self, tree: Constant, usual: ir.Type) -> ir.Value[Any]:
         type = usual if tree.type is None else self._evaluator.type(tree.type)
-        if not isinstance(tree.value, Symbolic):
+        if isinstance(tree.value, int | float) or (
+            tree.type is None and not isinstance(tree.value, Symbolic)
+        ):
             return self._literal(tree.value, type)
-        if isinstance(tree.value, Var) and (slot := self._sketch.constants.get(tree.value.name)):
-            return self._matched(slot, reused=True)
-        number, element = self._evaluator.number(tree.value, element_type(type))
-        if tree.type is not None and element != element_type(type):
-            raise Declines
-        type = with_element_type(type, element)
+        if tree.type is None and isinstance(tree.value, Var):
+            if tree.value.name not in self._sketch.constants:
+                raise OutOfReach(f"it makes a constant of the attribute '{tree.value}'")
+            return self._matched(self._sketch.constants[tree.value.name], reused=True)
+        number, own = self._evaluator.number(tree.value, element_type(type))
+        if element_type(own) != element_type(type):
+            if tree.type is not None:
+                raise Declines
+            type = own
         if None in (Sort.of(type).shape or ()):
             raise Declines
         name = self._computed(tree.value, Symbol(number, Sort.of(type), is_free=False))
@@ -268,16 +265,25 @@ class Instance:
         self.inputs.symbols[name] = symbol
         return name
 
-    def _build(self, tree: OpTree, types: list[ir.Type] | None) -> list[ir.Value[Any]]:
+    def _build(
+        self, tree: OpTree, types: list[ir.Type] | None, replaces_root: bool = False
+    ) -> list[ir.Value[Any]]:
         if id(tree) in self._built:
             return self._built[id(tree)]
         check_readable(tree)
         name = str(tree.name)
-        reused = [slot for slot in map(self._reused, tree.operands) if slot]
-        usual = self._typing[(reused or self._sketch.root.results[:1])[-1]]
+        if tree.operands and tree.more_operands:
+            raise OutOfReach(f"it passes on the further operands of '{name}'")
+        fellows = tree.operands[name == "arith.select" and replaces_root :]
+        reused = [slot for slot in map(self._reused, fellows) if slot]
+        if not reused and not self._sketch.root.results:
+            raise OutOfReach(f"'{self._sketch.root.name}' has no result")
+        usual = self._typing[reused[-1] if reused else self._sketch.root.results[0]]
         operands = [self._value(operand, usual) for operand in tree.operands]
         if tree.results is not None:
-            types = [self._evaluator.type(type) for type in tree.results]
+            wanted, types = types, [self._evaluator.type(type) for type in tree.results]
+            if wanted not in (None, types) and not all(isinstance(type, Symbolic) for type in tree.results):
+                raise OutOfReach("it changes the type of the result")
         settings = {
             s: self._built_setting(tree, s) for s in (MEANINGS[name].settings if name in MEANINGS else ())
         }

@@ -58,6 +58,8 @@ def dividing(signed: bool, result: Callable[[Term, Term, Term], Term]) -> Comput
             op.undefined_if(op.poisons[0] & b.eq(-1), "it divides poison by -1")
             op.undefined_if(a.eq(1 << a.width - 1) & b.eq(-1), "the quotient overflows")
         quotient, rest = (a.sdiv(b), a.srem(b)) if signed else (a.udiv(b), a.urem(b))
+        op.terms.add_circuit("signed quotient" if signed else "quotient", (a, b), quotient)
+        op.terms.add_circuit("signed remainder" if signed else "remainder", (a, b), rest)
         op.poison_if(op.has("exact") & rest.ne(0), "it leaves a remainder, against 'exact'")
         return result(quotient, rest, b)
 
@@ -123,8 +125,10 @@ def bitcast(op: Op, a: Term | Float) -> Term | Float:
 def extreme(greatest: bool, ignores_nan: bool) -> Compute:
     def compute(op: Op, a: Float, b: Float) -> Float:
         a, b = sorted((a, b), key=lambda operand: operand.value.id)
-        zero_first = op.choice("zero", a, b) if ignores_nan else b.is_negative if greatest else a.is_negative
-        first = (a.is_zero & b.is_zero).choose(zero_first, b.less(a) if greatest else a.less(b))
+        negative = op.choice("zero", a, b) if ignores_nan else op.terms.truth(not greatest)
+        first = (a.is_zero & b.is_zero).choose(
+            a.is_negative.eq(negative), b.less(a) if greatest else a.less(b)
+        )
         return a.where((first | b.is_nan) if ignores_nan else (first | a.is_nan), b).computed()
 
     return compute

@@ -17,7 +17,7 @@ from .element import Number, bits_of, from_bits
 from .floats import Float, from_integer
 from .meanings import count_ones, count_zeros, round_down, to_integer
 from .program import OutOfReach, Sort
-from .sketch import element_type
+from .sketch import element_type, with_element_type
 from .terms import Term, Terms
 
 _ORDERS = {"lt": operator.lt, "le": operator.le, "gt": operator.gt, "ge": operator.ge}
@@ -31,7 +31,7 @@ _PLAIN: dict[str, Callable[..., Any]] = {
         name: getattr(operator, name)
         for name in ("add", "sub", "mul", "floordiv", "mod", "neg", "abs", "xor")
     },
-    **{"and": operator.and_, "or": operator.or_, "invert": operator.invert, "div": operator.truediv},
+    **{"and": operator.and_, "or": operator.or_, "invert": operator.invert},
     **{"shl": operator.lshift, "shr": operator.rshift, "eq": operator.eq, "ne": operator.ne},
 }
 
@@ -66,11 +66,11 @@ def held_as(number: float, type: ir.Type) -> float:
 
 def with_type(terms: Terms, number: float, type: ir.Type, signed: bool | None = None) -> Typed:
     """A plain number in a type that it fits: as signed, as unsigned, or either way."""
-    sort = Sort.of(type)
+    sort = Sort.of(element_type(type))
     if sort.is_opaque:
         raise OutOfReach(f"a number of type {type} has no meaning here")
     if sort.format:
-        return Typed(Float.of(terms, sort.format, held_as(number, type)), type)
+        return Typed(Float.of(terms, sort.format, held_as(number, element_type(type))), type)
     half = 1 << sort.width - 1
     if not isinstance(number, int) or not (0 if signed is False else -half) <= number < (
         half if signed else 2 * half
@@ -117,7 +117,9 @@ def apply(terms: Terms, name: str, operands: list[Typed | float]) -> tuple[Term,
         defined, result = _on_integers(
             name, signed is not False and not sort.element.startswith("u"), *numbers
         )
-    return defined, condition(result) if isinstance(result, Term) and result.is_truth else Typed(result, type)
+    return defined, condition(result) if isinstance(result, Term) and result.is_truth else Typed(
+        result, typed[0].type
+    )
 
 
 def _plain(terms: Terms, name: str, operands: list[Any]) -> Typed | float:
@@ -126,10 +128,12 @@ def _plain(terms: Terms, name: str, operands: list[Any]) -> Typed | float:
         result = isinstance(operands[0], int) and operands[0] > 0 and operands[0].bit_count() == 1
     elif name == "log2" and isinstance(operands[0], int) and operands[0] > 0:
         result = operands[0].bit_length() - 1
-    elif name in _PLAIN and all(isinstance(operand, int) for operand in operands):
+    elif name == "div" and operands[1]:
+        result = operands[0] / operands[1]
+    elif name in _PLAIN and (name in _ON_FLOATS or all(isinstance(operand, int) for operand in operands)):
         try:
             result = _PLAIN[name](*operands)
-        except (ArithmeticError, ValueError):
+        except (ZeroDivisionError, ValueError):
             raise Declines from None
     else:
         raise OutOfReach(f"`{name}` has no meaning here for {', '.join(map(str, operands))}")
@@ -208,10 +212,21 @@ def _on_floats(name: str, *operands: Float) -> Number:
     return _ON_FLOATS[name](*operands)
 
 
+def _to_cast(terms: Terms, name: str, plain: float, sort: Sort) -> Typed:
+    """A plain number, in a type from which the cast does the same."""
+    if isinstance(plain, float):
+        return with_type(terms, plain, ir.F64Type.get())
+    width = sort.width if name in ("zext", "sext", "bitcast") else max(sort.width, plain.bit_length() + 1)
+    signed = {"zext": False, "uitofp": False, "sext": True}.get(name)
+    return with_type(terms, plain, ir.IntegerType.get_signless(width), signed)
+
+
 def cast(terms: Terms, name: str, operand: Typed | float, type: ir.Type) -> tuple[Term, Typed]:
     sort = Sort.of(type)
-    if not isinstance(operand, Typed) or sort.is_opaque:
-        raise OutOfReach(f"`{name}` has no meaning here for a plain number or for {type}")
+    if sort.is_opaque:
+        raise OutOfReach(f"`{name}` has no meaning here for {type}")
+    if not isinstance(operand, Typed):
+        operand = _to_cast(terms, name, operand, sort)
     number, source = operand.number, operand.sort
     defined, result = terms.true, None
     if name == "bitcast":
@@ -231,4 +246,4 @@ def cast(terms: Terms, name: str, operand: Typed | float, type: ir.Type) -> tupl
         result = number.resize(sort.width, signed=name == "sext")
     if result is None:
         raise Declines
-    return defined, Typed(result, type)
+    return defined, Typed(result, with_element_type(operand.type, type))

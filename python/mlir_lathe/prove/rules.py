@@ -10,6 +10,7 @@ from typing import NamedTuple
 from mlir import ir
 
 from ..errors import UsageError
+from ..rewrite.pattern_set import compile_patterns
 from ..rewrite.patterns import Pattern
 from ..rewrite.variants import Variant
 from .functions import Lowering
@@ -77,6 +78,8 @@ def _prove(rule: Pattern, types: Sequence[ir.Type] | None, lowering: Lowering, l
         all_cases = _cases(rule, types)
     except OutOfReach as error:
         return replace(proof, reason=str(error))
+    # A rule that the drivers would refuse is refused here in the same words.
+    compile_patterns(rule, ir.Location.unknown().context)
     unknown: dict[str, list[str]] = {}
     has_timed_out = False
     for chosen, cases in all_cases.items():

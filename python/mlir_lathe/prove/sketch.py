@@ -11,7 +11,7 @@ from typing import Any
 from mlir import ir
 
 from ..errors import UsageError
-from ..rewrite.expressions import Expr, Symbolic
+from ..rewrite.expressions import Symbolic
 from ..rewrite.trees import Constant, OpTree, ResultOf, Var
 from .meanings import MEANINGS
 from .program import OutOfReach, Sort
@@ -90,7 +90,7 @@ def verifies(op: ir.Operation | ir.OpView) -> bool:
 
 def check_readable(tree: OpTree) -> None:
     name = str(tree.name)
-    context = ir.Location.current.context
+    context = ir.Location.unknown().context
     with suppress(IndexError):
         context.dialects[name.partition(".")[0]]
     if not context.is_registered_operation(name):
@@ -124,7 +124,6 @@ class Sketch:
         self.types: dict[str, Slot] = {}
         self.parts: dict[int, Slot] = {}
         """By the `id` of each part of the tree, for the replacement to reuse."""
-        self.computed_types: list[tuple[Slot, Expr]] = []
         self._bound: dict[str, Matched] = {}
         self._leaders: dict[Slot, Slot] = {}
         self._literals: list[tuple[Slot, ir.Type]] = []
@@ -148,8 +147,6 @@ class Sketch:
     def _type(self, slot: Slot, tree: object) -> None:
         if isinstance(tree, Var):
             self._unite(slot, self.types.setdefault(tree.name, slot))
-        elif isinstance(tree, Expr):
-            self.computed_types.append((slot, tree))
         elif tree is not None:
             self._literals.append((slot, parse(ir.Type, tree)))
 

@@ -154,7 +154,7 @@ class Term:
 
 
 class Circuit(NamedTuple):
-    """A piece of float arithmetic."""
+    """A division, or a piece of float arithmetic."""
 
     kind: str
     operands: tuple[Term, ...]
@@ -198,6 +198,9 @@ class Terms:
             sort = self.manager.mk_fun_sort(domain, sort) if domain else sort
             self._functions[key] = Term(self, self.manager.mk_const(sort))
         return self._functions[key].apply("APPLY", *arguments) if domain else self._functions[key]
+
+    def add_circuit(self, kind: str, operands: Sequence[Term], result: Term) -> None:
+        self.circuits[result.id] = Circuit(kind, tuple(operands), result)
 
     def any(self, conditions: Iterable[Term]) -> Term:
         return reduce(Term.__or__, conditions, self.false)
