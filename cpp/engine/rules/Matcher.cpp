@@ -77,7 +77,13 @@ static std::optional<uint64_t> integerOf(Operation *op, bool negative) {
       return std::nullopt;
     return integer.getZExtValue();
   }
-  const APInt &bits = *number->getInteger();
+  // Some dialects let the attribute have another width than the result.
+  APInt bits = *number->getInteger();
+  if (Type type = op->getResult(0).getType();
+      type != number->type && type.isIntOrIndex())
+    bits = bits.getBitWidth() == 1 || number->type.isUnsignedInteger()
+               ? bits.zextOrTrunc(bitWidthOf(type))
+               : bits.sextOrTrunc(bitWidthOf(type));
   if (!negative)
     return bits.tryZExtValue();
   return bits.isNegative() ? bits.trySExtValue() : std::nullopt;
@@ -144,6 +150,7 @@ std::optional<uint64_t> Term::read(Operation *root) const {
     return present(value.getAsOpaquePointer());
   case Kind::Visible:
     return presentIf(
+        root->getParentRegion() &&
         value.getParentRegion()->isAncestor(root->getParentRegion()));
   case Kind::ResultNumber:
     if (!op)

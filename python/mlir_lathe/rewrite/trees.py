@@ -43,7 +43,7 @@ class OpTree:
     name: str | AnyOf
     operands: tuple[ValueTree, ...]
     more_operands: bool
-    attributes: Mapping[str, AttributeTree | None]
+    attributes: Mapping[str, AttributeTree | int | None]
     """`None` stands for an attribute that the op does not have."""
     results: tuple[TypeTree, ...] | None
     bind: Var | None
@@ -158,7 +158,7 @@ def constant(value: AttributeTree | int | float | None = None, *, type: TypeTree
 def op(
     name: OpName | AnyOf,
     *operands: ValueTree | Sequence[ValueTree] | EllipsisType,
-    attributes: Mapping[str, AttributeTree | None] | None = None,
+    attributes: Mapping[str, AttributeTree | int | None] | None = None,
     results: Sequence[TypeTree] | None = None,
     bind: Var | None = None,
     flags: str | Iterable[str] = (),
@@ -190,8 +190,8 @@ def op(
     _expect(isinstance(attributes, Mapping | None), "`attributes`", "a dict", attributes)
     for key, value in (attributes or {}).items():
         _expect(isinstance(key, str), "an attribute's name", "a string", key)
-        expected = "a variable, an ir.Attribute or its text"
-        _check(value, Symbolic | ir.Attribute | str | None, f"the attribute {key!r}", expected)
+        expected = "a variable, an integer, an ir.Attribute or its text"
+        _check(value, Symbolic | ir.Attribute | str | int | None, f"the attribute {key!r}", expected)
     _expect(isinstance(results, list | tuple | None), "`results`", "a list of types", results)
     for result in results or ():
         _check_type(result)

@@ -18,7 +18,7 @@ _Made = Mapping[int, Any]
 
 
 class Variant(NamedTuple):
-    """One way for a pattern to match. Its trees hold no `AnyOf` and no commutative op."""
+    """One way for a pattern to match. Its trees hold no `AnyOf`, no commutative op and no `int` attribute."""
 
     match: OpTree | None
     """A rule always has one. Without one, a pattern is offered every op."""
@@ -35,9 +35,16 @@ def _parts(tree: object) -> list[Any] | None:
     return list(tree) if isinstance(tree, list | tuple) else None
 
 
+def _as_attribute(value: object) -> object:
+    """Spells an integer, such as a member of `arith.CmpIPredicate`, as the text of an `i64` attribute."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(int(value)) if isinstance(value, int) else value
+
+
 def _with_parts(tree: Any, parts: Sequence[Any]) -> Any:
     if isinstance(tree, dict):
-        return dict(zip(tree, parts, strict=True))
+        return dict(zip(tree, map(_as_attribute, parts), strict=True))
     if isinstance(tree, list | tuple):
         return tuple(parts)
     return OpTree(op_name(parts[0]), *parts[1:]) if isinstance(tree, OpTree) else type(tree)(*parts)

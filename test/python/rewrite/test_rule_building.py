@@ -192,6 +192,16 @@ def test_a_rule_builds(match, replace, arguments, result, before, after):
     assert report.findings == []
 
 
+def test_a_region_that_does_not_suit_the_new_op_is_left():
+    match, replace, arguments, *_ = CASES["regions"]
+    lines = [NOT, "scf.if %n { vector.print %a : i32 }", "%r = math.absi %a : i32"]
+    module = function(arguments, "i32", *lines)
+    assert "region with 1 blocks" in rule("r", match, replace).why_not(find(module, "scf.if"))
+    loop = rule("r", match, op("memref.alloca_scope", regions=[y]))
+    assert not lathe.walk_and_apply_patterns(module, [loop]).changed
+    assert str(module) == str(function(arguments, "i32", *lines))
+
+
 def test_the_driver_hears_of_the_ops_in_a_carried_region():
     match, replace, arguments, result, before, _ = CASES["regions"]
     target = lathe.ConversionTarget()

@@ -1,5 +1,7 @@
 """Alternatives, flags, uses and bodies in a match, and what a near miss says."""
 
+import pickle
+
 import pytest
 from mlir import ir
 from mlir.dialects import arith
@@ -111,6 +113,33 @@ def test_alternatives_at_the_root_and_among_operands():
     """)
     assert applied(module, neutral) == 2
     assert names(module) == ["arith.constant", "arith.subi", "arith.muli"]
+
+
+def test_a_number_is_read_in_the_width_of_its_value():
+    module = function("%c = llvm.mlir.constant(-1 : i8) : i32\n%r = arith.andi %a, %c : i32")
+    assert not applied(module, rule("r", op("arith.andi", x, constant(255)), x))
+    assert applied(module, rule("r", op("arith.andi", x, constant(2**32 - 1)), x))
+
+
+def test_predicates_are_given_as_enums():
+    kinds = arith.CmpIPredicate
+    match = op("arith.cmpi", x, y, attributes={"predicate": any_of(kinds.eq, kinds.sgt)})
+    swap = rule("swap", match, op("arith.cmpi", y, x, attributes={"predicate": kinds.slt}))
+    other = rule(
+        "other", op("arith.cmpi", x, y, attributes={"predicate": p}), constant(0), where=p != kinds.sgt
+    )
+    module = function("%r = arith.cmpi sgt, %a, %b : i32", result="i1")
+    assert (applied(module, other), applied(module, swap)) == (0, 1)
+    assert str(module) == str(function("%r = arith.cmpi slt, %b, %a : i32", result="i1"))
+
+
+def test_a_rule_can_be_pickled():
+    patterns = lathe.PatternSet(
+        [rule("r", around(constant(c), x, commutative=True), constant(c + 1), where=c > 0)]
+    )
+    module = function(BODY)
+    lathe.walk_and_apply_patterns(module, pickle.loads(pickle.dumps(patterns)))
+    assert root_of(module).attributes["value"].value == 7
 
 
 def test_a_pattern_has_several_roots():

@@ -58,6 +58,8 @@ def lower(tree: object, wanted: str, match: Match) -> Expression:
         raise UsageError(f"{subject} is {sort}, but is used as {wanted}{hint}")
     if isinstance(tree, Var):
         return Expression(_LEAVES[sort], tree.name, position=match.slot(match.bindings[tree.name]))
+    if isinstance(tree, int) and not isinstance(tree, bool):
+        tree = int(tree)
     if not isinstance(tree, Expr):
         return Expression("literal", str(tree), literal=match.literal(tree, sort))
     if tree.was_tested:
