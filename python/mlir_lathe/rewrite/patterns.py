@@ -87,7 +87,7 @@ def source_of(function: object) -> str:
         return f"{os.path.basename(code.co_filename)}:{code.co_firstlineno}"
     frame = inspect.currentframe()
     assert frame
-    while frame.f_back and frame.f_globals["__name__"].startswith("mlir_lathe."):
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("mlir_lathe."):
         frame = frame.f_back
     return f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
 
