@@ -293,7 +293,11 @@ static void bindScopes(nb::module_ &m) {
           [](nb::handle op) { return Scope{orThrow(scopeOfUses(toOp(op)))}; },
           any)
       .def_static(
-          "of_op", [](nb::handle op) { return Scope{toOp(op)}; }, any)
+          "of_op",
+          [](nb::handle op) {
+            return Scope{scopeOf(toOp(op), /*whole=*/false)};
+          },
+          any)
       .def_prop_ro("address", [](const Scope &self) {
         return reinterpret_cast<uintptr_t>(self.op);
       });

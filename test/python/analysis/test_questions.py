@@ -259,6 +259,7 @@ def test_the_call_graph():
         (lambda op: analysis.symbol_uses(op), "is not a symbol"),
         (lambda op: analysis.lookup_symbol(op, ir.UnitAttr.get()), "expected a name"),
         (lambda op: analysis.callee(op), "is not a call"),
+        (lambda op: analysis.callees(op), "is not a function"),
         (lambda op: analysis.callers(op), "is not a function"),
         (lambda op: analysis.integer_range(op.operation.clone(ip=False).result), "insert it"),
         (lambda op: (op.operation.clone(ip=False), analysis.is_dead_after(op.result, op)), "is not in it"),

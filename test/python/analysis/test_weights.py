@@ -6,6 +6,7 @@ import pytest
 from mlir import ir
 
 import mlir_lathe as lathe
+from mlir_lathe.weights import has_views
 
 pytestmark = pytest.mark.usefixtures("context")
 
@@ -99,6 +100,13 @@ def test_a_resource_survives_its_array_and_the_printer():
     with ir.Context():
         copy = ir.Module.parse(str(module))
         assert lathe.to_numpy(copy.operation.attributes["my.weights"]).tolist() == [0, 1, 2]
+
+
+def test_views_are_known_while_they_live(context):
+    view = lathe.to_numpy(ir.Attribute.parse("dense<[1, 2, 3]> : tensor<3xi32>"))[1:]
+    assert (has_views(context), has_views(ir.Context())) == (True, False)
+    del view
+    assert not has_views(context)
 
 
 def test_an_array_keeps_its_context(script):
