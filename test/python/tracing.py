@@ -7,7 +7,8 @@ import pytest
 from mlir import ir
 
 import mlir_lathe as lathe
-from rewriting import chain, on_addi
+from mlir_lathe.explain.trace_builder import TraceBuilder
+from rewriting import chain, find, on_addi
 
 # Each part would end or escape from the place in a page where it lands.
 MARKUP = "</script></pre><img src=x onerror='window.pwned=1'><!--<script> &amp; $style \u2028é"
@@ -193,3 +194,15 @@ def random_module(rng):
         onward = f"cf.br ^b{rng.randint(2, 3)}({result} : i32)" if index < 2 else f"return {result} : i32"
         blocks.append(f"^b{index}(%x{index}: i32):\n{text}{onward}")
     return ir.Module.parse("func.func @f(%a: i32, %b: i32, %c: i1) -> i32 {\n" + "\n".join(blocks) + "}")
+
+
+def committed_later():
+    """A conversion as it looks from outside: the root of a pattern stays until the end."""
+    module = chain(1)
+    builder, op = TraceBuilder(module.operation), find(module, "arith.addi")
+    new = ir.Operation.create("arith.muli", [op.result.type], list(op.operands), ip=ir.InsertionPoint(op))
+    builder.step("pattern", builder.identify(op), pattern="Lower")
+    op.result.replace_all_uses_with(new.result)
+    op.erase()
+    builder.sync("commit")
+    return builder.finish()

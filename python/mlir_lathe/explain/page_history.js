@@ -28,7 +28,11 @@ function makeHistories(trace) {
     node.changes.push(change);
   };
   for (const edit of trace.input) apply(edit, INPUT);
-  trace.steps.forEach((step, number) => step.edits.forEach((edit) => apply(edit, number)));
+  trace.steps.forEach(({ edits, node }, step) => {
+    const root = node && nodes.get(node);
+    if (root && !edits.some(([, id]) => id === node)) root.changes.push({ step, action: "matched", text: root.latest });
+    for (const edit of edits) apply(edit, step);
+  });
   for (const decline of trace.declines) nodes.get(decline.node)?.declines.push(decline);
   for (const { file, ops } of trace.locations)
     for (const [id, line, column, sourceNames] of ops)
@@ -82,6 +86,13 @@ class Run {
     if (!location && !name) return [];
     const located = this.trace.locations.length > 0;
     return this.ops.filter((op) => (!located || op.location === location) && (name ? op.name === name : located));
+  }
+
+  /** The change that answers "what happened to this op?". A conversion's commit only erases what a pattern replaced. */
+  fateOf({ changes }) {
+    const last = changes.at(-1), before = changes.at(-2);
+    const deferred = before?.action === "matched" && last.action === "erased" && this.trace.steps[last.step].kind === "commit";
+    return deferred ? { ...before, action: "replaced" } : last;
   }
 
   /** Who made a step or declined. */

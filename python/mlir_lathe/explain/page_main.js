@@ -55,11 +55,11 @@ class Page {
     this.showTab("results");
   }
 
-  /** Goes to the last step that changed `op`, or else to the input. */
+  /** Goes to the step that last changed `op`, or else to the input. */
   showOp(run, op) {
     if (run !== this.viewer.run) this.enter(run);
     this.viewer.choose(op.id);
-    this.viewer.visit(op.changes.at(-1)?.step ?? INPUT);
+    this.viewer.visit(run.fateOf(op)?.step ?? INPUT);
   }
 
   /** Puts the position in the address. The browser's Back takes back a move that has `jumped`. */

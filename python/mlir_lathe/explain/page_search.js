@@ -30,7 +30,7 @@ class SearchView {
   }
 
   draw(result) {
-    const { run, op } = result, last = op.changes.at(-1);
+    const { run, op } = result, last = run.fateOf(op);
     const inRun = this.runs.length > 1 && `run ${run.index + 1}, ${run.trace.pass ?? run.label}`;
     const about = [inRun, op.function && `@${op.function}`].filter(Boolean);
     const place = [op.sourceNames, op.location && `line ${op.location.split(":").at(-2)}`].filter(Boolean).join(", ");

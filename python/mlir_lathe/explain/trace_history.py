@@ -19,6 +19,7 @@ _ACTIONS = {
     "move": "moved",
     "replace": "replaced",
     "erase": "erased",
+    "match": "matched",
 }
 
 
@@ -50,7 +51,8 @@ class Decline(NamedTuple):
 class OpChange(NamedTuple):
     step: int
     action: str
-    """`inserted`, `modified`, `moved`, `replaced` or `erased`."""
+    """`inserted`, `modified`, `moved`, `replaced`, `erased`, or `matched` for a step that began at the op
+    and left it as it was."""
     text: str
     """The op after the change. For `replaced`, the values that took the place of its results."""
 
@@ -85,6 +87,8 @@ class _Node:
 def _edits(document: Document) -> Iterator[tuple[int | None, Sequence[Any]]]:
     yield from ((None, edit) for edit in document["input"])
     for number, step in enumerate(document["steps"]):
+        if step["node"] and all(edit[1] != step["node"] for edit in step["edits"]):
+            yield number, ("match", step["node"])
         yield from ((number, edit) for edit in step["edits"])
 
 
@@ -92,6 +96,8 @@ def make_histories(document: Document, declines: Sequence[Decline]) -> list[OpHi
     nodes = {0: _Node(BLOCK, "", document["function"])}
     for step, (verb, id, *rest) in _edits(document):
         if id not in nodes:
+            if verb == "match":  # Loading does not check a step's node.
+                continue
             parent = nodes[rest[0]]
             nodes[id] = _Node((parent.kind + 1) % 3, rest[-1], parent.function)
         node = nodes[id]

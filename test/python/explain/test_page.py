@@ -15,6 +15,7 @@ from tracing import (
     MARKUP,
     MASKED,
     QUERIES,
+    committed_later,
     failed,
     mixed_run,
     parallel_fill,
@@ -299,6 +300,13 @@ def test_a_click_on_a_line_lists_its_steps_and_leads_to_them(show):
     assert texts(page, "#results .op") == ["arith.addi", "arith.muli"]
     page.click("#diff .row:text-is('    }') >> nth=0")
     assert page.text_content("#history b") == "History of scf.if"
+
+
+def test_an_op_that_a_commit_erased_leads_to_the_pattern_that_replaced_it(show):
+    page = show(committed_later().to_html())
+    page.fill("#search", "addi")
+    assert press(page, "Enter") == "Step 0: Lower on arith.addi"
+    assert texts(page, "#changes .deed")[1:] == ["matched in step 0 by Lower", "erased in step 1 by commit"]
 
 
 def test_the_address_keeps_the_position(show, large):

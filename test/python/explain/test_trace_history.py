@@ -8,7 +8,7 @@ from mlir.passmanager import PassManager
 import mlir_lathe as lathe
 from mlir_lathe.explain.trace_builder import TraceBuilder
 from rewriting import chain, find, on_addi
-from tracing import MASKED, QUERIES, random_module, skeleton, true_skeleton, two_functions
+from tracing import MASKED, QUERIES, committed_later, random_module, skeleton, true_skeleton, two_functions
 
 pytestmark = pytest.mark.usefixtures("context")
 
@@ -149,6 +149,11 @@ def test_steps_and_declines_from_outside_name_their_op():
     first, second = trace.find("arith.addi")
     assert (story(first), story(second)) == ([(0, "erased")], [(0, "modified")])
     assert [(decline.pattern, decline.reason) for decline in first.declines] == [("First", "no")]
+
+
+def test_a_history_has_the_pattern_whose_root_only_a_commit_erases():
+    (op,) = committed_later().find("addi")
+    assert story(op) == [(0, "matched"), (1, "erased")]
 
 
 def test_a_trace_from_outside_has_the_same_cap(monkeypatch):
