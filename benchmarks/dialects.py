@@ -1,14 +1,23 @@
-"""Times ops of a Python dialect against as many `arith` ops. Prints a Markdown table of the ratios."""
+"""Times Python dialects against C++ ones: ops against `arith`, and examples/twins.py against `func`."""
 
 import argparse
+import enum
+import random
+import re
+import runpy
 import time
 from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Literal
 
 from mlir import ir
 from mlir.dialects import arith
 from mlir.passmanager import PassManager
 
 import mlir_lathe as lathe
+from measuring import compact_heap, print_table
+
+Task = Callable[[], object]
 
 
 class Calc(lathe.Dialect, name="calc"): ...
@@ -25,37 +34,91 @@ class AddI(
     result: lathe.Result[ir.IntegerType | ir.IndexType]
 
 
+class Predicate(enum.IntEnum):
+    eq = 0
+    ne = 1
+    slt = 2
+
+
+class CmpI(Calc.Operation, name="cmpi", traits=[lathe.Pure, lathe.SameTypeOperands]):
+    predicate: Annotated[Predicate, Literal["i64"]]
+    lhs: lathe.Operand[ir.IntegerType]
+    rhs: lathe.Operand[ir.IntegerType]
+    result: lathe.Result[Literal["i1"]]
+
+
 def chain(name: str, count: int) -> str:
     ops = "".join(f"  %v{i + 1} = {name} %v{i}, %v0 : i32\n" for i in range(count))
     return f"func.func @chain(%v0: i32) -> i32 {{\n{ops}  return %v{count} : i32\n}}"
 
 
-def tasks(op_class: type[ir.OpView], count: int) -> dict[str, Callable[[], object]]:
+def building(count: int, make: Callable[[ir.Value, ir.Value], object]) -> Task:
+    """`make` gets what it returned last, and the first value."""
+
+    def build() -> ir.Module:
+        built = ir.Module.create()
+        with ir.InsertionPoint(built.body):
+            value = first = arith.constant(ir.IntegerType.get_signless(1), 1)
+            for _ in range(count):
+                value = make(value, first)
+        return built
+
+    return build
+
+
+def op_tasks(op_class: type[ir.OpView], compare: type[ir.OpView], less: int, count: int) -> dict[str, Task]:
     source = chain(op_class.OPERATION_NAME, count)
     module = ir.Module.parse(source)
     body = module.body.operations[0].entry_block
     assert str(module).count(op_class.OPERATION_NAME) == count
     cse = PassManager.parse("builtin.module(cse)")
-
-    def build() -> ir.Module:
-        built = ir.Module.create()
-        with ir.InsertionPoint(built.body):
-            value = first = arith.constant(ir.IntegerType.get_signless(32), 1)
-            for _ in range(count):
-                value = op_class(value, first).result
-        return built
-
     return {
         "Parse and verify": lambda: ir.Module.parse(source),
         "Verify": module.operation.verify,
         "Print": lambda: str(module),
         "Run `cse`": lambda: cse.run(module.operation),
         "Read an operand from Python": lambda: [op.lhs for op in body if isinstance(op, op_class)],
-        "Build from Python": build,
+        "Build from Python": building(count, lambda x, y: op_class(x, y).result),
+        "Build, with ops as operands": building(count, op_class),
+        "Build, with an attribute": building(count, lambda x, y: compare(less, x, y).result),
     }
 
 
-def cpu_seconds(task: Callable[[], object]) -> float:
+def calls(count: int) -> str:
+    """Private leaves, and public functions that each call two of them, chosen at random."""
+    choose = random.Random(0).randrange
+    leaves = count // 2
+    return "".join(
+        f"""func.func private @leaf{i}(%a: i32, %b: i32) -> i32 {{
+          %c = arith.constant {i} : i32
+          %0 = arith.muli %a, %c : i32
+          %1 = arith.addi %0, %b : i32
+          return %1 : i32
+        }}
+        func.func @caller{i}(%a: i32) -> i32 {{
+          %0 = call @leaf{choose(leaves)}(%a, %a) : (i32, i32) -> i32
+          %1 = call @leaf{choose(leaves)}(%0, %a) : (i32, i32) -> i32
+          return %1 : i32
+        }}
+        """
+        for i in range(leaves)
+    )
+
+
+def time_functions(source: str) -> tuple[dict[str, float], str]:
+    """Returns the time of each step, and the result."""
+    inline = PassManager.parse("builtin.module(inline{default-pipeline=})")
+    parsed: list[ir.Module] = []
+    times = {
+        "Parse and verify": cpu_seconds(lambda: parsed.append(ir.Module.parse(source))),
+        "Verify": cpu_seconds(parsed[0].operation.verify),
+        "Inline": cpu_seconds(lambda: inline.run(parsed[0].operation)),
+    }
+    return times, str(parsed[0])
+
+
+def cpu_seconds(task: Task) -> float:
+    compact_heap()
     start = time.process_time()
     result = task()  # Freeing it is not timed.
     elapsed = time.process_time() - start
@@ -63,20 +126,50 @@ def cpu_seconds(task: Callable[[], object]) -> float:
     return elapsed
 
 
+def row(name: str, runs: list[tuple[float, float]]) -> list[str]:
+    ours, theirs = map(min, zip(*runs, strict=True))
+    return [name, f"{ours * 1e3:.0f} ms", f"{theirs * 1e3:.0f} ms", f"{ours / theirs:.2f}"]
+
+
+def compare_ops(count: int, repeat: int) -> None:
+    Calc.load()
+    ours = op_tasks(AddI, CmpI, Predicate.slt, count)
+    theirs = op_tasks(arith.AddIOp, arith.CmpIOp, arith.CmpIPredicate.slt, count)
+    print_table(
+        [f"{count:,} ops", "Python dialect", "`arith`", "Ratio"],
+        (
+            row(name, [(cpu_seconds(ours[name]), cpu_seconds(theirs[name])) for _ in range(repeat)])
+            for name in ours
+        ),
+    )
+
+
+def compare_functions(count: int, repeat: int) -> None:
+    runpy.run_path(str(Path(__file__).parents[1] / "examples" / "twins.py"))["TwinFunc"].load()
+    source = calls(count)
+    rounds = []
+    for _ in range(repeat):
+        ours, result = time_functions(re.sub(r"\bfunc\.", "twinfunc.", source))
+        theirs, expected = time_functions(source)
+        if "call " in expected or result.replace("twinfunc.", "func.") != expected:
+            raise SystemExit("the twins are not inlined as the originals are")
+        rounds.append((ours, theirs))
+    print_table(
+        [f"{count:,} functions", "`twinfunc`", "`func`", "Ratio"],
+        (row(name, [(ours[name], theirs[name]) for ours, theirs in rounds]) for name in rounds[0][0]),
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ops", type=int, default=100_000)
+    parser.add_argument("--functions", type=int, default=10_000)
     parser.add_argument("--repeat", type=int, default=5)
     options = parser.parse_args()
-
-    with ir.Context(), ir.Location.unknown():
-        Calc.load()
-        ours, theirs = tasks(AddI, options.ops), tasks(arith.AddIOp, options.ops)
-        print(f"| {options.ops:,} ops | Python dialect | `arith` | Ratio |\n|---|---|---|---|")
-        for name in ours:
-            runs = [(cpu_seconds(ours[name]), cpu_seconds(theirs[name])) for _ in range(options.repeat)]
-            our, their = map(min, zip(*runs, strict=True))
-            print(f"| {name} | {our * 1e3:.0f} ms | {their * 1e3:.0f} ms | {our / their:.2f} |")
+    for compare, count in ((compare_ops, options.ops), (compare_functions, options.functions)):
+        if count:
+            with ir.Context(), ir.Location.unknown():
+                compare(count, options.repeat)
 
 
 if __name__ == "__main__":

@@ -173,6 +173,14 @@ struct FunctionOp : DefinedOp<FunctionOp, FunctionOpInterface::Trait> {
 };
 } // namespace
 
+static LogicalResult verifyAttributeArrays(Operation *op) {
+  for (StringRef name : {"arg_attrs", "res_attrs"})
+    if (Attribute attr = op->getAttr(name); attr && !isa<ArrayAttr>(attr))
+      return op->emitOpError("attribute '")
+             << name << "' must be an array of dictionaries, but got " << attr;
+  return success();
+}
+
 static LogicalResult verifyIndirectCall(Operation *op) {
   CallingOp call(op);
   auto callee = dyn_cast_if_present<Value>(call.getCallableForCallee());
@@ -209,7 +217,8 @@ std::vector<NativeTrait> lathe::getCallInterfaces() {
   return {
       {"ArgAndResultAttrsOpInterface",
        TypeID::get<ArgAndResultAttrsOpInterface>(),
-       addModel<ArgAndResultAttrsOpInterface, CallingOp>},
+       addModel<ArgAndResultAttrsOpInterface, CallingOp>,
+       verifyAttributeArrays},
       {"CallableOpInterface", TypeID::get<CallableOpInterface>(),
        addModel<CallableOpInterface, CallingOp>, verifyCallable},
       {"CallOpInterface", TypeID::get<CallOpInterface>(),

@@ -145,12 +145,12 @@ lathe::parseOptionalRegion(OpAsmParser &parser, OperationState &state,
                            ArrayRef<OpAsmParser::Argument> arguments,
                            Region *&region) {
   SMLoc loc = parser.getCurrentLocation();
-  std::unique_ptr<Region> parsed;
-  OptionalParseResult result = parser.parseOptionalRegion(parsed, arguments);
+  region = state.addRegion();
+  OptionalParseResult result = parser.parseOptionalRegion(*region, arguments);
+  if (!result.has_value())
+    state.regions.pop_back();
   if (!result.has_value() || failed(*result))
     return result;
-  region = parsed.get();
-  state.addRegion(std::move(parsed));
 
   const OpDefinition &definition = *lookupDefinition(state.name);
   if (StringAttr terminator = definition.getImplicitTerminator()) {

@@ -1,7 +1,11 @@
 import os
+import re
+import runpy
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from mlir import ir
@@ -61,3 +65,21 @@ def run_script(tmp_path):
         return done.stdout
 
     return run
+
+
+@pytest.fixture
+def refused():
+    """Expects a `UsageError` with this text."""
+    return lambda message: pytest.raises(lathe.UsageError, match=re.escape(message))
+
+
+@pytest.fixture
+def invalid():
+    """Expects an error of MLIR with this text."""
+    return lambda message: pytest.raises(ir.MLIRError, match=re.escape(message))
+
+
+@pytest.fixture(scope="session")
+def import_file():
+    """Returns a function that runs a file of the project, and returns its names."""
+    return lambda path: SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[3] / path)))

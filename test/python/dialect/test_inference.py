@@ -116,3 +116,34 @@ def test_an_exception_in_the_method_reaches_the_caller(module):
 def test_the_parser_checks_what_it_gives_the_method(text, message):
     with pytest.raises(ir.MLIRError, match=message):
         ir.Module.parse(f"func.func @f(%i: i8, %f: f32) {{ %0 = d.splat {text} return }}")
+
+
+@pytest.mark.parametrize(
+    ("name", "types"), [("d.compare", ["i1", "i8"]), ("d.like", ["i16"]), ("d.splat", ["vector<4xi8>"])]
+)
+def test_mlirs_own_interface(module, name, types):
+    operands = list(module.body.operations[0].arguments)
+    inference = ir.InferTypeOpInterface(type(name, (ir.OpView,), {"OPERATION_NAME": name}))
+    assert list(map(str, inference.inferReturnTypes(operands=operands))) == types
+    created = ir.Operation.create(name, operands=operands, infer_type=True)
+    assert list(map(str, created.results.types)) == types
+    created.erase()
+
+
+def test_compatible_types(D):
+    class Sum(D.Operation, name="sum"):
+        n: int
+        result: Result
+
+        @staticmethod
+        def infer_return_types(n):
+            return ir.Type.parse(f"tensor<{n}xf32>")
+
+        @staticmethod
+        def is_compatible_return_types(inferred, actual):
+            return inferred == actual or not actual[0].has_static_shape
+
+    D.load()
+    ir.Module.parse('"d.sum"() {n = 2} : () -> tensor<?xf32>')
+    with pytest.raises(ir.MLIRError, match=r"but \('tensor<2xf32>'\) are inferred"):
+        ir.Module.parse('"d.sum"() {n = 2} : () -> tensor<3xf32>')

@@ -142,3 +142,38 @@ def test_a_field_loads_the_dialect_of_its_class(D):
 
     D.load()
     assert str(Open(Box.get(Handle.get())).box.type) == "!d.box<!other.handle>"
+
+
+def test_a_type_may_be_an_element(D):
+    class Plain(D.Type, name="plain"): ...
+
+    class Cell(D.Type, name="cell", traits=[lathe.MemRefElementTypeInterface]): ...
+
+    class Lane(Cell, name="lane", traits=[lathe.VectorElementTypeInterface]): ...
+
+    D.load()
+    assert isinstance(ir.Type.parse("memref<4xvector<2x!d.lane>>").element_type.element_type, Lane)
+    assert isinstance(ir.Type.parse("memref<4x!d.cell>").element_type, Cell)
+    for text in ("memref<4x!d.plain>", "vector<4x!d.cell>"):
+        with pytest.raises(ir.MLIRError, match="element"):
+            ir.Type.parse(text)
+
+
+def test_mlir_finds_and_renames_the_symbols_in_parameters(D, run_passes):
+    class Handle(D.Type, name="handle"):
+        label: str | None
+        target: ir.FlatSymbolRefAttr
+
+    class Holder(D.Attribute, name="holder"):
+        held: Handle
+
+    D.load()
+    source = """
+      func.func private @used()
+      func.func private @unused()
+      func.func @f() attributes {d.held = #d.holder<!d.handle<@used>>} { return }
+    """
+    module = run_passes(source, "symbol-dce")
+    assert [op.sym_name.value for op in module.body] == ["used", "f"]
+    ir.SymbolTable.replace_all_symbol_uses("used", "renamed", module.operation)
+    assert "#d.holder<!d.handle<@renamed>>" in str(module)
