@@ -97,8 +97,8 @@ class _Checker:
         """The lexer would take a keyword and the word that touches it for one token."""
         classes = list(right.field.constraint.classes()) if right.field else []
         is_own = any(hasattr(cls, "_definition") for cls in classes)
-        starts = self._starts(right) - {"(", "-"}
-        if left.kind is Piece.KEYWORD and starts and not is_own and any(map(_is_word, starts)):
+        starts = set() if right.kind is Piece.ATTR_DICT else self._starts(right)
+        if left.kind is Piece.KEYWORD and not is_own and any(map(_is_word, starts)):
             self._source.fail(
                 left.position, "this would be read as one word with what follows: keep the space"
             )
