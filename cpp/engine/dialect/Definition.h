@@ -93,7 +93,8 @@ struct FormatElement {
     /// Printed as it is, in place of the usual space.
     Whitespace,
     Variable,
-    /// The types of `field`.
+    /// The types of `field`. `text` is "stripped" to print one without its
+    /// name.
     Types,
     /// Has two `Types` as children.
     FunctionalType,

@@ -15,12 +15,26 @@ using namespace mlir;
 using namespace lathe;
 using Kind = FormatElement::Kind;
 
+bool FormatPrinter::fitsGroup(const FormatElement &group) {
+  return llvm::all_of(group.children, [&](const FormatElement &element) {
+    if ((element.kind != Kind::Variable && element.kind != Kind::Types) ||
+        element.field == group.field)
+      return true;
+    if (!isPresent(group.field))
+      return !isPresent(element.field);
+    return element.field.kind != FieldKind::Attribute ||
+           getAttribute(element.field);
+  });
+}
+
 LogicalResult FormatPrinter::prepare(ArrayRef<FormatElement> elements) {
   for (const FormatElement &element : elements) {
     if (element.kind == Kind::Custom) {
       customPieces.emplace_back(&element, askHook("print " + element.text));
       if (customPieces.back().second.isNone())
         return failure();
+    } else if (element.kind == Kind::Group && !fitsGroup(element)) {
+      return failure();
     } else if (element.kind == Kind::AnyOrder ||
                (element.kind == Kind::Group && isPresent(element.field))) {
       if (failed(prepare(element.children)))

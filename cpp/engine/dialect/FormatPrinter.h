@@ -20,7 +20,7 @@ public:
   virtual ~FormatPrinter() = default;
 
   /// Calls the hooks of the custom directives, before anything is printed.
-  /// Fails if one has no answer.
+  /// Fails if one has no answer, or if a group would lose a field.
   mlir::LogicalResult prepare(llvm::ArrayRef<FormatElement> elements);
 
   void print(llvm::ArrayRef<FormatElement> elements);
@@ -41,6 +41,8 @@ protected:
 
 private:
   void print(const FormatElement &element);
+  /// Whether the other fields of a group can come and go with its anchor.
+  bool fitsGroup(const FormatElement &group);
   void printStruct(llvm::ArrayRef<FormatElement> members);
 
   llvm::SmallVector<std::pair<const FormatElement *, Datum>, 0> customPieces;

@@ -81,7 +81,13 @@ private:
     SmallVector<Type, 2> types = definition.getTypes(op, element.field);
     if (!types.empty())
       separate();
-    llvm::interleaveComma(types, printer);
+    if (element.text.empty())
+      return llvm::interleaveComma(types, printer);
+    const ParametricDefinition *stripped = definition[element.field].parametric;
+    if (types.front().getTypeID() != stripped->typeID)
+      printer << types.front();
+    else if (failed(printer.printAlias(types.front())))
+      printParameters(*stripped, types.front(), printer);
   }
 
   void printVariable(FieldRef ref) {

@@ -56,7 +56,7 @@ _RESERVED = {
 
 def check_ambiguity(source: FormatText, syntax: Syntax, after: set[str]) -> None:
     """`after` has the tokens that may follow the whole format."""
-    _Checker(source, syntax).check(syntax.elements or (), after, in_group=False)
+    _Checker(source, syntax).check(syntax.elements or (), after)
 
 
 def _word(text: str) -> set[str]:
@@ -103,12 +103,13 @@ class _Checker:
                 left.position, "this would be read as one word with what follows: keep the space"
             )
 
-    def check(self, elements: Sequence[Element], after: set[str], *, in_group: bool) -> None:
+    def check(self, elements: Sequence[Element], after: set[str], anchor: Field | None = None) -> None:
+        """The `anchor` of the group that `elements` are in is known to be there."""
         for index, element in enumerate(elements):
             following = self._first(elements[index + 1 :], after)
             if element.is_glue and 0 < index < len(elements) - 1:
                 self._check_glue(elements[index - 1], elements[index + 1])
-            for tokens, advice in self._hazards(element, in_group):
+            for tokens, advice in self._hazards(element, anchor is not None and element.field is anchor):
                 if clash := tokens & following:
                     token = min(clash) if " " in min(clash) else f"a '{min(clash)}'"
                     self._source.fail(
@@ -117,23 +118,22 @@ class _Checker:
             if element.kind is Piece.GROUP:
                 if self._consumed(element) & self._first(element.otherwise, set()):
                     self._source.fail(element.position, "the two parts of this group start alike")
-                self.check(element.children, following, in_group=True)
+                self.check(element.children, following, element.field)
             elif element.kind is Piece.ANY_ORDER:
-                self.check(element.children, following, in_group=False)
+                self.check(element.children, following)
             elif element.kind is Piece.STRUCT:
                 for member in element.children:
                     self.check(
                         [member],
                         following | {","} if len(element.children) > 1 else following,
-                        in_group=False,
                     )
 
-    def _hazards(self, element: Element, in_group: bool) -> Iterator[tuple[set[str], str]]:
+    def _hazards(self, element: Element, is_anchor: bool) -> Iterator[tuple[set[str], str]]:
         """Yields the tokens that must not follow `element`, each with the way out."""
         field = element.field
         if element.kind is Piece.ATTR_DICT:
             yield self._starts(element), "use attr-dict-with-keyword, or move attr-dict"
-        elif self._may_be_empty(element) and not in_group and not without_whitespace(element.otherwise):
+        elif self._may_be_empty(element) and not is_anchor and not without_whitespace(element.otherwise):
             yield self._consumed(element), "start it with a keyword of its own, or put it between brackets"
         form = self._syntax.attributes.get(field) if field and element.kind is Piece.VARIABLE else None
         is_list = form is AttrSyntax.LIST or element.kind in (Piece.ARGUMENTS, Piece.STRUCT)
@@ -192,7 +192,7 @@ class _Checker:
         if field is None:
             return set()
         if element.kind is Piece.TYPES:
-            return _ANY_TYPE
+            return _ANY_TYPE | {"<"} if element.text else _ANY_TYPE
         if field.kind in _BY_KIND:
             return {_BY_KIND[field.kind]}
         if self._syntax.attributes[field] in (AttrSyntax.DIMENSIONS, AttrSyntax.DIMENSIONS_AND_X):

@@ -19,8 +19,7 @@ from ..errors import UsageError
 from .annotations import checked_default
 from .constraints import Enumeration, Keywords, parse_type
 from .fields import Field, Kind, blame
-from .format_parser import AttrSyntax, Element, Syntax
-from .syntax import strippable
+from .format_parser import AttrSyntax, Element, Syntax, strippable
 from .traits import TraitSet
 
 Hooks = dict[str, Callable[..., Any]]

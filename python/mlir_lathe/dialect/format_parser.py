@@ -12,7 +12,7 @@ from typing import NoReturn
 from mlir import ir
 
 from ..errors import UsageError
-from .constraints import ArrayOf, Constraint
+from .constraints import ArrayOf, Constraint, OfClass
 from .fields import Arity, Field, Kind, find_field, suggest
 
 
@@ -114,7 +114,17 @@ _BARE_DIRECTIVES = {
     "prop-dict": (Piece.PROP_DICT, ""),
 }
 _CALLED_DIRECTIVES = (
-    *("arguments", "dimensions", "functional-type", "list", "oilist", "qualified", "struct", "type"),
+    *(
+        "arguments",
+        "dimensions",
+        "functional-type",
+        "list",
+        "oilist",
+        "qualified",
+        "stripped",
+        "struct",
+        "type",
+    ),
 )
 _DIRECTIVES = [*_BARE_DIRECTIVES, *_CALLED_DIRECTIVES, *_ALL_BY_NAME, "custom", "params"]
 
@@ -140,8 +150,9 @@ class FormatText:
 
 
 class FormatParser(FormatText):
-    def __init__(self, text: str, fields: Sequence[Field]) -> None:
+    def __init__(self, text: str, fields: Sequence[Field], *, is_op: bool) -> None:
         super().__init__(text)
+        self._is_op = is_op
         self.qualified: set[Field] = set()
         """The attributes that are to be written with their dialect and name."""
         self.forms: dict[Field, AttrSyntax] = {}
@@ -320,6 +331,14 @@ class FormatParser(FormatText):
     def _directive(self, name: str, position: int) -> Element:
         if name == "type":
             return self._types()
+        if name == "stripped":
+            element = self._element()
+            field = element.field
+            if element.kind is not Piece.TYPES or not (field and field.is_single and strippable(field)):
+                self.fail(
+                    element.position, "stripped() takes type($x) of one value, of a type of yours in <...>"
+                )
+            return dataclasses.replace(element, text="stripped")
         if name == "list":
             return self._array(AttrSyntax.LIST)
         if name == "dimensions":
@@ -379,6 +398,15 @@ class FormatParser(FormatText):
             )
         return self._group(position, elements, anchors[0], otherwise)
 
+    def _may_join_group(self, element: Element) -> bool:
+        """An op is printed in the generic form if this is there without the anchor. A type has no such form."""
+        field = element.field
+        if not self._is_op or field is None or element.kind not in (Piece.VARIABLE, Piece.TYPES):
+            return False
+        return (
+            not field.is_flag and field not in ALL.values() and (not field.is_single or field.may_be_omitted)
+        )
+
     def _group(
         self, position: int, elements: list[Element], anchor: Element, otherwise: list[Element]
     ) -> Element:
@@ -388,14 +416,15 @@ class FormatParser(FormatText):
         if field.is_single and not field.may_be_omitted and field.kind is not Kind.REGION:
             self.fail(anchor.position, f"'{field.name}' is always there, so it cannot anchor a group")
         for element in without_whitespace(elements):
-            if not element.is_literal and (set(_subjects(element)) != {field} or element.kind is Piece.GROUP):
+            is_own = set(_subjects(element)) == {field} and element.kind is not Piece.GROUP
+            if not (element.is_literal or is_own or self._may_join_group(element)):
                 self.fail(element.position, f"this would be lost whenever '{field.name}' is absent")
         for element in without_whitespace(otherwise):
             if not element.is_literal:
                 self.fail(element.position, "the second part of a group can only have literals")
 
         first = without_whitespace(elements)[0]
-        if first.kind in (Piece.CUSTOM, Piece.ARGUMENTS):
+        if first.kind in (Piece.CUSTOM, Piece.ARGUMENTS) or first.field not in (None, field):
             self.fail(first.position, "MLIR cannot tell whether this is there: start with a keyword")
         is_flag = field.is_flag and anchor.kind is Piece.VARIABLE
         if is_flag:
@@ -408,6 +437,12 @@ class FormatParser(FormatText):
             # Its parameters alone would not tell the parser whether it is there.
             self.qualified.add(field)
         return Element(Piece.GROUP, position, "flag" * is_flag, field, tuple(elements), tuple(otherwise))
+
+
+def strippable(field: Field) -> object:
+    """Returns the definition of the field's class, if its instances can be written without its name."""
+    definition = field.constraint.definition if isinstance(field.constraint, OfClass) else None
+    return definition if definition and definition.format and definition.format[0].text == "<" else None
 
 
 def _subjects(element: Element) -> list[Field]:

@@ -9,9 +9,20 @@ from mlir import ir
 
 from ..errors import UsageError
 from .ambiguity import AFTER_OP, AFTER_TERMINATOR, check_ambiguity
-from .constraints import ArrayOf, Enumeration, Keywords, OfClass
+from .constraints import ArrayOf, Enumeration, Keywords
 from .fields import Arity, Field, Kind, count_flexible, of_kind
-from .format_parser import ALL, WHOLE, AttrSyntax, Element, FormatParser, FormatText, Piece, Syntax, walk
+from .format_parser import (
+    ALL,
+    WHOLE,
+    AttrSyntax,
+    Element,
+    FormatParser,
+    FormatText,
+    Piece,
+    Syntax,
+    strippable,
+    walk,
+)
 from .traits import TraitSet
 
 _DENSE_ARRAYS: dict[object, str] = {ir.DenseI32ArrayAttr: "i32", ir.DenseI64ArrayAttr: "i64"}
@@ -127,7 +138,7 @@ def _parse(
 ) -> tuple[FormatText, Syntax]:
     if not isinstance(text, str):
         raise UsageError(f"assembly_format must be a string, not {type(text).__name__}")
-    parser = FormatParser(text, fields)
+    parser = FormatParser(text, fields, is_op=is_op)
     elements = _find_times(parser.parse(), parser.forms, in_group=False)
     for element in elements:
         field = element.field if element.kind is Piece.VARIABLE else None
@@ -171,12 +182,6 @@ def _choose_form(attribute: Field, syntax: Syntax, is_op: bool, is_name: bool, *
     syntax.attributes[attribute] = form
     if implied_type:
         syntax.implied_types[attribute] = implied_type
-
-
-def strippable(field: Field) -> object:
-    """Returns the definition of the field's class, if its instances can be written without its name."""
-    definition = field.constraint.definition if isinstance(field.constraint, OfClass) else None
-    return definition if definition and definition.format and definition.format[0].text == "<" else None
 
 
 def _find_times(

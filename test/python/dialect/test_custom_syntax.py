@@ -319,13 +319,36 @@ def test_aliases(D):
     assert text.startswith("#top = #d.level<9>\nmodule attributes {d.a = #top, d.b = #d.level<1>}")
 
 
-def test_a_known_type_may_come_without_its_name(D):
+@pytest.mark.parametrize(
+    ("directive", "printed"), [("type($ring)", "!d.ring<4>"), ("stripped(type($ring))", "<4>")]
+)
+def test_a_known_type_may_come_without_its_name(D, directive, printed):
     class Ring(D.Type, name="ring"):
         size: int
 
-    define(D.Operation, {"ring": Result[Ring]}, assembly_format="attr-dict `:` type($ring)")
+    define(D.Operation, {"ring": Result[Ring]}, assembly_format=f"attr-dict `:` {directive}")
     D.load()
-    assert lines(ir.Module.parse("%0 = d.x : <4>")) == ["%0 = d.x : !d.ring<4>"]
+    module = ir.Module.parse("%0 = d.x : <4>\n%1 = d.x : !d.ring<4>")
+    assert lines(module) == [f"%0 = d.x : {printed}", f"%1 = d.x : {printed}"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "d.x",
+        "%0 = d.x from %idx0 by 2 -> (i8)",
+        "d.x from %idx0 by 2 -> ()",
+        '%0 = "d.x"() : () -> i8',
+        '"d.x"() {step = 2 : i64} : () -> ()',
+        '"d.x"(%idx0) : (index) -> ()',
+    ],
+)
+def test_a_group_of_several_fields_loses_none(D, text):
+    fields = {"start": Operand[ir.IndexType] | None, "step": int | None, "results": Sequence[Result]}
+    format = "(`from` $start^ `by` $step `->` ` ` `(` type($results) `)`)? attr-dict"
+    define(D.Operation, fields, assembly_format=format)
+    D.load()
+    assert lines(ir.Module.parse(f"%idx0 = index.constant 0\n{text}"))[1] == text
 
 
 def test_types_match_with(D, invalid):
