@@ -12,8 +12,9 @@ from collections.abc import Iterator, Sequence
 from mlir import ir
 
 from .constraints import AnyOf, Constraint, DerivedFrom, Enumeration, Keywords
+from .elements import AttrSyntax, Element, Piece, Syntax, without_whitespace
 from .fields import Arity, Field, Kind
-from .format_parser import AttrSyntax, Element, FormatText, Piece, Syntax, without_whitespace
+from .format_parser import FormatText
 
 _VALUE, _BLOCK, _SYMBOL, _STRING, _NUMBER = "a %value", "a ^block", "a @symbol", "a string", "a number"
 _TYPE, _ATTRIBUTE = "a type", "an attribute"

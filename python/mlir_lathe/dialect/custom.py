@@ -9,8 +9,8 @@ from mlir import ir
 
 from ..errors import UsageError
 from .definitions import Hooks
+from .elements import WHOLE, Element, Piece, Syntax, walk
 from .fields import Arity, Field, Kind, blame, find_field
-from .format_parser import WHOLE, Element, Piece, Syntax, walk
 from .hooks import find_method
 from .parser import Parser, SyntaxFailure, Unresolved
 from .printer import Printer, attribute_names

@@ -18,8 +18,8 @@ from .. import _lathe
 from ..errors import UsageError
 from .annotations import checked_default
 from .constraints import Enumeration, Keywords, parse_type
+from .elements import AttrSyntax, Element, Syntax, strippable
 from .fields import Field, Kind, blame
-from .format_parser import AttrSyntax, Element, Syntax, strippable
 from .traits import TraitSet
 
 Hooks = dict[str, Callable[..., Any]]

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from mlir import ir
 
 from ..errors import UsageError
+from .elements import ALL
 from .fields import Arity, Field, Kind, find_field, of_kind
-from .format_parser import ALL
 from .traits import Trait, TraitSet, op_names
 
 _SYMBOL_REFERENCES = (ir.SymbolRefAttr, ir.FlatSymbolRefAttr)

@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeVar
 from mlir import ir
 
 from ..errors import UsageError
-from .format_parser import KEYWORD, PUNCTUATION
+from .elements import KEYWORD, PUNCTUATION
 
 _T = TypeVar("_T")
 

@@ -10,19 +10,9 @@ from mlir import ir
 from ..errors import UsageError
 from .ambiguity import AFTER_OP, AFTER_TERMINATOR, check_ambiguity
 from .constraints import ArrayOf, Enumeration, Keywords
+from .elements import ALL, WHOLE, AttrSyntax, Element, Piece, Syntax, strippable, walk
 from .fields import Arity, Field, Kind, count_flexible, of_kind
-from .format_parser import (
-    ALL,
-    WHOLE,
-    AttrSyntax,
-    Element,
-    FormatParser,
-    FormatText,
-    Piece,
-    Syntax,
-    strippable,
-    walk,
-)
+from .format_parser import FormatParser, FormatText
 from .traits import TraitSet
 
 _DENSE_ARRAYS: dict[object, str] = {ir.DenseI32ArrayAttr: "i32", ir.DenseI64ArrayAttr: "i64"}

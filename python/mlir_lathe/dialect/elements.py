@@ -1,0 +1,115 @@
+"""What the syntax of an op, a type or an attribute is made of."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from .constraints import Constraint, OfClass
+from .fields import Arity, Field, Kind
+
+
+class Piece(enum.Enum):
+    """The values are those of FormatElement::Kind in cpp/engine/dialect/Definition.h."""
+
+    KEYWORD = 0
+    PUNCTUATION = 1
+    WHITESPACE = 2
+    VARIABLE = 3
+    TYPES = 4
+    FUNCTIONAL_TYPE = 5
+    ATTR_DICT = 6
+    GROUP = 7
+    ANY_ORDER = 8
+    TIMES = 9
+    STRUCT = 10
+    CUSTOM = 11
+    REFERENCE = 12
+    SIGNATURE = 13
+    ARGUMENTS = 14
+    PROP_DICT = 15
+
+
+@dataclass(frozen=True, eq=False)
+class Element:
+    kind: Piece
+    position: int
+    text: str = ""
+    field: Field | None = None
+    children: tuple[Element, ...] = ()
+    otherwise: tuple[Element, ...] = ()
+
+    @property
+    def is_glue(self) -> bool:
+        """Whether this joins its neighbours without a space."""
+        return self.kind is Piece.WHITESPACE and not self.text
+
+    @property
+    def is_literal(self) -> bool:
+        return self.kind in (Piece.KEYWORD, Piece.PUNCTUATION, Piece.TIMES)
+
+
+class AttrSyntax(enum.Enum):
+    """The values are those of cpp/engine/dialect/Definition.h."""
+
+    PLAIN = 0
+    KEYWORD = 1
+    SYMBOL_NAME = 2
+    DENSE_ARRAY = 3
+    STRIPPED = 4
+    ENUM = 5
+    FLAGS = 6
+    QUOTED_FLAGS = 7
+    DECIMAL = 8
+    LIST = 9
+    DIMENSIONS = 10
+    DIMENSIONS_AND_X = 11
+
+
+@dataclass
+class Syntax:
+    elements: tuple[Element, ...] | None = None
+    """None for an op that has the generic form only."""
+    attributes: dict[Field, AttrSyntax] = dataclasses.field(default_factory=dict)
+    implied_types: dict[Field, str] = dataclasses.field(default_factory=dict)
+    """The types that attributes are written without."""
+    items: dict[Field, Field] = dataclasses.field(default_factory=dict)
+    """What the elements of each list are written as."""
+    type_sources: set[Field] = dataclasses.field(default_factory=set)
+    """The fields whose type another takes."""
+    omits_types: bool = False
+
+
+def walk(elements: Sequence[Element]) -> Iterator[Element]:
+    """Leaves out what a reference refers to."""
+    for element in elements:
+        yield element
+        if element.kind is not Piece.REFERENCE:
+            yield from walk(element.children + element.otherwise)
+
+
+def without_whitespace(elements: Sequence[Element]) -> list[Element]:
+    return [element for element in elements if element.kind is not Piece.WHITESPACE]
+
+
+ALL = {
+    kind: Field(f"{kind}s", kind, Arity.VARIADIC, Constraint(), index=-1)
+    for kind in Kind
+    if kind is not Kind.ATTRIBUTE
+}
+"""What the directives `operands`, `results`, `regions` and `successors` refer to."""
+
+
+WHOLE = "assembly"
+"""The text of the custom directive that stands for `parse_assembly` and `print_assembly`."""
+PUNCTUATION = {*",:()[]<>{}=?+-*/|", "->", "..."}
+KEYWORD = re.compile(r"[A-Za-z_][\w$.]*", re.ASCII)
+
+
+def strippable(field: Field) -> object:
+    """Returns the definition of the field's class, if its instances can be written without its name."""
+    definition = field.constraint.definition if isinstance(field.constraint, OfClass) else None
+    return definition if definition and definition.format and definition.format[0].text == "<" else None
