@@ -15,6 +15,7 @@
 #include "mlir/Rewrite/PatternApplicator.h"
 #include "llvm/Support/SaveAndRestore.h"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
@@ -164,6 +165,10 @@ static void bindCensus(nb::module_ &m) {
               self->markDeadCode();
           },
           nb::arg("root"), nb::arg("dead_code") = false)
+      .def("position_of",
+           [](const Census &self, nb::handle op) {
+             return self.positionOf(fromPython<Operation *>(op));
+           })
       .def("casualties",
            [](const Census &self, const Census &later) {
              Casualties casualties;
@@ -177,6 +182,17 @@ static void bindCensus(nb::module_ &m) {
           ops.append(fieldsOf(op));
         return ops;
       });
+  struct Absentees {
+    std::unique_ptr<Absence> absence;
+  };
+  nb::class_<Absentees>(m, "Absence")
+      .def("__init__",
+           [](Absentees *self, nb::handle root,
+              const std::vector<unsigned> &positions) {
+             new (self) Absentees{std::make_unique<Absence>(
+                 fromPython<Operation *>(root), positions)};
+           })
+      .def("end", [](Absentees &self) { self.absence.reset(); });
   m.def("replay_folds",
         [](nb::handle copy, const Casualties &given, size_t limit) {
           std::vector<Casualty> casualties;

@@ -78,6 +78,11 @@ Census::Census(Operation *root) {
   });
 }
 
+std::optional<unsigned> Census::positionOf(Operation *op) const {
+  auto found = positions.find(op);
+  return found == positions.end() ? std::nullopt : std::optional(found->second);
+}
+
 void Census::markDeadCode() {
   auto isInDeadCode = [&](Operation *op) {
     for (; positions.contains(op); op = op->getParentOp())
@@ -128,8 +133,30 @@ std::vector<OpSketch> Census::findErasedDeadCode(const Census &later) const {
 }
 
 //===----------------------------------------------------------------------===//
-// Replaying folds
+// Doing a part of the work again
 //===----------------------------------------------------------------------===//
+
+static std::vector<Operation *> listInPreOrder(Operation *root) {
+  std::vector<Operation *> ops;
+  root->walk<WalkOrder::PreOrder>([&](Operation *op) { ops.push_back(op); });
+  return ops;
+}
+
+Absence::Absence(Operation *root, ArrayRef<unsigned> positions) {
+  std::vector<Operation *> ops = listInPreOrder(root);
+  for (unsigned position : positions) {
+    Operation *op = position < ops.size() ? ops[position] : root;
+    if (!op->getBlock() || op->mightHaveTrait<OpTrait::IsTerminator>())
+      continue;
+    places.push_back({op, op->getBlock(), std::next(op->getIterator())});
+    op->remove();
+  }
+}
+
+Absence::~Absence() {
+  for (const Place &place : llvm::reverse(places))
+    place.block->getOperations().insert(place.next, place.op);
+}
 
 std::vector<std::pair<StepKind, OpSketch>>
 lathe::replayFolds(Operation *copy, ArrayRef<Casualty> casualties,
@@ -141,8 +168,7 @@ lathe::replayFolds(Operation *copy, ArrayRef<Casualty> casualties,
   GreedyRewriteConfig config;
   config.setStrictness(GreedyRewriteStrictness::ExistingOps)
       .setListener(&listener);
-  std::vector<Operation *> ops;
-  copy->walk<WalkOrder::PreOrder>([&](Operation *op) { ops.push_back(op); });
+  std::vector<Operation *> ops = listInPreOrder(copy);
 
   std::vector<std::pair<StepKind, OpSketch>> steps;
   auto replay = [&](Casualty casualty, bool mayFold) {

@@ -36,6 +36,8 @@ class Census {
 public:
   explicit Census(mlir::Operation *root);
 
+  std::optional<unsigned> positionOf(mlir::Operation *op) const;
+
   /// Leaves out an op whose only change is that it follows a replaced operand.
   std::vector<Casualty> compareWith(const Census &later) const;
 
@@ -61,6 +63,24 @@ private:
 
   std::vector<Entry> entries;
   llvm::DenseMap<mlir::Operation *, unsigned> positions;
+};
+
+/// Takes the ops at `positions` out of their blocks while it lives, but for
+/// terminators. A conversion lists its ops before it tries a pattern, and never
+/// minds one that was away just then.
+class Absence {
+public:
+  Absence(mlir::Operation *root, llvm::ArrayRef<unsigned> positions);
+  Absence(const Absence &) = delete;
+  ~Absence();
+
+private:
+  struct Place {
+    mlir::Operation *op;
+    mlir::Block *block;
+    mlir::Block::iterator next;
+  };
+  std::vector<Place> places;
 };
 
 /// Folds are not actions, so any number can hide between two. This makes at

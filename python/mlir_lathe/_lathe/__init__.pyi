@@ -1,5 +1,6 @@
 """The extension. Nothing here is public."""
 
+from ._actions import Absence as Absence
 from ._actions import Census as Census
 from ._actions import Listening as Listening
 from ._actions import copy_module as copy_module

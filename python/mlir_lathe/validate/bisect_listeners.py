@@ -38,10 +38,13 @@ class Cause:
 
 @dataclass
 class Turn:
+    conversion: int
     number: int
     op: int
     """The hash of the op."""
     cause: Cause
+    position: int | None
+    """In one of MLIR's conversions: of the op in the module before, in pre-order."""
 
 
 class Enough(BaseException):
@@ -57,7 +60,8 @@ class _Follower(ActionListener):
         self._turns: list[Turn] | None = None
         """Of the conversion that is under way."""
         self._turn_of: dict[int, int] = {}
-        self._num_turns = self._depth = 0
+        self._num_conversions = self._num_turns = self._depth = 0
+        self._census: _lathe.Census | None = None
 
     def _reach(self, cause: Cause, turns: list[Turn] | None = None) -> None:
         """This is a point, and `cause` has made whatever changed since the last."""
@@ -145,6 +149,7 @@ class _Follower(ActionListener):
             yield True
             return
         self._reach(Cause("pass", self._pass_name))
+        self._num_conversions += 1
         turns = self._turns = []
         yield True
         self._turns = None
@@ -153,7 +158,9 @@ class _Follower(ActionListener):
     def _take_turn(self, turns: list[Turn], op: ir.Operation) -> None:
         self._num_turns += 1
         self._turn_of[hash(op)] = len(turns)
-        turns.append(Turn(self._num_turns, hash(op), Cause("fold", self._pass_name, op=sketch(op))))
+        position = self._census.position_of(op) if self._census and not self._in_driver else None
+        cause = Cause("fold", self._pass_name, op=sketch(op))
+        turns.append(Turn(self._num_conversions, self._num_turns, hash(op), cause, position))
 
     def overrule(self, op: Any, answer: object) -> object:
         """Our conversions are cut short by calling the remaining ops legal, even those that patterns made."""
@@ -202,7 +209,6 @@ class Sampler(_Follower):
         super().__init__()
         self.samples: list[Sample] = []
         self._module, self._first, self._last = module, first, last
-        self._census: _lathe.Census | None = None
         self._point = self._seen = -1
         self._stride, self._looks = 1, 0
         self._reach(Cause("pass"))
@@ -230,7 +236,15 @@ class Sampler(_Follower):
             earlier, self._census = self._census, _lathe.Census(self._module)
             if earlier and cause.kind == "fold":
                 sample.casualties = earlier.casualties(self._census)
+            elif earlier and turns is not None and not self._in_driver:
+                # An op that went without a turn may have been folded. A conversion erases no dead code.
+                taken = {turn.position for turn in turns}
+                sample.casualties = [
+                    (at, False) for at, _ in earlier.casualties(self._census) if at not in taken
+                ]
             self.samples.append(sample)
+        elif cause.kind == "pass":
+            self._census = _lathe.Census(self._module)  # Ops may have been replaced by their like.
         self._seen = self._point
         self._looks += 1
         if len(self.samples) > max(2 * _FEWEST_SAMPLES, _OPS_KEPT // size):
@@ -243,22 +257,34 @@ class Sampler(_Follower):
 
 
 class Cutter(_Follower):
-    """Has a conversion commit what it did before the turn `number`, and ends the run there."""
+    """Has a conversion commit what it did in the first `count` of its `turns`, and ends the run there."""
 
-    def __init__(self, module: ir.Module, number: int) -> None:
+    def __init__(self, module: ir.Module, turns: list[Turn], count: int) -> None:
         super().__init__()
         self.result: ir.Module | None = None
         """Stays None if the conversion fails, since it insists on an op that was left."""
-        self._module, self._number = module, number
+        self._module, self._first, self._left = module, turns[0], turns[count:]
+        self._absence: _lathe.Absence | None = None
 
     def _is_cut(self) -> bool:
-        return self._num_turns >= self._number
+        return self._num_turns >= self._left[0].number
 
     def around_conversion(self) -> Around:
+        if self._is_busy or self._num_conversions + 1 != self._first.conversion:
+            yield from super().around_conversion()
+            return
+        # One of MLIR's would fail over an illegal op that it was shown and that no pattern converted.
+        positions = [turn.position for turn in self._left if turn.position is not None]
+        self._absence = _lathe.Absence(self._module, positions)
         with noting_errors(self._module.context) as errors:
             yield from super().around_conversion()
-        if self._is_cut() and not self._is_busy:
-            # Ours fails only over casts that remain, and those do no harm here.
-            if (self._in_driver or not errors) and _lathe.digest(self._module, locations=False)[2]:
-                self.result = _lathe.copy_module(self._module)
-            self._stop()
+        self._absence.end()
+        # Ours fails only over casts that remain, and those do no harm here.
+        if (self._in_driver or not errors) and _lathe.digest(self._module, locations=False)[2]:
+            self.result = _lathe.copy_module(self._module)
+        self._stop()
+
+    def around_attempt(self, pattern: PatternId, op: ir.Operation) -> Around:
+        if self._absence:
+            self._absence.end()
+        return super().around_attempt(pattern, op)

@@ -57,23 +57,21 @@ class Steps:
         cause, split = after.cause, None
         if not after.is_single:
             cause, split = Cause("several"), partial(self._split, before, after)
-        elif after.turns:
-            # MLIR's conversions fold the ops that they leave, so their first cut already has all folds.
-            causes = [Cause("fold", cause.pass_name), *(turn.cause for turn in after.turns)]
-            for earlier, turn in zip(causes, after.turns, strict=False):
-                yield Step(earlier, partial(self._cut, turn))
-            cause = causes[-1]
-        elif cause.kind == "fold":
-            replayed = _lathe.copy_module(before.module)
-            causes = [
-                Cause(kind, cause.pass_name, op=Op(*op))
-                for kind, op in _lathe.replay_folds(replayed, after.casualties, sys.maxsize)
+        elif cause.kind == "fold" or after.turns is not None:
+            replayed, turns = _lathe.copy_module(before.module), after.turns or []
+            folds = _lathe.replay_folds(replayed, after.casualties, sys.maxsize)
+            inner = [
+                Step(Cause(kind, cause.pass_name, op=Op(*op)), partial(_replay, before, after, count))
+                for count, (kind, op) in enumerate(folds, 1)
             ]
-            if not causes or _lathe.digest(replayed, locations=True)[0] != after.digest:
-                causes.append(Cause("driver", cause.pass_name))
-            for count, earlier in enumerate(causes[:-1], 1):
-                yield Step(earlier, partial(_replay, before, after, count))
-            cause = causes[-1]
+            inner += [
+                Step(turn.cause, partial(self._cut, turns, count)) for count, turn in enumerate(turns, 1)
+            ]
+            if turns or (folds and _lathe.digest(replayed, locations=True)[0] == after.digest):
+                cause = inner.pop().cause
+            else:
+                cause = Cause("driver", cause.pass_name)
+            yield from inner
         yield Step(cause, partial(_lathe.copy_module, after.module), is_sampled=True, split=split)
 
     def _split(self, before: Sample, after: Sample) -> list[Step]:
@@ -87,9 +85,9 @@ class Steps:
         # The points between may be such that none can be sampled.
         return [] if (found[1].since, found[1].point) == (after.since, after.point) else self._steps_of(found)
 
-    def _cut(self, turn: Turn) -> ir.Module | None:
+    def _cut(self, turns: list[Turn], count: int) -> ir.Module | None:
         module = _lathe.copy_module(self._module)
-        cutter = Cutter(module, turn.number)
+        cutter = Cutter(module, turns, count)
         self._run_again(module, cutter)
         # Invalid IR may be the fault of the cut, and of no step.
         return cutter.result if cutter.result is not None and verifies(cutter.result) else None

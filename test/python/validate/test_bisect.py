@@ -221,12 +221,25 @@ def test_a_pattern_in_one_of_mlirs_conversions():
     assert "AddIOp" in culprit.pattern
 
 
-def test_a_conversion_that_cannot_stop_half_way_blames_no_single_step():
-    branch = "scf.if %c {{ vector.print %{} : i32 }}\n".format
-    module = function(f"{branch('a')}{branch('b')}%r = arith.addi %a, %b : i32", "%a: i32, %b: i32, %c: i1")
-    culprit = checked(module, "convert-scf-to-cf", lacks("cf.cond_br"))
-    assert (culprit.kind, culprit.pass_name, culprit.op) == ("several", "convert-scf-to-cf", "")
-    assert any("IfLowering" in suspect for suspect in culprit.suspects)
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_one_of_mlirs_conversions_that_allows_no_op_to_stay(count):
+    branch = "scf.if %c {{ {} }}\n".format
+    body = branch("vector.print %a : i32") + branch("\n" + branch("vector.print %b : i32"))
+    module = function(f"{body}%r = arith.addi %a, %b : i32", "%a: i32, %b: i32, %c: i1")
+    culprit = checked(module, "convert-scf-to-cf", lambda m: names(m).count("cf.cond_br") < count)
+    assert (culprit.pattern, line_of(culprit)) == ("IfLowering", count + 1)
+    assert names(culprit.after).count("scf.if") == 3 - count
+
+
+def test_the_only_pattern_or_a_fold_in_one_of_mlirs_conversions():
+    body = (
+        "%c = arith.constant 1 : i32\n%0 = arith.ceildivsi %a, %c : i32\n%r = arith.floordivsi %0, %b : i32"
+    )
+    fold, pattern = (
+        checked(function(body), "arith-expand", has(name)) for name in ("ceildivsi", "floordivsi")
+    )
+    assert fold.actor == "the folder of 'arith.ceildivsi' in pass 'arith-expand'"
+    assert pattern.actor == "MLIR's pattern 'FloorDivSIOpConverter' in pass 'arith-expand'"
 
 
 @pytest.mark.parametrize("checks", ["off", "default"])
