@@ -66,12 +66,16 @@ class Engine:
         for name, function in symbols.items():
             self._engine.raw_register_runtime(name, ctypes.cast(function, ctypes.c_void_p))
 
-    def entry(self, name: str) -> Callable[[int], None]:
-        """Returns a function of the module that takes one pointer."""
+    def address(self, name: str) -> int:
+        """Returns the address of a function that takes an array of pointers to the arguments of `name`."""
         if not (address := self._engine.raw_lookup(name)):
             raise UsageError("cannot link the module: LLVM calls a function that this process does not have")
         self._engine.initialize()  # type: ignore[attr-defined]
-        packed = _PACKED(address)
+        return address
+
+    def entry(self, name: str) -> Callable[[int], None]:
+        """Returns a function of the module that takes one pointer."""
+        packed = _PACKED(self.address(name))
         return lambda pointer: packed(ctypes.byref(ctypes.pointer(ctypes.c_void_p(pointer))))
 
 

@@ -12,7 +12,8 @@ func.func private @printMemrefF32(memref<*xf32>)
 func.func private @rtclock() -> f64
 func.func @main() -> f32 {
   %data = memref.get_global @data : memref<2x3xf32>
-  %right = memref.subview %data[0, 1] [2, 2] [1, 1] : memref<2x3xf32> to memref<2x2xf32, strided<[3, 1], offset: 1>>
+  %right = memref.subview %data[0, 1] [2, 2] [1, 1]
+    : memref<2x3xf32> to memref<2x2xf32, strided<[3, 1], offset: 1>>
   %copy = memref.alloc() : memref<2x2xf32>
   memref.copy %right, %copy : memref<2x2xf32, strided<[3, 1], offset: 1>> to memref<2x2xf32>
   %any = memref.cast %copy : memref<2x2xf32> to memref<*xf32>
@@ -46,7 +47,7 @@ def test_plug_ins_and_passes_come_first(run, write):
         """
         @lathe.register_pass("set-constants", op="func.func")
         def set_constants(op, to: int):
-            op.entry_block.operations[0].value = ir.IntegerAttr.get(op.type.results[0], to)
+            op.entry_block.operations[0].attributes["value"] = ir.IntegerAttr.get(op.type.results[0], to)
         """,
     )
     source = "func.func @f() -> i32 { %r = arith.constant 1 : i32\n return %r : i32 }"

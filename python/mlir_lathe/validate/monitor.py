@@ -1,0 +1,104 @@
+"""The run-time support of instrumented code. It is compiled once for each process, and children inherit it."""
+
+import ctypes
+import enum
+import importlib
+from functools import cache
+from pathlib import Path
+
+from mlir import ir
+
+from ..errors import UsageError
+from ..execute.engine import Engine
+from ..execute.lowering import lower_to_llvm
+from ..execute.walking import has_body, symbols_of
+from ..reduce.parse import parse_unverified
+
+# The marks that a value can have.
+POISON = 1
+"""It is poison, or was read from memory that nothing had written."""
+ANY_SIGN = 2
+"""It comes from a zero or a NaN whose sign is left open."""
+RELAXED = 4
+"""It comes from an op whose fastmath flags allow other values."""
+MARKS = 0x0F
+
+READABLE, WRITABLE = 0x80, 0x40
+
+PREFIX = "lathe."
+SCRATCH_BYTES = 1 << 20
+SCRATCH_AREAS = ("calls", "blocks", "addresses", "mask", "marks", "globals", "reached")
+
+
+class Fault(enum.IntEnum):
+    """Why a run did not return."""
+
+    OUT_OF_STEPS = 1
+    OUT_OF_MEMORY = 2
+    UNDEFINED = 3
+    POISON_USED = 4
+    BAD_ACCESS = 5
+    TOO_DEEP = 6
+    CRASH = 7
+
+
+class Monitor:
+    def __init__(self) -> None:
+        self.context = ir.Context()
+        """For children to compile in. It has no threads, and none of the user's dialects."""
+        self.context.enable_multithreading(False)
+        self.context.allow_unregistered_dialects = True
+        # Upstream imports these when it first meets one of their ops, which each child would do anew.
+        for dialect in "affine", "arith", "builtin", "cf", "func", "math", "memref", "scf", "vector":
+            importlib.import_module(f"mlir.dialects.{dialect}")
+
+        with self.context, ir.Location.unknown():
+            module = ir.Module.parse(Path(__file__).with_suffix(".mlir").read_text())
+            lower_to_llvm(module.operation)
+            defined = {name: op for name, op in symbols_of(module.operation) if name[0] != "_"}
+            self._types = {name: op.attributes["function_type"] for name, op in defined.items() if has_body(op)}
+            addresses = table_of(module, [(name, None) for name in defined])
+            self._engine = Engine(module, {}, opt_level=2)
+        table = (ctypes.c_int64 * (2 * len(defined)))()
+        self._engine.entry(addresses)(ctypes.addressof(table))
+        self.addresses = dict(zip(defined, table[::2], strict=True))
+        self._scratch = ctypes.create_string_buffer(SCRATCH_BYTES * len(SCRATCH_AREAS))
+
+    def scratch(self, area: str, offset: int = 0, size: int = 0) -> int:
+        """The address of some bytes in an area through which instrumented code passes what it knows."""
+        if offset + size > SCRATCH_BYTES:
+            raise UsageError("its values are too many or too large to keep track of")
+        return ctypes.addressof(self._scratch) + SCRATCH_AREAS.index(area) * SCRATCH_BYTES + offset
+
+    def variable(self, name: str) -> ctypes.c_int64:
+        return ctypes.c_int64.from_address(self.addresses[name])
+
+    def declare_in(self, module: ir.Module) -> dict[str, int]:
+        """Declares the monitor's functions, and returns their addresses."""
+        for name, type in self._types.items():
+            attributes = {"sym_name": ir.StringAttr.get(PREFIX + name), "function_type": type}
+            ir.Operation.create("llvm.func", attributes=attributes, regions=1, ip=ir.InsertionPoint(module.body))
+        return {PREFIX + name: self.addresses[name] for name in self._types}
+
+
+def table_of(module: ir.Module, symbols: list[tuple[str, ir.Type | None]]) -> str:
+    """Adds a function that writes the address of each symbol, and the size of its type. Returns its name."""
+    lines = ["llvm.func @lathe.table(%table: !llvm.ptr) {", "%null = llvm.mlir.zero : !llvm.ptr"]
+    for index, (name, type) in enumerate(symbols):
+        lines += [
+            f"%a{index} = llvm.mlir.addressof {ir.FlatSymbolRefAttr.get(name)} : !llvm.ptr",
+            f"%s{index} = llvm.getelementptr %null[1] : (!llvm.ptr) -> !llvm.ptr, {type or 'i8'}",
+        ]
+        for field, offset in ("a", 2 * index), ("s", 2 * index + 1):
+            lines += [
+                f"%t{offset} = llvm.getelementptr %table[{offset}] : (!llvm.ptr) -> !llvm.ptr, i64",
+                f"llvm.store %{field}{index}, %t{offset} : !llvm.ptr, !llvm.ptr",
+            ]
+    parsed = parse_unverified("\n".join([*lines, "llvm.return }"]), context=module.context)
+    module.body.append(parsed.body.operations[0])
+    return "lathe.table"
+
+
+@cache
+def get_monitor() -> Monitor:
+    return Monitor()
