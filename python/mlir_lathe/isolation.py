@@ -2,6 +2,7 @@
 
 import contextlib
 import faulthandler
+import gc
 import os
 import pickle
 import resource
@@ -36,6 +37,7 @@ def fork(work: Callable[[], object], *, quiet: bool = True) -> int:
         return child
     status = 1
     try:
+        gc.freeze()  # Collecting one of the parent's contexts would wait for threads that the child lacks.
         faulthandler.disable()
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         for number in signal.SIGABRT, signal.SIGALRM, signal.SIGILL, signal.SIGSEGV, signal.SIGTERM:

@@ -15,6 +15,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..errors import UsageError
+from ..execute import folding
 from ..explain import observe
 from ..explain.events import Event, Outcome
 from ..explain.finding import Finding
@@ -70,8 +71,9 @@ def _convert(
         raise UsageError(f"config must be a lathe.ConversionConfig, not {type(config).__name__}")
     compiled = compile_patterns(patterns, _lathe.context_of(op), share_matching=False)
     job = make_job(compiled, *options)._replace(atomic=True)
+    config = folding.for_conversion(config or ConversionConfig(), op)
     fields, extras = _lathe.apply_conversion(
-        op, job, observe.legality_rules(target._rules()), mode, (config or ConversionConfig())._fields()
+        op, job, observe.legality_rules(target._rules()), mode, config._fields()
     )
     outcome, seen = Outcome(*fields), _Seen(*extras)
     findings = _findings(job, outcome, seen, mode)

@@ -11,7 +11,7 @@ from .signature import Array, Element, Parameter, Signature
 
 
 def as_arrays(name: str, signature: Signature, arguments: Sequence[object]) -> list[Array]:
-    """Returns each argument as an array of the right dtype and shape. One that is such an array is not copied."""
+    """Returns each argument as an array of the right dtype and shape. It copies none that is one."""
     if len(arguments) != len(signature.arguments):
         types = ", ".join(parameter.name for parameter in signature.arguments)
         raise UsageError(

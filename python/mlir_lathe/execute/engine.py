@@ -38,7 +38,7 @@ def load_support_libraries() -> None:
 
 
 class Engine:
-    """Compiles a module. `symbols` has C functions or addresses, for what neither it nor the process defines."""
+    """Compiles a module. `symbols` has C functions or addresses, for what it only declares."""
 
     def __init__(
         self, module: ir.Module, symbols: dict[str, Any], opt_level: int, shared_libs: Sequence[str] = ()

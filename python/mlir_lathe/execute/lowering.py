@@ -12,9 +12,10 @@ from ..conversion.drivers import apply_partial_conversion, reconcile_unrealized_
 from ..conversion.patterns import conversion_patterns
 from ..conversion.target import ConversionTarget
 from ..errors import RewriteError, UsageError
+from ..reduce.editing import erase_blocks
 from ..rewrite.patterns import PatternSource
 from .fences import fenced
-from .walking import MLIRError, first_error, ops_under, place_of
+from .walking import MLIRError, first_error, ops_under, place_of, reachable_from
 
 # Each step is a pipeline, and the prefixes of the ops that need it.
 _Steps = list[tuple[str, tuple[str, ...]]]
@@ -77,6 +78,7 @@ def run_passes(module: ir.Operation, pipeline: str) -> None:
 
 
 def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | None) -> None:
+    _erase_unreachable_blocks(module)
     if _has(module, ("affine.",)):
         _convert(module, ("affine-to-standard",), lambda op: not op.operation.name.startswith("affine."))
     if _has_tensors(module):
@@ -95,6 +97,15 @@ def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | No
             run_passes(module, "convert-math-to-libm,convert-vector-to-llvm")
     _convert(module, ("affine-to-standard", "scf-to-cf", *_TO_LLVM))
     reconcile_unrealized_casts(module)
+
+
+def _erase_unreachable_blocks(module: ir.Operation) -> None:
+    """A conversion would leave them as they are."""
+    regions = [region for op in ops_under(module) for region in op.regions if len(region.blocks) > 1]
+    for region in reversed(regions):
+        reachable = set(reachable_from(region.blocks[0]))
+        if unreachable := [block for block in region.blocks if block not in reachable]:
+            erase_blocks(unreachable)
 
 
 def _is_for_libm(name: str) -> bool:

@@ -199,7 +199,7 @@ def _resolve(names: Sequence[str], shared_libs: Sequence[str]) -> dict[str, Call
             symbols[name] = function
         elif not hasattr(_LIBC, name):
             raise UsageError(
-                f"the module uses @{name.removeprefix('_mlir_ciface_')}, but nothing defines the symbol '{name}'; "
-                "give it a body, or name a shared library that has it"
+                f"the module uses @{name.removeprefix('_mlir_ciface_')}, but nothing defines the symbol "
+                f"'{name}'; give it a body, or name a shared library that has it"
             )
     return symbols

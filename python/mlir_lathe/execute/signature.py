@@ -115,7 +115,7 @@ class Parameter:
         )
 
     def strides_for(self, shape: tuple[int, ...], gap: int = 0) -> tuple[int, ...]:
-        """Strides that its layout allows, with `gap` spare elements after each row where it leaves a choice."""
+        """Strides that its layout allows, with `gap` spare elements after each row if it may."""
         if self.strides is None:
             return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
         strides = list(self.strides)
@@ -137,7 +137,7 @@ class Signature(NamedTuple):
 
     @classmethod
     def of(cls, function: ir.Operation, source: ir.Operation | None = None) -> Signature:
-        """Reads a `func.func` or an `llvm.func`. The latter has lost its buffers, which `source` may still have.
+        """Reads a `func.func`, or an `llvm.func` by the `source` that it was lowered from.
 
         Raises:
             UsageError: One of its types cannot be passed.

@@ -29,6 +29,17 @@ def symbols_of(module: ir.Operation) -> Iterator[tuple[str, ir.Operation]]:
             yield text_of(view.operation, "sym_name"), view.operation
 
 
+def reachable_from(entry: ir.Block) -> list[ir.Block]:
+    """The blocks that control can reach, each after those that dominate it."""
+    order, seen = [entry], {entry}
+    for block in order:
+        for successor in block.successors:
+            if successor not in seen:
+                seen.add(successor)
+                order.append(successor)
+    return order
+
+
 def has_body(op: ir.Operation) -> bool:
     return any(len(region.blocks) for region in op.regions)
 

@@ -16,6 +16,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..errors import UsageError
+from ..execute import folding
 from ..explain.convergence import Limit, explain_non_convergence
 from ..explain.events import Op, Outcome
 from ..explain.finding import Finding, Severity
@@ -80,7 +81,7 @@ def apply_patterns_greedily(
     """
     if type(threads) is not int or not 1 <= threads <= 1024:
         raise UsageError(f"threads must be a number from 1 to 1024, not {threads!r}")
-    config = _config(config)
+    config = folding.for_greedy(_config(config), op)
     job = make_job(compile_patterns(patterns, _lathe.context_of(op)), checks, trace, atomic)
     outcome = Outcome(
         *_lathe.apply_greedily(op, job, config._fields, True, threads if job.compiled.native else 1)

@@ -1,5 +1,7 @@
 """Has the monitor check each access to memory, and keep the marks of what is stored."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 from mlir import ir
@@ -67,8 +69,13 @@ class Accesses:
         emit = self._emit
         indices, operands = ([0, *index], []) if isinstance(index, tuple) else ([-(2**31)], [index])
         null = emit.pointer(0)
-        attributes = {"elem_type": ir.TypeAttr.get(type), "rawConstantIndices": ir.DenseI32ArrayAttr.get(indices)}
-        return emit.make("ptrtoint", integer(64), emit.make("getelementptr", null.type, null, *operands, **attributes))
+        attributes = {
+            "elem_type": ir.TypeAttr.get(type),
+            "rawConstantIndices": ir.DenseI32ArrayAttr.get(indices),
+        }
+        return emit.make(
+            "ptrtoint", integer(64), emit.make("getelementptr", null.type, null, *operands, **attributes)
+        )
 
     def _marks_of(self, value: Value) -> Marks:
         return self._shadow_of(value).get(())
@@ -86,7 +93,10 @@ class Accesses:
             if (size := _size_as_a_whole(leaf)) is None:
                 shadow[path] = self._lanes(False, address, leaf, None, None)
             else:
-                marks, lanes = emit.call("load", address, size, emit.site(), result=integer(8)), lanes_of(leaf)[0]
+                marks, lanes = (
+                    emit.call("load", address, size, emit.site(), result=integer(8)),
+                    lanes_of(leaf)[0],
+                )
                 shadow[path] = emit.explicit(emit.spread(marks, lanes), lanes)
         return shadow
 
@@ -96,7 +106,13 @@ class Accesses:
             if (size := _size_as_a_whole(leaf)) is None:
                 self._lanes(True, address, leaf, None, shadow.get(path))
             else:
-                emit.call("store", address, size, emit.explicit(emit.spread(shadow.get(path), None), None), emit.site())
+                emit.call(
+                    "store",
+                    address,
+                    size,
+                    emit.explicit(emit.spread(shadow.get(path), None), None),
+                    emit.site(),
+                )
 
     def _masked(self, name: str, op: ir.Operation, operands: list[Value]) -> Shadow:
         emit = self._emit
@@ -118,9 +134,15 @@ class Accesses:
         return {} if is_store else {(): found}
 
     def _lanes(
-        self, is_store: bool, address: Value, type: ir.Type, mask: Value | None, marks: Marks, packed: bool = False
+        self,
+        is_store: bool,
+        address: Value,
+        type: ir.Type,
+        mask: Value | None,
+        marks: Marks,
+        packed: bool = False,
     ) -> Value:
-        """`address` is that of the first lane, or a vector with one for each. Returns the marks of the lanes."""
+        """`address` is that of the first lane, or a vector with one for each. Returns their marks."""
         emit, (lanes, scalar) = self._emit, lanes_of(type)
         assert lanes is not None
         areas = {area: self._monitor.scratch(area, size=8 * lanes) for area in ("addresses", "mask", "marks")}

@@ -29,7 +29,9 @@ class Arena:
         self._memory = mmap.mmap(-1, 2 * ARENA_BYTES, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
         self._low = ctypes.addressof(ctypes.c_char.from_buffer(self._memory))
         self._high = self._low + ARENA_BYTES
-        self._heap, self._stack, self._fresh, self._filler = map(monitor.variable, ("heap", "stack", "fresh", "filler"))
+        self._heap, self._stack, self._fresh, self._filler = map(
+            monitor.variable, ("heap", "stack", "fresh", "filler")
+        )
         monitor.variable("low").value, monitor.variable("size").value = self._low, ARENA_BYTES
         self._heap.value, self._stack.value = self._low, self._high
 

@@ -1,5 +1,7 @@
 """When an arithmetic op of the `llvm` dialect is undefined, gives poison, or leaves its result open."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 
@@ -74,7 +76,9 @@ def _poisons(
             checked = emit.make(f"intr.{sign}{name}.with.overflow", pair, *operands)
             yield emit.make("extractvalue", bit, checked, position=attribute("array<i64: 1>"))
     if "isExact" in op.attributes:
-        yield emit.compare("ne", emit.same("shl" if name in SHIFTS else "mul", result, operands[1]), operands[0])
+        yield emit.compare(
+            "ne", emit.same("shl" if name in SHIFTS else "mul", result, operands[1]), operands[0]
+        )
     if "isDisjoint" in op.attributes:
         yield emit.compare("ne", emit.same("and", *operands), 0)
     if "nonNeg" in op.attributes:

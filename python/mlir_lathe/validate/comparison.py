@@ -55,7 +55,9 @@ class Inconclusive(Exception):
     """The input says nothing. The text says why."""
 
 
-def compare(before: dict[Conditions, Outcome], after: dict[Conditions, Outcome], tolerance: Tolerance) -> Difference | None:
+def compare(
+    before: dict[Conditions, Outcome], after: dict[Conditions, Outcome], tolerance: Tolerance
+) -> Difference | None:
     """The worst difference on an input on which the original returns."""
     old, new = before[USUAL], after[USUAL]
     if new.fault == Fault.OUT_OF_MEMORY and old.steps * 8 * 64 > ARENA_BYTES:
@@ -87,7 +89,9 @@ def _difference(
 ) -> Difference | None:
     old = before[USUAL]
     if new.fault == Fault.OUT_OF_STEPS:
-        return Difference("", "", f"{new.problem}: it took {old.steps:,} steps, and is now past {new.steps:,}")
+        return Difference(
+            "", "", f"{new.problem}: it took {old.steps:,} steps, and is now past {new.steps:,}"
+        )
     if new.fault:
         return Difference("", "", new.problem)
     if old.text != new.text:
@@ -103,7 +107,13 @@ def _difference(
                 continue
             return Difference(label, _show_whole(was), _show_whole(now))
         with np.errstate(all="ignore"):
-            wrong, rounded = _sort_elements(was, now, old.steering, tolerance, lambda label=label: _spread(before, label) + _spread(after, label))
+            wrong, rounded = _sort_elements(
+                was,
+                now,
+                old.steering,
+                tolerance,
+                lambda label=label: _spread(before, label) + _spread(after, label),
+            )
         if wrong.any():
             return _first(label, was, now, wrong)
         if rounded.any() and not rounding:
@@ -169,7 +179,9 @@ def _first(label: str, was: Observed, now: Observed, chosen: Array) -> Differenc
     others = int(np.count_nonzero(chosen)) - 1
     what = f"{label} at {list(index)}" if index else label
     after = "poison or uninitialized" if now.marks[index] & POISON else show(now.values[index])
-    return Difference(what, show(was.values[index]), f"{after} (and {others:,} more differ)" if others else after)
+    return Difference(
+        what, show(was.values[index]), f"{after} (and {others:,} more differ)" if others else after
+    )
 
 
 def _difference_in_text(old: str, new: str) -> Difference:
@@ -190,5 +202,7 @@ def show(values: Any) -> str:
     array = np.asarray(values)
     if not array.shape:
         return str(array[()]).lower() if array.dtype == bool else str(array[()])
-    text = " ".join(np.array2string(array, separator=", ", threshold=24, edgeitems=2, formatter={"all": show}).split())
+    text = " ".join(
+        np.array2string(array, separator=", ", threshold=24, edgeitems=2, formatter={"all": show}).split()
+    )
     return text if 0 < array.size <= 24 else f"{text[:200]} of shape {list(array.shape)}"

@@ -63,7 +63,9 @@ class Emitter:
         self.point, self.location = ir.InsertionPoint(op), op.location
 
     def make(self, name: str, type: ir.Type, *operands: Value, **attributes: ir.Attribute) -> Value:
-        op = ir.Operation.create(f"llvm.{name}", [type], operands, attributes, loc=self.location, ip=self.point)
+        op = ir.Operation.create(
+            f"llvm.{name}", [type], operands, attributes, loc=self.location, ip=self.point
+        )
         return op.results[0]
 
     def same(self, name: str, *operands: Value) -> Value:
@@ -137,7 +139,11 @@ class Emitter:
         if marks is None or lane_count(marks) == lanes:
             return marks
         scalar = self.any_lane(marks)
-        return scalar if lanes is None else self.shuffle(self.make("bitcast", integer(8, 1), scalar), [0] * lanes)
+        return (
+            scalar
+            if lanes is None
+            else self.shuffle(self.make("bitcast", integer(8, 1), scalar), [0] * lanes)
+        )
 
     def join(self, *marks: Marks) -> Marks:
         present = list(dict.fromkeys(each for each in marks if each is not None))

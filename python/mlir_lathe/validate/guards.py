@@ -3,6 +3,8 @@
 An index that leaves its row, for one, may still be inside the buffer.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from mlir import ir
@@ -51,7 +53,9 @@ def _problem(message: str) -> str:
 def _require(predicate: _Predicate, left: Value, right: Value | int, problem: str) -> None:
     bound = arith.constant(left.type, right) if isinstance(right, int) else right
     message = ir.StringAttr.get(f"{_GENERATED}\n^ {problem}")
-    ir.Operation.create("cf.assert", operands=[arith.cmpi(predicate, left, bound)], attributes={"msg": message})
+    ir.Operation.create(
+        "cf.assert", operands=[arith.cmpi(predicate, left, bound)], attributes={"msg": message}
+    )
 
 
 def _guard(op: ir.OpView, masked: bool) -> None:
@@ -78,7 +82,9 @@ def _sizes(op: ir.OpView) -> Sequence[Value]:
 def _guard_transfer(op: vector.TransferReadOp | vector.TransferWriteOp, masked: bool) -> None:
     value = op.vector if isinstance(op, vector.TransferReadOp) else op.valueToStore
     extents: dict[int, int | None] = dict.fromkeys(range(len(op.indices)), 1)
-    for result, size, in_bounds in zip(op.permutation_map.value.results, value.type.shape, op.in_bounds, strict=False):
+    for result, size, in_bounds in zip(
+        op.permutation_map.value.results, value.type.shape, op.in_bounds, strict=False
+    ):
         if isinstance(result, ir.AffineDimExpr):
             extents[result.position] = size if in_bounds.value else None
     for axis, index in enumerate(op.indices):

@@ -38,9 +38,13 @@ class _Plan(NamedTuple):
 class _Values:
     """The interesting values of one element type."""
 
-    def __init__(self, element: Element, constants: Sequence[float], bound: int | None, rng: random.Random) -> None:
+    def __init__(
+        self, element: Element, constants: Sequence[float], bound: int | None, rng: random.Random
+    ) -> None:
         self._element, self._rng, self._bound = element, rng, bound
-        self.edges, near = _integers(element, constants) if element.kind == "integer" else _floats(element, constants)
+        self.edges, near = (
+            _integers(element, constants) if element.kind == "integer" else _floats(element, constants)
+        )
         if bound is not None:
             self.edges, near = ([n for n in numbers if abs(n) <= bound] for numbers in (self.edges, near))
         self.special = list({repr(number): number for number in self.edges + near}.values())
@@ -64,7 +68,10 @@ class _Values:
         if style in ("edges", "special"):
             return int(rng.choice(self.edges) if style == "edges" else next(self._sweep))
         if style == "random":
-            bits = min(rng.choice([self._element.bits, rng.randint(1, self._element.bits)]), (self._bound or 1 << 64).bit_length() - 1)
+            bits = min(
+                rng.choice([self._element.bits, rng.randint(1, self._element.bits)]),
+                (self._bound or 1 << 64).bit_length() - 1,
+            )
             return rng.getrandbits(bits) * rng.choice([1, -1])
         return rng.randint(*{"small": (0, 7), "signed": (-9, 9), "fine": (-100, 100)}[style])
 
@@ -83,11 +90,17 @@ class _Values:
         if style == "mixed":
             # Few enough that one NaN does not drown every sum.
             rare = rng.random(count) < max(1 / (count + 1), 0.01)
-            return np.where(rare, self._real_array(count, "special", rng), self._real_array(count, "signed", rng))
+            return np.where(
+                rare, self._real_array(count, "special", rng), self._real_array(count, "signed", rng)
+            )
         if element.kind == "integer":
             widest = self._bound or 1 << element.bits - 1
-            low, high = {"small": (0, 4), "signed": (-9, 10), "fine": (-100, 101)}.get(style, (-widest, widest))
-            return element.loaded(rng.integers(low, high, count).astype(f"i{element.dtype.itemsize}").view(element.dtype))
+            low, high = {"small": (0, 4), "signed": (-9, 10), "fine": (-100, 101)}.get(
+                style, (-widest, widest)
+            )
+            return element.loaded(
+                rng.integers(low, high, count).astype(f"i{element.dtype.itemsize}").view(element.dtype)
+            )
         if style in ("small", "signed"):  # Sums and products of these are exact.
             numbers = rng.integers(1, 8, count) if style == "small" else rng.integers(-12, 13, count) / 2
         else:
@@ -116,7 +129,18 @@ def _integers(element: Element, constants: Sequence[float]) -> tuple[list[float]
 def _floats(element: Element, constants: Sequence[float]) -> tuple[list[float], list[float]]:
     info = ml_dtypes.finfo(_real(element))
     largest, epsilon = float(info.max), float(info.eps)
-    near = [largest, float(info.tiny), float(info.smallest_subnormal), epsilon, 1 + epsilon, 0.5, 1.5, 2.0, 2.5, 0.1]
+    near = [
+        largest,
+        float(info.tiny),
+        float(info.smallest_subnormal),
+        epsilon,
+        1 + epsilon,
+        0.5,
+        1.5,
+        2.0,
+        2.5,
+        0.1,
+    ]
     for constant in constants:
         near += [constant, constant + 1, constant - 0.5, constant * (1 + epsilon), constant * (1 - epsilon)]
     near = [sign * float(number) for number in near for sign in (1, -1) if abs(number) <= largest]
@@ -144,7 +168,9 @@ class Inputs:
         self._values: dict[Element, _Values] = {}
 
         self._integers = [each.element for each in self._arguments if _is_integer(each)]
-        self._dynamic = sum((each.shape if each.shape is not None else (None,) * 3).count(None) for each in self._arguments)
+        self._dynamic = sum(
+            (each.shape if each.shape is not None else (None,) * 3).count(None) for each in self._arguments
+        )
         sizes = [*map(int, _STATIC_SIZE.findall(text)), *(int(each) for each in self._constants)]
         self._static = sorted({size for size in sizes if 0 < size <= 4096})
         self._has_buffers = "memref<" in text or "tensor<" in text
@@ -160,7 +186,9 @@ class Inputs:
 
     @property
     def has_choice(self) -> bool:
-        return bool(self._arguments) or any(each.is_public or not each.is_known for each in self._globals.values())
+        return bool(self._arguments) or any(
+            each.is_public or not each.is_known for each in self._globals.values()
+        )
 
     @property
     def has_sizes(self) -> bool:
@@ -261,7 +289,9 @@ class Inputs:
             else:
                 arguments.append(values.array(self._shape(parameter, sizes), plan.style, self._bulk))
         globals = {
-            name: self._values_of(each.parameter.element).array(self._shape(each.parameter, sizes), plan.style, self._bulk)
+            name: self._values_of(each.parameter.element).array(
+                self._shape(each.parameter, sizes), plan.style, self._bulk
+            )
             for name, each in self._globals.items()
             if not each.is_known or (each.is_public and self._drawn % 2 == 0)
         }

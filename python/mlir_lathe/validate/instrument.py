@@ -1,8 +1,10 @@
 """Makes poison and undefined behaviour visible in a module of the `llvm` dialect.
 
-Machine code shows neither. So each value gets a *shadow*: a byte of marks for each lane, computed beside it and
+Machine code shows neither. So each value gets a *shadow*: a byte of marks for each lane, computed and
 stored beside it. What would be undefined calls the monitor first, which ends the run.
 """
+
+from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +13,7 @@ from mlir import ir
 
 from ..errors import UsageError
 from ..execute.entry import lanes_of, leaves_of
-from ..execute.walking import Value, has_body, ops_under, place_of, symbols_of, text_of
+from ..execute.walking import Value, has_body, ops_under, place_of, reachable_from, symbols_of, text_of
 from .accesses import Accesses, Shadow
 from .arithmetic import DIVISIONS, SHIFTS, check_division, new_marks
 from .emitter import Emitter, Marks, Site, integer, lane_count
@@ -20,14 +22,15 @@ from .monitor import ANY_SIGN, POISON, PREFIX, Monitor
 BUILT_IN = ("malloc", "aligned_alloc", "free", "abort")
 """External functions whose calls become calls of the monitor."""
 
-_MATH = "acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs floor fma fmod"
+_MATH = (
+    "acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs floor fma fmod"
+)
 _MATH += " hypot log log10 log1p log2 pow round roundeven sin sinh sqrt tan tanh trunc"
 LIBM = frozenset(name + suffix for name in _MATH.split() for suffix in ("", "f"))
 
-_LANEWISE = frozenset(
-    "add sub mul and or xor fadd fsub fmul fdiv frem fneg icmp fcmp trunc zext sext fpext fptrunc sitofp uitofp "
-    "fptosi fptoui ptrtoint inttoptr addrspacecast getelementptr".split()  # noqa: SIM905
-).union(DIVISIONS, SHIFTS)
+_OPERATORS = "add sub mul and or xor fadd fsub fmul fdiv frem fneg icmp fcmp getelementptr"
+_CASTS = "trunc zext sext fpext fptrunc sitofp uitofp fptosi fptoui ptrtoint inttoptr addrspacecast"
+_LANEWISE = {*_OPERATORS.split(), *_CASTS.split(), *DIVISIONS, *SHIFTS}
 _IGNORED = ("mlir.constant", "mlir.zero", "fence", "intr.prefetch", "intr.lifetime", "intr.stack", "intr.dbg")
 _MAY_OVERFLOW = ("add", "sub", "mul", "shl", "trunc")
 # These flags are a property and no attribute, so Python sees them only in print.
@@ -65,7 +68,9 @@ class _Function:
 
     def instrument(self) -> None:
         emit = self._emit
-        for block, ops in [(block, [view.operation for view in block]) for block in _in_order(self._entry)]:
+        for block, ops in [
+            (block, [view.operation for view in block]) for block in reachable_from(self._entry)
+        ]:
             emit.move_before(ops[0])
             area, start = ("calls", 0) if block == self._entry else ("blocks", self._slot_of(block))
             self._receive(list(block.arguments), area, start)
@@ -92,7 +97,11 @@ class _Function:
         emit, operands = self._emit, list(op.operands)
         if name.startswith(_IGNORED):
             return
-        if name == "call" and "callee" in op.attributes and text_of(op, "callee") in LIBM - {*self._whole.functions}:
+        if (
+            name == "call"
+            and "callee" in op.attributes
+            and text_of(op, "callee") in LIBM - {*self._whole.functions}
+        ):
             self._compute(name, op, operands, following)
         elif handler := getattr(self, f"_visit_{name.replace('.', '_')}", None):
             handler(op, operands, following)
@@ -111,12 +120,12 @@ class _Function:
         """An op each of whose lanes depends on the same lane of like operands, and on all of any other."""
         emit, result = self._emit, op.results[0]
         emit.point = ir.InsertionPoint(following)
+        if name in (*SHIFTS, "fptosi", "fptoui"):
+            result = self._frozen(result)
         marks = [self._marks_of(operand) for operand in operands]
         if name.startswith("intr.vp.") and not name.endswith(("select", "merge")):
             marks = self._under_vector_predicate(name, operands, marks)
         marks += new_marks(emit, op, int(self._overflow_flags.get(op) or 0))
-        if name in (*SHIFTS, "fptosi", "fptoui"):
-            result = self._frozen(result)
         shadow = {}
         for path, leaf in leaves_of(result.type):
             if (joined := emit.join(*(emit.spread(each, lanes_of(leaf)[0]) for each in marks))) is not None:
@@ -136,10 +145,7 @@ class _Function:
     def _frozen(self, value: Value) -> Value:
         """Keeps LLVM from acting on a value that it knows to be poison, which would spoil the shadows too."""
         frozen = self._emit.same("freeze", value)
-        for use in list(value.uses):
-            user = use.owner.operation
-            if user.block != frozen.owner.block or frozen.owner.is_before_in_block(user):
-                user.operands[use.operand_number] = frozen
+        value.replace_all_uses_except(frozen, frozen.owner.operation)
         return frozen
 
     def _replace(self, op: ir.Operation, value: Value | None = None) -> None:
@@ -168,7 +174,9 @@ class _Function:
     def _visit_extractvalue(self, op: ir.Operation, operands: list[Value], _: object) -> None:
         at = tuple(ir.DenseI64ArrayAttr(op.attributes["position"]))
         parts = self._shadow_of(operands[0]).items()
-        self._shadows[op.results[0]] = {path[len(at) :]: marks for path, marks in parts if path[: len(at)] == at}
+        self._shadows[op.results[0]] = {
+            path[len(at) :]: marks for path, marks in parts if path[: len(at)] == at
+        }
 
     def _visit_extractelement(self, op: ir.Operation, operands: list[Value], _: object) -> None:
         emit, marks = self._emit, self._marks_of(operands[0])
@@ -179,18 +187,27 @@ class _Function:
     def _visit_insertelement(self, op: ir.Operation, operands: list[Value], _: object) -> None:
         emit, lanes = self._emit, lane_count(operands[0])
         index, missed = self._lane_index(op, operands)
-        old, new = emit.explicit(self._marks_of(operands[0]), lanes), emit.explicit(self._marks_of(operands[1]), None)
-        self._set(op.results[0], emit.join(emit.make("insertelement", old.type, old, new, index), emit.spread(missed, lanes)))
+        old, new = (
+            emit.explicit(self._marks_of(operands[0]), lanes),
+            emit.explicit(self._marks_of(operands[1]), None),
+        )
+        self._set(
+            op.results[0],
+            emit.join(emit.make("insertelement", old.type, old, new, index), emit.spread(missed, lanes)),
+        )
 
     def _lane_index(self, op: ir.Operation, operands: list[Value]) -> tuple[Value, Marks]:
         """Keeps the last operand within the vector. Returns it, and the marks that it gives the result."""
         emit, index, lanes = self._emit, operands[-1], lane_count(operands[0]) or 0
-        if not isinstance(index.owner, ir.Block) and index.owner.name == "llvm.mlir.constant":
-            if 0 <= ir.IntegerAttr(index.owner.attributes["value"]).value < lanes:
-                return index, None
+        maker = index.owner
+        is_constant = not isinstance(maker, ir.Block) and maker.name == "llvm.mlir.constant"
+        if is_constant and 0 <= ir.IntegerAttr(maker.attributes["value"]).value < lanes:
+            return index, None
         wide = index if index.type == integer(64) else emit.make("zext", integer(64), index)
         outside = emit.compare("uge", wide, lanes)
-        op.operands[len(operands) - 1] = inside = emit.same("select", outside, emit.constant(wide.type, 0), wide)
+        op.operands[len(operands) - 1] = inside = emit.same(
+            "select", outside, emit.constant(wide.type, 0), wide
+        )
         return inside, emit.join(self._marks_of(index), emit.mark_if(outside, POISON))
 
     def _visit_shufflevector(self, op: ir.Operation, operands: list[Value], _: object) -> None:
@@ -240,11 +257,15 @@ class _Function:
     def _visit_mlir_addressof(self, op: ir.Operation, *_: object) -> None:
         if (name := text_of(op, "global_name")) in self._whole.globals:
             entry = self._monitor.scratch("globals", 8 * list(self._whole.globals).index(name), 8)
-            self._replace(op, self._emit.make("inttoptr", op.results[0].type, self._emit.read(entry, integer(64))))
+            self._replace(
+                op, self._emit.make("inttoptr", op.results[0].type, self._emit.read(entry, integer(64)))
+            )
 
     # Control. Shadows cross edges and calls through scratch memory, which the other side reads at once.
 
-    def _parts(self, values: Iterable[Value], area: str, offset: int) -> Iterator[tuple[Value, tuple[int, ...], int | None, int]]:
+    def _parts(
+        self, values: Iterable[Value], area: str, offset: int
+    ) -> Iterator[tuple[Value, tuple[int, ...], int | None, int]]:
         for value in values:
             for path, leaf in leaves_of(value.type):
                 lanes = lanes_of(leaf)[0]
@@ -312,7 +333,9 @@ class _Function:
         elif callee == "free":
             emit.call("heap_free", self._accesses.address(operands[0]), emit.site())
         else:
-            address = emit.call("heap_allocate", self._accesses.size(operands[-1]), emit.site(), result=integer(64))
+            address = emit.call(
+                "heap_allocate", self._accesses.size(operands[-1]), emit.site(), result=integer(64)
+            )
             op.results[0].replace_all_uses_with(emit.make("inttoptr", op.results[0].type, address))
         self._replace(op)
 
@@ -320,14 +343,3 @@ class _Function:
 def _is_arithmetic(op: ir.Operation) -> bool:
     """Whether an intrinsic only computes a result from numbers."""
     return len(op.results) == 1 and not any("ptr" in str(value.type) for value in (*op.operands, *op.results))
-
-
-def _in_order(entry: ir.Block) -> list[ir.Block]:
-    """The blocks that can be reached, each after those that dominate it."""
-    order, seen = [entry], {entry}
-    for block in order:
-        for successor in block.successors:
-            if successor not in seen:
-                seen.add(successor)
-                order.append(successor)
-    return order

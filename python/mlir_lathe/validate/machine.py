@@ -50,7 +50,11 @@ class Machine:
     def _compile(self, module: ir.Module) -> None:
         root = module.operation
         for name, op in symbols_of(root):
-            if op.name == "memref.global" and name in self._slice.globals and "initial_value" not in op.attributes:
+            if (
+                op.name == "memref.global"
+                and name in self._slice.globals
+                and "initial_value" not in op.attributes
+            ):
                 op.attributes["initial_value"] = ir.UnitAttr.get()
             elif op.name == "func.func" and not has_body(op):
                 self._external(name)  # Its name says more than whatever the lowering would stumble over.
@@ -70,7 +74,10 @@ class Machine:
         self._blocks = instrumenter.blocks
         for op in instrumenter.globals.values():
             op.attributes["addr_space"] = ir.Attribute.parse("0 : i32")
-        types = [(name, ir.TypeAttr(op.attributes["global_type"]).value) for name, op in instrumenter.globals.items()]
+        types = [
+            (name, ir.TypeAttr(op.attributes["global_type"]).value)
+            for name, op in instrumenter.globals.items()
+        ]
         table = table_of(module, [*types]) if types else None
         for op in ops_under(root):
             if op.name == "llvm.func" and has_body(op):
@@ -87,7 +94,7 @@ class Machine:
         ]
 
     def _external(self, name: str) -> Any:
-        """The function to link for a name, or None if it needs none. Nothing else in this process is called."""
+        """The function to link for a name, or None if it needs none. Nothing else may be called."""
         if name in LIBM or name in BUILT_IN:
             return None
         if (function := self._recorder.lookup(name) or self._recorder.lookup(f"_mlir_ciface_{name}")) is None:
@@ -102,10 +109,14 @@ class Machine:
             buffers = self._place_globals(case)
             parts = [
                 self._pass(f"argument {index}", parameter, array, case.gap, buffers)
-                for index, (parameter, array) in enumerate(zip(signature.arguments, case.arguments, strict=True))
+                for index, (parameter, array) in enumerate(
+                    zip(signature.arguments, case.arguments, strict=True)
+                )
             ]
         except MemoryError:
-            return Outcome(0, {}, fault=Fault.OUT_OF_MEMORY, problem="needs too much memory for its arguments")
+            return Outcome(
+                0, {}, fault=Fault.OUT_OF_MEMORY, problem="needs too much memory for its arguments"
+            )
         data = b"".join(parts)
         frame = arena.put(data, sum(parameter.size for parameter in signature.results))
 
@@ -119,14 +130,18 @@ class Machine:
 
         steps = fuel - max(variables["fuel"].value, 0)
         if self._recorder.problem:
-            return Outcome(self._recorder.steps_at(fuel), {}, fault=Fault.BAD_ACCESS, problem=self._recorder.problem)
+            return Outcome(
+                self._recorder.steps_at(fuel), {}, fault=Fault.BAD_ACCESS, problem=self._recorder.problem
+            )
         if variables["fault"].value:
             fault, site = Fault(variables["fault"].value), self._sites[variables["site"].value]
             return Outcome(steps, {}, fault=fault, problem=_PROBLEMS.get(fault, site.problem) + site.place)
         try:
             observed = self._observe(frame + len(data), buffers) | self._recorder.observed
         except OutOfReach:
-            return Outcome(steps, {}, fault=Fault.BAD_ACCESS, problem="returns a buffer that is out of bounds")
+            return Outcome(
+                steps, {}, fault=Fault.BAD_ACCESS, problem="returns a buffer that is out of bounds"
+            )
         text, steering = "".join(self._recorder.text), variables["steering"].value
         return Outcome(steps, observed, text, steering, reached=ctypes.string_at(reached, self._blocks))
 
@@ -147,7 +162,12 @@ class Machine:
         return buffers
 
     def _pass(
-        self, label: str, parameter: Parameter, array: Array, gap: int, buffers: dict[str, tuple[Element, Buffer, Array]]
+        self,
+        label: str,
+        parameter: Parameter,
+        array: Array,
+        gap: int,
+        buffers: dict[str, tuple[Element, Buffer, Array]],
     ) -> bytes:
         """Returns an argument's part of the frame, and notes a memref among `buffers`."""
         element, arena = parameter.element, self._arena
@@ -163,9 +183,13 @@ class Machine:
         values[...], shadow[...] = element.stored(array), READABLE | WRITABLE
         if parameter.form == "memref":
             buffers[label] = element, buffer, array
-        return bytes(buffer) if parameter.shape is not None else unranked(array.ndim, arena.put(bytes(buffer)))
+        return (
+            bytes(buffer) if parameter.shape is not None else unranked(array.ndim, arena.put(bytes(buffer)))
+        )
 
-    def _observe(self, address: int, buffers: dict[str, tuple[Element, Buffer, Array]]) -> dict[str, Observed]:
+    def _observe(
+        self, address: int, buffers: dict[str, tuple[Element, Buffer, Array]]
+    ) -> dict[str, Observed]:
         observed: dict[str, Observed] = {}
         results = self._slice.signature.results
         for index, parameter in enumerate(results):
@@ -183,7 +207,9 @@ class Machine:
         return observed
 
     def _is_descriptor(self, parameter: Parameter, address: int) -> bool:
-        words, shadow = self._arena.views(Buffer(0, address, 0, (parameter.size // 8,), (1,)), np.dtype(np.int64))
+        words, shadow = self._arena.views(
+            Buffer(0, address, 0, (parameter.size // 8,), (1,)), np.dtype(np.int64)
+        )
         if (shadow & POISON).any():
             return False
         if parameter.shape is None:
@@ -251,11 +277,16 @@ class _Recorder(Runtime):
 
     def copy(self, size: int, source: Buffer, target: Buffer) -> None:
         dtype, target = np.dtype(f"V{size}"), target._replace(shape=source.shape)
-        origin, goal = self._reach(source, dtype, READABLE, "copies"), self._reach(target, dtype, WRITABLE, "copies to")
+        origin, goal = (
+            self._reach(source, dtype, READABLE, "copies"),
+            self._reach(target, dtype, WRITABLE, "copies to"),
+        )
         if origin and goal:
             goal[0][...], goal[1][...] = origin[0], origin[1] | WRITABLE
 
-    def _reach(self, buffer: Buffer, dtype: np.dtype[Any], access: int, verb: str) -> tuple[Array, Array] | None:
+    def _reach(
+        self, buffer: Buffer, dtype: np.dtype[Any], access: int, verb: str
+    ) -> tuple[Array, Array] | None:
         """Returns None if the access is bad, and has the run end at its next block."""
         try:
             values, shadow = self._arena.views(buffer, dtype)

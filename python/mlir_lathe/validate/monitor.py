@@ -1,4 +1,4 @@
-"""The run-time support of instrumented code. It is compiled once for each process, and children inherit it."""
+"""The run-time support of instrumented code. It is compiled once, and children inherit it."""
 
 import ctypes
 import enum
@@ -56,7 +56,9 @@ class Monitor:
             module = ir.Module.parse(Path(__file__).with_suffix(".mlir").read_text())
             lower_to_llvm(module.operation)
             defined = {name: op for name, op in symbols_of(module.operation) if name[0] != "_"}
-            self._types = {name: op.attributes["function_type"] for name, op in defined.items() if has_body(op)}
+            self._types = {
+                name: op.attributes["function_type"] for name, op in defined.items() if has_body(op)
+            }
             addresses = table_of(module, [(name, None) for name in defined])
             self._engine = Engine(module, {}, opt_level=2)
         table = (ctypes.c_int64 * (2 * len(defined)))()
@@ -77,7 +79,9 @@ class Monitor:
         """Declares the monitor's functions, and returns their addresses."""
         for name, type in self._types.items():
             attributes = {"sym_name": ir.StringAttr.get(PREFIX + name), "function_type": type}
-            ir.Operation.create("llvm.func", attributes=attributes, regions=1, ip=ir.InsertionPoint(module.body))
+            ir.Operation.create(
+                "llvm.func", attributes=attributes, regions=1, ip=ir.InsertionPoint(module.body)
+            )
         return {PREFIX + name: self.addresses[name] for name in self._types}
 
 

@@ -97,7 +97,11 @@ def functions_of(module: ir.Operation) -> dict[str, Function]:
     """The functions that have a body. One in a nested module with a name is `module::function`."""
     found: dict[str, Function] = {}
     for name, function in _functions_in(module, ""):
-        twins = sum(bool(re.fullmatch(rf"{re.escape(name)}(#\d+)?", other)) for other in found) if name in found else 0
+        twins = (
+            sum(bool(re.fullmatch(rf"{re.escape(name)}(#\d+)?", other)) for other in found)
+            if name in found
+            else 0
+        )
         found[f"{name}#{twins + 1}" if twins else name] = function
     return found
 
@@ -109,7 +113,12 @@ def _functions_in(module: ir.Operation, prefix: str) -> Iterator[tuple[str, Func
         name = text_of(op, "sym_name") if "sym_name" in op.attributes else ""
         if op.name in ("builtin.module", "gpu.module"):
             yield from _functions_in(op, f"{prefix}{name}::" if name else prefix)
-        elif name and "function_type" in op.attributes and has_body(op) and not op.name.startswith("transform."):
+        elif (
+            name
+            and "function_type" in op.attributes
+            and has_body(op)
+            and not op.name.startswith("transform.")
+        ):
             yield prefix + name, Function(op, scope)
 
 

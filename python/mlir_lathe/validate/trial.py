@@ -177,7 +177,9 @@ class _Trial:
             counted = self._counted
             yield inputs.draw()
             inputs.learn(self._last, self._counted > counted)
-            if self._counted >= wanted or (self._idle >= max(wanted, 100) and not self._refusals and not self._counted):
+            if self._counted >= wanted or (
+                self._idle >= max(wanted, 100) and not self._refusals and not self._counted
+            ):
                 return
             if self._last.fault == Fault.OUT_OF_STEPS and not self._counted:
                 if self._fuel == self._longest:
@@ -197,7 +199,9 @@ class _Trial:
             self._refusals[f"the original {problem}"] += 1
             return None
         poison = [(each.marks & POISON).astype(bool) for each in old.observed.values()]
-        tells = any(each.is_news and not lost.all() for each, lost in zip(old.observed.values(), poison, strict=True))
+        tells = any(
+            each.is_news and not lost.all() for each, lost in zip(old.observed.values(), poison, strict=True)
+        )
         if not tells and any(lost.any() for lost in poison):
             self._refusals["the original gives only poison or uninitialized values"] += 1
             return None

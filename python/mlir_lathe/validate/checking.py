@@ -1,0 +1,170 @@
+"""Judges each function of a module, and finds who is to blame for those that changed their meaning."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+from mlir import ir
+
+from .. import _lathe
+from ..errors import DeadCodeWarning, RewriteError, UsageError
+from ..execute.api import checked_module, transformed
+from ..execute.walking import MLIRError
+from ..explain.finding import Finding
+from ..reduce.api import reduce
+from ..tools.pipelines import Transform
+from .bisect import blame
+from .report import ResultReport
+from .slices import functions_of
+from .trial import Settings
+from .versions import Arguments, Judgement, Options, Version, judge, judge_again
+from .wording import explain_miscompile, explain_rounding
+
+_INPUTS = 300
+
+
+def check(
+    module: ir.Operation,
+    change: ir.Operation | Transform,
+    lowering: Transform | None,
+    inputs: object,
+    prove: bool,
+    *,
+    seed: int,
+    tolerance: float | None,
+    time_limit: float,
+) -> ResultReport:
+    """`change` is the other version of the module, or what makes it."""
+    if type(seed) is not int:
+        raise UsageError(f"seed must be an integer, not {seed!r}")
+    if tolerance is not None and not (isinstance(tolerance, int | float) and tolerance >= 0):
+        raise UsageError(f"tolerance must be a number that is not negative, not {tolerance!r}")
+    if not (isinstance(time_limit, int | float) and 0 < time_limit <= 1e6):
+        raise UsageError(f"time_limit must be a number of seconds above 0, not {time_limit!r}")
+    transform = None if isinstance(change, ir.Operation) else change
+    before = Version(module, lowering)
+    after = Version(change if isinstance(change, ir.Operation) else _apply(module, change), lowering)
+    count, given = _read_inputs(inputs, before)
+    options = Options(Settings(count, seed, tolerance, time_limit), lowering, given, prove)
+
+    findings: list[Finding] = []
+    compared, proved, skipped = {}, [], {}
+    for name in before.names:
+        origin, judgement = before, judge(name, before, after, options)
+        if judgement.notes and before.source(name).is_private:
+            origin, judgement = _judge_as_public(name, before, transform, judgement, options)
+        if judgement.reason:
+            skipped[name] = judgement.reason
+            continue
+        compared[name] = judgement.inputs
+        if judgement.is_proved:
+            proved.append(name)
+        elif judgement.notes:
+            findings.append(_explain(name, origin, transform, judgement, options))
+        elif judgement.evidence:
+            findings.append(explain_rounding(name, before.source(name).op.location, judgement.evidence))
+
+    if not compared:
+        reasons = "".join(f"\n  @{name}: {reason}" for name, reason in skipped.items())
+        raise UsageError(f"no function could be compared:{reasons or ' the module has none with a body'}")
+    changed = _lathe.digest(module, locations=False) != _lathe.digest(after.module, locations=False)
+    report = ResultReport(findings, changed, compared, proved, skipped)
+    if any(finding.severity == "error" for finding in findings):
+        raise RewriteError(report)
+    return report
+
+
+def _apply(module: ir.Operation, transform: Transform) -> ir.Module:
+    result = transformed(module, transform)
+    checked_module(result, "after the transform, the check")
+    return result
+
+
+def _read_inputs(inputs: object, version: Version) -> tuple[int, dict[str, Arguments]]:
+    if inputs is None or (type(inputs) is int and inputs > 0):
+        return inputs or _INPUTS, {}
+    names = version.names
+    if isinstance(inputs, list | tuple):
+        # Helpers have signatures of their own.
+        public = [name for name in names if not version.source(name).is_private]
+        inputs = dict.fromkeys(public or names, inputs)
+    if not isinstance(inputs, Mapping):
+        raise UsageError(
+            "inputs must be a count above 0, a list with a tuple of arguments for each call, "
+            f"or a dict from the names of functions to such lists, not {inputs!r}"
+        )
+    for name, calls in inputs.items():
+        if name not in names:
+            raise UsageError(
+                f"inputs names the function {name!r}, but the module has {', '.join(names) or 'none'}"
+            )
+        if not isinstance(calls, list | tuple) or not all(isinstance(call, list | tuple) for call in calls):
+            raise UsageError(f"the inputs of @{name} must be a list with a tuple of arguments for each call")
+    return _INPUTS, dict(inputs)
+
+
+def _judge_as_public(
+    name: str, before: Version, transform: Transform | None, judgement: Judgement, options: Options
+) -> tuple[Version, Judgement]:
+    """A pass may fit a private function to the arguments that its callers give, and that is no fault."""
+    if transform is None:
+        if not before.source(name).is_called:
+            return before, judgement
+        reason = "it is private, and differs on an input that its callers may never give"
+        return before, Judgement(reason="; ".join([reason, *judgement.notes]))
+    copy = _lathe.copy_module(before.module)
+    del functions_of(copy.operation)[name].op.attributes["sym_visibility"]
+    public = Version(copy, options.lowering)
+    return public, judge(name, public, Version(_apply(copy.operation, transform), options.lowering), options)
+
+
+def _explain(
+    name: str, before: Version, transform: Transform | None, judgement: Judgement, options: Options
+) -> Finding:
+    def is_good(module: ir.Module) -> bool | None:
+        again = judge_again(name, before, Version(module, options.lowering), judgement, options)
+        return None if again.reason else not again.notes
+
+    culprit, reducer, notes = None, None, list(judgement.notes)
+    if transform is not None:
+        reducer = partial(_reduce, name, _lathe.copy_module(before.module), transform, judgement, options)
+        try:
+            culprit = blame(before.module, transform, is_good)
+        except UsageError as error:
+            notes.append(f"no step can be blamed: {error}")
+    return explain_miscompile(
+        name, before.source(name).op.location, notes, judgement.evidence, culprit, reducer
+    )
+
+
+def _reduce(
+    name: str, module: ir.Module, transform: Transform, judgement: Judgement, options: Options
+) -> ir.Module:
+    generated = replace(options, given={})
+
+    def is_miscompiled(candidate: ir.Module) -> bool:
+        before = Version(candidate, options.lowering)
+        if name not in before.names:
+            return False
+        try:
+            after = Version(_apply(candidate.operation, transform), options.lowering)
+        except (MLIRError, RewriteError, UsageError):
+            return False
+        if str(after.module) == str(before.module):
+            return False
+        if judgement.evidence:
+            try:
+                if judge(
+                    name, before, after, replace(options, given={name: [judgement.evidence.case.arguments]})
+                ).notes:
+                    return True
+            except UsageError:  # The candidate takes other arguments.
+                pass
+        return bool(judge(name, before, after, generated).notes)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeadCodeWarning)
+        return reduce(module, is_miscompiled).module
