@@ -10,16 +10,18 @@ lathe_add_extension(_lathe cpp/bindings/Module.cpp)
 target_link_libraries(_lathe PRIVATE LatheEngine)
 
 # Each folder adds its sources to one of the two targets.
-foreach(topic support actions analysis conversion dialect library rewrite rules tools trace)
-  add_subdirectory(cpp/engine/${topic})
-  add_subdirectory(cpp/bindings/${topic})
+foreach(folder support run check explain actions analysis tools rules rewrite conversion dialect library trace)
+  add_subdirectory(cpp/engine/${folder})
 endforeach()
-add_subdirectory(cpp/bindings/reduce)
-
-add_subdirectory(cpp/engine/run)
-add_subdirectory(cpp/bindings/handles)
+foreach(folder base patches support actions analysis tools trace reduce rules rewrite conversion dialect library)
+  add_subdirectory(cpp/bindings/${folder})
+endforeach()
 
 install(TARGETS _lathe LIBRARY DESTINATION mlir_lathe)
 
+# Most of the compiler's work is on MLIR's headers. So it reads them once, and instantiates their templates once
+# for each folder.
 target_precompile_headers(LatheEngine PRIVATE <engine/support/Precompiled.h>)
-target_precompile_headers(_lathe PRIVATE <bindings/support/Upstream.h> <engine/support/Precompiled.h>)
+target_precompile_headers(_lathe PRIVATE <bindings/base/Upstream.h> <engine/support/Precompiled.h>)
+lathe_compile_by_folder(LatheEngine)
+lathe_compile_by_folder(_lathe)

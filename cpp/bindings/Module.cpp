@@ -8,9 +8,8 @@
 #include "bindings/analysis/Analysis.h"
 #include "bindings/conversion/Conversion.h"
 #include "bindings/dialect/Dialects.h"
-#include "bindings/handles/Factory.h"
-#include "bindings/handles/Hooks.h"
 #include "bindings/library/Library.h"
+#include "bindings/patches/Patches.h"
 #include "bindings/reduce/Parse.h"
 #include "bindings/rewrite/Drivers.h"
 #include "bindings/rewrite/Patterns.h"
@@ -19,7 +18,6 @@
 #include "bindings/support/Interop.h"
 #include "bindings/tools/Tools.h"
 #include "bindings/trace/Recording.h"
-#include "engine/support/Assertions.h"
 
 using namespace lathe;
 
@@ -33,12 +31,7 @@ static void translateUsageError(const std::exception_ptr &exception, void *) {
 
 NB_MODULE(_lathe, m) {
   nb::register_exception_translator(translateUsageError);
-  interpose(reinterpret_cast<const void *>(mlirOperationVerify),
-            "__assert_fail", reinterpret_cast<void *>(failAssertion));
-  handles::startTracking();
-  installStaleChecks();
-  installMutationHooks();
-  installTypeCache();
+  patches::install(m);
   bindRewriter(m);
   bindPatterns(m);
   bindDrivers(m);
@@ -46,7 +39,7 @@ NB_MODULE(_lathe, m) {
   bindConversionPatterns(m);
   bindConversionDriver(m);
   populateDialects(m);
-  populateTools(m);
+  populatePasses(m);
   populateParse(m);
   bindTrace(m);
   bindRules(m);

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .explain.report import Report
@@ -18,6 +18,9 @@ class RewriteError(Exception):
     def __init__(self, report: Report) -> None:
         super().__init__(report.explain())
         self.report = report
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.report,), vars(self)
 
 
 class DeadCodeWarning(UserWarning):

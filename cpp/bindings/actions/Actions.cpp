@@ -64,11 +64,9 @@ namespace {
 class Listening {
 public:
   Listening(nb::handle context, nb::object listener) : listener(listener) {
-    if (!scope.emplace().install(
-            fromPython<MLIRContext *>(context),
-            [this](auto work, auto &action) { handle(work, action); }))
-      throw UsageError("MLIR's actions go to another handler, such as "
-                       "--log-actions-to or --mlir-debug-counter");
+    scope.emplace().install(
+        fromPython<MLIRContext *>(context),
+        [this](auto work, auto &action) { handle(work, action); });
   }
 
   void close() {

@@ -6,9 +6,9 @@
 
 #include "bindings/conversion/Conversion.h"
 
-#include "bindings/handles/Defaults.h"
-#include "bindings/handles/PythonHost.h"
+#include "bindings/patches/Defaults.h"
 #include "bindings/rewrite/Rewriter.h"
+#include "bindings/support/PythonHost.h"
 #include "engine/conversion/Casts.h"
 #include "engine/conversion/ConversionGuard.h"
 #include "engine/conversion/PatternSets.h"

@@ -6,16 +6,14 @@
 
 #include "bindings/conversion/Conversion.h"
 
-#include "bindings/handles/PythonHost.h"
 #include "bindings/rewrite/Drivers.h"
 #include "bindings/rewrite/Outcome.h"
 #include "bindings/rewrite/Patterns.h"
 #include "bindings/rewrite/Rewriter.h"
+#include "bindings/support/PythonHost.h"
 #include "engine/conversion/Casts.h"
 #include "engine/conversion/Conversion.h"
 #include "engine/support/Names.h"
-
-#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -74,41 +72,6 @@ static Target targetOf(nb::handle rules, MLIRContext *context) {
 }
 
 //===----------------------------------------------------------------------===//
-// Handles that callbacks keep
-//===----------------------------------------------------------------------===//
-
-namespace {
-/// The driver frees IR without notice. After each callback this looks at the
-/// handles that it kept, while what they point at can still be read.
-class KeptHandles {
-public:
-  void operator()() {
-    Conversion *conversion = Conversion::current();
-    journal.drain([&](const void *address, handles::Journal::Owner owner) {
-      auto *op = dyn_cast_if_present<Operation *>(owner);
-      if (op && conversion && conversion->isPendingCast(op))
-        return handles::expire(op);
-      kept[op ? static_cast<void *>(op) : cast_if_present<Block *>(owner)]
-          .insert(address);
-    });
-  }
-
-  void didDiscard(const void *owner) {
-    auto entry = kept.find(owner);
-    if (entry == kept.end())
-      return;
-    for (const void *address : entry->second)
-      handles::expireAddress(address);
-    kept.erase(entry);
-  }
-
-private:
-  handles::Journal journal;
-  llvm::DenseMap<const void *, llvm::SmallPtrSet<const void *, 2>> kept;
-};
-} // namespace
-
-//===----------------------------------------------------------------------===//
 // Results
 //===----------------------------------------------------------------------===//
 
@@ -157,7 +120,7 @@ static nb::tuple convert(nb::handle root, nb::handle job, nb::handle rules,
                          int mode, nb::handle config) {
   Operation *op = fromPython<Operation *>(root);
   Target target = targetOf(rules, op->getContext());
-  ConversionOptions options{ConversionMode(mode), {}, nullptr};
+  ConversionOptions options{ConversionMode(mode), {}};
   options.config.foldingMode =
       DialectConversionFoldingMode(nb::cast<int>(config[0]));
   options.config.buildMaterializations = nb::cast<bool>(config[1]);
@@ -165,11 +128,6 @@ static nb::tuple convert(nb::handle root, nb::handle job, nb::handle rules,
 
   ConversionResult result;
   nb::tuple outcome = runJob(op, job, [&](const Job &job) {
-    KeptHandles kept;
-    auto didDiscard = [&](const void *owner) { kept.didDiscard(owner); };
-    options.didDiscard = didDiscard;
-    llvm::SaveAndRestore watching(ExceptionTrap::current()->afterCallback,
-                                  function_ref<void()>(kept));
     return applyConversion(op, job, target, options, result);
   });
 
@@ -197,7 +155,7 @@ void lathe::bindConversionDriver(nb::module_ &m) {
       [](nb::handle root) {
         Operation *op = fromPython<Operation *>(root);
         Frame::checkNoneAround(op, "reconcile_unrealized_casts");
-        return toPythonList(reconcileCasts(op, handles::expireAddress));
+        return toPythonList(reconcileCasts(op));
       },
       nb::arg().none());
 }

@@ -7,8 +7,8 @@
 #include "bindings/rewrite/Patterns.h"
 
 #include "bindings/conversion/Conversion.h"
-#include "bindings/handles/PythonHost.h"
 #include "bindings/rewrite/Rewriter.h"
+#include "bindings/support/PythonHost.h"
 #include "engine/conversion/ConversionGuard.h"
 #include "engine/conversion/PatternSets.h"
 #include "engine/conversion/UserConversionPattern.h"

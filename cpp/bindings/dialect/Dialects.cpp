@@ -6,9 +6,9 @@
 
 #include "bindings/dialect/Dialects.h"
 
-#include "bindings/dialect/Bases.h"
 #include "bindings/dialect/Hooks.h"
 #include "bindings/dialect/Lookup.h"
+#include "bindings/patches/Bases.h"
 #include "bindings/support/Callback.h"
 #include "bindings/tools/Tools.h"
 #include "engine/dialect/AttrSyntax.h"

@@ -24,9 +24,6 @@ void releaseClasses();
 
 nb::object toPython(TypeOrAttr instance);
 
-/// The class of an op of a Python dialect.
-std::optional<nb::object> definedClassOf(mlir::OperationName name);
-
 } // namespace lathe
 
 #endif // LATHE_BINDINGS_DIALECT_HOOKS_H

@@ -6,10 +6,9 @@
 
 #include "bindings/rewrite/Drivers.h"
 
-#include "bindings/handles/PythonHost.h"
-#include "bindings/handles/SharedHost.h"
 #include "bindings/rewrite/Outcome.h"
 #include "bindings/rewrite/Patterns.h"
+#include "bindings/support/PythonHost.h"
 #include "bindings/trace/Recording.h"
 #include "engine/rewrite/Parallel.h"
 #include "engine/support/Text.h"
@@ -62,15 +61,12 @@ static GreedyOptions greedyOptions(nb::handle fields) {
 static llvm::Expected<Outcome> applyOnThreads(Operation *op, const Job &job,
                                               const GreedyOptions &options,
                                               unsigned threads) {
-  SharedHost host;
   nb::gil_scoped_release released;
-  return applyInParallel(op, {job.patterns, host, job.checks, false}, options,
-                         threads, [&] {
-                           nb::gil_scoped_acquire gil;
-                           job.host.pollSignals();
-                           if (job.host.hasRaised())
-                             host.interrupt();
-                         });
+  return applyInParallel(op, job, options, threads, [&] {
+    nb::gil_scoped_acquire gil;
+    job.host.pollSignals();
+    return job.host.hasRaised();
+  });
 }
 
 void lathe::bindDrivers(nb::module_ &m) {
@@ -80,8 +76,9 @@ void lathe::bindDrivers(nb::module_ &m) {
         return toPython(fromPython<Operation *>(op)->getContext());
       },
       nb::arg().none());
-  m.def("describe_location",
-        [](nb::handle loc) { return describe(fromPython<Location>(loc)); });
+  m.def("describe_location", [](nb::handle loc) {
+    return text(describe(fromPython<Location>(loc)));
+  });
   m.def(
       "apply_greedily",
       [](nb::handle root, nb::handle options, nb::handle config,

@@ -38,6 +38,15 @@ const char *lathe::nameOf(StepKind kind) {
   return names[static_cast<int>(kind)];
 }
 
+const char *lathe::nameOf(StopReason reason) {
+  static const char *const names[] = {"finished",      "unreported-change",
+                                      "config-limit",  "rewrite-bound",
+                                      "endless-loop",  "analyzed",
+                                      "not-legalized", "invalid-ir",
+                                      "refused",       "raised"};
+  return names[static_cast<int>(reason)];
+}
+
 nb::tuple lathe::toPython(const Step &step, const PatternLibrary &library) {
   nb::object pattern = nb::none();
   if (step.kind == StepKind::Pattern)
@@ -69,12 +78,12 @@ nb::tuple lathe::toPython(const Outcome &outcome,
   auto chain = [&](const std::vector<Link> &links) {
     return mapped(links, link);
   };
-  auto pile = [&](const Pile &pile) {
-    return nb::make_tuple(identity(library, pile.pattern),
-                          text(pile.name.getStringRef()), pile.count);
+  auto accumulated = [&](const AccumulatedOp &op) {
+    return nb::make_tuple(identity(library, op.pattern),
+                          text(op.name.getStringRef()), op.count);
   };
   return nb::make_tuple(
-      outcome.changed, outcome.converged, outcome.exhausted, outcome.iterations,
-      counts, mapped(outcome.events, event), mapped(outcome.chains, chain),
-      mapped(outcome.piles, pile));
+      outcome.changed, nameOf(outcome.stopReason), outcome.iterations, counts,
+      mapped(outcome.events, event), mapped(outcome.chains, chain),
+      mapped(outcome.accumulated, accumulated));
 }

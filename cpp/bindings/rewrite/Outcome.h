@@ -15,6 +15,7 @@ namespace lathe {
 /// Names and attributes may hold any bytes.
 nb::str text(llvm::StringRef string);
 const char *nameOf(StepKind kind);
+const char *nameOf(StopReason reason);
 /// What `mlir_lathe.explain.events.PatternId` is read from.
 nb::tuple identity(const PatternLibrary &library, unsigned pattern);
 

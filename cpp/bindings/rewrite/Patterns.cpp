@@ -6,9 +6,9 @@
 
 #include "bindings/rewrite/Patterns.h"
 
-#include "bindings/handles/PythonHost.h"
 #include "bindings/rewrite/Rewriter.h"
 #include "bindings/rules/Reader.h"
+#include "bindings/support/PythonHost.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -101,11 +101,9 @@ static UserPattern::Body calling(BoundFunction function, PatternCaller caller) {
     auto body = [&](nb::handle op, nb::handle handle) {
       function({op.ptr(), handle.ptr()}, bindings.variables);
     };
-    if (Run *run = Run::current(); run && run->makeGuard)
-      if (auto guarded = run->makeGuard(rewriter, root, pythonHandles()))
-        return caller.call(*guarded, root, body);
-    GuardedRewriter guarded(rewriter, root, pythonHandles());
-    return caller.call(guarded, root, body);
+    return withGuard(
+        rewriter, root, pythonHandles(),
+        [&](GuardedRewriter &guard) { return caller.call(guard, root, body); });
   };
 }
 

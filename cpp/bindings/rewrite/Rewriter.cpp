@@ -6,7 +6,7 @@
 
 #include "bindings/rewrite/Rewriter.h"
 
-#include "bindings/handles/Defaults.h"
+#include "bindings/patches/Defaults.h"
 #include "bindings/support/Callback.h"
 #include "engine/rules/Inference.h"
 #include "engine/run/Ancestry.h"

@@ -7,7 +7,7 @@
 #ifndef LATHE_BINDINGS_REWRITE_REWRITER_H
 #define LATHE_BINDINGS_REWRITE_REWRITER_H
 
-#include "bindings/handles/Frame.h"
+#include "bindings/patches/Frame.h"
 #include "engine/rewrite/GuardedRewriter.h"
 
 namespace lathe {

@@ -6,7 +6,7 @@
 
 #include "bindings/rules/Rules.h"
 
-#include "bindings/dialect/Hooks.h"
+#include "bindings/patches/Classes.h"
 #include "bindings/rules/Reader.h"
 #include "engine/rules/OpFacts.h"
 

@@ -1,5 +1,5 @@
 target_sources(_lathe PRIVATE
   Callback.cpp
   Interop.cpp
-  Interpose.cpp
+  PythonHost.cpp
 )

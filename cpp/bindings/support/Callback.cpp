@@ -6,8 +6,8 @@
 
 #include "bindings/support/Callback.h"
 
-#include "bindings/handles/Frame.h"
-#include "engine/support/Assertions.h"
+#include "bindings/patches/Frame.h"
+#include "engine/support/Patched.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -37,6 +37,9 @@ LogicalResult lathe::callPython(Location loc, function_ref<void()> body) {
   if (trap && trap->isClosed())
     return failure();
 
+  if (trap)
+    trap->wasUsed = true;
+
   std::string message;
   {
     nb::gil_scoped_acquire gil;
@@ -49,8 +52,6 @@ LogicalResult lathe::callPython(Location loc, function_ref<void()> body) {
     llvm::scope_exit popFrames([&, depth = frames.size()] {
       while (frames.size() > depth)
         frames.pop_back();
-      if (trap && trap->afterCallback)
-        trap->afterCallback();
     });
     try {
       frames.emplace_back(PyThreadContextEntry::FrameKind::Location,

@@ -51,8 +51,8 @@ public:
   /// Throws the exception, if there is one.
   void rethrow();
 
-  /// Called with the GIL after each callback that reports to this trap.
-  llvm::function_ref<void()> afterCallback;
+  /// Whether a callback has run.
+  bool wasUsed = false;
 
 private:
   ExceptionTrap *outer;

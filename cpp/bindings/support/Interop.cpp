@@ -6,21 +6,13 @@
 
 #include "bindings/support/Interop.h"
 
-#include "bindings/handles/Factory.h"
-#include "bindings/handles/Handles.h"
+#include "bindings/patches/Handles.h"
 #include "engine/run/Ancestry.h"
-#include "engine/run/Run.h"
 #include "engine/support/Text.h"
 
 using namespace mlir;
 using namespace lathe;
 using namespace lathe::upstream;
-
-void lathe::setUsageError(const char *message) {
-  nb::object type =
-      nb::module_::import_("mlir_lathe.errors").attr("UsageError");
-  PyErr_SetString(type.ptr(), message);
-}
 
 nb::object lathe::toPython(MLIRContext *context) {
   return contextRef(context).releaseObject();
@@ -39,14 +31,6 @@ nb::object lathe::toPython(Region *region) {
   return nb::cast(PyRegion(handleOf(region->getParentOp()), wrap(region)));
 }
 
-Operation *lathe::keeperOf(Block *block) {
-  if (Operation *parent = block->getParentOp())
-    return parent;
-  if (Run *run = Run::current())
-    return run->getRoots().front();
-  throw UsageError("this block is in no op");
-}
-
 nb::object lathe::toPython(Block *block) {
   if (!block)
     return nb::none();
@@ -60,6 +44,10 @@ nb::object lathe::toPython(Value value) {
   if (!owner)
     owner = keeperOf(value.getParentBlock());
   return makeValue(value, handleOf(owner));
+}
+
+nb::object lathe::toPython(Type type) {
+  return type ? makeType(type) : nb::none();
 }
 
 nb::object lathe::toPython(Attribute attribute) {
@@ -113,7 +101,9 @@ template <>
 Operation *lathe::fromPython(nb::handle object) {
   if (auto *handle = tryHandle<PyOperationBase>(object))
     return opOf(handle->getOperation());
-  return unwrap(expectHandle<PyModule>(object, "an operation").get());
+  MlirModule module = expectHandle<PyModule>(object, "an operation").get();
+  handles::checkLive(module);
+  return unwrap(module);
 }
 
 template <>

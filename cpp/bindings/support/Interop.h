@@ -7,37 +7,13 @@
 #ifndef LATHE_BINDINGS_SUPPORT_INTEROP_H
 #define LATHE_BINDINGS_SUPPORT_INTEROP_H
 
-#include "bindings/support/Upstream.h"
-
-#include "llvm/Support/Error.h"
-
-#include <stdexcept>
+#include "bindings/base/Errors.h"
+#include "bindings/patches/Factory.h"
 
 namespace lathe {
 
-/// Reaches Python as `mlir_lathe.UsageError`.
-struct UsageError : std::runtime_error {
-  explicit UsageError(const llvm::Twine &message)
-      : std::runtime_error(message.str()) {}
-};
-
-/// Raises a `UsageError` the way that a C function does.
-void setUsageError(const char *message);
-
-/// Throws `error`, if it is one, as a `UsageError`.
-inline void orThrow(llvm::Error error) {
-  if (error)
-    throw UsageError(llvm::toString(std::move(error)));
-}
-
-template <typename T>
-T orThrow(llvm::Expected<T> value) {
-  orThrow(value.takeError());
-  return std::move(*value);
-}
-
 /// Each returns a handle of the most derived class, or None for null. An op
-/// gives an `OpView`. The handle does not own the IR.
+/// gives an `OpView`. The handle keeps the owner of its IR alive.
 nb::object toPython(mlir::MLIRContext *context);
 nb::object toPython(mlir::Operation *op);
 nb::object toPython(mlir::Region *region);
@@ -54,25 +30,6 @@ nb::list toPythonList(Range &&range) {
     list.append(toPython(element));
   return list;
 }
-
-/// Returns the handle that `object` is, or null. `nb::try_cast` would look the
-/// class up each time.
-template <typename Handle>
-Handle *tryHandle(nb::handle object) {
-  static auto *type =
-      reinterpret_cast<PyTypeObject *>(nb::type<Handle>().ptr());
-  return PyObject_TypeCheck(object.ptr(), type) && nb::inst_ready(object)
-             ? nb::inst_ptr<Handle>(object)
-             : nullptr;
-}
-
-/// Returns an `ir.Operation`, which is cheaper to make than a view.
-upstream::PyOperationRef handleOf(mlir::Operation *op);
-nb::object viewOf(upstream::PyOperationRef &op);
-
-/// Returns the op around `block`, or the root of the conversion that has erased
-/// it. Throws if there is neither.
-mlir::Operation *keeperOf(mlir::Block *block);
 
 /// Throws if the handle has expired.
 mlir::Block *blockOf(upstream::PyBlock &handle);

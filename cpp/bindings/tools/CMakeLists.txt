@@ -1,7 +1,5 @@
 target_sources(_lathe PRIVATE
-  BorrowedContexts.cpp
   Passes.cpp
-  Threads.cpp
 )
 
 lathe_add_extension(_main OptModule.cpp)

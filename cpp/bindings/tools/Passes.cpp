@@ -4,9 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/handles/Frame.h"
+#include "bindings/patches/Frame.h"
 #include "bindings/support/Callback.h"
 #include "bindings/tools/Tools.h"
+#include "engine/analysis/Changes.h"
 #include "engine/support/Text.h"
 #include "engine/tools/CallbackPass.h"
 #include "mlir-c/Bindings/Python/Interop.h"
@@ -37,6 +38,7 @@ static llvm::Error checkOptions(size_t index, const PassOptionValues &values) {
 static LogicalResult runPass(size_t index, Operation *op,
                              const PassOptionValues &values) {
   bool passed = false;
+  UnheardChanges heard(/*possible=*/false);
   (void)callPython(op->getLoc(), [&] {
     passed =
         nb::cast<bool>(lookUpPass(index).attr("run")(toPython(op), values));
@@ -77,6 +79,7 @@ static void runPipeline(nb::handle capsule, nb::handle operation) {
 
   upstream::PyMlirContext::ErrorCapture capture(
       upstream::PyMlirContext::forContext(wrap(op->getContext())));
+  UnheardChanges unheard(/*possible=*/true);
   LogicalResult result = pm->run(op);
   auto errors = capture.take();
   // Upstream aborts if Ctrl-C strikes while it makes an `MLIRError`.

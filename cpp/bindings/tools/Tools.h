@@ -12,16 +12,6 @@
 namespace lathe {
 
 void populatePasses(nb::module_ &m);
-void populateBorrowedContexts(nb::module_ &m);
-
-/// After this, a thread that waits for MLIR's workers never holds the GIL.
-void letWorkersCallPython();
-
-inline void populateTools(nb::module_ &m) {
-  letWorkersCallPython();
-  populatePasses(m);
-  populateBorrowedContexts(m);
-}
 
 } // namespace lathe
 

@@ -6,6 +6,8 @@
 
 #include "engine/actions/ActionScope.h"
 
+#include "engine/support/Patched.h"
+
 #include "mlir/IR/Operation.h"
 #include "llvm/ADT/DenseSet.h"
 
@@ -14,34 +16,35 @@
 using namespace mlir;
 using namespace lathe;
 
-bool ActionScope::attach(MLIRContext *context) {
+void ActionScope::attach(MLIRContext *context) {
   // Contexts may outlive static objects.
   static auto &mutex = *new std::mutex;
   static auto &attached = *new llvm::DenseSet<MLIRContext *>;
 
   std::lock_guard lock(mutex);
-  if (context->hasActionHandler())
-    return attached.contains(context);
-  attached.insert(context);
+  if (!attached.insert(context).second)
+    return;
   // The handler dies with its context, or when another takes its place.
   std::shared_ptr<MLIRContext> entry(context, [](MLIRContext *left) {
     std::lock_guard lock(mutex);
     attached.erase(left);
   });
-  context->registerActionHandler(
-      [entry](Work work, const tracing::Action &action) {
-        dispatch(innermost, entry.get(), work, action);
-      });
-  return true;
+  context->registerActionHandler([entry, last = getActionHandler(context)](
+                                     Work work, const tracing::Action &action) {
+    if (innermost)
+      innermost->bareWork = work;
+    if (last)
+      dispatch(innermost, entry.get(), [&] { last(work, action); }, action);
+    else
+      dispatch(innermost, entry.get(), work, action);
+  });
 }
 
-bool ActionScope::install(MLIRContext *target, MLIRContext::HandlerTy given) {
-  if (!attach(target))
-    return false;
+void ActionScope::install(MLIRContext *target, MLIRContext::HandlerTy given) {
+  attach(target);
   context = target;
   handler = std::move(given);
   outer = std::exchange(innermost, this);
-  return true;
 }
 
 ActionScope::~ActionScope() {

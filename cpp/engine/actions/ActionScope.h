@@ -38,15 +38,26 @@ public:
   ActionScope(const ActionScope &) = delete;
   ~ActionScope();
 
-  /// Gives `context` the shared handler. Returns false if it has another, as
-  /// with `--log-actions-to`. The first call for a context must not race with
-  /// its actions, so make it before passes start on threads.
-  static bool attach(mlir::MLIRContext *context);
+  /// Gives `context` the shared handler. One that it has already, as with
+  /// `--log-actions-to`, is asked last. The first call for a context must not
+  /// race with its actions, so make it before passes start on threads.
+  static void attach(mlir::MLIRContext *context);
 
-  /// Fails as `attach` does. The work that `handler` is given includes the
-  /// scopes around this one; to skip the action, leave it undone.
-  bool install(mlir::MLIRContext *context,
+  /// The work that `handler` is given includes the scopes around this one; to
+  /// skip the action, leave it undone.
+  void install(mlir::MLIRContext *context,
                mlir::MLIRContext::HandlerTy handler);
+
+  /// Does `work`, whose actions pass this scope by. It must be the innermost.
+  void hideDuring(Work work) {
+    innermost = outer;
+    work();
+    innermost = this;
+  }
+
+  /// For the innermost handler: does the work of its action, and tells nobody
+  /// else.
+  void doUnannounced() const { Work{bareWork}(); }
 
   /// Returns `body()`, which applies a pattern of the user's to `root`.
   template <typename Body>
@@ -66,6 +77,7 @@ private:
 
   static inline thread_local ActionScope *innermost = nullptr;
   ActionScope *outer = nullptr;
+  Work bareWork;
   mlir::MLIRContext::HandlerTy handler;
   /// Null until the scope is installed.
   mlir::MLIRContext *context = nullptr;

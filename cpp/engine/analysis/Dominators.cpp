@@ -7,8 +7,8 @@
 #include "engine/analysis/Dominators.h"
 
 #include "engine/analysis/Changes.h"
+#include "engine/check/BlockOrder.h"
 #include "engine/run/Ancestry.h"
-#include "engine/run/BlockOrder.h"
 
 #include "mlir/IR/Dominance.h"
 

@@ -7,8 +7,8 @@
 #include "engine/analysis/Scope.h"
 
 #include "engine/run/Ancestry.h"
-#include "engine/run/Verifier.h"
 #include "engine/support/Text.h"
+#include "engine/support/Verifier.h"
 #include "engine/tools/CallbackPass.h"
 
 using namespace mlir;

@@ -8,7 +8,7 @@
 
 #include "engine/analysis/Scope.h"
 #include "engine/run/Ancestry.h"
-#include "engine/support/Assertions.h"
+#include "engine/support/Patched.h"
 #include "engine/support/Text.h"
 
 #include "mlir/Analysis/AliasAnalysis.h"

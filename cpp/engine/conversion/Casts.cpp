@@ -6,6 +6,7 @@
 
 #include "engine/conversion/Casts.h"
 
+#include "engine/analysis/Changes.h"
 #include "engine/conversion/Conversion.h"
 #include "engine/support/Text.h"
 
@@ -85,27 +86,18 @@ llvm::Error lathe::checkNothingDangles(Operation *root) {
   return misuse("a pattern erased IR that " + describe(broken) + " still uses");
 }
 
-SmallVector<Operation *>
-lathe::reconcileCasts(Operation *root,
-                      function_ref<void(const void *)> didErase) {
-  SmallVector<UnrealizedConversionCastOp> casts, remaining;
-  SmallVector<std::pair<Operation *, const void *>> parts;
-  root->walk([&](UnrealizedConversionCastOp cast) {
-    if (cast == root)
-      return;
-    casts.push_back(cast);
-    parts.emplace_back(cast, cast.getOperation());
-    for (Value result : cast.getResults())
-      parts.emplace_back(cast, result.getAsOpaquePointer());
-    for (OpOperand &operand : cast->getOpOperands())
-      parts.emplace_back(cast, &operand);
-  });
-  reconcileUnrealizedCasts(casts, &remaining);
-
-  llvm::DenseSet<Operation *> kept(remaining.begin(), remaining.end());
-  for (auto [cast, part] : parts)
-    if (!kept.contains(cast))
-      didErase(part);
-  llvm::erase_if(casts, [&](Operation *cast) { return !kept.contains(cast); });
+SmallVector<Operation *> lathe::reconcileCasts(Operation *root) {
+  SmallVector<UnrealizedConversionCastOp> casts;
+  auto list = [&] {
+    casts.clear();
+    root->walk([&](UnrealizedConversionCastOp cast) {
+      if (cast != root)
+        casts.push_back(cast);
+    });
+  };
+  list();
+  reconcileUnrealizedCasts(casts);
+  noteUnknownChange();
+  list();
   return llvm::to_vector_of<Operation *>(casts);
 }

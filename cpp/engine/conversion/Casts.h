@@ -8,7 +8,7 @@
 #define LATHE_ENGINE_CONVERSION_CASTS_H
 
 #include "engine/run/Events.h"
-#include "engine/run/Verifier.h"
+#include "engine/support/Verifier.h"
 
 #include "llvm/Support/Error.h"
 
@@ -34,10 +34,8 @@ Event explainLeftoverCast(
 llvm::Error checkNothingDangles(mlir::Operation *root);
 
 /// Does what the `reconcile-unrealized-casts` pass does, and returns the casts
-/// that remain. `didErase` gets each op, result and operand that was freed.
-llvm::SmallVector<mlir::Operation *>
-reconcileCasts(mlir::Operation *root,
-               llvm::function_ref<void(const void *)> didErase);
+/// that remain.
+llvm::SmallVector<mlir::Operation *> reconcileCasts(mlir::Operation *root);
 
 } // namespace lathe
 

@@ -6,12 +6,13 @@
 
 #include "engine/conversion/Conversion.h"
 
+#include "engine/analysis/Changes.h"
+#include "engine/check/Checker.h"
 #include "engine/conversion/Casts.h"
 #include "engine/conversion/ConversionDriver.h"
 #include "engine/conversion/ConversionGuard.h"
 #include "engine/run/Ancestry.h"
-#include "engine/run/Checker.h"
-#include "engine/support/Assertions.h"
+#include "engine/support/Patched.h"
 #include "engine/support/Text.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -46,46 +47,71 @@ Conversion *Conversion::current() {
 
 ConversionDriver::ConversionDriver(Operation *root, const Job &job,
                                    const Target &target,
-                                   const ConversionOptions &options)
+                                   const ConversionOptions &options,
+                                   ConversionResult &result)
     : run(job.host, &job.patterns, job.patterns.getEntries().size(), job.checks,
           /*atomic=*/true),
       recorder(run, bool(job.observe), didDiscard), job(job), root(root),
-      target(target), options(options),
-      probeName(kProbeName, root->getContext()) {
-  didDiscard = [this](const void *address) {
-    discard(address);
-    this->options.didDiscard(address);
-  };
-  run.halt = [this](PatternRewriter &) {
-    if (!probing)
-      recorder.current().result = Attempt::Declined;
-    return failure();
-  };
-  run.deferring = true;
-  run.onInput = [this](Operation *op) { noteIfCast(op); };
-  run.aroundPattern = [this](unsigned pattern, Operation *op, auto body) {
-    return apply(pattern, op, body);
-  };
-  run.makeGuard = [this](PatternRewriter &given, Operation *op,
-                         HandleListener &handles) {
-    return &given == rewriter
-               ? std::make_unique<ConversionGuard>(*rewriter, op, handles)
-               : nullptr;
-  };
+      target(target), options(options), result(result),
+      probeName(kProbeName, root->getContext()),
+      didDiscard([this](const void *address) { discard(address); }) {}
+
+LogicalResult ConversionDriver::bailOut(PatternRewriter &) {
+  if (!probing)
+    recorder.current().result = Attempt::Declined;
+  return failure();
 }
 
-void ConversionDriver::convert(ConversionResult &result) {
+std::optional<LogicalResult> ConversionDriver::guard(PatternRewriter &given,
+                                                     Operation *op,
+                                                     HandleListener &handles,
+                                                     GuardedBody body) {
+  if (&given != rewriter)
+    return std::nullopt;
+  ConversionGuard guarded(*rewriter, op, handles);
+  return body(guarded);
+}
+
+void ConversionDriver::drive() {
+  convert();
+  if (options.mode == ConversionMode::Analysis)
+    run.getRoots().front()->walk<WalkOrder::PreOrder>(
+        [&](Operation *op) { legalizable.push_back(listed.contains(op)); });
+}
+
+void ConversionDriver::checkNothingIsIllegal() {
+  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    // A cast that stays has a finding of its own, if it is a fault.
+    if (isa<UnrealizedConversionCastOp>(op))
+      return WalkResult::advance();
+    Legality legality = target.classify(op);
+    // A materialization has to use both the old types and the new.
+    if (legality == Legality::Illegal ||
+        (legality == Legality::DynamicallyIllegal &&
+         !materialized.contains(op))) {
+      Event event{"left-illegal", {}, {OpSketch(op)}};
+      if (materialized.contains(op))
+        event.details.push_back("materialized");
+      run.record(std::move(event));
+      run.stop(StopReason::NotLegalized);
+      return WalkResult::interrupt();
+    }
+    return legality == Legality::Legal && target.coversRegions(op)
+               ? WalkResult::skip()
+               : WalkResult::advance();
+  });
+}
+
+void ConversionDriver::convert() {
   MLIRContext *context = root->getContext();
   Operation *scope = run.getRoots().front();
   ConversionTarget asking(*context);
   auto ask = [this](Operation *op) { return answer(op); };
   asking.markUnknownOpDynamicallyLegal(ask);
-  for (const auto &[name, rule] : target.recursive) {
+  for (OperationName name : llvm::make_first_range(target.recursive)) {
     asking.addDynamicallyLegalOp(name, ask);
-    asking.markOpRecursivelyLegal(name, [&rule = rule](Operation *op) {
-      Legality legality = rule(op);
-      return legality == Legality::Legal || legality == Legality::Unknown;
-    });
+    asking.markOpRecursivelyLegal(
+        name, [this](Operation *op) { return target.coversRegions(op); });
   }
   const FrozenRewritePatternSet &patterns = job.patterns.freeze(
       [&](RewritePatternSet &set) { set.add<ProbePattern>(context); });
@@ -95,9 +121,9 @@ void ConversionDriver::convert(ConversionResult &result) {
   config.attachDebugMaterializationKind |= config.buildMaterializations;
 
   // MLIR's patterns build the replacement of an op next to it.
-  std::optional<Holder> holder;
+  std::optional<TemporaryParent> parent;
   if (!root->getBlock() && !isa<ModuleOp>(root))
-    holder.emplace(root);
+    parent.emplace(root);
   Block probes;
   for (int i = 0; i < 2; ++i)
     probes.push_back(
@@ -117,8 +143,10 @@ void ConversionDriver::convert(ConversionResult &result) {
               : applyPartialConversion(ops, asking, patterns, config));
     });
   });
-  holder.reset();
+  parent.reset();
   rewriter = nullptr;
+  if (!assertion)
+    job.host.resumeHandles();
   if (assertion) {
     run.refuse(
         misuse("an assertion of MLIR failed" + recorder.describePlace() + ": " +
@@ -142,49 +170,46 @@ void ConversionDriver::convert(ConversionResult &result) {
     if (job.checks == Checks::Off && userPatternApplied)
       if (llvm::Error error = checkNothingDangles(scope))
         run.refuse(std::move(error));
+    if (root && !run.hasStopped())
+      checkNothingIsIllegal();
   } else {
-    run.markFailed();
     if (committed && !run.hasStopped())
       run.record(explainLeftoverCast(
           scope, complaints.back(), *this,
           [&](Operation *op) { return recorder.makerOf(op); }));
     for (const Complaint &complaint : ArrayRef(complaints).drop_back())
       result.errors.push_back(complaint.str());
+    if (!run.hasStopped())
+      run.stop(StopReason::NotLegalized);
   }
-  run.endIteration();
 }
 
-llvm::Expected<Outcome> ConversionDriver::execute(ConversionResult &result) {
-  // Each pattern is then an attempt, also if its tree does not match.
-  struct : Observer {
+llvm::Expected<Outcome> ConversionDriver::execute() {
+  struct InputCasts final : Observer {
+    explicit InputCasts(ConversionDriver &driver) : driver(driver) {}
+    void survey(Operation *op) override { driver.noteIfCast(op); }
+    // Each pattern is then an attempt, also if its tree does not match.
     bool wantsAttempts() const override { return true; }
-  } eager;
-  run.addObserver(eager);
+    ConversionDriver &driver;
+  } inputCasts(*this);
+  noteIfCast(root);
+  run.addObserver(inputCasts);
   if (job.observe)
     run.addObserver(job.observe(run));
   std::optional<Checker> checker;
-  if (job.checks != Checks::Off && options.mode != ConversionMode::Analysis)
-    run.addObserver(checker.emplace(run, /*stepwise=*/false));
+  if (job.checks != Checks::Off)
+    run.addObserver(
+        checker.emplace(run, options.mode == ConversionMode::Analysis
+                                 ? Checker::Extent::Input
+                                 : Checker::Extent::InputAndResult));
 
-  // Undoing an analysis makes new ops, so they are listed by position.
   Operation *scope = isolatedScopeOf(root);
-  std::vector<bool> legalizable;
   llvm::SaveAndRestore active(innermostDriver, this);
-  llvm::Expected<Outcome> outcome = run.execute(scope, [&] {
-    convert(result);
-    if (options.mode == ConversionMode::Analysis)
-      scope->walk<WalkOrder::PreOrder>(
-          [&](Operation *op) { legalizable.push_back(listed.contains(op)); });
-  });
+  UnheardChanges unheard(/*possible=*/true);
+  llvm::Expected<Outcome> outcome = run.execute(scope, *this);
   if (!outcome || job.host.hasRaised())
     return outcome;
 
-  if (mustRevive && !run.hasFailed()) {
-    job.host.redirectHandles([&](const void *address) {
-      return gone.contains(address) ? nullptr : const_cast<void *>(address);
-    });
-    scope->walk([&](Block *block) { job.host.didMove(block); });
-  }
   outcome->changed = recorder.hasChanged() && !run.hasFailed();
   result.all = std::move(recorder.all);
   result.rolledBack = std::move(recorder.rolledBack);
@@ -212,5 +237,5 @@ llvm::Expected<Outcome> lathe::applyConversion(Operation *op, const Job &job,
   if (!op->getBlock() && op->getNumOperands())
     return misuse(describe(op) + " is in no block, and the driver could cast "
                                  "its operands; insert it first");
-  return ConversionDriver(op, job, target, options).execute(result);
+  return ConversionDriver(op, job, target, options, result).execute();
 }

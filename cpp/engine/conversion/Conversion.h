@@ -17,8 +17,6 @@ enum class ConversionMode { Full, Partial, Analysis };
 struct ConversionOptions {
   ConversionMode mode;
   mlir::ConversionConfig config;
-  /// Told of each op and block that a rollback has freed.
-  llvm::function_ref<void(const void *)> didDiscard;
 };
 
 /// What a conversion saw besides its `Outcome`. See `LegalizationRecorder`.
@@ -33,7 +31,8 @@ struct ConversionResult {
 };
 
 /// A conversion is always atomic. Besides the events of `Checker`, it records
-/// `leftover-cast` (see `explainLeftoverCast`).
+/// `leftover-cast` (see `explainLeftoverCast`), and `left-illegal` (the op) if
+/// the driver succeeds although an op is illegal.
 llvm::Expected<Outcome> applyConversion(mlir::Operation *op, const Job &job,
                                         const Target &target,
                                         const ConversionOptions &options,
@@ -48,6 +47,9 @@ public:
   /// Whether `op` is a cast that the driver has inserted for now, and will
   /// erase without notice.
   virtual bool isPendingCast(mlir::Operation *op) const = 0;
+
+  /// Whether `op` has been replaced or erased, and only waits for the commit.
+  virtual bool isReplaced(mlir::Operation *op) const = 0;
 
   // These are about the pattern that is running.
 

@@ -33,16 +33,21 @@ struct ConversionTap final : mlir::RewriterBase::ForwardingListener {
 /// committed. Conversion.cpp starts and ends it, and Watching.cpp has what MLIR
 /// calls in between.
 class ConversionDriver final : public Conversion,
+                               private DriverPolicy,
                                public mlir::RewriterBase::Listener {
 public:
   ConversionDriver(mlir::Operation *root, const Job &job, const Target &target,
-                   const ConversionOptions &options);
-  llvm::Expected<Outcome> execute(ConversionResult &result);
+                   const ConversionOptions &options, ConversionResult &result);
+  llvm::Expected<Outcome> execute();
   mlir::LogicalResult probe(mlir::ConversionPatternRewriter &rewriter);
 
   bool isPendingCast(mlir::Operation *op) const override {
     return llvm::isa<mlir::UnrealizedConversionCastOp>(op) &&
            !ownCasts.contains(op);
+  }
+  bool isReplaced(mlir::Operation *op) const override {
+    return phase == Phase::Legalizing && rewriter &&
+           ConversionState(*rewriter).isReplaced(op);
   }
   bool isLegal(mlir::Operation *op) const {
     return target.classify(op) == Legality::Legal;
@@ -69,12 +74,24 @@ public:
 private:
   enum class Phase { Listing, Legalizing, Committing };
 
+  void drive() override;
+  mlir::LogicalResult
+  apply(unsigned pattern, mlir::Operation *op,
+        llvm::function_ref<mlir::LogicalResult()> body) override;
+  mlir::LogicalResult bailOut(mlir::PatternRewriter &) override;
+  std::optional<mlir::LogicalResult> guard(mlir::PatternRewriter &given,
+                                           mlir::Operation *op,
+                                           HandleListener &handles,
+                                           GuardedBody body) override;
+  bool defersChanges() const override { return true; }
+
   std::optional<bool> answer(mlir::Operation *op);
-  mlir::LogicalResult apply(unsigned pattern, mlir::Operation *op,
-                            llvm::function_ref<mlir::LogicalResult()> body);
   llvm::Error checkBeforeCommit();
   bool mayCommit();
-  void convert(ConversionResult &result);
+  void convert();
+  /// The driver does not look again at an op that it has found legal, nor at
+  /// what materializations build.
+  void checkNothingIsIllegal();
   void discard(const void *address);
 
   void notifyPatternBegin(const mlir::Pattern &, mlir::Operation *op) override {
@@ -89,38 +106,23 @@ private:
   }
   void notifyOperationInserted(mlir::Operation *op,
                                mlir::OpBuilder::InsertPoint previous) override {
-    if (!previous.isSet())
-      noteIfCast(op);
+    if (previous.isSet())
+      return;
+    noteIfCast(op);
+    if (!madeByPatterns.erase(op))
+      materialized.insert(op);
   }
   void notifyOperationErased(mlir::Operation *op) override {
-    job.host.willErase(op);
     discard(op);
-    if (!mustRevive)
-      return;
-    gone.insert(op);
-    noteGone(op->getResults());
-    gone.insert_range(llvm::make_pointer_range(op->getRegions()));
-  }
-  void notifyBlockInserted(mlir::Block *block, mlir::Region *previous,
-                           mlir::Region::iterator) override {
-    if (previous)
-      job.host.didMove(block);
-  }
-  void notifyBlockErased(mlir::Block *block) override {
-    job.host.willErase(block);
-    if (!mustRevive)
-      return;
-    gone.insert(block);
-    noteGone(block->getArguments());
-  }
-  void noteGone(mlir::ValueRange values) {
-    for (mlir::Value value : values)
-      gone.insert(value.getAsOpaquePointer());
+    if (op == root)
+      root = nullptr;
   }
 
+  /// Null once it has been erased.
   mlir::Operation *root;
   const Target &target;
   const ConversionOptions &options;
+  ConversionResult &result;
   const mlir::OperationName probeName;
   std::function<void(const void *)> didDiscard;
   Phase phase = Phase::Listing;
@@ -130,10 +132,12 @@ private:
   /// For an analysis: the ops that the driver set out to legalize.
   llvm::DenseSet<mlir::Operation *> listed;
   bool probing = false, userPatternApplied = false;
-  /// Handles expire when a pattern erases their IR, which a rollback may bring
-  /// back. If there was one, this collects what has gone for good.
-  bool mustRevive = false;
-  llvm::DenseSet<const void *> gone;
+  /// Whether each op was legalizable, in pre-order. Undoing an analysis may
+  /// make new ops.
+  std::vector<bool> legalizable;
+  /// During the commit: the new ops that have yet to be announced, and those
+  /// that were announced besides.
+  llvm::DenseSet<const void *> madeByPatterns, materialized;
 };
 
 } // namespace lathe

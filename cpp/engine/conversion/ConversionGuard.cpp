@@ -18,8 +18,7 @@ using llvm::Error;
 ConversionGuard::ConversionGuard(ConversionPatternRewriter &rewriter,
                                  Operation *root, HandleListener &handles)
     : GuardedRewriter(rewriter, root, handles), converting(rewriter),
-      state(rewriter.getImpl()), conversion(*Conversion::current()),
-      matched(root) {}
+      state(rewriter), conversion(*Conversion::current()), matched(root) {}
 
 //===----------------------------------------------------------------------===//
 // Preconditions
@@ -28,7 +27,7 @@ ConversionGuard::ConversionGuard(ConversionPatternRewriter &rewriter,
 Error ConversionGuard::checkUsable(Value value) const {
   // The arguments of an erased block may have been replaced.
   if (isa<BlockArgument>(value) && !value.getParentBlock()->getParent() &&
-      !llvm::is_contained(state.lookupOrDefault(value, {}, true), value))
+      !llvm::is_contained(state.getReplacement(value), value))
     return Error::success();
   return GuardedRewriter::checkUsable(value);
 }
@@ -51,7 +50,7 @@ Error ConversionGuard::checkRemovable(Operation *op) const {
     return error;
   if (Error error = checkChangeable(op))
     return error;
-  if (state.isOpIgnored(op))
+  if (state.isIgnored(op))
     return misuse(describe(op) + " is inside a recursively legal op");
   return Error::success();
 }
@@ -73,7 +72,7 @@ Error ConversionGuard::checkStandIns(Value from, ValueRange to) const {
       return misuse("cannot replace a value with one that stands for it");
     if (!seen.insert(value).second)
       continue;
-    llvm::append_range(work, state.lookupOrDefault(value, {}, true));
+    llvm::append_range(work, state.getReplacement(value));
     if (Operation *op = value.getDefiningOp();
         op && conversion.isPendingCast(op))
       llvm::append_range(work, op->getOperands());
@@ -110,7 +109,7 @@ Error ConversionGuard::replaceOpWithMultiple(Operation *op,
   if (Error error = checkReplaceable(op, values.size(), all))
     return error;
   for (Value result : op->getResults()) {
-    if (!llvm::is_contained(state.lookupOrDefault(result, {}, true), result))
+    if (!llvm::is_contained(state.getReplacement(result), result))
       return misuse("a result of " + describe(op) + " was already replaced");
     if (Error error = checkStandIns(
             result, values[cast<OpResult>(result).getResultNumber()]))
@@ -172,11 +171,11 @@ Error ConversionGuard::replaceUses(Value from, Value to,
 llvm::Expected<ConversionGuard::Values> ConversionGuard::remap(Value value) {
   if (Error error = checkUsable(value))
     return error;
-  SmallVector<RewriterState::ValueVector> remapped;
-  if (failed(state.remapValues("value", std::nullopt, value, remapped)))
+  std::optional<ConversionState::Values> remapped = state.remap(value);
+  if (!remapped)
     return misuse(llvm::formatv("the type converter has no conversion for {0}",
                                 value.getType()));
-  return Values(ArrayRef(remapped.front()));
+  return Values(ArrayRef(*remapped));
 }
 
 //===----------------------------------------------------------------------===//
@@ -207,7 +206,7 @@ ConversionGuard::convertSignature(Block *block, Signature &signature,
   // MLIR lets a new signature count as the update of the op around it.
   if (block->getParentOp() == matched)
     update(matched, [] {});
-  handles.willErase(block);
+  handles.suspend(block);
   return converting.applySignatureConversion(block, signature, converter);
 }
 
@@ -243,7 +242,7 @@ void ConversionGuard::changeUnannounced(Operation *op,
 Error ConversionGuard::finish() {
   for (auto &[from, to, uses] : std::exchange(rewirings, {})) {
     if (isErased(from.getDefiningOp()) &&
-        !llvm::is_contained(state.lookupOrDefault(from, {}, true), from))
+        !llvm::is_contained(state.getReplacement(from), from))
       continue;
     for (OpOperand *use : uses)
       if (use->get() == from && !isErased(use->getOwner()) &&

@@ -49,7 +49,7 @@ public:
 
 private:
   bool isErased(mlir::Operation *op) const override {
-    return state.wasOpReplaced(op);
+    return state.isReplaced(op);
   }
   Error checkChangeable(mlir::Operation *op) const override;
   Error checkRemovable(mlir::Operation *op) const override;
@@ -69,7 +69,7 @@ private:
   };
 
   mlir::ConversionPatternRewriter &converting;
-  RewriterState &state;
+  const ConversionState state;
   Conversion &conversion;
   mlir::Operation *const matched;
   bool updatedRoot = false;

@@ -46,7 +46,6 @@ void LegalizationRecorder::end(bool succeeded) {
     return;
   }
 
-  undone |= attempt.result != Attempt::Declined;
   if (attempt.result == Attempt::Applied) {
     attempt.result = Attempt::RolledBack;
     for (const Made &entry : llvm::drop_begin(made, last.numMade))
@@ -60,7 +59,7 @@ void LegalizationRecorder::end(bool succeeded) {
     --run.getOutcome().counts[applied.pop_back_val()].applied;
   if (last.irreversible) {
     stuck = true;
-    run.stop();
+    run.stop(StopReason::NotLegalized);
   }
 }
 
@@ -104,7 +103,7 @@ void LegalizationRecorder::inserted(Block *block) {
 void LegalizationRecorder::closeFolds(Operation *next) {
   while (!open.empty() && !current().pattern &&
          current().result == Attempt::Applied) {
-    bool holds = state && state->wasOpReplaced(open.back().node->address);
+    bool holds = state && state->isReplaced(open.back().node->address);
     if (holds && llvm::any_of(llvm::drop_begin(made, open.back().numMade),
                               [&](const Made &entry) {
                                 return entry.address == next && !entry.pattern;
@@ -123,7 +122,7 @@ void LegalizationRecorder::noteFold(Legalization &node) {
 }
 
 void LegalizationRecorder::settle(Legalization *node) {
-  if (node && !node->legalized && state && state->wasOpReplaced(node->address))
+  if (node && !node->legalized && state && state->isReplaced(node->address))
     noteFold(*node);
 }
 
@@ -201,7 +200,7 @@ void LegalizationRecorder::closeTop() {
 
 void LegalizationRecorder::finish(bool failed) {
   if (failed)
-    state = nullptr;
+    state.reset();
   closeFolds(nullptr);
   settle(currentNode());
   if (failed && top && !top->legalized && (stuck || !run.hasStopped())) {
@@ -211,7 +210,7 @@ void LegalizationRecorder::finish(bool failed) {
       all.push_back(*failure);
   }
   closeTop();
-  state = nullptr;
+  state.reset();
   if (failed) {
     discardFrom(0);
     run.notifyRolledBack(0);

@@ -7,9 +7,9 @@
 #ifndef LATHE_ENGINE_CONVERSION_LEGALIZATION_H
 #define LATHE_ENGINE_CONVERSION_LEGALIZATION_H
 
-#include "engine/conversion/RewriterState.h"
 #include "engine/conversion/Target.h"
 #include "engine/run/Run.h"
+#include "engine/support/Patched.h"
 
 #include <deque>
 
@@ -61,8 +61,8 @@ public:
                        llvm::function_ref<void(const void *)> didDiscard)
       : run(run), keepAll(keepAll), didDiscard(didDiscard) {}
 
-  /// `state` must live until `finish`.
-  void start(const RewriterState &state) { this->state = &state; }
+  /// The conversion must last until `finish`.
+  void start(ConversionState given) { state.emplace(given); }
 
   /// The driver is about to ask about `op`, and then has its answer.
   void beginQuery(mlir::Operation *op);
@@ -86,10 +86,8 @@ public:
   std::string describePlace() const;
 
   bool hasChanged() const { return changed; }
-  bool hasRolledBack() const { return undone; }
+  const std::deque<Made> &getMade() const { return made; }
   size_t depth() const { return open.size(); }
-  /// How often in a row the driver has asked about the same op.
-  unsigned repeats() const { return numRepeats; }
   std::optional<unsigned> makerOf(mlir::Operation *op) const;
 
   /// With `keepAll`, each op of the input that was not legal.
@@ -122,14 +120,14 @@ private:
   Run &run;
   const bool keepAll;
   llvm::function_ref<void(const void *)> didDiscard;
-  const RewriterState *state = nullptr;
+  std::optional<ConversionState> state;
   std::optional<Legalization> top;
   llvm::SmallVector<Open> open;
   std::deque<Made> made;
   /// The patterns that have applied to `top` and to what came of it.
   llvm::SmallVector<unsigned> applied;
   unsigned numRepeats = 0;
-  bool stuck = false, endsAgain = false, undone = false, changed = false;
+  bool stuck = false, endsAgain = false, changed = false;
 };
 
 } // namespace lathe

@@ -21,3 +21,10 @@ Legality Target::classify(Operation *op) const {
   }
   return *rule ? (*rule)(op) : Legality::Unknown;
 }
+
+bool Target::coversRegions(Operation *op) const {
+  auto rule = recursive.find(op->getName());
+  return rule != recursive.end() &&
+         llvm::is_contained({Legality::Legal, Legality::Unknown},
+                            rule->second(op));
+}

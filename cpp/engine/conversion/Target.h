@@ -33,6 +33,9 @@ public:
   /// An op's own rule comes before its dialect's, and `unknown` comes last.
   Legality classify(mlir::Operation *op) const;
 
+  /// Whether all in `op` is legal if `op` is.
+  bool coversRegions(mlir::Operation *op) const;
+
   llvm::DenseMap<mlir::OperationName, Rule> ops;
   llvm::StringMap<Rule> dialects;
   Rule unknown;

@@ -13,8 +13,9 @@
 using namespace mlir;
 using namespace lathe;
 
-/// The driver recurses once for each generated op and each fold in place.
-static constexpr unsigned kMaxRecursion = 200;
+/// The driver recurses once for each generated op, and takes some kilobytes of
+/// stack each time.
+static constexpr unsigned kMaxRecursion = 1000;
 
 //===----------------------------------------------------------------------===//
 // While legalizing
@@ -36,7 +37,7 @@ void ConversionTap::notifyBlockInserted(Block *block, Region *previous,
   ForwardingListener::notifyBlockInserted(block, previous, position);
   if (!previous)
     driver.recorder.inserted(block);
-  if (driver.job.observe && block->getParentOp())
+  if ((!previous || driver.job.observe) && block->getParentOp())
     static_cast<Listener &>(driver.run)
         .notifyBlockInserted(block, previous, position);
 }
@@ -72,11 +73,6 @@ std::optional<bool> ConversionDriver::answer(Operation *op) {
   if (OpBuilder &builder = *rewriter; !tap)
     builder.setListener(&tap.emplace(builder.getListener(), *this));
   recorder.beginQuery(op);
-  if (recorder.repeats() > kMaxRecursion) {
-    run.refuse(misuse("the folder of " + describe(op) +
-                      " keeps reporting a change in place"));
-    return true;
-  }
   Legality legality = isPendingCast(op) ? Legality::Legal : target.classify(op);
   if (run.shouldBailOut() && legality != Legality::Illegal)
     legality = Legality::DynamicallyIllegal;
@@ -132,9 +128,9 @@ LogicalResult ConversionDriver::apply(unsigned pattern, Operation *op,
   }
   attempt.result = Attempt::Applied;
   attempt.step = step;
-  userPatternApplied |= !entry.source.empty();
+  userPatternApplied |= !entry.isBuiltIn();
   Listener &listener = run;
-  if (rewriter->getImpl().wasOpReplaced(op))
+  if (isReplaced(op))
     listener.notifyOperationErased(op);
   else
     listener.notifyOperationModified(op);
@@ -146,18 +142,18 @@ LogicalResult ConversionDriver::apply(unsigned pattern, Operation *op,
 //===----------------------------------------------------------------------===//
 
 llvm::Error ConversionDriver::checkBeforeCommit() {
-  const RewriterState &state = rewriter->getImpl();
+  ConversionState state(*rewriter);
   Operation *scope = run.getRoots().front();
-  if (state.wasOpReplaced(scope))
+  if (state.isReplaced(scope))
     return misuse("a pattern replaced or erased " + describe(scope) +
                   ", which is the top-level op of this run and may only change "
                   "in place; run the conversion on an op around it");
 
   for (auto [address, pattern] : erasedWithUses) {
     auto *op = static_cast<Operation *>(const_cast<void *>(address));
-    if (!state.wasOpReplaced(op) ||
+    if (!state.isReplaced(op) ||
         llvm::any_of(op->getResults(), [&](Value result) {
-          return state.lookupOrDefault(result, {}, true).front() != result;
+          return state.getReplacement(result).front() != result;
         }))
       continue;
     SmallVector<Operation *> users, work(op->getUsers());
@@ -165,7 +161,7 @@ llvm::Error ConversionDriver::checkBeforeCommit() {
       Operation *user = work.pop_back_val();
       if (isPendingCast(user))
         llvm::append_range(work, user->getUsers());
-      else if (!state.wasOpReplaced(user) && !llvm::is_contained(users, user))
+      else if (!state.isReplaced(user) && !llvm::is_contained(users, user))
         users.push_back(user);
     }
     if (!users.empty())
@@ -181,7 +177,7 @@ LogicalResult ConversionDriver::probe(ConversionPatternRewriter &given) {
   if (phase != Phase::Listing)
     return failure();
   rewriter = &given;
-  recorder.start(given.getImpl());
+  recorder.start(ConversionState(given));
   phase = Phase::Legalizing;
   return success();
 }
@@ -193,10 +189,11 @@ bool ConversionDriver::mayCommit() {
       return false;
     }
     recorder.finish(/*failed=*/false);
-    mustRevive = recorder.hasRolledBack();
+    for (const LegalizationRecorder::Made &entry : recorder.getMade())
+      madeByPatterns.insert(entry.address);
     phase = Phase::Committing;
     if (options.mode == ConversionMode::Analysis)
-      run.stop();
+      run.stop(StopReason::Analyzed);
   }
   return !run.hasStopped();
 }

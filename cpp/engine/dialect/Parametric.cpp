@@ -97,9 +97,9 @@ static Instance replaceParameters(Instance instance,
 }
 
 template <typename Abstract, typename Instance>
-static Abstract describe(Dialect &dialect,
-                         const ParametricDefinition &definition,
-                         mlir::detail::InterfaceMap interfaces) {
+static Abstract makeAbstract(Dialect &dialect,
+                             const ParametricDefinition &definition,
+                             mlir::detail::InterfaceMap interfaces) {
   return Abstract::get(
       dialect, std::move(interfaces), [](TypeID) { return false; },
       walkParameters<Instance>, replaceParameters<Instance>, definition.typeID,
@@ -115,8 +115,8 @@ AbstractType lathe::prepareType(Dialect &dialect,
     addBlankModel<MemRefElementTypeInterface>(interfaces);
   if (llvm::is_contained(definition.traits, "VectorElementTypeInterface"))
     addBlankModel<VectorElementTypeInterface>(interfaces);
-  return describe<AbstractType, Type>(dialect, definition,
-                                      std::move(interfaces));
+  return makeAbstract<AbstractType, Type>(dialect, definition,
+                                          std::move(interfaces));
 }
 
 AbstractAttribute
@@ -124,7 +124,7 @@ lathe::prepareAttribute(Dialect &dialect,
                         const ParametricDefinition &definition) {
   mlir::detail::AttributeUniquer::registerAttribute<DefinedAttr>(
       dialect.getContext(), definition.typeID);
-  return describe<AbstractAttribute, Attribute>(dialect, definition, {});
+  return makeAbstract<AbstractAttribute, Attribute>(dialect, definition, {});
 }
 
 TypeOrAttr

@@ -6,8 +6,8 @@
 
 #include "engine/library/RewriteSets.h"
 
-#include "engine/support/Assertions.h"
 #include "engine/support/Names.h"
+#include "engine/support/Patched.h"
 #include "engine/support/Text.h"
 
 #include "mlir/Dialect/Math/Transforms/Passes.h"

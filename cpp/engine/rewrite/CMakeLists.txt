@@ -1,8 +1,9 @@
 target_sources(LatheEngine PRIVATE
-  Drivers.cpp
+  Greedy.cpp
   GuardedRewriter.cpp
-  Harness.cpp
   Parallel.cpp
+  PatternDriver.cpp
   PatternLibrary.cpp
   Preconditions.cpp
+  Walk.cpp
 )

@@ -30,15 +30,23 @@ static Region::iterator position(Region *region, Block *before) {
 
 GuardedRewriter::GuardedRewriter(RewriterBase &rewriter, Operation *root,
                                  HandleListener &handles)
-    : rewriter(rewriter), handles(handles), run(Run::current()),
-      top(topOf(root)), root(root),
-      afterRoot(root->getBlock() ? root->getNextNode() : nullptr),
-      aroundRoot(root->getParentOp()), rootLoc(root->getLoc()) {
+    : rewriter(rewriter), handles(handles), run(Run::current()), root(root),
+      top(topOf(root)), rootLoc(root->getLoc()) {
   if (run && topOf(run->getRoots().front()) != top)
     run = nullptr;
 }
 
 GuardedRewriter::~GuardedRewriter() = default;
+
+LogicalResult lathe::withGuard(PatternRewriter &rewriter, Operation *root,
+                               HandleListener &handles,
+                               DriverPolicy::GuardedBody body) {
+  if (Run *run = Run::current())
+    if (auto result = run->getPolicy().guard(rewriter, root, handles, body))
+      return *result;
+  GuardedRewriter plain(rewriter, root, handles);
+  return body(plain);
+}
 
 //===----------------------------------------------------------------------===//
 // Building
@@ -106,6 +114,8 @@ void GuardedRewriter::release(T *contents) {
   bool unlink = !erasesLazily();
   contents->walk([&](Operation *op) {
     handles.willErase(op);
+    if (!unlink)
+      handles.suspend(op);
     created.erase(op);
     if (op == root)
       root = nullptr;
@@ -113,9 +123,8 @@ void GuardedRewriter::release(T *contents) {
       op->dropAllUses();
   });
   contents->walk([&](Block *block) {
-    handles.willErase(block);
     if (!unlink)
-      return;
+      return handles.suspend(block);
     for (BlockArgument argument : block->getArguments())
       argument.dropAllUses();
   });
@@ -213,7 +222,6 @@ Error GuardedRewriter::moveBlock(Block *block, Region *region, Block *before) {
   noteChange(block->getParentOp());
   noteChange(region->getParentOp());
   rewriter.moveBlockBefore(block, region, position(region, before));
-  handles.didMove(block);
   return Error::success();
 }
 
@@ -264,7 +272,8 @@ Error GuardedRewriter::inlineBlock(Block *source, Block *block,
   }
   noteChange(source->getParentOp());
   noteChange(block->getParentOp());
-  handles.willErase(source);
+  if (erasesLazily())
+    handles.suspend(source);
   rewriter.inlineBlockBefore(source, block, position(block, before), arguments);
   return Error::success();
 }

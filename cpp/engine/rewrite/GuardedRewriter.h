@@ -11,6 +11,19 @@
 
 namespace lathe {
 
+/// Told what a guard does to IR that the interpreter's handles may point at.
+/// None of this covers nested IR.
+class HandleListener {
+public:
+  virtual void willErase(mlir::Operation *op) = 0;
+  /// A conversion has erased this, but frees it only if it commits.
+  virtual void suspend(mlir::Operation *op) = 0;
+  virtual void suspend(mlir::Block *block) = 0;
+
+protected:
+  ~HandleListener() = default;
+};
+
 /// What one call of a Python pattern may do to the IR. Each method returns an
 /// error, having changed nothing, where MLIR's would assert or corrupt memory.
 /// A null `before` means the end of the block or region.
@@ -87,12 +100,15 @@ protected:
   virtual bool isErased(mlir::Operation *op) const { return false; }
   virtual Error checkChangeable(mlir::Operation *op) const;
   virtual Error checkRemovable(mlir::Block *block) const;
+  virtual Error checkBlocksChangeable(mlir::Operation *parent) const {
+    return checkChangeable(parent);
+  }
   virtual void changeUnannounced(mlir::Operation *op,
                                  llvm::function_ref<void()> change);
 
   Error checkReplaceable(mlir::Operation *op, size_t numReplacements,
                          mlir::ValueRange values);
-  /// Expires the handles to `op` and all in it, which must then be erased.
+  /// Lets go of `op` and all in it, which must then be erased.
   void willErase(mlir::Operation *op);
   bool isNew(mlir::Operation *op) const;
   bool isBeingModified(mlir::Operation *op) const {
@@ -104,12 +120,13 @@ protected:
   HandleListener &handles;
   /// Null under a driver that is not ours.
   Run *run;
+  /// Null once it has been erased.
+  mlir::Operation *root;
 
 private:
   void announce(mlir::Operation *op);
   void announce(mlir::Block *block);
 
-  Error checkBlocksChangeable(mlir::Operation *parent) const;
   /// Checks that `contents`, an op, a block or a region, can go into `parent`.
   template <typename T>
   Error checkFits(T *contents, mlir::Operation *parent) const;
@@ -121,8 +138,6 @@ private:
   void release(T *contents);
 
   mlir::Operation *top;
-  /// The root, until it is erased, and where it stood.
-  mlir::Operation *root, *afterRoot, *aroundRoot;
   mlir::Location rootLoc;
   Touched<mlir::Operation> created;
   llvm::SmallVector<mlir::Operation *, 2> modifying;
@@ -130,6 +145,11 @@ private:
   bool changed = false;
   bool declined = false;
 };
+
+/// Runs `body` with the guard that suits the driver behind `rewriter`.
+mlir::LogicalResult withGuard(mlir::PatternRewriter &rewriter,
+                              mlir::Operation *root, HandleListener &handles,
+                              DriverPolicy::GuardedBody body);
 
 } // namespace lathe
 

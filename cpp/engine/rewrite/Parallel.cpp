@@ -6,8 +6,8 @@
 
 #include "engine/rewrite/Parallel.h"
 
-#include "engine/rewrite/Harness.h"
-#include "engine/support/Text.h"
+#include "engine/rewrite/Greedy.h"
+#include "engine/run/Ancestry.h"
 
 #include "mlir/IR/SymbolTable.h"
 
@@ -31,7 +31,7 @@ bool lathe::canSplit(Operation *root, const Job &job,
   llvm::SmallDenseSet<OperationName> roots;
   for (const PatternLibrary::Entry &entry : job.patterns.getEntries()) {
     // MLIR's own patterns may reach into other functions.
-    if (!entry.root || entry.source.empty())
+    if (!entry.root || entry.isBuiltIn())
       return false;
     roots.insert(*entry.root);
   }
@@ -85,12 +85,46 @@ private:
   uint64_t rounds = 0;
   bool unanimous = true, verdict = true, abandoned = false;
 };
+
+/// Python is neither called nor told of anything on these threads.
+struct WorkerHost final : Host {
+  bool hasRaised() override { return interrupted; }
+  std::atomic<bool> interrupted = false;
+};
+
+/// One thread's part. One driver would take each function through the same
+/// number of iterations, so this calls it for one iteration at a time.
+class ShareDriver final : public GreedyDriver {
+public:
+  ShareDriver(const Job &job, const GreedyOptions &options, Lockstep &lockstep)
+      : GreedyDriver(job, options), lockstep(lockstep) {
+    config.setMaxIterations(1);
+  }
+
+private:
+  void drive() override {
+    int64_t limit = options.config.getMaxIterations();
+    for (int64_t completed = 0; completed != limit; ++completed) {
+      beginIteration(completed);
+      bool converged = true;
+      for (Operation *op : run.getRoots())
+        for (Region &next : op->getRegions())
+          converged &= rewrite(next);
+      run.endIteration();
+      if (run.hasStopped() || lockstep.agree(converged))
+        return;
+    }
+    if (limit)
+      run.stop(StopReason::ConfigLimit);
+  }
+
+  Lockstep &lockstep;
+};
 } // namespace
 
 static void merge(Outcome &total, Outcome part) {
   total.changed |= part.changed;
-  total.converged &= part.converged;
-  total.exhausted |= part.exhausted;
+  total.stopReason = std::max(total.stopReason, part.stopReason);
   total.iterations = std::max(total.iterations, part.iterations);
   for (auto [sum, counts] : llvm::zip_equal(total.counts, part.counts)) {
     sum.tried += counts.tried;
@@ -108,19 +142,27 @@ static void merge(Outcome &total, Outcome part) {
       known->count += event.count;
   }
   llvm::append_range(total.chains, part.chains);
-  if (total.piles.empty())
-    total.piles = std::move(part.piles);
+  if (total.accumulated.empty())
+    total.accumulated = std::move(part.accumulated);
 }
 
-llvm::Expected<Outcome> lathe::applyInParallel(Operation *root, const Job &job,
-                                               const GreedyOptions &options,
-                                               unsigned threads,
-                                               function_ref<void()> idle) {
+llvm::Expected<Outcome>
+lathe::applyInParallel(Operation *root, const Job &job,
+                       const GreedyOptions &options, unsigned threads,
+                       function_ref<bool()> isInterrupted) {
+  if (!isShallow(root))
+    return tooDeep();
+  if (job.checks != Checks::Off)
+    if (std::optional<Complaint> complaint =
+            Verifier(root->getContext()).verify(root))
+      return invalidInput(*complaint);
   auto ops =
       llvm::to_vector(llvm::make_pointer_range(root->getRegion(0).getOps()));
   threads = std::min<size_t>(threads, ops.size());
   job.patterns.freeze();
 
+  WorkerHost host;
+  Job shared{job.patterns, host, job.checks, /*atomic=*/false};
   Lockstep lockstep(threads);
   std::vector<std::future<llvm::Expected<Outcome>>> workers;
   for (size_t index = 0; index < threads; ++index) {
@@ -128,12 +170,9 @@ llvm::Expected<Outcome> lathe::applyInParallel(Operation *root, const Job &job,
                                 ops.begin() +
                                     ops.size() * (index + 1) / threads);
     workers.push_back(std::async(std::launch::async, [&, share] {
-      Harness harness(job, /*greedy=*/true);
-      llvm::Expected<Outcome> outcome = harness.execute(share, 0, [&] {
-        harness.iterate(share, options.config, [&](bool converged) {
-          return lockstep.agree(converged);
-        });
-      });
+      llvm::Expected<Outcome> outcome =
+          ShareDriver(shared, options, lockstep)
+              .execute(share, 0, Checker::Extent::StepsAndResult);
       lockstep.leave();
       return outcome;
     }));
@@ -145,7 +184,7 @@ llvm::Expected<Outcome> lathe::applyInParallel(Operation *root, const Job &job,
   for (auto &worker : workers) {
     while (worker.wait_for(std::chrono::milliseconds(20)) !=
            std::future_status::ready)
-      idle();
+      host.interrupted = isInterrupted();
     llvm::Expected<Outcome> part = worker.get();
     if (part)
       merge(total, std::move(*part));
@@ -156,15 +195,5 @@ llvm::Expected<Outcome> lathe::applyInParallel(Operation *root, const Job &job,
   }
   if (error)
     return error;
-
-  // Each function verifies by now, but nobody has looked at the references
-  // between them, not even in the input.
-  if (job.checks != Checks::Off && total.converged && !job.host.hasRaised())
-    if (std::optional<Complaint> complaint =
-            Verifier(root->getContext()).verify(root)) {
-      total.events.push_back(
-          {"invalid-ir-or-input", {}, {OpSketch(root)}, {complaint->message}});
-      total.events.back().ops.front().loc = complaint->loc;
-    }
   return total;
 }

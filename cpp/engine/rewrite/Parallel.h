@@ -17,12 +17,12 @@ bool canSplit(mlir::Operation *root, const Job &job,
               const GreedyOptions &options);
 
 /// Does what `applyGreedily` does, with the ops in `root` divided among
-/// `threads`. They all use `job.host`. Meanwhile this thread keeps calling
-/// `idle`.
-llvm::Expected<Outcome> applyInParallel(mlir::Operation *root, const Job &job,
-                                        const GreedyOptions &options,
-                                        unsigned threads,
-                                        llvm::function_ref<void()> idle);
+/// `threads`. Meanwhile this thread keeps asking whether it
+/// `isInterrupted`.
+llvm::Expected<Outcome>
+applyInParallel(mlir::Operation *root, const Job &job,
+                const GreedyOptions &options, unsigned threads,
+                llvm::function_ref<bool()> isInterrupted);
 
 } // namespace lathe
 

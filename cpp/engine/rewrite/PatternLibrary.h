@@ -34,8 +34,11 @@ void populateCanonicalizationPatterns(mlir::RewritePatternSet &set);
 class PatternLibrary {
 public:
   struct Entry {
+    /// Whether it is one of MLIR's own patterns.
+    bool isBuiltIn() const { return source.empty(); }
+
     std::string name;
-    /// Empty for MLIR's own patterns.
+    /// The Python file and line.
     std::string source;
     std::optional<mlir::OperationName> root;
     /// The pattern just before this one among those that share a matcher.
@@ -64,8 +67,8 @@ public:
   llvm::ArrayRef<Entry> getEntries() const { return entries; }
 
   bool hasUserPatterns() const {
-    return llvm::any_of(
-        entries, [](const Entry &entry) { return !entry.source.empty(); });
+    return llvm::any_of(entries,
+                        [](const Entry &entry) { return !entry.isBuiltIn(); });
   }
 
   /// A run counts only the tries of the first of the patterns that share a

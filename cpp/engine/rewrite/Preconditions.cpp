@@ -93,7 +93,7 @@ Error GuardedRewriter::checkUsable(Block *block) const {
 }
 
 Error GuardedRewriter::checkChangeable(Operation *op) const {
-  if (Holder::isHolder(op))
+  if (TemporaryParent::is(op))
     return misuse("nothing can be inserted next to the top-level op; move the "
                   "insertion point into it");
   if (topOf(op) != top)
@@ -107,25 +107,13 @@ Error GuardedRewriter::checkChangeable(Operation *op) const {
   return Error::success();
 }
 
-static Error unsafeInWalk(const Twine &what) {
-  return misuse("walk_and_apply_patterns cannot bear " + what +
-                "; use apply_patterns_greedily for this pattern");
-}
-
-Error GuardedRewriter::checkBlocksChangeable(Operation *parent) const {
-  if (run && run->walking && !isNew(parent) &&
-      !(root && root->isAncestor(parent)))
-    return unsafeInWalk("a change to the blocks of " + describe(parent) +
-                        ", which is outside the matched op");
-  return checkChangeable(parent);
-}
-
 Error GuardedRewriter::checkRemovable(Operation *op) const {
   if (topOf(op) != top)
     return foreign(describe(op), op->getContext(), top);
-  if (isTopLevel(op) || (run && llvm::any_of(run->pinned, [&](Operation *pin) {
-                           return op->isAncestor(pin);
-                         })))
+  if (isTopLevel(op) ||
+      (run && llvm::any_of(run->getPinnedOps(), [&](Operation *pin) {
+         return op->isAncestor(pin);
+       })))
     return misuse(describe(op) +
                   " is the top-level op of this run, or is around it, so it "
                   "may only change in place");
@@ -134,24 +122,12 @@ Error GuardedRewriter::checkRemovable(Operation *op) const {
   if (llvm::any_of(modifying, [&](Operation *o) { return op->isAncestor(o); }))
     return misuse("cannot erase or move " + describe(op) +
                   " inside modify_in_place");
-
-  if (run && run->walking && !isNew(op) && !(root && root->isAncestor(op))) {
-    // The walk has iterators to the next op, to the ops around the root, and to
-    // the start of their other regions. It also reads terminators.
-    Operation *parent = op->getParentOp();
-    bool startsSibling = !op->getPrevNode() && parent->isAncestor(aroundRoot) &&
-                         parent->getNumRegions() > 1;
-    if (op == afterRoot || op->isAncestor(aroundRoot) || startsSibling ||
-        op->hasTrait<OpTrait::IsTerminator>())
-      return unsafeInWalk("erasing or moving " + describe(op) +
-                          ", which the walk has yet to finish with");
-  }
   return checkChangeable(op->getParentOp());
 }
 
 Error GuardedRewriter::checkRemovable(Block *block) const {
   auto isInside = [&](Operation *op) { return holds(block, op); };
-  if (run && llvm::any_of(run->pinned, isInside))
+  if (run && llvm::any_of(run->getPinnedOps(), isInside))
     return misuse("this block holds the top-level op of the run");
   if (llvm::any_of(modifying, isInside))
     return misuse("this block holds an op that is inside modify_in_place");

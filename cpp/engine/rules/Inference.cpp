@@ -8,7 +8,7 @@
 
 #include "engine/dialect/OpInference.h"
 #include "engine/dialect/OpModel.h"
-#include "engine/support/Assertions.h"
+#include "engine/support/Patched.h"
 #include "engine/support/Text.h"
 
 #include "mlir/IR/TypeUtilities.h"

@@ -9,7 +9,7 @@
 #include "engine/dialect/OpModel.h"
 #include "engine/rules/Inference.h"
 #include "engine/rules/Linalg.h"
-#include "engine/run/Verifier.h"
+#include "engine/support/Verifier.h"
 
 #include "mlir/IR/Builders.h"
 

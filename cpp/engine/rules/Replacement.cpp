@@ -10,7 +10,7 @@
 #include "engine/rules/Arith.h"
 #include "engine/rules/Inference.h"
 #include "engine/rules/Linalg.h"
-#include "engine/run/Verifier.h"
+#include "engine/support/Verifier.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"

@@ -22,7 +22,7 @@ UserPattern::Body UserPattern::replacing(std::string name,
     Operation *root = bindings.root;
     Run *run = replacement.isRehearsal ? nullptr : Run::current();
     if (isTopLevel(root) || (run && root->getNumRegions() &&
-                             llvm::is_contained(run->pinned, root))) {
+                             llvm::is_contained(run->getPinnedOps(), root))) {
       StringRef reason = "the top-level op may only change in place";
       if (replacement.isRehearsal)
         return rewriter.notifyMatchFailure(root, reason);

@@ -16,6 +16,20 @@ llvm::Error lathe::tooDeep() {
                 Twine(kMaxDepth) + " levels");
 }
 
+bool lathe::isShallow(Operation *op, function_ref<void(Operation *)> visit,
+                      unsigned depth) {
+  if (visit)
+    visit(op);
+  if (depth >= kMaxDepth && op->getNumRegions())
+    return false;
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      for (Operation &nested : block)
+        if (!isShallow(&nested, visit, depth + 1))
+          return false;
+  return true;
+}
+
 Operation *lathe::ownerOf(Value value) {
   Operation *producer = value.getDefiningOp();
   return producer ? producer : value.getParentBlock()->getParentOp();
@@ -36,30 +50,30 @@ Operation *lathe::isolatedScopeOf(Operation *op) {
   return op;
 }
 
-/// Its address marks the location of holders.
-static const char holderMark = 0;
+/// Its address marks the location of temporary parents.
+static const char temporaryMark = 0;
 
-Holder::Holder(ArrayRef<Operation *> tops)
+TemporaryParent::TemporaryParent(ArrayRef<Operation *> tops)
     : module(ModuleOp::create(OpaqueLoc::get(
-          reinterpret_cast<uintptr_t>(&holderMark), TypeID::get<void>(),
+          reinterpret_cast<uintptr_t>(&temporaryMark), TypeID::get<void>(),
           UnknownLoc::get(tops.front()->getContext())))) {
   for (Operation *top : tops)
     module.push_back(top);
 }
 
-Holder::~Holder() {
+TemporaryParent::~TemporaryParent() {
   for (Operation &top : llvm::make_early_inc_range(*module.getBody()))
     top.remove();
   module.erase();
 }
 
-bool Holder::isHolder(Operation *op) {
+bool TemporaryParent::is(Operation *op) {
   auto loc = op->getBlock() ? OpaqueLoc() : dyn_cast<OpaqueLoc>(op->getLoc());
   return loc && loc.getUnderlyingLocation() ==
-                    reinterpret_cast<uintptr_t>(&holderMark);
+                    reinterpret_cast<uintptr_t>(&temporaryMark);
 }
 
 bool lathe::isTopLevel(Operation *op) {
   Operation *parent = op->getParentOp();
-  return !parent || Holder::isHolder(parent);
+  return !parent || TemporaryParent::is(parent);
 }

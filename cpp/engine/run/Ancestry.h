@@ -16,6 +16,10 @@ namespace lathe {
 /// about twice this depth.
 constexpr unsigned kMaxDepth = 1500;
 llvm::Error tooDeep();
+/// Whether `op` is within that bound. It gives `visit` the ops in pre-order.
+bool isShallow(mlir::Operation *op,
+               llvm::function_ref<void(mlir::Operation *)> visit = nullptr,
+               unsigned depth = 0);
 
 /// Returns the op that defines `value`, or else the op around its block.
 mlir::Operation *ownerOf(mlir::Value value);
@@ -29,16 +33,16 @@ mlir::Operation *isolatedScopeOf(mlir::Operation *op);
 
 /// Gives top-level ops a region to be in for as long as it lives. The greedy
 /// driver needs one: with a null scope it crashes on the first erasure.
-class Holder {
+class TemporaryParent {
 public:
-  explicit Holder(llvm::ArrayRef<mlir::Operation *> tops);
-  Holder(const Holder &) = delete;
-  ~Holder();
+  explicit TemporaryParent(llvm::ArrayRef<mlir::Operation *> tops);
+  TemporaryParent(const TemporaryParent &) = delete;
+  ~TemporaryParent();
 
   mlir::Region *getRegion() { return &module.getBodyRegion(); }
 
-  /// Users must never see such an op.
-  static bool isHolder(mlir::Operation *op);
+  /// Whether `op` is such a parent, which users must never see.
+  static bool is(mlir::Operation *op);
 
 private:
   mlir::ModuleOp module;

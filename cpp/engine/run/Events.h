@@ -77,7 +77,7 @@ struct Link {
 };
 
 /// A kind of op that a pattern keeps leaving behind, and how many the IR has.
-struct Pile {
+struct AccumulatedOp {
   unsigned pattern;
   mlir::OperationName name;
   uint64_t count;
@@ -88,18 +88,38 @@ struct Counts {
   uint64_t applied = 0;
 };
 
+/// Why a run stopped. If there are several reasons, the last of these counts.
+enum class StopReason : uint8_t {
+  /// The driver ran out of work.
+  Finished,
+  /// It did, but under full checks a change was not reported to it.
+  UnreportedChange,
+  /// It reached a limit of its config.
+  ConfigLimit,
+  /// It made far more rewrites than its input has ops.
+  RewriteBound,
+  /// MLIR's own code went round in a circle.
+  EndlessLoop,
+  /// An analysis has its answer, and must not commit.
+  Analyzed,
+  NotLegalized,
+  InvalidIR,
+  /// The call was wrong.
+  Refused,
+  /// A callback raised, or Ctrl-C did.
+  Raised,
+};
+
 struct Outcome {
   bool changed = false;
-  bool converged = true;
-  /// Whether the run ended at our own bound on rewrites.
-  bool exhausted = false;
+  StopReason stopReason = StopReason::Finished;
   int64_t iterations = 0;
   /// By index in the `PatternLibrary`.
   std::vector<Counts> counts;
   std::vector<Event> events;
   /// If the run did not converge: how its last steps came about, oldest first.
   std::vector<std::vector<Link>> chains;
-  std::vector<Pile> piles;
+  std::vector<AccumulatedOp> accumulated;
 };
 
 } // namespace lathe

@@ -7,40 +7,35 @@
 #ifndef LATHE_ENGINE_RUN_HOST_H
 #define LATHE_ENGINE_RUN_HOST_H
 
-#include "mlir/IR/Operation.h"
+#include "mlir/IR/Unit.h"
 
 namespace lathe {
 
-/// Told about IR that the interpreter's handles may point at.
-class HandleListener {
+/// The defaults suit a run that calls no Python and is never undone.
+class Host {
 public:
-  virtual ~HandleListener() = default;
-
-  /// Neither covers nested IR.
-  virtual void willErase(mlir::Operation *op) = 0;
-  virtual void willErase(mlir::Block *block) = 0;
-  virtual void didMove(mlir::Block *block) = 0;
-};
-
-class Host : public HandleListener {
-public:
-  /// `argument` has been freed already, and is only an address.
-  virtual void didEraseArgument(const void *argument) = 0;
-
-  /// Remembers the handles to `address`, which is that of an op, a region, a
-  /// block or a value. Returns whether there are any.
-  virtual bool rememberHandles(const void *address) = 0;
-  /// Points each remembered handle at what `copyOf` returns for its address,
-  /// unless that is null. This also revives those that have expired.
-  virtual void
-  redirectHandles(llvm::function_ref<void *(const void *)> copyOf) = 0;
+  virtual ~Host() = default;
 
   /// Whether a callback has raised. This is cheap.
   virtual bool hasRaised() = 0;
+  /// Whether any callback has run.
+  virtual bool hasCalledBack() { return false; }
   /// Lets a pending Ctrl-C raise.
-  virtual void pollSignals() = 0;
+  virtual void pollSignals() {}
   /// While muted, callbacks fail without running.
-  virtual void muteCallbacks(bool muted) = 0;
+  virtual void muteCallbacks(bool muted) {}
+
+  /// A clock that ticks when freeing IR makes handles expire. It tells apart
+  /// things that had one address in turn.
+  using Time = uint64_t;
+  virtual Time now() { return 0; }
+
+  /// Gets what a handle pointed at, which is gone, and when it expired. Returns
+  /// what takes its place, or null.
+  using Successor = llvm::function_ref<mlir::IRUnit(mlir::IRUnit, Time)>;
+  virtual void redirectHandles(Successor successor) {}
+  /// Revives the handles to IR that a conversion erased and then kept.
+  virtual void resumeHandles() {}
 };
 
 } // namespace lathe

@@ -11,6 +11,7 @@
 
 #include "mlir/IR/PatternMatch.h"
 #include "llvm/ADT/SmallPtrSet.h"
+#include "llvm/Support/Error.h"
 
 namespace lathe {
 
@@ -18,6 +19,8 @@ namespace lathe {
 /// between a `beginStep` and an `endStep`.
 class Observer : public mlir::RewriterBase::Listener {
 public:
+  /// Called first. An error refuses the input.
+  virtual llvm::Error admit() { return llvm::Error::success(); }
   /// Called for each op below the roots before the driver starts.
   virtual void survey(mlir::Operation *op) {}
 
@@ -41,7 +44,7 @@ public:
   /// either state.
   virtual void notifyRolledBack(uint64_t firstStep) {}
 
-  /// The driver has returned, and may be called again. It changes some things
+  /// The driver has ended an iteration, or returned. It changes some things
   /// without notice, and this is the time to look for them.
   virtual void endIteration() {}
   virtual void finish(Outcome &outcome) {}

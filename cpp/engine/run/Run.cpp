@@ -7,10 +7,10 @@
 #include "engine/run/Run.h"
 
 #include "engine/run/Ancestry.h"
-#include "engine/run/Screen.h"
 #include "engine/run/Snapshot.h"
 #include "engine/support/Text.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -22,9 +22,10 @@ Run::Run(Host &host, const void *library, unsigned numPatterns, Checks checks,
          bool atomic)
     : host(host), library(library), checks(checks), atomic(atomic) {
   outcome.counts.resize(numPatterns);
+  ++numActive;
 }
 
-Run::~Run() = default;
+Run::~Run() { --numActive; }
 
 Run *Run::current() { return innermostRun; }
 
@@ -38,46 +39,8 @@ void Run::addObserver(Observer &observer) {
 // Before and after
 //===----------------------------------------------------------------------===//
 
-namespace {
-/// Large IR does not fit the cache, so one walk serves all who read the input.
-struct Intake {
-  /// Returns false if the IR is too deep for MLIR to walk.
-  bool read(Operation *op, unsigned depth = 0) {
-    if (depth >= kMaxDepth && op->getNumRegions())
-      return false;
-    if (depth)
-      belowRoots.push_back(op);
-    if (onInput)
-      onInput(op);
-    if (snapshot)
-      snapshot->record(op, /*isRoot=*/!depth);
-    if (screen)
-      screen->enter(op);
-    for (Region &region : op->getRegions())
-      for (Block &block : region)
-        for (Operation &nested : block)
-          if (!read(&nested, depth + 1))
-            return false;
-    if (screen)
-      screen->leave();
-    return true;
-  }
-
-  function_ref<void(Operation *)> onInput;
-  Snapshot *snapshot = nullptr;
-  std::optional<Screen> screen;
-  std::vector<Operation *> belowRoots;
-};
-} // namespace
-
 llvm::Error Run::prepare() {
-  Intake intake;
-  if (onInput)
-    intake.onInput = onInput;
-  if (atomic)
-    intake.snapshot = (snapshot = std::make_unique<Snapshot>(host)).get();
-  if (checks == Checks::Default)
-    intake.screen.emplace();
+  std::vector<Operation *> input;
   for (Operation *root : roots) {
     for (Run *run = outer; run; run = run->outer)
       if (llvm::any_of(run->roots, [top = topOf(root)](Operation *busy) {
@@ -85,51 +48,60 @@ llvm::Error Run::prepare() {
           }))
         return misuse("a driver is already running on this IR; call the next "
                       "one after it returns, or on a clone");
-    if (!intake.read(root))
+    if (!isShallow(root, [&](Operation *op) { input.push_back(op); }))
       return tooDeep();
   }
-  inputSize = intake.belowRoots.size();
+  inputSize = input.size() - roots.size();
+  maxFollowed = 1'000'000 + 100 * inputSize;
+  stackFloor = static_cast<char *>(__builtin_frame_address(0)) - (4 << 20);
 
-  if (intake.screen && inputSize > kScreenAbove &&
-      !verifier->check(roots.front()->getLoc(),
-                       [&] { return intake.screen->passes(); }))
-    inputVerified = false;
-  else if (checks != Checks::Off)
-    for (Operation *root : roots)
-      if (std::optional<Complaint> complaint = verifier->verify(root))
-        return invalidInput(*complaint);
-
-  for (Operation *op : intake.belowRoots)
+  for (Observer *observer : observers)
+    if (llvm::Error error = observer->admit())
+      return error;
+  if (atomic)
+    addObserver(*(snapshot = std::make_unique<Snapshot>(host)));
+  ArrayRef<Operation *> laterRoots = roots;
+  for (Operation *op : input) {
+    if (!laterRoots.empty() && op == laterRoots.front()) {
+      laterRoots.consume_front();
+      if (snapshot)
+        snapshot->addRoot(op);
+      continue;
+    }
     for (Observer *observer : observers)
       observer->survey(op);
+  }
   return llvm::Error::success();
 }
 
 llvm::Expected<Outcome> Run::execute(ArrayRef<Operation *> ops,
-                                     function_ref<void()> driver) {
+                                     DriverPolicy &driver) {
+  policy = &driver;
   roots.assign(ops.begin(), ops.end());
-  pinned.append(roots);
   verifier.emplace(roots.front()->getContext());
+  pinned = roots;
+  if (Operation *op = policy->getPinnedOp())
+    pinned.push_back(op);
   outer = innermostRun;
   llvm::SaveAndRestore active(innermostRun, this);
   if (llvm::Error error = prepare())
     return error;
 
-  driver();
-  closeStep();
+  policy->drive();
+  endIteration();
   // Python verifiers still have to look at the result.
   host.muteCallbacks(false);
   outcome.changed |= numSteps != 0;
   for (Observer *observer : observers)
     observer->finish(outcome);
 
-  outcome.converged &= !stopped;
-  if (snapshot && (failed || host.hasRaised())) {
-    snapshot->restore();
+  outcome.stopReason = getStopReason();
+  if (snapshot && hasFailed()) {
+    snapshot->restore(/*rebuild=*/!refusal.empty());
     outcome.changed = false;
   }
-  if (refusal)
-    return misuse(*refusal);
+  if (!refusal.empty())
+    return misuse(refusal);
   return std::move(outcome);
 }
 
@@ -157,21 +129,60 @@ void Run::poll() {
   host.pollSignals();
 }
 
-void Run::stop(bool failure) {
-  failed |= failure;
-  stopped = true;
+void Run::stop(StopReason reason) {
+  outcome.stopReason = std::max(outcome.stopReason, reason);
   host.muteCallbacks(true);
 }
 
 void Run::refuse(llvm::Error error) {
   std::string message = llvm::toString(std::move(error));
-  if (!refusal)
+  if (refusal.empty())
     refusal = std::move(message);
-  stop();
+  stop(StopReason::Refused);
 }
 
-LogicalResult Run::bailOut(PatternRewriter &rewriter) {
-  return halt ? halt(rewriter) : failure();
+void Run::ignoreErasures(function_ref<void()> work) {
+  llvm::SaveAndRestore ignoring(ignoringErasures, true);
+  work();
+}
+
+void Run::stopLoop(StringRef kind, Operation *op) {
+  if (!hasStopped())
+    record({kind, {}, {OpSketch(op)}});
+  stop(StopReason::EndlessLoop);
+}
+
+void Run::didFoldInPlace(Operation *op) {
+  constexpr unsigned kMaxRefolds = 1000;
+  std::pair now(op, numSteps);
+  numRefolds = std::exchange(lastFolded, now) == now ? numRefolds + 1 : 0;
+  if (numRefolds == kMaxRefolds)
+    stopLoop("endless-fold", op);
+}
+
+static bool dependsOnItself(Operation *op) {
+  llvm::SetVector<Operation *> reached;
+  for (size_t next = 0; !reached.contains(op); ++next) {
+    if (next > reached.size())
+      return false;
+    for (Value operand : (next ? reached[next - 1] : op)->getOperands())
+      if (Operation *producer = operand ? operand.getDefiningOp() : nullptr)
+        reached.insert(producer);
+  }
+  return true;
+}
+
+bool Run::isCircling(Value value) {
+  // Code that circles may also look at operands off the cycle.
+  constexpr unsigned kSamples = 16;
+  Operation *op = value.getDefiningOp();
+  if (op && dependsOnItself(op)) {
+    stopLoop("endless-cycle", op);
+    return true;
+  }
+  if (numFollowed >= maxFollowed + kSamples)
+    numFollowed = 0;
+  return false;
 }
 
 //===----------------------------------------------------------------------===//
@@ -186,14 +197,13 @@ LogicalResult Run::attempt(unsigned pattern, bool byUser, Operation *root,
     observer->beginAttempt(pattern, root);
 
   bool applied = false;
-  if (!stopped) {
+  if (!hasStopped()) {
     // A conversion pattern may ask the driver to legalize other ops.
     llvm::SaveAndRestore active(currentAttempt,
                                 std::optional(Attempt{pattern, byUser, root}));
     uint64_t stepsBefore = numSteps;
     OpSketch sketch(root);
-    applied =
-        succeeded(aroundPattern ? aroundPattern(pattern, root, body) : body());
+    applied = succeeded(policy->apply(pattern, root, body));
     if (applied && numSteps == stepsBefore) {
       // Nothing was announced, but to the driver this is a change.
       step = {StepKind::Pattern, byUser, pattern, numSteps++, sketch};
@@ -207,8 +217,7 @@ LogicalResult Run::attempt(unsigned pattern, bool byUser, Operation *root,
     observer->endAttempt(pattern, applied);
   if (applied) {
     ++outcome.counts[pattern].applied;
-    if (onRewrite)
-      onRewrite();
+    policy->didRewrite();
     if (checks == Checks::Full)
       poll();
   }
@@ -235,8 +244,8 @@ void Run::closeStep() {
     return;
   for (Observer *observer : observers)
     observer->endStep(*step);
-  if (step->kind == StepKind::Fold && onRewrite)
-    onRewrite();
+  if (step->kind == StepKind::Fold)
+    policy->didRewrite();
   step.reset();
   folding = nullptr;
   materializing = false;
@@ -277,7 +286,7 @@ void Run::notifyOperationModified(Operation *op) {
 }
 
 void Run::notifyOperationErased(Operation *op) {
-  if (deaf)
+  if (ignoringErasures)
     return;
   noteChange(StepKind::DeadCode, op, step && step->kind == StepKind::DeadCode);
   --growth;

@@ -7,15 +7,17 @@
 #ifndef LATHE_ENGINE_RUN_RUN_H
 #define LATHE_ENGINE_RUN_RUN_H
 
+#include "engine/run/DriverPolicy.h"
 #include "engine/run/Host.h"
 #include "engine/run/Observer.h"
-#include "engine/run/Verifier.h"
+#include "engine/support/Verifier.h"
 
 #include "llvm/Support/Error.h"
 
+#include <atomic>
+
 namespace lathe {
 
-class GuardedRewriter;
 class Snapshot;
 
 enum class Checks { Off, Default, Full };
@@ -23,6 +25,8 @@ enum class Checks { Off, Default, Full };
 /// Divides what a driver announces into steps, hands them to observers, and
 /// gathers the outcome. It also does what every driver needs before and after:
 /// refusing input that would crash, and undoing a failed atomic run.
+///
+/// It records `endless-fold` and `endless-cycle`, each with the op.
 class Run final : public mlir::RewriterBase::Listener {
 public:
   /// `library` is only compared, to tell this run's patterns from others.
@@ -33,12 +37,17 @@ public:
   /// The innermost run that is executing on this thread, or null.
   static Run *current();
 
+  /// Whether any thread has one. This is cheaper still.
+  static bool isAnyActive() {
+    return numActive.load(std::memory_order_relaxed);
+  }
+
   void addObserver(Observer &observer);
 
-  /// Calls `driver`, which rewrites what is in `roots`. Each of them must be
-  /// isolated from above or top-level. Fails if the call itself was wrong.
+  /// Has `policy` rewrite what is in `roots`. Each of them must be isolated
+  /// from above or top-level. Fails if the call itself was wrong.
   llvm::Expected<Outcome> execute(llvm::ArrayRef<mlir::Operation *> roots,
-                                  llvm::function_ref<void()> driver);
+                                  DriverPolicy &policy);
 
   //===--------------------------------------------------------------------===//
   // For patterns
@@ -49,11 +58,14 @@ public:
   /// A pattern calls this first. If it returns true the run has stopped, and
   /// the pattern must return `bailOut`.
   bool shouldBailOut() {
+    numFollowed = 0;
     if (++sincePoll >= kPollInterval)
       poll();
     return hasStopped();
   }
-  mlir::LogicalResult bailOut(mlir::PatternRewriter &rewriter);
+  mlir::LogicalResult bailOut(mlir::PatternRewriter &rewriter) {
+    return policy->bailOut(rewriter);
+  }
 
   /// Runs `body`, which applies `pattern` to `root`. Returns what the pattern
   /// must return to the driver.
@@ -66,20 +78,42 @@ public:
 
   /// `op` was changed without the rewriter.
   void notifyUnreported(mlir::Operation *op);
+  bool isInUserPattern() const {
+    return currentAttempt && currentAttempt->byUser;
+  }
+
+  //===--------------------------------------------------------------------===//
+  // For MLIR's own code, which would not stop by itself
+  //===--------------------------------------------------------------------===//
+
+  /// Asked before each fold.
+  bool mayFold() { return !(currentAttempt ? hasStopped() : shouldBailOut()); }
+  /// `op` has folded in place, after which MLIR asks its folder again.
+  void didFoldInPlace(mlir::Operation *op);
+  /// Asked before each look at the producer of `value`. Returns false once a
+  /// folder or a pattern is seen to go round a cycle of uses.
+  bool mayFollow(mlir::Value value) {
+    return (++numFollowed < maxFollowed &&
+            __builtin_frame_address(0) > stackFloor) ||
+           !isCircling(value);
+  }
 
   //===--------------------------------------------------------------------===//
   // For drivers and observers
   //===--------------------------------------------------------------------===//
 
   /// Ends the run as soon as the driver can be made to return.
-  void stop(bool failure = true);
+  void stop(StopReason reason);
   /// The same, and makes `execute` return `error`.
   void refuse(llvm::Error error);
-  bool hasStopped() { return stopped || host.hasRaised(); }
-  bool hasRefused() const { return refusal.has_value(); }
-  bool hasFailed() const { return failed; }
-  /// Makes the run a failure without stopping it.
-  void markFailed() { failed = true; }
+  StopReason getStopReason() {
+    return host.hasRaised() ? StopReason::Raised : outcome.stopReason;
+  }
+  bool hasStopped() { return getStopReason() != StopReason::Finished; }
+  bool hasFailed() { return policy->isFailure(getStopReason()); }
+
+  /// Ignores the erasures that are announced during `work`.
+  void ignoreErasures(llvm::function_ref<void()> work);
 
   void record(Event event) { outcome.events.push_back(std::move(event)); }
   void endIteration();
@@ -88,43 +122,19 @@ public:
 
   Host &getHost() { return host; }
   Verifier &getVerifier() { return *verifier; }
+  DriverPolicy &getPolicy() const { return *policy; }
   Outcome &getOutcome() { return outcome; }
   Checks getChecks() const { return checks; }
   bool isAtomic() const { return atomic; }
   llvm::ArrayRef<mlir::Operation *> getRoots() const { return roots; }
-  /// False if the input was so large that it was only screened.
-  bool isInputVerified() const { return inputVerified; }
+  /// The driver needs these ops, and those around them, to stay where they are.
+  llvm::ArrayRef<mlir::Operation *> getPinnedOps() const { return pinned; }
   uint64_t getNumSteps() const { return numSteps; }
   uint64_t getInputSize() const { return inputSize; }
   /// How many steps an observer should remember, since a run may be endless.
   uint64_t getMemorySpan() const { return 100'000 + 4 * inputSize; }
   /// The number of ops inserted less the number erased.
   int64_t getGrowth() const { return growth; }
-
-  /// What `bailOut` does, if the driver needs more than failing patterns.
-  std::function<mlir::LogicalResult(mlir::PatternRewriter &)> halt;
-  /// Runs the body of each attempt, if the driver has more to say about it.
-  std::function<mlir::LogicalResult(unsigned pattern, mlir::Operation *root,
-                                    llvm::function_ref<mlir::LogicalResult()>)>
-      aroundPattern;
-  /// Makes the guard for a Python pattern, if the plain one will not do for
-  /// this rewriter.
-  std::function<std::unique_ptr<GuardedRewriter>(
-      mlir::PatternRewriter &, mlir::Operation *root, HandleListener &)>
-      makeGuard;
-  /// Called for each op of the input. Unlike an observer's `survey` it comes
-  /// before any check, while the op is in the cache.
-  std::function<void(mlir::Operation *)> onInput;
-  /// Called after each pattern that applied and each fold.
-  std::function<void()> onRewrite;
-  /// The driver needs these ops, and those around them, to stay where they are.
-  llvm::SmallVector<mlir::Operation *, 1> pinned;
-  /// Whether the driver holds iterators into the IR while a pattern runs.
-  bool walking = false;
-  /// Whether the driver keeps erased ops until the end, and may roll back.
-  bool deferring = false;
-  /// While set, what the driver announces is ignored.
-  bool deaf = false;
 
 private:
   void notifyOperationInserted(mlir::Operation *op,
@@ -143,13 +153,15 @@ private:
 
   llvm::Error prepare();
   void poll();
+  void stopLoop(llvm::StringRef kind, mlir::Operation *op);
+  bool isCircling(mlir::Value value);
 
   /// Makes sure that a step is open for a change to `op`. Outside patterns the
   /// change belongs to a step of `kind`: the open one, if it `continues`.
   void noteChange(StepKind kind, mlir::Operation *op, bool continues);
   void closeStep();
 
-  static constexpr unsigned kPollInterval = 256, kScreenAbove = 5000;
+  static constexpr unsigned kPollInterval = 256;
 
   struct Attempt {
     unsigned pattern;
@@ -157,12 +169,15 @@ private:
     mlir::Operation *root;
   };
 
+  static inline std::atomic<unsigned> numActive = 0;
+
   Host &host;
   const void *library;
   const Checks checks;
   const bool atomic;
   Run *outer = nullptr;
-  llvm::SmallVector<mlir::Operation *, 1> roots;
+  DriverPolicy *policy = nullptr;
+  llvm::SmallVector<mlir::Operation *, 2> roots, pinned;
   std::optional<Verifier> verifier;
   std::unique_ptr<Snapshot> snapshot;
   llvm::SmallVector<Observer *, 8> observers, attemptObservers;
@@ -175,11 +190,18 @@ private:
   bool materializing = false;
 
   Outcome outcome;
-  std::optional<std::string> refusal;
+  std::string refusal;
   uint64_t numSteps = 0, inputSize = 0;
   int64_t growth = 0;
   unsigned sincePoll = 0;
-  bool inputVerified = true, stopped = false, failed = false;
+  /// The looks at producers since the last pattern, fold or cycle check.
+  uint64_t numFollowed = 0, maxFollowed = UINT64_MAX;
+  /// Code that has taken the stack below this may be recursing for ever.
+  const void *stackFloor = nullptr;
+  /// The last op to fold in place, with the step, and how often it has.
+  std::pair<mlir::Operation *, uint64_t> lastFolded;
+  unsigned numRefolds = 0;
+  bool ignoringErasures = false;
 };
 
 } // namespace lathe

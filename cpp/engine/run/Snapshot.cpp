@@ -15,12 +15,12 @@ using namespace lathe;
 // By the time that records are read, the IR in them may be gone. Its pointers
 // then only serve as names.
 
-namespace {
-struct ValueRecord {
+using Unit = llvm::PointerUnion<Operation *, Region *, Block *, Value>;
+
+struct Snapshot::ValueRecord {
   Value value;
   Type type;
 };
-} // namespace
 
 struct Snapshot::BlockRecord {
   Block *block;
@@ -77,9 +77,9 @@ private:
 // Recording
 //===----------------------------------------------------------------------===//
 
-void Snapshot::record(Operation *op, bool isRoot) {
+void Snapshot::record(Operation *op, Block *parent) {
   auto *saved = new (memory.Allocate(OpRecord::sizeFor(op), alignof(OpRecord)))
-      OpRecord(op, isRoot ? nullptr : op->getBlock());
+      OpRecord(op, parent);
   ops.push_back(saved);
   if (int size = op->getPropertiesStorageSize()) {
     saved->properties = memory.Allocate(size, alignof(std::max_align_t));
@@ -92,17 +92,10 @@ void Snapshot::record(Operation *op, bool isRoot) {
        llvm::zip(op->getBlockOperands(), saved->successors()))
     slot = successor.get();
 
-  // A handle to a result or a region keeps one to the op.
-  bool hasHandles = host.rememberHandles(op);
-  for (auto [result, slot] : llvm::zip(op->getResults(), saved->results())) {
+  for (auto [result, slot] : llvm::zip(op->getResults(), saved->results()))
     slot = {result, result.getType()};
-    if (hasHandles)
-      host.rememberHandles(result.getAsOpaquePointer());
-  }
   for (auto [region, slot] : llvm::zip(op->getRegions(), saved->regions())) {
     slot = {&region, allocate<BlockRecord>(region.getBlocks().size())};
-    if (hasHandles)
-      host.rememberHandles(&region);
     for (auto [block, blockSlot] : llvm::zip(region, slot.blocks))
       blockSlot = describe(&block);
   }
@@ -111,13 +104,31 @@ void Snapshot::record(Operation *op, bool isRoot) {
 Snapshot::BlockRecord Snapshot::describe(Block *block) {
   BlockRecord saved{block, allocate<std::pair<ValueRecord, LocationAttr>>(
                                block->getNumArguments())};
-  host.rememberHandles(block);
   for (auto [argument, slot] :
-       llvm::zip(block->getArguments(), saved.arguments)) {
+       llvm::zip(block->getArguments(), saved.arguments))
     slot = {{argument, argument.getType()}, argument.getLoc()};
-    host.rememberHandles(argument.getAsOpaquePointer());
-  }
   return saved;
+}
+
+void Snapshot::notifyOperationInserted(Operation *op,
+                                       OpBuilder::InsertPoint previous) {
+  if (previous.isSet())
+    return;
+  Host::Time now = host.now();
+  made.emplace_back(op, now);
+  for (Value result : op->getResults())
+    made.emplace_back(result, now);
+  for (Region &region : op->getRegions())
+    made.emplace_back(&region, now);
+}
+
+void Snapshot::notifyBlockInserted(Block *block, Region *previous,
+                                   Region::iterator) {
+  if (previous)
+    return;
+  made.emplace_back(block, host.now());
+  for (Value argument : block->getArguments())
+    made.emplace_back(argument, host.now());
 }
 
 Snapshot::~Snapshot() {
@@ -129,10 +140,63 @@ Snapshot::~Snapshot() {
 // Restoring
 //===----------------------------------------------------------------------===//
 
+bool Snapshot::matches(Operation *op, ArrayRef<OpRecord *> &records) {
+  auto sameValue = [](Value value, ValueRecord old) {
+    return value == old.value && value.getType() == old.type;
+  };
+  auto sameBlock = [&](Block &block, const BlockRecord &old) {
+    return &block == old.block &&
+           llvm::equal(block.getArguments(), old.arguments,
+                       [&](Value argument, auto record) {
+                         return sameValue(argument, record.first) &&
+                                argument.getLoc() == Location(record.second);
+                       });
+  };
+  if (records.empty())
+    return false;
+  OpRecord &old = *records.consume_front();
+  if (op != old.op || (old.parent && op->getBlock() != old.parent) ||
+      op->getName() != old.name || op->getLoc() != old.loc ||
+      op->getRawDictionaryAttrs() != old.attributes ||
+      (old.properties && !old.name.compareOpProperties(
+                             old.properties, op->getPropertiesStorage())) ||
+      !llvm::equal(op->getOperands(), old.operands()) ||
+      !llvm::equal(op->getSuccessors(), old.successors()) ||
+      !llvm::equal(op->getResults(), old.results(), sameValue))
+    return false;
+  return llvm::equal(op->getRegions(), old.regions(),
+                     [&](Region &region, const RegionRecord &record) {
+                       return llvm::equal(region, record.blocks, sameBlock) &&
+                              llvm::all_of(region.getOps(), [&](Operation &in) {
+                                return matches(&in, records);
+                              });
+                     });
+}
+
 class Snapshot::Rebuilder {
 public:
   explicit Rebuilder(Location loc) {
     placeholder.addArgument(NoneType::get(loc.getContext()), loc);
+  }
+
+  /// Takes all ops out of a root, and gives it back the rest.
+  void reset(OpRecord &saved) {
+    Operation *root = saved.op;
+    // The IR may be invalid, with uses that reach from one region into another.
+    for (Region &region : root->getRegions())
+      for (Block &block : region)
+        block.dropAllDefinedValueUses();
+    for (Region &region : root->getRegions()) {
+      region.dropAllReferences();
+      region.getBlocks().clear();
+    }
+    fill(root, saved);
+    root->setLoc(saved.loc);
+    if (saved.properties)
+      root->copyProperties(saved.properties);
+    root->setDiscardableAttrs(saved.attributes);
+    for (ValueRecord result : saved.results())
+      result.value.setType(result.type);
   }
 
   /// Gives `op` the blocks that `saved` had, without their ops.
@@ -142,7 +206,7 @@ public:
         Block &block = region.emplaceBlock();
         copies[record.block] = &block;
         for (auto [argument, loc] : record.arguments)
-          map(argument.value, block.addArgument(argument.type, loc));
+          copies[argument.value] = block.addArgument(argument.type, loc);
       }
     }
     built.emplace_back(op, &saved);
@@ -158,10 +222,10 @@ public:
         saved.attributes, saved.properties,
         SmallVector<Block *>(saved.successors().size(), &placeholder),
         saved.regions().size());
-    static_cast<Block *>(copies.at(saved.parent))->push_back(op);
+    cast<Block *>(copies.at(saved.parent))->push_back(op);
     copies[saved.op] = op;
     for (auto [old, result] : llvm::zip(saved.results(), op->getResults()))
-      map(old.value, result);
+      copies[old.value] = result;
     for (auto [old, region] : llvm::zip(saved.regions(), op->getRegions()))
       copies[old.region] = &region;
     fill(op, saved);
@@ -171,64 +235,47 @@ public:
   void connect() {
     for (auto [op, saved] : built) {
       op->setOperands(llvm::map_to_vector(saved->operands(), [&](Value value) {
-        void *copy = copies.lookup(value.getAsOpaquePointer());
-        return copy ? Value::getFromOpaquePointer(copy) : value;
+        return cast<Value>(copies.lookup_or(value, IRUnit(value)));
       }));
       for (auto [index, block] : llvm::enumerate(saved->successors()))
-        op->setSuccessor(static_cast<Block *>(copies.lookup_or(block, block)),
+        op->setSuccessor(cast<Block *>(copies.lookup_or(block, IRUnit(block))),
                          index);
     }
   }
 
-  llvm::DenseMap<const void *, void *> copies;
+  llvm::DenseMap<Unit, IRUnit> copies;
 
 private:
-  void map(Value old, Value copy) {
-    copies[old.getAsOpaquePointer()] = copy.getAsOpaquePointer();
-  }
-
   /// What operands and successors point at until `connect`.
   Block placeholder;
   std::vector<std::pair<Operation *, OpRecord *>> built;
 };
 
-void Snapshot::restore() {
+void Snapshot::restore(bool rebuild) {
   auto roots = llvm::filter_to_vector(
       ops, [](OpRecord *saved) { return !saved->parent; });
+  // A conversion that fails in time has taken everything back by itself.
+  ArrayRef<OpRecord *> unmatched = ops;
+  llvm::DenseMap<Unit, Host::Time> firstReuse(made.begin(), made.end());
+  if (!rebuild &&
+      llvm::all_of(
+          roots,
+          [&](OpRecord *root) { return matches(root->op, unmatched); }) &&
+      unmatched.empty() && llvm::none_of(ops, [&](OpRecord *saved) {
+        return firstReuse.contains(saved->op);
+      }))
+    return;
+
   Rebuilder rebuilder(roots.front()->loc);
-  for (OpRecord *saved : roots) {
-    Operation *root = saved->op;
-    // The IR may be invalid, with uses that reach from one region into another.
-    for (Region &region : root->getRegions()) {
-      region.walk([&](Operation *op) {
-        host.willErase(op);
-        op->dropAllUses();
-      });
-      region.walk([&](Block *block) {
-        host.willErase(block);
-        block->dropAllUses();
-        for (BlockArgument argument : block->getArguments())
-          argument.dropAllUses();
-      });
-    }
-    for (Region &region : root->getRegions()) {
-      region.dropAllReferences();
-      region.getBlocks().clear();
-    }
-    rebuilder.fill(root, *saved);
-    root->setLoc(saved->loc);
-    if (saved->properties)
-      root->copyProperties(saved->properties);
-    root->setDiscardableAttrs(saved->attributes);
-    for (ValueRecord result : saved->results())
-      result.value.setType(result.type);
-  }
+  for (OpRecord *saved : roots)
+    rebuilder.reset(*saved);
   for (OpRecord *saved : ops)
     if (saved->parent)
       rebuilder.build(*saved);
   rebuilder.connect();
-  host.redirectHandles(
-      [&](const void *address) { return rebuilder.copies.lookup(address); });
-  for (OpRecord *saved : roots)
-    saved->op->walk([&](Block *block) { host.didMove(block); });
+  host.redirectHandles([&](IRUnit gone, Host::Time expired) {
+    bool wasOld =
+        expired > taken && expired <= firstReuse.lookup_or(gone, expired);
+    return wasOld ? rebuilder.copies.lookup(gone) : IRUnit();
+  });
 }

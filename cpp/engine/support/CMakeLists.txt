@@ -1,5 +1,5 @@
 target_sources(LatheEngine PRIVATE
-  Assertions.cpp
   Names.cpp
   Text.cpp
+  Verifier.cpp
 )

@@ -13,10 +13,3 @@ foreach(name OptLib PluginsLib Debug Observers Pass IR Support RemarkStreamer)
   string(APPEND archives ",${LATHE_ENGINE_CAPI},${LATHE_MLIR_DIR}/lib/libMLIR${name}.a")
 endforeach()
 target_link_libraries(LatheOptMain INTERFACE "-Wl${archives},${LATHE_ENGINE_CAPI},${LATHE_LLVM_DIR}/lib/libLLVM.so")
-
-# See "Contexts" in OptMain.cpp.
-target_link_options(LatheOptMain INTERFACE
-  "LINKER:--wrap=_ZN4mlir11MLIRContextC1ERKNS_15DialectRegistryENS0_9ThreadingE"
-  "LINKER:--wrap=_ZN4mlir11MLIRContext21appendDialectRegistryERKNS_15DialectRegistryE"
-  "LINKER:--wrap=_ZN4mlir11MLIRContextD1Ev"
-)

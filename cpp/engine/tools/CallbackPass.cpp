@@ -6,6 +6,7 @@
 
 #include "engine/tools/CallbackPass.h"
 
+#include "engine/actions/ActionScope.h"
 #include "engine/run/Ancestry.h"
 #include "engine/support/Text.h"
 #include "mlir/Pass/Pass.h"
@@ -66,6 +67,8 @@ public:
 private:
   /// A pass on a misspelt op would be nested under that name and never run.
   LogicalResult initialize(MLIRContext *context) override {
+    // The drivers need this, and it must be done before there are threads.
+    ActionScope::attach(context);
     if (!getOpName() || RegisteredOperationName::lookup(*getOpName(), context))
       return success();
     return emitError(UnknownLoc::get(context))

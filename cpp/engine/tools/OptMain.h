@@ -34,6 +34,10 @@ struct ContextHooks {
   std::function<void(mlir::MLIRContext *)> destroying;
 };
 
+/// The linker wraps in `bindings/patches` call these, and they the hooks.
+void notifyContextCreated(mlir::MLIRContext *context);
+void notifyContextDestroying(mlir::MLIRContext *context);
+
 /// Replaces each `@file` with the arguments in the file.
 std::vector<std::string> expandResponseFiles(std::vector<std::string> args);
 

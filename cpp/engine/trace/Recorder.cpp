@@ -39,7 +39,7 @@ void Recorder::keep(RecordedStep::Cause cause, std::vector<Edit> edits) {
 void Recorder::beginAttempt(unsigned pattern, Operation *root) {
   start();
   // The greedy driver begins an iteration by hoisting constants.
-  if (std::exchange(newIteration, false) && !run.deferring)
+  if (std::exchange(newIteration, false) && !run.getPolicy().defersChanges())
     resynchronize();
   compared = false;
   attempts.push_back(
@@ -58,7 +58,7 @@ void Recorder::notifyMatchFailure(Location loc,
 
 void Recorder::endAttempt(unsigned pattern, bool applied) {
   Decline decline = attempts.pop_back_val();
-  bool byUser = !library.getEntries()[pattern].source.empty();
+  bool byUser = !library.getEntries()[pattern].isBuiltIn();
   if (applied || run.hasStopped() || (!byUser && decline.reason.empty()))
     return;
   decline.step = recording.steps.size();
@@ -78,7 +78,7 @@ void Recorder::beginStep(const Step &step, Operation *root) {
   stepRoot = mirror ? mirror->lookup(root) : 0;
   inPattern = step.kind == StepKind::Pattern;
   compared = false;
-  if (run.deferring && !recording.stepsCut)
+  if (run.getPolicy().defersChanges() && !recording.stepsCut)
     standing.emplace_back(step.index, mirror ? mirror->checkpoint() : 0);
 }
 
@@ -103,7 +103,7 @@ void Recorder::notifyOperationInserted(Operation *op,
     return;
   mirror->printer.name(op);
   mirror->displace(op);
-  if (run.deferring && previous.isSet())
+  if (run.getPolicy().defersChanges() && previous.isSet())
     vacated.insert(previous.getBlock());
   // What is in a new op is found from there. It must not be remembered, since
   // `Region::takeBody` destroys a body without notice.
@@ -145,7 +145,7 @@ void Recorder::notifyOperationErased(Operation *op) {
   if (!mirror)
     return;
   inserted.erase(op);
-  if (run.deferring) {
+  if (run.getPolicy().defersChanges()) {
     if (!inPattern)
       mirror->rescueFrom(op);
     return mirror->hide(op);
@@ -157,7 +157,7 @@ void Recorder::notifyOperationErased(Operation *op) {
 void Recorder::notifyBlockErased(Block *block) {
   if (!mirror)
     return;
-  if (!inPattern && !run.deferring)
+  if (!inPattern && !run.getPolicy().defersChanges())
     mirror->rescueFrom(block);
   mirror->forget(block);
   mirror->printer.forget(block);
@@ -167,7 +167,7 @@ void Recorder::endStep(const Step &step) {
   if (!mirror)
     return keep(step, {});
   placeInserted();
-  if (inPattern && !run.deferring)
+  if (inPattern && !run.getPolicy().defersChanges())
     mirror->rescueFromLost();
   // A conversion keeps a block that it has erased, outside of any region.
   for (Block *block : vacated.get())
@@ -200,7 +200,8 @@ void Recorder::resynchronize() {
   mirror->commit();
   mirror->resynchronize();
   if (std::vector<Edit> edits = mirror->takeEdits(); !edits.empty())
-    keep(run.deferring ? "commit" : "driver", std::move(edits));
+    keep(run.getPolicy().defersChanges() ? "commit" : "driver",
+         std::move(edits));
 }
 
 void Recorder::endIteration() {

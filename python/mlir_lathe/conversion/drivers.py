@@ -78,7 +78,6 @@ def _convert(
     outcome, seen = Outcome(*fields), _Seen(*extras)
     findings = _findings(job, outcome, seen, mode)
     outcome = outcome._replace(
-        converged=not any(finding.severity == "error" for finding in findings),
         legalization=seen.trees,
         legalizable_ops=seen.ops if mode == _ANALYSIS else (),
         unlegalized_ops=seen.ops if mode == _PARTIAL else (),

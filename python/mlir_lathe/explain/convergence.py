@@ -48,9 +48,11 @@ class _Diagnosis:
         for pattern, _, applied in outcome.counts:
             self.applied[PatternId.read(pattern)] += applied
 
-    def _pile(self, step: Step) -> list[tuple[str, int]]:
+    def _accumulated(self, step: Step) -> list[tuple[str, int]]:
         made = [
-            (name, n) for pattern, name, n in self.outcome.piles if PatternId.read(pattern) == step.pattern
+            (name, n)
+            for pattern, name, n in self.outcome.accumulated
+            if PatternId.read(pattern) == step.pattern
         ]
         return sorted(made, key=lambda entry: -entry[1])
 
@@ -79,14 +81,13 @@ class _Diagnosis:
 
     def self_match(self, step: Step, in_place: bool) -> Finding:
         notes = [self._how_often(step)]
-        pile = self._pile(step)
-        if pile:
+        accumulated = self._accumulated(step)
+        if accumulated:
             notes.append(
-                "these pile up, and the IR now has " + ", ".join(f"{n:,} of '{name}'" for name, n in pile[:5])
+                "these pile up, and the IR now has "
+                + ", ".join(f"{n:,} of '{name}'" for name, n in accumulated[:5])
             )
-            advice = (
-                f"decline when the match already holds its result, such as an operand from '{pile[0][0]}'"
-            )
+            advice = f"decline when the match already holds its result, such as an operand from '{accumulated[0][0]}'"
         elif in_place:
             notes.append(f"each update puts the '{step.root.name}' back in the queue, where it matches again")
             advice = "decline when the op has already been updated"
@@ -152,7 +153,7 @@ def explain_non_convergence(outcome: Outcome, limit: Limit, severity: Severity, 
     findings: list[Finding] = []
     explained: set[str] = set()
     for chain in chains:
-        lap = _last_lap(chain, outcome.exhausted)
+        lap = _last_lap(chain, outcome.stop_reason == "rewrite-bound")
         actors = {link.step.actor for link in lap}
         if actors - explained:
             findings.append(diagnosis.loop(chain, lap))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copyreg
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from mlir import ir
@@ -11,6 +13,22 @@ from mlir import ir
 from .. import _lathe
 
 _CXX_NOISE = re.compile(r"\{anonymous\}::|\(anonymous namespace\)::|\bmlir::")
+
+
+@cache
+def _context_for_unpickling() -> ir.Context:
+    context = ir.Context()
+    context.allow_unregistered_dialects = True
+    return context
+
+
+def _parse_location(text: str) -> ir.Location:
+    context = _context_for_unpickling()
+    return ir.Location.from_attr(ir.Attribute.parse(text, context), context)
+
+
+# Findings hold locations, and have to leave a worker process.
+copyreg.pickle(ir.Location, lambda location: (_parse_location, (str(location),)))
 
 
 class Op(NamedTuple):
@@ -94,14 +112,14 @@ class Outcome(NamedTuple):
     """The lists hold bare tuples, since most runs never look at them."""
 
     changed: bool
-    converged: bool
-    exhausted: bool
-    iterations: int
-    counts: Sequence[tuple[Sequence[str], int, int]]
+    stop_reason: str = "finished"
+    """A `StopReason`, in lower case with hyphens."""
+    iterations: int = 0
+    counts: Sequence[tuple[Sequence[str], int, int]] = ()
     """For each pattern that was tried: its identity, and how often it was tried and applied."""
-    events: Sequence[Sequence[Any]]
-    chains: Sequence[Sequence[Sequence[Any]]]
-    piles: Sequence[tuple[Sequence[str], str, int]]
+    events: Sequence[Sequence[Any]] = ()
+    chains: Sequence[Sequence[Sequence[Any]]] = ()
+    accumulated: Sequence[tuple[Sequence[str], str, int]] = ()
     """A pattern's identity, the name of an op that it made, and how many the IR has."""
     recording: Sequence[Any] | None = None
     """The fields of a `Recording`, if the run was traced."""

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
-from .events import Outcome, PatternId
+from .events import Op, Outcome, PatternId
 from .finding import Finding, plural
 from .page import render_report
 from .trace import Trace
@@ -28,7 +29,7 @@ class Report:
         self._counts = outcome.counts
         self._names = names
         self.changed: bool = outcome.changed
-        self.converged: bool = outcome.converged
+        self.converged: bool = outcome.stop_reason in ("finished", "unreported-change", "analyzed")
         self.findings = findings
         """Errors first. A clean run has none."""
         self.legalizable_ops = list(outcome.legalizable_ops)
@@ -37,6 +38,16 @@ class Report:
         """After a partial conversion: the ops that are still not legal, in order."""
         self.trace = trace
         """Every step, if the driver was given `trace=True`."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """IR stays behind, so each listed op is pickled as its `name` and `location`."""
+        sketches = {
+            field: [
+                op if isinstance(op, Op) else Op(op.operation.name, op.location) for op in vars(self)[field]
+            ]
+            for field in ("legalizable_ops", "unlegalized_ops")
+        }
+        return vars(self) | sketches
 
     @cached_property
     def stats(self) -> Mapping[str, PatternStats]:

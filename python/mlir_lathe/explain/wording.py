@@ -152,14 +152,58 @@ def _invalid_ir(event: Event) -> Finding:
     )
 
 
-def _invalid_ir_or_input(event: Event) -> Finding:
+def _unresolved_symbol(event: Event) -> Finding:
     return make_finding(
         "invalid-ir",
-        "error",
-        "the IR does not verify, and the fault may have been in the input",
+        "warning",
+        f"{_actor(event)} left a use of a symbol that does not verify",
         at=event.ops[0],
-        notes=[*_complaint(event), "input that is large, or divided among threads, is only checked in part"],
-        help='run with checks="full" on one thread, which verifies all of the input first',
+        step=event.step,
+        notes=[*_complaint(event), "the symbol lies outside the op that the driver was given"],
+        help="correct the use, or declare the symbol after the run",
+    )
+
+
+def _left_illegal(event: Event) -> Finding:
+    op, built = event.ops[0], "materialized" in event.details
+    return make_finding(
+        "generated-illegal",
+        "error",
+        f"the conversion ended with '{op.name}' still illegal",
+        at=op,
+        notes=[
+            "a materialization built it, and the driver does not legalize what those build"
+            if built
+            else "the driver had found it legal, or was never told of it, before a change nearby made it illegal"
+        ],
+        help="build only legal ops in materializations"
+        if built
+        else "have the pattern that changes its operands or its surroundings update this op too, "
+        "inside `with rewriter.modify_in_place(...)`",
+    )
+
+
+def _endless_fold(event: Event) -> Finding:
+    op = event.ops[0]
+    return make_finding(
+        "empty-change",
+        "error",
+        f"the folder of '{op.name}' keeps reporting a change in place",
+        at=op,
+        notes=["a folder that gives the op's own result says that it changed the op, and is asked again"],
+        help='turn folding off, with ConversionConfig(folding_mode="never") or GreedyConfig(enable_folding=False)',
+    )
+
+
+def _endless_cycle(event: Event) -> Finding:
+    op = event.ops[0]
+    return make_finding(
+        "no-convergence",
+        "error",
+        f"one of MLIR's folders or patterns follows a cycle of uses for ever, through '{op.name}'",
+        at=op,
+        notes=["the op depends on its own result, which only a graph region or an unreachable block allows"],
+        help="take the cycle out of the input",
     )
 
 
@@ -190,9 +234,12 @@ _WORDINGS: dict[str, Callable[[Event], Finding]] = {
     "constants-moved": _constants_moved,
     "dead-code": _dead_code,
     "dominance": _dominance,
+    "endless-cycle": _endless_cycle,
+    "endless-fold": _endless_fold,
     "invalid-ir": _invalid_ir,
-    "invalid-ir-or-input": _invalid_ir_or_input,
+    "left-illegal": _left_illegal,
     "root-not-visited": _root_not_visited,
+    "unresolved-symbol": _unresolved_symbol,
 }
 
 

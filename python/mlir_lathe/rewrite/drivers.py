@@ -46,7 +46,7 @@ def _config(config: GreedyConfig | None, default: GreedyConfig = _DEFAULT) -> Gr
 
 
 def _limit(outcome: Outcome, config: GreedyConfig | None) -> Limit:
-    if outcome.exhausted or config is None:
+    if outcome.stop_reason == "rewrite-bound" or config is None:
         return Limit("the default bound on rewrites", "max_num_rewrites" if config else "")
     limits = {"max_iterations": outcome.iterations or None, "max_num_rewrites": config.max_num_rewrites}
     reached = {name: limit for name, limit in limits.items() if limit not in (None, -1)}
@@ -57,8 +57,7 @@ def _findings(
     job: Job, outcome: Outcome, root: Root, config: GreedyConfig | None, unconverged: Severity = "error"
 ) -> list[Finding]:
     findings = explain_events(job, outcome.events) if outcome.events else []
-    # A run that invalid IR has stopped did not converge either, but that is no news.
-    if not outcome.converged and not any(finding.code in ("dominance", "invalid-ir") for finding in findings):
+    if outcome.stop_reason in ("config-limit", "rewrite-bound"):
         at = Op(root.operation.name, root.operation.location)
         findings += explain_non_convergence(outcome, _limit(outcome, config), unconverged, at)
     return findings
@@ -109,7 +108,7 @@ def apply_op_patterns_greedily(
     if not ops:
         names = [name for source in PatternSet(patterns) for name in source._names()]
         empty = make_trace(Recording(), []) if trace else None
-        return Report(Outcome(False, True, False, 0, [], [], [], []), names, [], empty)
+        return Report(Outcome(changed=False), names, [], empty)
     job = make_job(compile_patterns(patterns, _lathe.context_of(ops[0])), checks, trace, atomic)
     # The listed ops may not survive the run.
     top: ir.Operation = ops[0].operation

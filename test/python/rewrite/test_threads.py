@@ -67,16 +67,14 @@ def test_a_failure_on_a_thread_is_explained(replace, code):
     assert caught.value.report.findings[0].pattern == "bad"
 
 
-def test_no_rewrite_is_blamed_for_a_call_that_dangled_in_the_input():
+def test_a_call_that_dangles_between_functions_is_refused():
     module = ir.Module.parse("""
       func.func private @gone()
       func.func @f() { return }
       func.func @g() { func.call @gone() : () -> () return }""")
     module.body.operations[0].erase()
-    with pytest.raises(lathe.RewriteError, match=r"(?s)may have been in the input.*'gone'"):
+    with pytest.raises(lathe.UsageError, match=r"the input does not verify.*'gone'"):
         lathe.apply_patterns_greedily(module, RULES, threads=2)
-    with pytest.raises(lathe.UsageError, match="the input does not verify"):
-        lathe.apply_patterns_greedily(module, RULES, checks="full")
 
 
 def test_what_cannot_be_divided_runs_on_one_thread():

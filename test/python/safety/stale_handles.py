@@ -25,7 +25,7 @@ def replaces_the_loop(before=lambda op: None, after=lambda kept, rewriter: None)
     return lathe.pattern(scf.ForOp, benefit=9)(drop_loop)
 
 
-OP_USES = [str, hash, lambda h: h.name, lambda h: h.results[0], lambda h: h.clone(), lambda h: h.erase()]
+OP_USES = [str, lambda h: h.name, lambda h: h.results[0], lambda h: h.clone(), lambda h: h.erase()]
 VALUE_USES = [
     str,
     lambda h: h.type,

@@ -1,4 +1,4 @@
-"""Large input is screened, not verified. Each fault here is in the last of many parts that look alike."""
+"""Large input is verified like any other. Each fault here is in the last of many parts that look alike."""
 
 import pytest
 from mlir import ir
@@ -88,7 +88,7 @@ def test_two_modules_of_a_name_are_refused_in_one_without():
     assert "arith.muli" not in module.operation.get_asm(print_generic_op_form=True)
 
 
-def with_a_fault_that_the_screen_misses():
+def with_a_store_that_is_not_affine():
     """The last of many equal stores has an index that is not affine."""
     stores = "affine.store %twice, %m[%i] : memref<?xi32>\n" * 5000
     module = ir.Module.parse(f"""
@@ -115,16 +115,12 @@ def without_adds(module, patterns, **options):
 @pytest.mark.parametrize(
     "driver", [lathe.apply_patterns_greedily, lathe.walk_and_apply_patterns, without_adds]
 )
-def test_no_pattern_is_blamed_for_a_fault_that_the_screen_misses(driver):
-    with pytest.raises(lathe.RewriteError, match="may have been in the input") as caught:
-        driver(with_a_fault_that_the_screen_misses(), [square])
-    (finding,) = caught.value.report.findings
-    assert (finding.code, finding.pattern) == ("invalid-ir", None)
+def test_a_fault_in_where_an_operand_comes_from_is_refused(driver):
     with pytest.raises(lathe.UsageError, match=r"the input does not verify.*affine\.store"):
-        driver(with_a_fault_that_the_screen_misses(), [square], checks="full")
+        driver(with_a_store_that_is_not_affine(), [square])
 
 
-def test_a_pattern_is_blamed_for_a_fault_that_the_screen_would_have_seen():
+def test_the_pattern_that_erased_a_callee_is_blamed():
     @lathe.pattern("func.func")
     def drop_callee(op, rewriter):
         if op.name.value != "callee":

@@ -1,0 +1,3 @@
+target_sources(_lathe PRIVATE
+  Errors.cpp
+)

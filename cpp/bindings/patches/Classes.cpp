@@ -1,0 +1,81 @@
+//===- Classes.cpp - The classes of Python dialects -----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "bindings/patches/Classes.h"
+
+#include "bindings/patches/Interpose.h"
+#include "bindings/patches/Patches.h"
+
+#include "mlir/Bindings/Python/Globals.h"
+#include "mlir/CAPI/Support.h"
+
+using namespace mlir;
+using namespace lathe;
+using patches::definedClasses;
+using upstream::PyGlobals;
+
+// Upstream finds an op's class by its name alone, in one table for all
+// contexts. It reads that name from the op just before, which tells us the
+// context. The GIL is held throughout.
+static const void *lastName = nullptr;
+
+static MlirIdentifier getOperationName(MlirOperation op) {
+  OperationName name = unwrap(op)->getName();
+  lastName = name.getAsOpaquePointer();
+  return wrap(name.getIdentifier());
+}
+
+std::optional<nb::object> lathe::definedClassOf(OperationName name) {
+  nb::object cls = definedClasses ? definedClasses->ofOp(name) : nb::object();
+  return cls ? std::optional(cls) : std::nullopt;
+}
+
+static std::optional<nb::object> lookupOperationClass(PyGlobals *globals,
+                                                      StringRef name) {
+  if (const void *last = std::exchange(lastName, nullptr))
+    if (auto cls = definedClassOf(OperationName::getFromOpaquePointer(last)))
+      return cls;
+  return globals->lookupOperationClass(name);
+}
+
+static std::optional<nb::callable>
+lookupTypeCaster(PyGlobals *globals, MlirTypeID id, MlirDialect owner) {
+  if (definedClasses)
+    if (nb::object cls =
+            definedClasses->ofTypeOrAttribute(unwrap(id), unwrap(owner)))
+      return nb::borrow<nb::callable>(cls);
+  return globals->lookupTypeCaster(id, owner);
+}
+
+void patches::exposeDefinedClasses() {
+#define GLOBALS "_ZN4mlir6python4mlir9PyGlobals"
+  redirect(Importer::Bindings, "mlirOperationGetName", getOperationName);
+  redirect(Importer::Bindings,
+           GLOBALS "20lookupOperationClassEN4llvm9StringRefE",
+           lookupOperationClass);
+  redirect(Importer::Bindings,
+           GLOBALS "16lookupTypeCasterE10MlirTypeID11MlirDialect",
+           lookupTypeCaster);
+}
+
+static bool mayUseThreads(MlirContext context) {
+  return !definedClasses || !definedClasses->needsOneThread(unwrap(context));
+}
+
+static void enableMultithreading(MlirContext context, bool enable) {
+  mlirContextEnableMultithreading(context, enable && mayUseThreads(context));
+}
+
+static void setThreadPool(MlirContext context, MlirLlvmThreadPool pool) {
+  if (mayUseThreads(context))
+    mlirContextSetThreadPool(context, pool);
+}
+
+void patches::keepHooksOnOneThread() {
+  redirect(Importer::Bindings, "mlirContextEnableMultithreading",
+           enableMultithreading);
+  redirect(Importer::Bindings, "mlirContextSetThreadPool", setThreadPool);
+}

@@ -1,0 +1,198 @@
+//===- SymbolTables.cpp - An ir.SymbolTable that stays right --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+// MLIR's table is a cache of bare pointers that its user must keep up to date.
+// Ours holds handles, checks each hit, and looks again after a miss.
+
+#include "bindings/base/Errors.h"
+#include "bindings/patches/Checked.h"
+#include "bindings/patches/Factory.h"
+#include "bindings/patches/Frame.h"
+#include "bindings/patches/Mutators.h"
+#include "bindings/patches/Patches.h"
+#include "engine/analysis/Changes.h"
+#include "engine/conversion/Conversion.h"
+#include "engine/support/Text.h"
+
+using namespace mlir;
+using namespace lathe;
+using upstream::PyOperationRef;
+
+/// A conversion keeps the ops that it has replaced, whose names are free again.
+static StringAttr symbolNameOf(Operation *op) {
+  Conversion *conversion = Conversion::current();
+  return conversion && conversion->isReplaced(op)
+             ? StringAttr()
+             : op->getAttrOfType<StringAttr>(SymbolTable::getSymbolAttrName());
+}
+
+namespace {
+class LiveSymbolTable {
+public:
+  explicit LiveSymbolTable(Operation *op) : owner(handleOf(op)) {}
+
+  Operation *getOwner() { return unwrap(owner->get()); }
+  Block &getBody();
+  Operation *lookup(StringAttr name);
+  void remember(StringAttr name, Operation *op) {
+    known.erase(name);
+    known.try_emplace(name, handleOf(op));
+  }
+  /// Reads all names. Of two that are equal it keeps the one that it knew, and
+  /// returns such a name.
+  StringAttr refresh();
+
+  unsigned numRenamed = 0;
+
+private:
+  Operation *findKnown(StringAttr name);
+
+  PyOperationRef owner;
+  llvm::DenseMap<StringAttr, PyOperationRef> known;
+  uint64_t refreshedAt = 0;
+};
+} // namespace
+
+Block &LiveSymbolTable::getBody() {
+  if (getOwner()->getNumRegions() != 1 ||
+      !getOwner()->getRegion(0).hasOneBlock())
+    throw UsageError("a symbol table needs one region with one block");
+  return getOwner()->getRegion(0).front();
+}
+
+Operation *LiveSymbolTable::findKnown(StringAttr name) {
+  auto entry = known.find(name);
+  if (entry == known.end() || !entry->second->valid)
+    return nullptr;
+  Operation *op = unwrap(entry->second->get());
+  return op->getParentOp() == getOwner() && symbolNameOf(op) == name ? op
+                                                                     : nullptr;
+}
+
+StringAttr LiveSymbolTable::refresh() {
+  StringAttr twice;
+  for (Operation &op : getBody()) {
+    StringAttr name = symbolNameOf(&op);
+    Operation *other = name ? findKnown(name) : &op;
+    if (!other)
+      remember(name, &op);
+    else if (other != &op)
+      twice = name;
+  }
+  refreshedAt = getIRVersion();
+  return twice;
+}
+
+Operation *LiveSymbolTable::lookup(StringAttr name) {
+  if (Operation *op = findKnown(name))
+    return op;
+  if (refreshedAt != getIRVersion() &&
+      llvm::any_of(getBody(), [&](Operation &op) {
+        return op.getAttr(SymbolTable::getSymbolAttrName()) == name;
+      }))
+    refresh();
+  return findKnown(name);
+}
+
+/// By what upstream holds, which is MLIR's table if it is older than our
+/// import.
+static auto &liveTables =
+    *new llvm::DenseMap<void *, std::unique_ptr<LiveSymbolTable>>;
+
+static LiveSymbolTable &liveTableOf(MlirSymbolTable table) {
+  if (!liveTables.contains(table.ptr))
+    liveTables[table.ptr] =
+        std::make_unique<LiveSymbolTable>(unwrap(table)->getOp());
+  return *liveTables[table.ptr];
+}
+
+static MlirSymbolTable createSymbolTable(MlirOperation owner) {
+  if (!unwrap(owner)->hasTrait<OpTrait::SymbolTable>())
+    return {nullptr};
+  auto table = std::make_unique<LiveSymbolTable>(unwrap(owner));
+  if (StringAttr name = table->refresh())
+    throw UsageError("two symbols are named @" + name.getValue() +
+                     "; make the ir.SymbolTable before the second, and let "
+                     "its insert() rename that");
+  void *key = table.get();
+  liveTables[key] = std::move(table);
+  return {key};
+}
+
+static void destroySymbolTable(MlirSymbolTable table) {
+  std::unique_ptr<LiveSymbolTable> ours = std::move(liveTables[table.ptr]);
+  liveTables.erase(table.ptr);
+  if (ours.get() != table.ptr)
+    mlirSymbolTableDestroy(table);
+}
+
+static MlirOperation lookupSymbol(MlirSymbolTable handle, MlirStringRef name) {
+  LiveSymbolTable &table = liveTableOf(handle);
+  return wrap(table.lookup(
+      StringAttr::get(table.getOwner()->getContext(), unwrap(name))));
+}
+
+static void eraseSymbol(MlirSymbolTable table, MlirOperation op) {
+  if (unwrap(op)->getParentOp() != liveTableOf(table).getOwner())
+    throw UsageError(describe(unwrap(op)) + " is not in this symbol table");
+  patches::eraseOp(op);
+}
+
+static MlirAttribute insertSymbol(MlirSymbolTable handle,
+                                  MlirOperation symbol) {
+  LiveSymbolTable &table = liveTableOf(handle);
+  Operation *op = unwrap(symbol);
+  if (op->getBlock() && op->getParentOp() != table.getOwner())
+    throw UsageError("cannot insert " + describe(op) +
+                     " into this symbol table: it is inside another op");
+  StringAttr wanted = SymbolTable::getSymbolName(op), name = wanted;
+  for (Operation *other; (other = table.lookup(name)) && other != op;)
+    name = StringAttr::get(op->getContext(),
+                           wanted.getValue() + "_" + Twine(table.numRenamed++));
+  if (!op->getBlock()) {
+    Block &body = table.getBody();
+    bool terminated =
+        !body.empty() && body.back().hasTrait<OpTrait::IsTerminator>();
+    patches::placeOp(op, &body, terminated ? &body.back() : nullptr);
+    handles::reinstate(op);
+  }
+  if (name != wanted)
+    patches::updateOp(op, [&] { SymbolTable::setSymbolName(op, name); });
+  table.remember(name, op);
+  return wrap(Attribute(name));
+}
+
+static MlirLogicalResult replaceSymbolUses(MlirStringRef from, MlirStringRef to,
+                                           MlirOperation scope) {
+  // MLIR makes all the changes at once. They are taken back, and made again in
+  // a way that the driver hears of.
+  llvm::MapVector<Operation *, DictionaryAttr> users;
+  if (Frame::around(unwrap(scope)))
+    unwrap(scope)->walk(
+        [&](Operation *op) { users[op] = op->getAttrDictionary(); });
+  MlirLogicalResult result =
+      mlirSymbolTableReplaceAllSymbolUses(from, to, scope);
+  noteUnknownChange();
+  users.remove_if([](auto &user) {
+    DictionaryAttr changed = user.first->getAttrDictionary();
+    if (changed == user.second)
+      return true;
+    user.first->setAttrs(std::exchange(user.second, changed));
+    return false;
+  });
+  for (auto &user : users)
+    patches::updateOp(user.first, [&] { user.first->setAttrs(user.second); });
+  return result;
+}
+
+void patches::refreshSymbolTables() {
+  hook<createSymbolTable>("mlirSymbolTableCreate");
+  hook<destroySymbolTable>("mlirSymbolTableDestroy");
+  hook<lookupSymbol>("mlirSymbolTableLookup");
+  hook<eraseSymbol>("mlirSymbolTableErase");
+  hook<insertSymbol>("mlirSymbolTableInsert");
+  hook<replaceSymbolUses>("mlirSymbolTableReplaceAllSymbolUses");
+}

@@ -1,0 +1,4 @@
+target_sources(LatheEngine PRIVATE
+  CleanupWatcher.cpp
+  History.cpp
+)

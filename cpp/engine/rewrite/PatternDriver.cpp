@@ -1,0 +1,107 @@
+//===- PatternDriver.cpp - What the greedy and walk drivers share ---------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "engine/rewrite/PatternDriver.h"
+
+#include "engine/analysis/Changes.h"
+#include "engine/support/Text.h"
+
+using namespace mlir;
+using namespace lathe;
+
+namespace {
+/// Keeps the analyses up to date.
+struct ChangeFeed final : Observer {
+  void notifyOperationInserted(Operation *op,
+                               OpBuilder::InsertPoint previous) override {
+    next.notifyOperationInserted(op, previous);
+  }
+  void notifyOperationModified(Operation *op) override {
+    next.notifyOperationModified(op);
+  }
+  void notifyOperationErased(Operation *op) override {
+    next.notifyOperationErased(op);
+  }
+  void notifyBlockInserted(Block *block, Region *previous,
+                           Region::iterator position) override {
+    next.notifyBlockInserted(block, previous, position);
+  }
+  void notifyBlockErased(Block *block) override {
+    next.notifyBlockErased(block);
+  }
+  // MLIR's patterns and drivers also move ops without notice.
+  void endStep(const Step &step) override {
+    if (step.kind == StepKind::Pattern && !step.byUser)
+      noteUnknownChange();
+  }
+  void endIteration() override { noteUnknownChange(); }
+
+  RewriterBase::Listener &next = changeListener();
+};
+} // namespace
+
+PatternDriver::PatternDriver(const Job &job)
+    : job(job), run(job.host, &job.patterns, job.patterns.getEntries().size(),
+                    job.checks, job.atomic) {
+  run.addObserver(history);
+  if (job.observe)
+    run.addObserver(job.observe(run));
+}
+
+llvm::Expected<Outcome> PatternDriver::execute(ArrayRef<Operation *> roots,
+                                               int64_t allowed,
+                                               Checker::Extent extent) {
+  if (roots.front()->getContext() != job.patterns.getContext())
+    return misuse("the patterns belong to another context than the IR");
+  allowance = allowed;
+
+  UnheardChanges heard(/*possible=*/false);
+  ChangeFeed feed;
+  std::optional<Fingerprints> fingerprints;
+  std::optional<Checker> checker;
+  run.addObserver(feed);
+  if (job.checks == Checks::Full)
+    run.addObserver(fingerprints.emplace(run));
+  if (job.checks != Checks::Off)
+    run.addObserver(checker.emplace(run, extent));
+
+  llvm::Expected<Outcome> outcome = run.execute(roots, *this);
+  if (outcome)
+    job.patterns.completeCounts(outcome->counts);
+  return outcome;
+}
+
+void PatternDriver::didRewrite() {
+  constexpr uint64_t kPerOp = 20;
+  // Full checks make each rewrite as costly as the IR is large.
+  uint64_t base = job.checks == Checks::Full ? 2'000 : 50'000;
+  uint64_t bound = allowance == kNoLimit
+                       ? UINT64_MAX
+                       : allowance + base + kPerOp * run.getInputSize();
+  if (++numRewrites + History::kLookBack >= std::min(bound, driverLimit))
+    history.wake();
+  if (numRewrites >= bound)
+    run.stop(StopReason::RewriteBound);
+}
+
+void PatternDriver::noteUnvisitedRoot(Operation *op) {
+  if (!job.patterns.hasUserPatterns())
+    return;
+  for (auto [index, entry] : llvm::enumerate(job.patterns.getEntries())) {
+    // Patterns that share a matcher are tried together.
+    unsigned first = index;
+    if (entry.root != op->getName() || entry.isBuiltIn())
+      continue;
+    while (std::optional<unsigned> previous =
+               job.patterns.getEntries()[first].previous)
+      first = *previous;
+    if (!run.getOutcome().counts[first].tried)
+      run.record(
+          {"root-not-visited",
+           Step{StepKind::Pattern, true, unsigned(index), 0, OpSketch(op)},
+           {OpSketch(op)}});
+  }
+}

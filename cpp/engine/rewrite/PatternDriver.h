@@ -1,0 +1,49 @@
+//===- PatternDriver.h - What the greedy and walk drivers share -----------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LATHE_ENGINE_REWRITE_PATTERNDRIVER_H
+#define LATHE_ENGINE_REWRITE_PATTERNDRIVER_H
+
+#include "engine/check/Checker.h"
+#include "engine/check/Fingerprints.h"
+#include "engine/explain/History.h"
+#include "engine/rewrite/Drivers.h"
+
+namespace lathe {
+
+constexpr int64_t kNoLimit = mlir::GreedyRewriteConfig::kNoLimit;
+
+/// A run with the usual observers, and the bound on its length.
+class PatternDriver : public DriverPolicy {
+public:
+  /// `allowance` is added to the bound, and `kNoLimit` lifts it.
+  llvm::Expected<Outcome>
+  execute(llvm::ArrayRef<mlir::Operation *> roots, int64_t allowance,
+          Checker::Extent extent = Checker::Extent::Everything);
+
+protected:
+  explicit PatternDriver(const Job &job);
+  ~PatternDriver() = default;
+
+  /// Records `root-not-visited` for the patterns that could only match `op`.
+  void noteUnvisitedRoot(mlir::Operation *op);
+
+  const Job &job;
+  Run run;
+  History history{run};
+  /// After so many rewrites, a limit of the driver's may be near.
+  uint64_t driverLimit = kNoLimit;
+
+private:
+  void didRewrite() override;
+
+  int64_t allowance = 0;
+  uint64_t numRewrites = 0;
+};
+
+} // namespace lathe
+
+#endif // LATHE_ENGINE_REWRITE_PATTERNDRIVER_H
