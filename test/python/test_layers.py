@@ -2,12 +2,17 @@
 
 import ast
 import graphlib
+import re
+from collections import defaultdict
 from importlib.util import resolve_name
 from pathlib import Path
+
+import pytest
 
 import mlir_lathe
 
 PACKAGE = Path(mlir_lathe.__file__).parent
+SOURCES = Path(__file__).parents[2] / "cpp"
 
 
 def module_name(path):
@@ -43,3 +48,14 @@ def test_explanations_call_no_driver():
     for name, used in imports().items():
         if name.startswith("mlir_lathe.explain"):
             assert all(other.startswith(("mlir_lathe.explain", "mlir_lathe.errors")) for other in used), name
+
+
+@pytest.mark.skipif(not SOURCES.exists(), reason="needs the C++ sources")
+def test_the_cpp_folders_include_each_other_one_way():
+    graph = defaultdict(set)
+    for path in [*SOURCES.glob("*/*/*.h"), *SOURCES.glob("*/*/*.cpp")]:
+        folder = path.parent.relative_to(SOURCES).as_posix()
+        graph[folder] |= set(re.findall(r'#include "((?:engine|bindings)/\w+)/', path.read_text())) - {folder}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(graph)
+    assert graph["engine/run"] == {"engine/support"}
+    assert not any("bindings" in other for folder in graph if "engine" in folder for other in graph[folder])

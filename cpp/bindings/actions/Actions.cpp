@@ -6,8 +6,8 @@
 
 #include "bindings/actions/Actions.h"
 
-#include "bindings/rewrite/Outcome.h"
 #include "bindings/support/Callback.h"
+#include "bindings/support/Outcome.h"
 #include "engine/actions/ActionScope.h"
 #include "engine/actions/Census.h"
 #include "engine/tools/CallbackPass.h"

@@ -7,9 +7,9 @@
 #include "bindings/conversion/Conversion.h"
 
 #include "bindings/rewrite/Drivers.h"
-#include "bindings/rewrite/Outcome.h"
 #include "bindings/rewrite/Patterns.h"
 #include "bindings/rewrite/Rewriter.h"
+#include "bindings/support/Outcome.h"
 #include "bindings/support/PythonHost.h"
 #include "engine/conversion/Casts.h"
 #include "engine/conversion/Conversion.h"

@@ -85,14 +85,10 @@ void patches::trapEngineAssertions() {
 // Loops that call no pattern
 //===----------------------------------------------------------------------===//
 
-static LogicalResult foldUnlessStopped(Operation *op,
-                                       SmallVectorImpl<OpFoldResult> &results) {
+static LogicalResult foldInRun(Operation *op,
+                               SmallVectorImpl<OpFoldResult> &results) {
   Run *run = Run::current();
-  if ((run && !run->mayFold()) || failed(op->fold(results)))
-    return failure();
-  if (run && results.empty())
-    run->didFoldInPlace(op);
-  return success();
+  return run ? run->fold(op, results) : op->fold(results);
 }
 
 /// To code that goes round a cycle, a value then seems to be a block argument.
@@ -105,7 +101,7 @@ void patches::breakEngineLoops() {
   redirect(
       Importer::Engine,
       "_ZN4mlir9Operation4foldERN4llvm15SmallVectorImplINS_12OpFoldResultEEE",
-      foldUnlessStopped);
+      foldInRun);
   redirect(Importer::Engine, "_ZNK4mlir5Value13getDefiningOpEv",
            getDefiningOpUnlessCircling);
 }

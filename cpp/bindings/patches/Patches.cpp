@@ -68,7 +68,7 @@ const Patch kPatches[] = {
    "Through virtual tables: waits without the GIL, takes the assertion trap along to tasks, and starts afresh after a fork.",
    "Bindings that release the GIL, a pool that survives a fork, and verifiers that never assert."},
   {"assertion trap", "Engine.cpp", trapEngineAssertions,
-   "Turns an assertion in a verifier or a conversion into an error.",
+   "Turns an assertion in a verifier, or in a pattern or folder of a run, into an error.",
    "Verifiers and patterns that never assert on bad IR."},
   {"endless loops", "Engine.cpp", breakEngineLoops,
    "Ends a run that loops in folds alone, or in code that follows a cycle of uses.",

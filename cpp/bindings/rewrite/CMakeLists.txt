@@ -1,6 +1,5 @@
 target_sources(_lathe PRIVATE
   Drivers.cpp
-  Outcome.cpp
   Patterns.cpp
   Rewriter.cpp
 )

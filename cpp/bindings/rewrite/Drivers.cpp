@@ -6,8 +6,8 @@
 
 #include "bindings/rewrite/Drivers.h"
 
-#include "bindings/rewrite/Outcome.h"
 #include "bindings/rewrite/Patterns.h"
+#include "bindings/support/Outcome.h"
 #include "bindings/support/PythonHost.h"
 #include "bindings/trace/Recording.h"
 #include "engine/rewrite/Parallel.h"

@@ -6,7 +6,7 @@
 
 #include "bindings/trace/Recording.h"
 
-#include "bindings/rewrite/Outcome.h"
+#include "bindings/support/Outcome.h"
 #include "engine/support/Text.h"
 
 using namespace mlir;

@@ -74,6 +74,13 @@ llvm::Expected<Outcome> PatternDriver::execute(ArrayRef<Operation *> roots,
   return outcome;
 }
 
+LogicalResult PatternDriver::apply(unsigned pattern, Operation *root,
+                                   function_ref<LogicalResult()> body) {
+  return job.patterns.getEntries()[pattern].isBuiltIn()
+             ? run.surviveAssertions(root, pattern, body)
+             : body();
+}
+
 void PatternDriver::didRewrite() {
   constexpr uint64_t kPerOp = 20;
   // Full checks make each rewrite as costly as the IR is large.

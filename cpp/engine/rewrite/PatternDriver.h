@@ -38,6 +38,9 @@ protected:
   uint64_t driverLimit = kNoLimit;
 
 private:
+  mlir::LogicalResult
+  apply(unsigned pattern, mlir::Operation *root,
+        llvm::function_ref<mlir::LogicalResult()> body) override;
   void didRewrite() override;
 
   int64_t allowance = 0;

@@ -8,6 +8,7 @@
 
 #include "engine/run/Ancestry.h"
 #include "engine/run/Snapshot.h"
+#include "engine/support/Patched.h"
 #include "engine/support/Text.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -152,12 +153,39 @@ void Run::stopLoop(StringRef kind, Operation *op) {
   stop(StopReason::EndlessLoop);
 }
 
-void Run::didFoldInPlace(Operation *op) {
+LogicalResult Run::surviveAssertions(Operation *op,
+                                     std::optional<unsigned> pattern,
+                                     function_ref<LogicalResult()> body) {
+  OpSketch sketch(op);
+  LogicalResult result = failure();
+  if (auto condition = trapAssertions([&] { result = body(); })) {
+    record({"assertion",
+            Step{pattern ? StepKind::Pattern : StepKind::Fold, false,
+                 pattern.value_or(0), numSteps, sketch},
+            {sketch},
+            {std::move(*condition)}});
+    stop(StopReason::InvalidIR);
+  }
+  return result;
+}
+
+LogicalResult Run::fold(Operation *op, SmallVectorImpl<OpFoldResult> &results) {
+  auto body = [&] { return op->fold(results); };
+  if (currentAttempt ? hasStopped() : shouldBailOut())
+    return failure();
+  // A conversion cannot go on after an assertion, and has a trap around it all.
+  if (failed(policy->defersChanges()
+                 ? body()
+                 : surviveAssertions(op, std::nullopt, body)))
+    return failure();
+
+  // After a fold in place, MLIR asks the folder again and tells nobody.
   constexpr unsigned kMaxRefolds = 1000;
-  std::pair now(op, numSteps);
+  std::pair now(results.empty() ? op : nullptr, numSteps);
   numRefolds = std::exchange(lastFolded, now) == now ? numRefolds + 1 : 0;
-  if (numRefolds == kMaxRefolds)
+  if (now.first && numRefolds == kMaxRefolds)
     stopLoop("endless-fold", op);
+  return success();
 }
 
 static bool dependsOnItself(Operation *op) {

@@ -26,7 +26,8 @@ enum class Checks { Off, Default, Full };
 /// gathers the outcome. It also does what every driver needs before and after:
 /// refusing input that would crash, and undoing a failed atomic run.
 ///
-/// It records `endless-fold` and `endless-cycle`, each with the op.
+/// It records `endless-fold`, `endless-cycle` and `assertion`, each with the
+/// op, and the last with the condition.
 class Run final : public mlir::RewriterBase::Listener {
 public:
   /// `library` is only compared, to tell this run's patterns from others.
@@ -83,13 +84,16 @@ public:
   }
 
   //===--------------------------------------------------------------------===//
-  // For MLIR's own code, which would not stop by itself
+  // For MLIR's own code, which may loop or assert
   //===--------------------------------------------------------------------===//
 
-  /// Asked before each fold.
-  bool mayFold() { return !(currentAttempt ? hasStopped() : shouldBailOut()); }
-  /// `op` has folded in place, after which MLIR asks its folder again.
-  void didFoldInPlace(mlir::Operation *op);
+  /// Folds `op`, unless the run has stopped.
+  mlir::LogicalResult fold(mlir::Operation *op,
+                           llvm::SmallVectorImpl<mlir::OpFoldResult> &results);
+  /// Runs `body`, a pattern or folder for `op`. An assertion stops the run.
+  mlir::LogicalResult
+  surviveAssertions(mlir::Operation *op, std::optional<unsigned> pattern,
+                    llvm::function_ref<mlir::LogicalResult()> body);
   /// Asked before each look at the producer of `value`. Returns false once a
   /// folder or a pattern is seen to go round a cycle of uses.
   bool mayFollow(mlir::Value value) {

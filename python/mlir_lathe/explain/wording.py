@@ -183,6 +183,22 @@ def _left_illegal(event: Event) -> Finding:
     )
 
 
+def _assertion(event: Event) -> Finding:
+    finding = make_finding(
+        "invalid-ir",
+        "error",
+        f"{_actor(event)} failed an assertion on '{event.ops[0].name}'",
+        at=event.ops[0],
+        step=event.step,
+        notes=[
+            event.details[0],
+            "it was cut short, so unless the run was atomic the IR may be half rewritten",
+        ],
+        help="MLIR's code does not expect this op as it is; rewrite the op first, in a run of its own",
+    )
+    return replace(finding, step=None)
+
+
 def _endless_fold(event: Event) -> Finding:
     op = event.ops[0]
     return make_finding(
@@ -230,6 +246,7 @@ def _unreported_change(event: Event, strict: bool) -> Finding:
 
 
 _WORDINGS: dict[str, Callable[[Event], Finding]] = {
+    "assertion": _assertion,
     "blocks-merged": _blocks_merged,
     "constants-moved": _constants_moved,
     "dead-code": _dead_code,

@@ -7,7 +7,9 @@ import pytest
 HERE = Path(__file__).parent
 
 
-@pytest.mark.parametrize("cases", ["slips.py", "stale_handles.py"])
+@pytest.mark.parametrize(
+    "cases", ["slips.py", "stale_handles.py", "other_erasers.py", "identities.py", "unseen.py"]
+)
 def test_each_slip_is_an_exception(run, cases):
     process = run(sys.executable, "-m", "pytest", "-v", "-p", "no:cacheprovider", HERE / cases)
     assert process.returncode == 0, process.out[-4000:] + process.err

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef LATHE_BINDINGS_REWRITE_OUTCOME_H
-#define LATHE_BINDINGS_REWRITE_OUTCOME_H
+#ifndef LATHE_BINDINGS_SUPPORT_OUTCOME_H
+#define LATHE_BINDINGS_SUPPORT_OUTCOME_H
 
 #include "bindings/support/Interop.h"
 #include "engine/rewrite/PatternLibrary.h"
@@ -26,4 +26,4 @@ nb::tuple toPython(const Outcome &outcome, const PatternLibrary &library);
 
 } // namespace lathe
 
-#endif // LATHE_BINDINGS_REWRITE_OUTCOME_H
+#endif // LATHE_BINDINGS_SUPPORT_OUTCOME_H

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/rewrite/Outcome.h"
+#include "bindings/support/Outcome.h"
 
 using namespace mlir;
 using namespace lathe;
