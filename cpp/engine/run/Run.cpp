@@ -179,6 +179,15 @@ LogicalResult Run::fold(Operation *op, SmallVectorImpl<OpFoldResult> &results) {
                  : surviveAssertions(op, std::nullopt, body)))
     return failure();
 
+  // In a graph region an op may fold to itself, which the drivers assert on.
+  if (llvm::any_of(results, [&](OpFoldResult result) {
+        auto value = dyn_cast_if_present<Value>(result);
+        return value && value.getDefiningOp() == op;
+      })) {
+    results.clear();
+    return failure();
+  }
+
   // After a fold in place, MLIR asks the folder again and tells nobody.
   constexpr unsigned kMaxRefolds = 1000;
   std::pair now(results.empty() ? op : nullptr, numSteps);

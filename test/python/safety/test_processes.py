@@ -52,8 +52,22 @@ def test_every_driver_ends_on_an_op_that_uses_its_own_result(script):
     assert len(lines) == 4 * len(CYCLES)
     assert all("folder of 'arith.muli'" in line for line in (lines[0], lines[2]))
     assert "keeps reporting a change in place" in lines[7]
-    assert "failed an assertion" in output
     assert "follows a cycle of uses" in lines[-4]
+
+
+def test_an_assertion_in_one_of_mlirs_patterns_is_a_finding(script):
+    output = script(f"""{SETUP}
+        module = ir.Module.parse('''func.func @f(%x: index) -> index {{
+            %one = arith.constant 1 : index
+            %low, %high = arith.mulsi_extended %x, %one : index
+            return %high : index }}''')
+        before = str(module)
+        try:
+            lathe.canonicalize(module, atomic=True)
+        except lathe.RewriteError as error:
+            print(error.report.findings[0].summary, str(module) == before)
+    """)
+    assert output.endswith("failed an assertion on 'arith.mulsi_extended' True\n")
 
 
 def test_ctrl_c_ends_a_loop_of_folds(script):
