@@ -67,7 +67,7 @@ def test_an_assertion_in_one_of_mlirs_patterns_is_a_finding(script):
         except lathe.RewriteError as error:
             print(error.report.findings[0].summary, str(module) == before)
     """)
-    assert output.endswith("failed an assertion on 'arith.mulsi_extended' True\n")
+    assert output.endswith("failed an assertion on 'arith.extsi' True\n")
 
 
 def test_ctrl_c_ends_a_loop_of_folds(script):
