@@ -222,9 +222,9 @@ OptionalParseResult OpParser::parseVariable(FieldRef ref) {
 OptionalParseResult OpParser::parseTypes(FieldRef ref) {
   const Field *field = getField(ref);
   return parseList(ref, typesOf(ref), [&](Type &type) -> OptionalParseResult {
-    OptionalParseResult result = parser.parseOptionalType(type);
-    if (result.has_value() || !field || !field->parametric)
-      return result;
+    if (!field || !field->parametric ||
+        *parser.getCurrentLocation().getPointer() != '<')
+      return parser.parseOptionalType(type);
     // ODS leaves out the name of a type whose class is known.
     type =
         dyn_cast_if_present<Type>(parseParameters(*field->parametric, parser));
@@ -330,18 +330,20 @@ OpParser::deduce(FieldRef ref, std::optional<size_t> count) {
 }
 
 ParseResult OpParser::emitUndeduced(FieldRef ref) {
-  InFlightDiagnostic error =
-      parser.emitError(parser.getNameLoc(), "cannot deduce the type of '");
-  error << definition[ref].name.getValue() << "'";
-  for (const TypeRelation &relation : definition.relations)
-    if (relation.target == ref)
-      return error << ": '" << definition[relation.source].name.getValue()
-                   << "' must be " << definition[relation.source].summary;
+  auto nameOf = [&](FieldRef field) {
+    return definition[field].name.getValue();
+  };
+  InFlightDiagnostic error = parser.emitError(parser.getNameLoc());
   for (ArrayRef<FieldRef> group : definition.sameTypes)
     for (FieldRef peer : group)
       if (peer.kind == FieldKind::Attribute && llvm::is_contained(group, ref))
-        return error << " from '" << definition[peer].name.getValue()
-                     << "', which has none";
+        return error << "cannot take the type of '" << nameOf(ref) << "' from '"
+                     << nameOf(peer) << "', which has none";
+  error << "cannot deduce the type of '" << nameOf(ref) << "'";
+  for (const TypeRelation &relation : definition.relations)
+    if (relation.target == ref)
+      return error << ": '" << nameOf(relation.source) << "' must be "
+                   << definition[relation.source].summary;
   return error;
 }
 

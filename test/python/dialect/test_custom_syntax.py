@@ -322,7 +322,7 @@ def test_aliases(D):
 @pytest.mark.parametrize(
     ("directive", "printed"), [("type($ring)", "!d.ring<4>"), ("stripped(type($ring))", "<4>")]
 )
-def test_a_known_type_may_come_without_its_name(D, directive, printed):
+def test_a_known_type_may_come_without_its_name(D, invalid, directive, printed):
     class Ring(D.Type, name="ring"):
         size: int
 
@@ -330,6 +330,8 @@ def test_a_known_type_may_come_without_its_name(D, directive, printed):
     D.load()
     module = ir.Module.parse("%0 = d.x : <4>\n%1 = d.x : !d.ring<4>")
     assert lines(module) == [f"%0 = d.x : {printed}", f"%1 = d.x : {printed}"]
+    with invalid("expected the type of result 'ring'"):
+        ir.Module.parse("%0 = d.x : 4")
 
 
 @pytest.mark.parametrize(
