@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from mlir import ir
 
 from .. import _lathe
+from ..dialect.mixins import implementing_ops, is_op_mixin
 from ..errors import UsageError
 from ..rewrite.patterns import PatternSource, check_function, check_identity, source_of
 from ..rewrite.trees import OpName, op_name
@@ -48,21 +49,33 @@ class ConversionPattern(_Converting):
     """What `conversion_pattern` returns. It belongs to no context."""
 
     def __init__(
-        self, function: Callable[..., object], lowered: _Lowered, converter: TypeConverter | None
+        self,
+        function: Callable[..., object],
+        lowered: _Lowered,
+        converter: TypeConverter | None,
+        mixin: type | None,
     ) -> None:
         super().__init__(converter)
         self.name, self.benefit = lowered.name, lowered.benefit
-        self._function, self._lowered = function, lowered
+        self._function, self._lowered, self._mixin = function, lowered, mixin
 
     def _add_to(self, library: _lathe.Library) -> object:
         self._check_driver(library)
         native = self._native(library.context)
+        roots = implementing_ops(self._mixin, library.context) if self._mixin else [self._lowered.root]
         try:
             converter = native.converter if native else None
-            _lathe.add_conversion_pattern(library, self._lowered, converter, ConversionRewriter)
+            for root in roots:
+                _lathe.add_conversion_pattern(
+                    library, self._lowered._replace(root=root), converter, ConversionRewriter
+                )
         except UsageError as error:
             raise UsageError(f"{self}: {error}") from None
         return self._lowered, native
+
+    def _version(self, context: ir.Context) -> object:
+        own = super()._version(context)
+        return (own, _lathe.count_registered_ops(context)) if self._mixin else own
 
     def _names(self) -> Sequence[str]:
         return (self.name,)
@@ -85,15 +98,16 @@ def conversion_pattern(
 ) -> Callable[[Callable[..., object]], ConversionPattern]:
     """Makes a pattern of a function `(op, adaptor, rewriter)`, which must replace, erase or update `op`.
 
-    `root` is an op's class or name, or `ir.OpView` for any op. With a `type_converter`, the adaptor's values
-    have converted types. MLIR does not apply a pattern to what it made itself, unless it
-    `has_bounded_rewrite_recursion`.
+    `root` is an op's class or name, `ir.OpView` for any op, or an interface or base class of yours for each
+    op that derives from it. With a `type_converter`, the adaptor's values have converted types. MLIR does not
+    apply a pattern to what it made itself, unless it `has_bounded_rewrite_recursion`.
     """
     if inspect.isfunction(root):
         raise UsageError(
             "@lathe.conversion_pattern needs a root, as in @lathe.conversion_pattern(arith.AddIOp)"
         )
-    root_name = None if root in (ir.OpView, ir.Operation) else op_name(root)
+    mixin = root if isinstance(root, type) and is_op_mixin(root) else None
+    root_name = None if mixin or root in (ir.OpView, ir.Operation) else op_name(root)
     check_converter(type_converter)
 
     def decorate(function: Callable[..., object]) -> ConversionPattern:
@@ -117,7 +131,7 @@ def conversion_pattern(
 
         recursive = bool(has_bounded_rewrite_recursion)
         lowered = _Lowered(own, source_of(function), benefit, root_name, recursive, call)
-        return ConversionPattern(function, lowered, type_converter)
+        return ConversionPattern(function, lowered, type_converter, mixin)
 
     return decorate
 

@@ -5,6 +5,7 @@ from typing import Generic, TypeVar
 
 import pytest
 from mlir import ir
+from mlir.dialects import index
 
 import mlir_lathe as lathe
 from mlir_lathe import Operand, Result
@@ -81,6 +82,26 @@ def test_the_ops_of_an_interface(Work, context):
     assert [is_op_mixin(each) for each in (Costly, Named, Work, ir.OpView, int, "d.work")] == [True] * 2 + [
         False
     ] * 4
+
+
+def test_an_interface_is_the_root_of_a_conversion_pattern(D, Work, op_names):
+    @lathe.conversion_pattern(Costly)
+    def to_cost(op, adaptor, rewriter):
+        rewriter.replace_op(op, index.constant(op.cost()))
+
+    target = lathe.ConversionTarget()
+    target.mark_unknown_op_dynamically_legal(lambda op: not isinstance(op, Costly))
+    patterns = lathe.PatternSet([to_cost])
+    module = ir.Module.parse(SOURCE)
+    lathe.apply_full_conversion(module, target, patterns)
+    assert op_names(module) == ["index.constant", "index.constant", "d.free"]
+
+    class Later(Work, name="later"): ...
+
+    D.load()
+    module = ir.Module.parse(SOURCE.replace("d.work", "d.later"))
+    lathe.apply_full_conversion(module, target, patterns)
+    assert "index.constant 6" in str(module)
 
 
 def test_types_and_attributes_have_interfaces_that_constrain_fields(D, invalid):
