@@ -6,7 +6,6 @@
 
 #include "bindings/analysis/Analysis.h"
 
-#include "bindings/patches/Factory.h"
 #include "bindings/support/Callback.h"
 #include "engine/analysis/Changes.h"
 #include "engine/analysis/DataFlow.h"
@@ -74,16 +73,10 @@ static nb::object effectsOf(nb::handle op) {
 }
 
 static nb::object constantOf(nb::handle value) {
-  Attribute constant = ask([value = toValue(value)] {
+  return toPython(ask([value = toValue(value)] {
     Attribute found;
     return matchPattern(value, m_Constant(&found)) ? found : nullptr;
-  });
-  // Upstream has no class of its own for these, and raises if asked for one.
-  auto dense = dyn_cast_if_present<DenseElementsAttr>(constant);
-  if (dense && isa<ComplexType>(dense.getElementType()))
-    return makeHandle<upstream::PyAttribute>(contextRef(dense.getContext()),
-                                             wrap(constant));
-  return toPython(constant);
+  }));
 }
 
 static bool dominates(nb::handle a, nb::handle b, bool properly,

@@ -7,6 +7,7 @@
 #include "bindings/support/Callback.h"
 
 #include "bindings/patches/Frame.h"
+#include "engine/analysis/Changes.h"
 #include "engine/support/Patched.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -39,6 +40,11 @@ LogicalResult lathe::callPython(Location loc, function_ref<void()> body) {
 
   if (trap)
     trap->wasUsed = true;
+
+  // Without the GIL this is a pass of MLIR's, on any of its threads.
+  std::optional<UnheardChanges> unheard;
+  if (!PyGILState_Check())
+    unheard.emplace(/*possible=*/true);
 
   std::string message;
   {

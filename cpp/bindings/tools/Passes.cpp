@@ -38,8 +38,8 @@ static llvm::Error checkOptions(size_t index, const PassOptionValues &values) {
 static LogicalResult runPass(size_t index, Operation *op,
                              const PassOptionValues &values) {
   bool passed = false;
-  UnheardChanges heard(/*possible=*/false);
   (void)callPython(op->getLoc(), [&] {
+    UnheardChanges heard(/*possible=*/false);
     passed =
         nb::cast<bool>(lookUpPass(index).attr("run")(toPython(op), values));
   });
