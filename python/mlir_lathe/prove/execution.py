@@ -51,6 +51,8 @@ class Inputs:
         self.terms = Terms()
         self.assumption = self.terms.true
         self.symbols: dict[str, Symbol] = {}
+        self.poisons: dict[str, Term] = {}
+        """For each constant that a rule leaves open: whether it is `ub.poison`, which counts as one."""
         self.hidden: list[Term] = []
         """Other unknowns of a rule, which a counterexample does not show."""
         self.arguments: dict[Register, Value] = {}
@@ -72,10 +74,10 @@ class Inputs:
         count = math.prod(1 if size is None else size for size in sort.shape or ())
         return count if sort.shape in self.varied else min(count, 1)
 
-    def splat(self, sort: Sort, number: Number | int, poison: bool = False) -> Value:
+    def splat(self, sort: Sort, number: Number | int, poison: Term | None = None) -> Value:
         if isinstance(number, int):
             number = from_bits(sort, self.terms.number(number, sort.width))
-        return Value((Lane(number, self.terms.truth(poison)),) * self.count_lanes(sort))
+        return Value((Lane(number, self.terms.false if poison is None else poison),) * self.count_lanes(sort))
 
 
 @dataclass
@@ -178,13 +180,12 @@ class Execution:
         elif node.name == "ub.poison":
             sort = node.results[0].sort
             step.poison.append(Cause(self._terms.true, "that is what it is for"))
-            step.results = [self._inputs.splat(sort, 0, poison=True)]
+            step.results = [self._inputs.splat(sort, 0, self._terms.true)]
             if None in (sort.shape or ()):
                 step.results = [step.results[0]._replace(sizes=self._opaque(step, [])[0].sizes)]
         elif node.symbol:
-            step.results = [
-                self._inputs.splat(node.results[0].sort, self._inputs.symbols[node.symbol].number)
-            ]
+            number, poison = self._inputs.symbols[node.symbol].number, self._inputs.poisons.get(node.symbol)
+            step.results = [self._inputs.splat(node.results[0].sort, number, poison)]
         elif node.elements is not None:
             sort = node.results[0].sort
             splats = [self._inputs.splat(sort, n) for n in node.elements]

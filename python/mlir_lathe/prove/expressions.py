@@ -160,12 +160,16 @@ class Evaluator:
         if isinstance(expression, Var):
             if expression.name not in self.bound:
                 raise OutOfReach(f"the variable '{expression.name}' has no meaning here")
-            return [Case(self._terms.true, self.bound[expression.name])]
+            return [Case(~self._is_poison(expression), self.bound[expression.name])]
         if not isinstance(expression, Expr):
             return [Case(self._terms.true, self._literal(expression))]
         if expression.operator not in OPERATORS or expression.operator in ("at", "is_identity"):
             raise OutOfReach(f"`{expression.operator}` has no meaning here")
         return [case for case in self._expression(expression) if not case.when.never]
+
+    def _is_poison(self, operand: object) -> Term:
+        false = self._terms.false
+        return self._inputs.poisons.get(operand.name, false) if isinstance(operand, Var) else false
 
     def _expression(self, expression: Expr) -> Iterator[Case]:
         name, operands = expression.operator, expression.operands
@@ -175,6 +179,10 @@ class Evaluator:
                     if not taken.never:
                         yield from (Case(when & taken & inner, result) for inner, result in self._cases(arm))
             return
+        if name in ("eq", "ne") and not any(isinstance(operand, Expr | int | float) for operand in operands):
+            # Poison is no number, but it is an attribute, and can be compared as one.
+            left, right = map(self._is_poison, operands)
+            yield Case(left | right, condition((left & right) if name == "eq" else ~(left & right)))
         roles = OPERATORS[name].operands
         first = self._types(operands[0]) if roles[0] == TYPED else self._cases(operands[0])
         if name in ("and", "or") and all(isinstance(v, Typed) and v.sort.width == 1 for _, v in first):

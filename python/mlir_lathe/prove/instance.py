@@ -96,6 +96,7 @@ class Instance:
                     raise OutOfReach(f"a constant of {type} has no meaning here")
                 number = from_bits(sort, self._terms.unknown(sort.width))
                 self.inputs.symbols[slot.name] = Symbol(number, sort, is_free=True)
+                self.inputs.poisons[slot.name] = self._terms.unknown()
                 self._terms.constants.add(bits_of(number).id)
                 bound[slot.name] = Typed(number, type)
         for op in sketch.ops:
@@ -247,6 +248,7 @@ class Instance:
         if tree.type is None and isinstance(tree.value, Var):
             if tree.value.name not in self._sketch.constants:
                 raise OutOfReach(f"it makes a constant of the attribute '{tree.value}'")
+            self.inputs.assumption &= ~self.inputs.poisons[tree.value.name]
             return self._matched(self._sketch.constants[tree.value.name], reused=True)
         number, own = self._evaluator.number(tree.value, element_type(type))
         if element_type(own) != element_type(type):

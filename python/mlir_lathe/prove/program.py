@@ -20,7 +20,8 @@ MAX_LANES = 64
 """A constant with more elements, unless they are all equal, is opaque."""
 
 _CONSTANTS = ("arith.constant", "index.constant", "index.bool.constant")
-_CONTROL = ("func.return", "scf.yield", "cf.br", "cf.cond_br", "scf.if", "ub.poison")
+_TERMINATORS = ("func.return", "scf.yield", "cf.br", "cf.cond_br")
+_CONTROL = (*_TERMINATORS, "scf.if", "ub.poison")
 _NOT_FUNCTIONS = ("llvm.freeze", "llvm.mlir.undef", "tensor.empty")
 """Pure, and yet two of them with equal operands may differ."""
 
@@ -184,6 +185,9 @@ class Reader:
 
     def _region(self, region: ir.Region, names: ir.AsmState) -> list[Block]:
         order = _in_order(region.blocks[0]) if len(region.blocks) else []
+        for block in order:
+            if (last := block.operations[len(block.operations) - 1].operation.name) not in _TERMINATORS:
+                raise OutOfReach(f"'{last}' has no meaning here")
         return [
             Block(
                 [self._define(argument, names) for argument in block.arguments],
@@ -236,7 +240,7 @@ def has_meaning(node: Node) -> bool:
     """Whether the table knows the op, and at these types."""
     sorts = [register.sort for register in (*node.operands, *node.results)]
     if node.name == "arith.select":
-        return sorts[0].shape is None or not sorts[1].is_opaque
+        return not sorts[0].is_opaque and (sorts[0].shape is None or not sorts[1].is_opaque)
     return node.name in MEANINGS and all(
         not sort.is_opaque and sort.shape == sorts[0].shape for sort in sorts
     )

@@ -35,6 +35,7 @@ def _cases(rule: Pattern, types: Sequence[ir.Type] | None) -> dict[tuple[str, ..
     """By the types that they have."""
     cases: dict[tuple[str, ...], list[_Case]] = {}
     for variant in rule._variants:
+        assert variant.match
         sketch = Sketch(variant.match)
         for typing in sketch.typings(types):
             chosen = tuple(dict.fromkeys(map(str, sketch.chosen_types(typing))))

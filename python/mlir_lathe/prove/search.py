@@ -130,7 +130,7 @@ def _numbers(inputs: Inputs) -> Iterator[tuple[Term, Sort]]:
 
 
 def _unknowns(inputs: Inputs) -> Iterator[Term]:
-    yield from inputs.hidden
+    yield from (*inputs.hidden, *inputs.poisons.values())
     yield from (bits for bits, _ in _numbers(inputs))
     yield from (s.bits for s in inputs.symbols.values() if s.is_free and not isinstance(s.kind, Sort))
     for value in inputs.arguments.values():
@@ -140,6 +140,7 @@ def _unknowns(inputs: Inputs) -> Iterator[Term]:
 def _measures(inputs: Inputs) -> Iterator[Term]:
     """What makes an input hard to read, the worst first, as unsigned numbers."""
     values = inputs.arguments.values()
+    yield from (poison.to_bit() for poison in inputs.poisons.values())
     yield from (lane.poison.to_bit() for value in values for lane in value.lanes)
     yield from (s.bits for s in inputs.symbols.values() if s.is_free and not isinstance(s.kind, Sort))
     yield from (size - 1 for value in values for size in value.sizes)
@@ -184,7 +185,8 @@ def decide(before: Program, after: Program, inputs: Inputs, time_limit: float, s
     deadline = Deadline(time_limit)
     new = Execution(after, inputs, Choices(inputs.terms))
     search = _Search(before, new, inputs, exactly=False)
-    is_exact = (search.old.vague | new.vague).never and not any(sort.is_opaque for sort in before.results)
+    is_vague = not (search.old.vague | new.vague).never
+    is_exact = not is_vague and not any(sort.is_opaque for sort in before.results)
     try:
         try:
             if not search.find_first(deadline):
@@ -194,7 +196,7 @@ def decide(before: Program, after: Program, inputs: Inputs, time_limit: float, s
         if not is_exact:
             reason = _vagueness(search)
             if opaque := [sort.text for sort in before.results if sort.is_opaque]:
-                return Verdict(reason=reason if not new.vague.never else f"the type {opaque[0]} is opaque")
+                return Verdict(reason=reason if is_vague else f"the type {opaque[0]} is opaque")
             search = _Search(before, new, inputs, exactly=True)
             with suppress(_Undecided):
                 is_exact = search.find(deadline)

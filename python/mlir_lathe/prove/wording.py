@@ -107,7 +107,7 @@ def describe(solver: Solver, inputs: Inputs, old: Execution, new: Execution) -> 
         add(register.name.lstrip("%"), value, register.sort)
     for name, (number, kind, is_free) in inputs.symbols.items():
         if is_free and isinstance(kind, Sort):
-            add(name, Value((Lane(number, inputs.terms.false),)), kind)
+            add(name, Value((Lane(number, inputs.poisons[name]),)), kind)
         elif is_free and not isinstance(kind, Sort) and name.isidentifier():
             data[name] = kind.spell(solver.number(bits_of(number)))
             lines.append(f"{name} = {data[name]}")

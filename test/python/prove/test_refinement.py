@@ -162,6 +162,12 @@ UNKNOWN = {
     "'memref.load' has no meaning": ("(%m: memref<i8>) -> i8", *["%r = memref.load %m[] : memref<i8>"] * 2),
     "'llvm.freeze' has no meaning": (INT, *["%r = llvm.freeze %a : T"] * 2),
     "'scf.for' has no meaning": (INT, f"scf.for %i = %a to %b step %b : T {{}} {A}", A),
+    "'llvm.return' has no meaning": (INT, "llvm.return %a : T", A),
+    "'arith.select' is opaque": (
+        "(%a: T, %c: tensor<*xi1>) -> tensor<*xi8>",
+        "%r = arith.select %c, %a, %a : tensor<*xi1>, T",
+        A,
+    ),
     "form a loop": (INT, f"cf.br ^again ^again: cf.cond_br %c, ^again, ^end ^end: {A}", A),
     "@f calls itself": ("(%a: T) -> i8", "%r = func.call @f(%a) : (T) -> T", A),
 }

@@ -133,6 +133,29 @@ def test_ops_with_two_results():
     assert prove(add(product.result(1), y), y, types=["i8"])
 
 
+def test_a_constant_may_be_poison_unless_its_number_is_read(context):
+    reused = constant(c)
+    match = select(a, reused, constant(0))
+    assert refute(match, and_(a, reused)).inputs == {"a": False, "c": "poison"}
+    assert prove(match, and_(a, constant(c)))
+    assert prove(match, and_(a, reused), where=c != 0)
+    assert refute(match, and_(a, reused), where=c != "false").inputs["c"] == "poison"
+
+    text = """func.func @f(%a: i1) -> i1 {
+        %c = ub.poison : i1  %no = arith.constant false
+        %r = arith.select %a, %c, %no : i1  return %r : i1 }"""
+    for replace, where, applies in [
+        (and_(a, reused), None, True),
+        (and_(a, constant(c)), None, False),
+        (and_(a, reused), c != 0, False),
+        (and_(a, reused), c != "false", True),
+    ]:
+        report = lathe.walk_and_apply_patterns(
+            ir.Module.parse(text), [rule("r", match, replace, where=where)]
+        )
+        assert report.changed == applies
+
+
 def test_values_that_the_condition_says_are_one():
     assert prove(sub(x, y), constant(0), where=x == y, types=["i8"])
     assert refute(sub(x, y), constant(0), where=x != y).inputs == {"x": 0, "y": 1}
