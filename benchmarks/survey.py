@@ -2,7 +2,7 @@
 
     python benchmarks/survey.py PIPELINE FILE...
 
-Files are split at `// -----`. A function that the pipeline leaves as it is can raise no alarm, and is only counted.
+Files are split at `// -----`. A function that the pipeline leaves alone is only counted.
 """
 
 import re
@@ -44,7 +44,9 @@ def check(name: str, module: ir.Module | None, pipeline: str) -> tuple[str, str]
     except lathe.RewriteError as error:
         return "ALARM", f"{error}\n{module}"
     except lathe.UsageError as error:
-        return "skipped", " ".join(str(error).split())
+        return "skipped", " ".join(str(error).partition(f"@{name}: ")[2].split())
+    except Exception as error:
+        return "FAILED", f"{error!r} {getattr(error, '__notes__', '')}"
     if name not in report.compared:
         return "skipped", report.skipped[name]
     return "compared", f"{report.inputs[name]} inputs {[finding.code for finding in report.findings]}"

@@ -144,7 +144,8 @@ def _convert(
 ) -> None:
     target = ConversionTarget()
     target.add_legal_dialect("llvm")
-    target.add_legal_op("builtin.module", _CAST)
+    # These terminators have no pattern of their own: they go when their loops do.
+    target.add_legal_op("builtin.module", _CAST, "scf.yield", "scf.reduce", "scf.reduce.return")
     if may_stay:
         target.mark_unknown_op_dynamically_legal(may_stay)
     apply_partial_conversion(module, target, [_patterns(sets)], ConversionConfig(folding_mode="never"))

@@ -3,7 +3,7 @@
 import ctypes
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from ctypes import CFUNCTYPE, c_size_t, c_void_p
 from typing import Any
 
@@ -32,7 +32,12 @@ class Program:
     """Machine code for the functions of a module. `lathe.jit` makes it."""
 
     def __init__(
-        self, module: ir.Module, source: ir.Operation, opt_level: int, shared_libs: Sequence[str]
+        self,
+        module: ir.Module,
+        source: ir.Operation,
+        opt_level: int,
+        shared_libs: Sequence[str],
+        runtime: Runtime | None = None,
     ) -> None:
         """Uses up `module`, which is `source` after the user's lowering."""
         sources = dict(symbols_of(source))
@@ -57,7 +62,7 @@ class Program:
 
         self._heap = _Heap()
         external = external_symbols(module.operation)
-        symbols = _resolve(external, shared_libs)
+        symbols = _resolve(external, shared_libs, runtime or Runtime())
         if not shared_libs and not any(map(_may_hold_pointer, lowered.values())):
             symbols |= {name: hook for name, hook in self._heap.functions().items() if name in external}
         self._engine = Engine(module, symbols, opt_level, shared_libs)
@@ -184,14 +189,14 @@ def _may_hold_pointer(op: ir.Operation) -> bool:
     return op.name == "llvm.mlir.global" and "ptr" in str(op.attributes["global_type"])
 
 
-def _resolve(names: Sequence[str], shared_libs: Sequence[str]) -> dict[str, Callable[..., object]]:
+def _resolve(names: Sequence[str], shared_libs: Sequence[str], runtime: Runtime) -> dict[str, Any]:
     """Returns the runner's functions among `names`, and checks that something has the rest."""
     load_support_libraries()
     try:
         libraries = [ctypes.CDLL(os.path.abspath(path)) for path in shared_libs]
     except OSError as error:
         raise UsageError(f"cannot load a shared library: {error}") from None
-    runtime, symbols = Runtime(), {}
+    symbols = {}
     for name in names:
         if any(hasattr(library, name) for library in libraries):
             continue

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import os
 import re
 import sys
 import time
@@ -41,6 +42,7 @@ _SCALARS = {
 _PUNCTUATION = {"printOpen": "( ", "printClose": " )", "printComma": ", ", "printNewline": "\n"}
 _PRINT_MEMREF = re.compile(rf"(_mlir_ciface_)?printMemref(Shape)?(?:(\d)d)?({'|'.join(_DTYPES)})")
 _LIBC = ctypes.CDLL(None)
+_PIPE_BUFFER = 4096
 
 
 class Runtime:
@@ -119,6 +121,26 @@ class Runtime:
     def copy(self, size: int, source: Buffer, target: Buffer) -> None:
         dtype = np.dtype(f"V{size}")
         target._replace(shape=source.shape).view(dtype)[...] = source.view(dtype)
+
+
+class StdioRuntime(Runtime):
+    """Also buffers as the libraries do, for `lathe-run`.
+
+    Through a pipe, `mlir-runner`'s result overtakes all that was printed since the last memref, and the
+    `CHECK` lines of existing tests are in that order.
+    """
+
+    def __init__(self) -> None:
+        if not os.isatty(1):  # PYTHONUNBUFFERED turns C's buffer off too.
+            _LIBC.malloc.restype = c_void_p
+            _LIBC.setvbuf(c_void_p.in_dll(_LIBC, "stdout"), c_void_p(_LIBC.malloc(_PIPE_BUFFER)), 0, _PIPE_BUFFER)
+
+    def print_text(self, text: str) -> None:
+        _LIBC.printf(b"%s", text.encode())
+
+    def print_buffer(self, buffer: Buffer, *, dtype: np.dtype[Any], ranked: bool, shape_only: bool) -> None:
+        super().print_buffer(buffer, dtype=dtype, ranked=ranked, shape_only=shape_only)
+        _LIBC.fflush(None)
 
 
 def _format(value: complex) -> str:

@@ -10,7 +10,9 @@ from typing import Any
 from mlir import ir
 
 from ..errors import RewriteError, UsageError
-from ..execute.api import checked_module, jit, transformed
+from ..execute.api import checked_module, transformed
+from ..execute.program import Program
+from ..execute.runtime import StdioRuntime
 from ..execute.walking import MLIRError
 from ..reduce.parse import parse_unverified
 from .plugins import load_plugins
@@ -22,17 +24,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         signal.signal(number, signal.SIG_DFL)
     options, passes = _parse_arguments(argv)
     try:
-        module = transformed(checked_module(_read(options), "lathe-run"), options.pass_pipeline)
+        original = _read(options)
+        source = checked_module(original, "lathe-run")
+        module = transformed(source, options.pass_pipeline)
         for step in passes:
             module = _run_pass(module, step)
         libraries = [path for paths in options.shared_libs for path in paths.split(",") if path]
-        results = jit(module, opt_level=options.opt_level, shared_libs=libraries).call(options.entry)
+        program = Program(module, source, options.opt_level, libraries, StdioRuntime())
+        results = program.call(options.entry)
     except (UsageError, RewriteError, MLIRError, OSError) as error:
         print(f"lathe-run: error: {error}", file=sys.stderr)
         return 1
     if results is not None:
         for result in results if isinstance(results, tuple) else [results]:
-            print(_format(result))
+            print(_format(result), flush=True)
     return 0
 
 

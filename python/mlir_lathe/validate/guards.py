@@ -112,7 +112,7 @@ def _guard_basis(op: ir.OpView) -> None:
             for size in basis[1:]:
                 total = arith.muli(total, size)
             _require(_Predicate.slt, op.linear_index, total, "an index is beyond its basis")
-    elif op.disjoint:
+    elif "disjoint" in str(op.get_asm(use_local_scope=True)):  # It is a property, and no attribute.
         for value in op.multi_index:
             _require(_Predicate.sge, value, 0, "an index is negative")
         for value, size in zip(reversed(list(op.multi_index)), reversed(basis), strict=False):

@@ -37,7 +37,7 @@ def test_it_prints_as_mlir_runner_does(run):
     assert (process.returncode, process.err) == (0, "")
     assert re.sub("0x[0-9a-f]+", "", process.out) == (
         "Unranked Memref base@ =  rank = 2 offset = 0 sizes = [2, 2] strides = [2, 1] data = \n"
-        "[[2.5,   3], \n [5,   -nan]]\n( ( 1, -2 ), ( 3, 4 ) )\ndone\n0.5\n1\n1.500000e+00\n"
+        "[[2.5,   3], \n [5,   -nan]]\n1.500000e+00\n( ( 1, -2 ), ( 3, 4 ) )\ndone\n0.5\n1\n"
     )
 
 
