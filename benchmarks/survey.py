@@ -40,7 +40,7 @@ def check(name: str, module: ir.Module | None, pipeline: str) -> tuple[str, str]
     if str(transformed(module.operation, pipeline)) == str(module):
         return "unchanged", ""
     try:
-        report = lathe.check_results(module, pipeline, inputs=60, time_limit=15)
+        report = lathe.check_results(module, pipeline, inputs=50, time_limit=4)
     except lathe.RewriteError as error:
         return "ALARM", f"{error}\n{module}"
     except lathe.UsageError as error:

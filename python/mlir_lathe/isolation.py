@@ -56,6 +56,7 @@ def call_isolated(
     work: Callable[[], _Result],
     *,
     seconds: float | None = None,
+    cpu_seconds: float | None = None,
     memory: int | None = None,
     quiet: bool = True,
 ) -> _Result:
@@ -65,6 +66,7 @@ def call_isolated(
 
     Args:
         seconds: How long to wait for it.
+        cpu_seconds: How long it may compute, which does not depend on how busy the machine is.
         memory: How many bytes it may map beyond what this process has.
         quiet: Whether to drop what it prints.
 
@@ -81,6 +83,9 @@ def call_isolated(
                 _limit_memory(memory)
             if seconds is not None:
                 signal.alarm(int(seconds) + 5)  # In case that nobody is left to end it.
+            if cpu_seconds is not None:
+                signal.signal(signal.SIGPROF, signal.SIG_DFL)
+                signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
             data = _outcome_of(work)
             _flush()
             with open(writer, "wb") as pipe:
@@ -101,6 +106,8 @@ def call_isolated(
             raise
         finally:
             _, status = os.waitpid(child, 0)
+        if cpu_seconds is not None and os.waitstatus_to_exitcode(status) == -signal.SIGPROF:
+            raise Died(f"did not end within {cpu_seconds:g} s", timed_out=True)
         if status or not data:
             errors.seek(0)
             raise Died(_describe_end(status, errors.read().decode(errors="replace")))

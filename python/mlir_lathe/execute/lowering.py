@@ -28,6 +28,27 @@ _TO_LINALG: _Steps = [
     ),
     ("convert-elementwise-to-linalg", ("arith.", "math.", "complex.")),
 ]
+# No pass takes these apart.
+_AGGREGATES = ("linalg.pack", "linalg.unpack", "linalg.softmax")
+_DECOMPOSE = """
+!any = !transform.any_op
+!pack = !transform.op<"linalg.pack">
+!unpack = !transform.op<"linalg.unpack">
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @decompose(%root: !any {transform.readonly}) {
+    %packs = transform.structured.match ops{["linalg.pack"]} in %root : (!any) -> !pack
+    transform.structured.lower_pack %packs {lowerPadLikeWithInsertSlice = false} : (!pack)
+      -> (!transform.op<"tensor.pad">, !transform.op<"tensor.expand_shape">,
+          !transform.op<"linalg.transpose">)
+    %unpacks = transform.structured.match ops{["linalg.unpack"]} in %root : (!any) -> !unpack
+    transform.structured.lower_unpack %unpacks {lowerUnpadLikeWithExtractSlice = false} : (!unpack)
+      -> (!transform.op<"tensor.empty">, !transform.op<"linalg.transpose">,
+          !transform.op<"tensor.collapse_shape">, !transform.op<"tensor.extract_slice">)
+    %softmaxes = transform.structured.match ops{["linalg.softmax"]} in %root : (!any) -> !any
+    transform.structured.decompose_interface %softmaxes : (!any) -> !any
+    transform.yield
+  }
+}"""
 _TO_BUFFERS = (
     "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map"
     " allow-return-allocs-from-loops}"
@@ -78,7 +99,12 @@ def run_passes(module: ir.Operation, pipeline: str) -> None:
 
 
 def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | None) -> None:
+    for op in ops_under(module):
+        if not module.context.is_registered_operation(op.name):
+            raise _cannot_lower(op)
     _erase_unreachable_blocks(module)
+    if _has(module, _AGGREGATES):
+        _decompose(module)
     if _has(module, ("affine.",)):
         _convert(module, ("affine-to-standard",), lambda op: not op.operation.name.startswith("affine."))
     if _has_tensors(module):
@@ -97,6 +123,16 @@ def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | No
             run_passes(module, "convert-math-to-libm,convert-vector-to-llvm")
     _convert(module, ("affine-to-standard", "scf-to-cf", *_TO_LLVM))
     reconcile_unrealized_casts(module)
+
+
+def _decompose(module: ir.Operation) -> None:
+    from mlir.dialects.transform.interpreter import apply_named_sequence
+
+    script = ir.Module.parse(_DECOMPOSE)
+    try:
+        apply_named_sequence(module, script.body.operations[0], script)
+    except ValueError:
+        raise _cannot_lower(next(op for op in ops_under(module) if op.name in _AGGREGATES)) from None
 
 
 def _erase_unreachable_blocks(module: ir.Operation) -> None:
@@ -155,19 +191,21 @@ def _check_lowered(module: ir.Operation) -> None:
     left = [op for op in ops_under(module)[1:] if not op.name.startswith(("llvm.", "builtin.module"))]
     # An op that stays keeps the casts around it, and a function or terminator may stay for its sake.
     left.sort(key=lambda op: (op.name == _CAST, op.name.startswith(("func.", "cf.", "scf."))))
-    if not left:
-        return
-    op = left[0]
+    if left:
+        raise _cannot_lower(left[0])
+
+
+def _cannot_lower(op: ir.Operation) -> UsageError:
     sources, results = (
         ", ".join(str(value.type) for value in values) for values in (op.operands, op.results)
     )
     if op.name == _CAST:
-        raise UsageError(
+        return UsageError(
             f"an unrealized_conversion_cast from ({sources}) to ({results}) is left{place_of(op)}: "
             "a conversion changed the type on one side of it only"
         )
     types = op.attributes["function_type"] if op.name == "func.func" else f"({sources}) -> ({results})"
-    raise UsageError(
+    return UsageError(
         f"cannot lower '{op.name}' of type {types}{place_of(op)}; "
         "if it is of a dialect of yours, give a lowering that converts it"
     )

@@ -133,7 +133,9 @@ class StdioRuntime(Runtime):
     def __init__(self) -> None:
         if not os.isatty(1):  # PYTHONUNBUFFERED turns C's buffer off too.
             _LIBC.malloc.restype = c_void_p
-            _LIBC.setvbuf(c_void_p.in_dll(_LIBC, "stdout"), c_void_p(_LIBC.malloc(_PIPE_BUFFER)), 0, _PIPE_BUFFER)
+            _LIBC.setvbuf(
+                c_void_p.in_dll(_LIBC, "stdout"), c_void_p(_LIBC.malloc(_PIPE_BUFFER)), 0, _PIPE_BUFFER
+            )
 
     def print_text(self, text: str) -> None:
         _LIBC.printf(b"%s", text.encode())

@@ -43,7 +43,7 @@ def check_results(
         tolerance: The relative error, or for values below 1 the absolute one, that counts as rounding. By
             default it is 4 units in the last place. With 0, results must be the same to the last bit.
         prove: Ask the solver first, and run only what it cannot decide.
-        time_limit: Seconds for each function.
+        time_limit: Seconds of CPU time for each function.
 
     Raises:
         RewriteError: A function changed its meaning. The finding is `miscompile`.

@@ -81,6 +81,8 @@ class Arena:
 
 def marks_of(shadow: Array) -> Array:
     """The marks of each element. What has been freed counts as poison."""
+    if shadow.size and (lowest := shadow.min()) == shadow.max():
+        return np.full(shadow.shape[:-1], _MARKS_BY_SHADOW[lowest])
     return np.asarray(np.bitwise_or.reduce(_MARKS_BY_SHADOW[shadow], axis=-1))
 
 

@@ -42,8 +42,8 @@ def check(
         raise UsageError(f"seed must be an integer, not {seed!r}")
     if tolerance is not None and not (isinstance(tolerance, int | float) and tolerance >= 0):
         raise UsageError(f"tolerance must be a number that is not negative, not {tolerance!r}")
-    if not (isinstance(time_limit, int | float) and 0 < time_limit <= 1e6):
-        raise UsageError(f"time_limit must be a number of seconds above 0, not {time_limit!r}")
+    if not (isinstance(time_limit, int | float) and 0 < time_limit <= 86400):
+        raise UsageError(f"time_limit must be a number of seconds from above 0 to a day, not {time_limit!r}")
     transform = None if isinstance(change, ir.Operation) else change
     before = Version(module, lowering)
     after = Version(change if isinstance(change, ir.Operation) else _apply(module, change), lowering)

@@ -47,8 +47,10 @@ class Tolerance(NamedTuple):
     has_bfloat16: bool
     """Rounding to it is done in software, which ignores the direction of rounding."""
 
-    def usual(self, dtype: np.dtype[Any]) -> float:
-        return _USUAL_ULPS * float(ml_dtypes.finfo(ml_dtypes.bfloat16 if self.has_bfloat16 else dtype).eps)
+    def precision(self, dtype: np.dtype[Any]) -> tuple[float, float]:
+        """The relative error that is usual, and the size below which numbers lose precision."""
+        info = ml_dtypes.finfo(ml_dtypes.bfloat16 if self.has_bfloat16 else dtype)
+        return _USUAL_ULPS * float(info.eps), float(info.tiny) if self.has_bfloat16 else 0
 
 
 class Inconclusive(Exception):
@@ -98,9 +100,12 @@ def _difference(
         return _difference_in_text(old.text, new.text)
     rounding = None
     for label, was in old.observed.items():
-        # A global that is gone can no longer be looked at.
         now = new.observed.get(label)
-        if now is None or (_is_identical(was.values, now.values) and _is_identical(was.marks, now.marks)):
+        if now is None:
+            if "the global" in label or (was.marks & POISON).all():  # A global may be gone, or constant now.
+                continue
+            return Difference(label, _show_whole(was), "poison")
+        if _is_identical(was.values, now.values) and _is_identical(was.marks, now.marks):
             continue
         if was.values.shape != now.values.shape or was.values.dtype != now.values.dtype:
             if was.marks.size and (was.marks & POISON).all():
@@ -146,8 +151,8 @@ def _sort_elements(
     same |= relaxed & ((old == new) | ~np.isfinite(old))
     differs = counts & ~same & ~poisoned
 
-    usual = tolerance.usual(was.values.dtype)
-    error, size = abs(old - new), np.maximum(abs(old), abs(new))
+    usual, tiny = tolerance.precision(was.values.dtype)
+    error, size = abs(old - new), np.maximum(np.maximum(abs(old), abs(new)), tiny)
     limit = usual * size if tolerance.given is None else tolerance.given * np.maximum(size, 1)
     limit = np.where(relaxed, np.maximum(limit, math.sqrt(usual) / 16 * size), limit)
     explained = (error > 0) & (error <= limit) & np.isfinite(error)

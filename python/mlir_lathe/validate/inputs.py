@@ -12,6 +12,7 @@ import numpy as np
 from numpy.random import default_rng
 
 from ..execute.signature import Array, Element, Parameter
+from .monitor import Fault
 from .outcome import Case, Outcome
 from .slices import Slice
 
@@ -172,13 +173,13 @@ class Inputs:
             (each.shape if each.shape is not None else (None,) * 3).count(None) for each in self._arguments
         )
         sizes = [*map(int, _STATIC_SIZE.findall(text)), *(int(each) for each in self._constants)]
-        self._static = sorted({size for size in sizes if 0 < size <= 4096})
+        self._static = sorted({size for size in sizes if 1 < size <= 4096})
         self._has_buffers = "memref<" in text or "tensor<" in text
         self._corners = itertools.count()
         self._styles = itertools.cycle(_STYLES)
 
         self._good: list[_Plan] = []
-        self._best: tuple[int, _Plan] | None = None
+        self._best: tuple[tuple[int, int], _Plan] | None = None
         self._coverage: set[bytes] = set()
         self._drawn = self._refused = 0
         self.tame = False
@@ -212,8 +213,10 @@ class Inputs:
         if not counted:
             self._refused += 1
             # Until something works, work on from the input that got furthest.
-            if outcome.fault and outcome.fault > 2 and (not self._best or outcome.steps >= self._best[0]):
-                self._best = outcome.steps, self._plan
+            progress = sum(outcome.reached), outcome.site if outcome.fault == Fault.UNDEFINED else 0
+            is_wrong = outcome.fault in (Fault.UNDEFINED, Fault.BAD_ACCESS)
+            if is_wrong and (not self._best or progress >= self._best[0]):
+                self._best = progress, self._plan
         elif outcome.reached not in self._coverage:
             self._coverage.add(outcome.reached)
             self._good += [self._plan] * 4
@@ -230,6 +233,7 @@ class Inputs:
         rng = self._rng
         if self._static and rng.random() < 0.45:
             size = rng.choice(self._static)
+            size = min(size, rng.choice(self._static)) if size > 64 else size  # Large runs are costly.
             return rng.choice([size, size, size, size + 1, 2 * size, 2 * size + 3])
         return rng.choice([1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 16, 33, 0])
 

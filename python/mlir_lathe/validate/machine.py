@@ -34,7 +34,7 @@ _STEPS_PER_CALLBACK = 3000
 
 
 class Machine:
-    def __init__(self, piece: Slice, monitor: Monitor, arena: Arena) -> None:
+    def __init__(self, piece: Slice, monitor: Monitor, arena: Arena, is_original: bool) -> None:
         """Raises `UsageError` if the function cannot run."""
         self._slice, self._monitor, self._arena = piece, monitor, arena
         self._variables = {
@@ -45,9 +45,9 @@ class Machine:
         self._recorder = _Recorder(monitor, arena)
         self._sites: list[Site] = []
         with monitor.context, ir.Location.unknown():
-            self._compile(ir.Module.parse(piece.bytecode))
+            self._compile(ir.Module.parse(piece.bytecode), is_original)
 
-    def _compile(self, module: ir.Module) -> None:
+    def _compile(self, module: ir.Module, is_original: bool) -> None:
         root = module.operation
         for name, op in symbols_of(root):
             if (
@@ -61,7 +61,7 @@ class Machine:
             elif has_body(op) and "llvm.emit_c_interface" in op.attributes:
                 del op.attributes["llvm.emit_c_interface"]
         symbols: dict[str, Any] = {**self._monitor.declare_in(module)}
-        guard_source(root)
+        guard_source(root, is_original)
         lower_to_llvm(root, lambda op: guard_buffers(op, self._sites))
         for name in external_symbols(root):
             if name not in symbols and (function := self._external(name)) is not None:
@@ -133,9 +133,11 @@ class Machine:
             return Outcome(
                 self._recorder.steps_at(fuel), {}, fault=Fault.BAD_ACCESS, problem=self._recorder.problem
             )
+        blocks = ctypes.string_at(reached, self._blocks)
         if variables["fault"].value:
-            fault, site = Fault(variables["fault"].value), self._sites[variables["site"].value]
-            return Outcome(steps, {}, fault=fault, problem=_PROBLEMS.get(fault, site.problem) + site.place)
+            fault, site = Fault(variables["fault"].value), variables["site"].value
+            problem = _PROBLEMS.get(fault, self._sites[site].problem) + self._sites[site].place
+            return Outcome(steps, {}, fault=fault, problem=problem, reached=blocks, site=site)
         try:
             observed = self._observe(frame + len(data), buffers) | self._recorder.observed
         except OutOfReach:
@@ -143,7 +145,7 @@ class Machine:
                 steps, {}, fault=Fault.BAD_ACCESS, problem="returns a buffer that is out of bounds"
             )
         text, steering = "".join(self._recorder.text), variables["steering"].value
-        return Outcome(steps, observed, text, steering, reached=ctypes.string_at(reached, self._blocks))
+        return Outcome(steps, observed, text, steering, reached=blocks)
 
     def _place_globals(self, case: Case) -> dict[str, tuple[Element, Buffer, Array]]:
         buffers = {}

@@ -55,3 +55,5 @@ class Outcome(NamedTuple):
     """What the function did in place of returning, as in "divides by zero at model.mlir:3:8"."""
     reached: bytes = b""
     """Which blocks ran."""
+    site: int = 0
+    """Which check failed. The assertions of a function are numbered in order."""

@@ -46,7 +46,7 @@ class ResultReport(Report):
         skipped: dict[str, str],
     ) -> None:
         findings = sorted(findings, key=lambda finding: finding.severity != "error")
-        super().__init__(Outcome(changed, True, False, 0, (), (), (), ()), (), findings)
+        super().__init__(Outcome(changed), (), findings)
         self.compared = list(inputs)
         """The names of the functions that were compared, whether or not they differ."""
         self.inputs = inputs

@@ -1,6 +1,7 @@
 """Cuts a module into one small module for each function, so that what cannot run holds up nothing else."""
 
 import io
+import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from ..errors import UsageError
 from ..execute.program import FUNCTIONS
 from ..execute.signature import Parameter, Signature
 from ..execute.walking import has_body, ops_under, symbols_of, text_of
+
+_MOST_LANES = 4096
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,9 @@ class Function:
         bytecode = io.BytesIO()
         module.operation.write_bytecode(bytecode)
         text = str(module.operation.get_asm(assume_verified=True))
+        for shape in set(re.findall(r"vector<([\dx]+)x", text)):
+            if math.prod(map(int, shape.split("x"))) > _MOST_LANES:
+                raise UsageError(f"its vectors of {shape} would take LLVM too long to compile")
         return Slice(self.symbol, signature, globals, bytecode.getvalue(), text)
 
 

@@ -1,6 +1,7 @@
 """Runs two versions of one function on the same inputs, in a child process."""
 
 import ctypes
+import importlib
 import mmap
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -26,8 +27,8 @@ _Result = TypeVar("_Result")
 _STEPS_PER_SECOND = 20_000_000
 """The longest run, for each second of the time limit. It leaves time for a few runs on a slow machine."""
 _QUICK_RUN = 2_000_000
-_ENOUGH_STEPS = 100_000_000
-_STEPS_PER_BYTE = 4
+_ENOUGH_STEPS = 40_000_000
+_STEPS_PER_BYTE = 6
 _FEWEST_INPUTS = 3
 _ATTEMPTS_PER_INPUT = 5
 _MOST_CRASHES = 5
@@ -58,6 +59,10 @@ class Verdict(NamedTuple):
 
 
 def run_trial(before: Slice, after: Slice, settings: Settings, given: Sequence[Case] | None) -> Verdict:
+    # Upstream imports a dialect when it first meets one of its ops, which each child would do anew.
+    for dialect in "linalg", "tensor", "tosa":
+        if f"{dialect}." in before.text or (dialect != "tosa" and "tensor<" in before.text):
+            importlib.import_module(f"mlir.dialects.{dialect}")
     try:
         return _in_child(lambda bench: _Trial(bench, before, after, settings).run(given), settings)
     except UsageError as error:
@@ -94,8 +99,8 @@ class _Bench:
         self._running, self._crashes, self._count = running, crashes, 0
         self._arena = Arena(get_monitor())
 
-    def compile(self, piece: Slice) -> Machine:
-        return Machine(piece, get_monitor(), self._arena)
+    def compile(self, piece: Slice, is_original: bool = False) -> Machine:
+        return Machine(piece, get_monitor(), self._arena, is_original)
 
     def runs(self, machine: Machine, case: Case, fuel: int) -> Runs:
         return Runs(partial(self._run, machine, case, fuel))
@@ -115,6 +120,7 @@ def _in_child(work: Callable[[_Bench], _Result], settings: Settings) -> _Result:
     get_monitor()
     running = ctypes.c_int64.from_buffer(mmap.mmap(-1, 8))
     crashes: dict[int, str] = {}
+    limit = settings.time_limit
 
     def quietly() -> _Result:
         with np.errstate(all="ignore"):
@@ -123,7 +129,7 @@ def _in_child(work: Callable[[_Bench], _Result], settings: Settings) -> _Result:
     while True:
         running.value = 0
         try:
-            return call_isolated(quietly, seconds=settings.time_limit, memory=6 * ARENA_BYTES)
+            return call_isolated(quietly, seconds=60 + 20 * limit, cpu_seconds=limit, memory=6 * ARENA_BYTES)
         except MemoryError:
             raise UsageError("it needs more memory than the check allows") from None
         except Died as death:
@@ -141,7 +147,7 @@ class _Trial:
         self._bench, self._settings = bench, settings
         self._inputs = Inputs(before, after, settings.seed)
         self._tolerance = Tolerance(settings.tolerance, "bf16" in before.text or "bf16" in after.text)
-        self._before = bench.compile(before)
+        self._before = bench.compile(before, is_original=True)
         try:
             self._after = None if after.text == before.text else bench.compile(after)
         except UsageError as error:
@@ -186,8 +192,9 @@ class _Trial:
                     return
                 if (slow := slow + 1) == 20:
                     self._fuel, inputs.tame = self._longest, True
-            enough = self._counted >= _FEWEST_INPUTS or self._spent > 2 * self._longest
-            if self._spent > _ENOUGH_STEPS and enough:
+            # Large inputs are fewer, and so are the attempts to find one.
+            most = 10 * _ENOUGH_STEPS if self._fuel == _QUICK_RUN else 2 * self._longest
+            if self._spent > (_ENOUGH_STEPS if self._counted >= _FEWEST_INPUTS else most):
                 return
 
     def _try(self, case: Case) -> Evidence | None:

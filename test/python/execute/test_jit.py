@@ -123,12 +123,25 @@ def test_rounding_to_bf16(wide, dtype):
         ("i32", "arith.floordivsi %a, %a : i32", -3, 1),
         ("index", "index.mul %a, %a", -3, 9),
         ("complex<f64>", "complex.sqrt %a : complex<f64>", -4, 2j),
+        ("tensor<2xf32>", "linalg.softmax dimension(0) ins(%a : !t) outs(%a : !t) -> !t", [3, 3], [0.5, 0.5]),
         ("tensor<2xi32>", "tosa.abs %a : (tensor<2xi32>) -> tensor<2xi32>", [-1, 2], [1, 2]),
     ],
 )
 def test_the_default_lowering(type, op, given, expected):
-    program = jit(f"func.func @f(%a: {type}) -> {type} {{ %r = {op} \n return %r : {type} }}")
+    program = jit(f"!t = {type}\nfunc.func @f(%a: !t) -> !t {{ %r = {op} \n return %r : !t }}")
     np.testing.assert_allclose(program.call("f", given), expected, rtol=1e-6)
+
+
+def test_packing():
+    program = jit("""
+      func.func @f(%a: tensor<3xi8>, %pad: i8, %b: tensor<2x2xi8>) -> (tensor<2x2xi8>, tensor<3xi8>) {
+        %p = linalg.pack %a padding_value(%pad : i8) inner_dims_pos = [0] inner_tiles = [2] into %b
+          : tensor<3xi8> -> tensor<2x2xi8>
+        %u = linalg.unpack %b inner_dims_pos = [0] inner_tiles = [2] into %a : tensor<2x2xi8> -> tensor<3xi8>
+        return %p, %u : tensor<2x2xi8>, tensor<3xi8>
+      }""")
+    packed, unpacked = program.call("f", [1, 2, 3], 9, [[4, 5], [6, 7]])
+    assert (packed.tolist(), unpacked.tolist()) == ([[1, 2], [3, 9]], [4, 5, 6])
 
 
 def test_the_lowering_applies_no_folder():

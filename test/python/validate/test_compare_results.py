@@ -98,6 +98,8 @@ RIGHT = {
     "reassoc": (F32, sum_of("%a", "%b", "%c", "fastmath<reassoc>"), sum_of("%b", "%c", "%a", "fastmath<reassoc>")),
     "fast": (F32, sum_of("%a", "%b", "%c", "fastmath<fast>"), sum_of("%b", "%c", "%a", "fastmath<fast>")),
     "what was out of bounds": (KERNEL, "%r = memref.load %m[%i, %j] : memref<?x?xi32>", f"{C0}; %n = memref.dim %m, %c1 : memref<?x?xi32>; %k = arith.remui %j, %n : index; %r = memref.load %m[%i, %k] : memref<?x?xi32>"),
+    "sizes that differed, if only by an empty loop": ("(%a: tensor<?x?xi8>, %b: tensor<?x?xi8>) -> tensor<?x?xi8>", "%r = linalg.copy ins(%a : tensor<?x?xi8>) outs(%b : tensor<?x?xi8>) -> tensor<?x?xi8>", "%r = tensor.cast %a : tensor<?x?xi8> to tensor<?x?xi8>"),
+    "padding that did not add up": ("(%a: tensor<?xi8>, %n: index, %p: i8) -> index", "%t = tensor.pad %a low[0] high[%n] { ^bb0(%i: index): tensor.yield %p : i8 } : tensor<?xi8> to tensor<4xi8>; %r = arith.addi %n, %n : index", f"{C0}; %four = arith.constant 4 : index; %d = tensor.dim %a, %c0 : tensor<?xi8>; %k = arith.subi %four, %d : index; %r = arith.addi %k, %n : index"),
     "a masked tail": ("(%m: memref<?xi8>, %v: vector<4xi8>) -> vector<4xi8>", f"{C0}; {ZERO}; %r = vector.transfer_read %m[%c0], %z : memref<?xi8>, vector<4xi8>", f"{C0}; %z = arith.constant dense<0> : vector<4xi8>; %n = memref.dim %m, %c0 : memref<?xi8>; %k = vector.create_mask %n : vector<4xi1>; %r = vector.maskedload %m[%c0], %k, %z : memref<?xi8>, vector<4xi1>, vector<4xi8> into vector<4xi8>"),
     "the time": ("() -> f64", "%r = call @rtclock() : () -> f64", "%t = call @rtclock() : () -> f64; %r = math.absf %t : f64", "func.func private @rtclock() -> f64"),
 }  # fmt: skip
