@@ -11,12 +11,21 @@ from mlir import ir
 from mlir.dialects import llvm
 
 from ..errors import UsageError
+from ..reduce.parse import parse_unverified
+from .escape import JUMP_BYTES
 from .signature import Signature, parse_llvm_type, types_of
 from .walking import text_of
 
 Path = tuple[int, ...]
 
 _NUMBERS = count()
+_CATCH = f"""
+%jump = llvm.getelementptr %frame[{-JUMP_BYTES}] : (!llvm.ptr) -> !llvm.ptr, i8
+%jumped = llvm.call @_setjmp(%jump) : (!llvm.ptr) -> i32
+%failed = llvm.trunc %jumped : i32 to i1
+llvm.cond_br %failed, ^failed, ^begin
+^failed: llvm.return
+^begin:"""
 
 
 def leaves_of(type: ir.Type) -> tuple[tuple[Path, ir.Type], ...]:
@@ -43,9 +52,13 @@ def bytes_of(scalar: ir.Type) -> int:
     return 1 << (max(bits - 1, 0) // 8).bit_length()
 
 
-def add_entry(function: ir.Operation, signature: Signature) -> str:
-    """Adds the entry of an `llvm.func` to its module, and returns the entry's name."""
+def add_entry(function: ir.Operation, signature: Signature, catches: bool = False) -> str:
+    """Adds the entry of an `llvm.func` to its module, and returns the entry's name.
+
+    If it `catches`, a jump to the `jmp_buf` before the frame returns from it.
+    """
     name, writer = text_of(function, "sym_name"), _Writer()
+    writer.lines += [_CATCH] if catches else []
     arguments, results = types_of(function)
     values = ", ".join([writer.read(type) for type in arguments])
     after_arguments = writer.offset
@@ -61,16 +74,8 @@ def add_entry(function: ir.Operation, signature: Signature) -> str:
         )
 
     entry = f"lathe.entry.{next(_NUMBERS)}"
-    declaration = f"llvm.func {ir.FlatSymbolRefAttr.get(name)}({', '.join(map(str, arguments))})"
-    text = "\n".join(
-        [
-            f"llvm.func @{entry}(%frame: !llvm.ptr) {{",
-            *writer.lines,
-            "llvm.return }",
-            f"{declaration} -> {results[0]}" if results else declaration,
-        ]
-    )
-    parsed = ir.Module.parse(text, function.context)
+    text = "\n".join([f"llvm.func @{entry}(%frame: !llvm.ptr) {{", *writer.lines, "llvm.return }"])
+    parsed = parse_unverified(text, context=function.context)
     parsed.body.operations[0].move_after(function)
     return entry
 

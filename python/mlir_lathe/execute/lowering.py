@@ -15,7 +15,7 @@ from ..errors import RewriteError, UsageError
 from ..reduce.editing import erase_blocks
 from ..rewrite.patterns import PatternSource
 from .fences import fenced
-from .walking import MLIRError, first_error, ops_under, place_of, reachable_from
+from .walking import MLIRError, first_error, has_body, ops_under, place_of, reachable_from, symbols_of
 
 # Each step is a pipeline, and the prefixes of the ops that need it.
 _Steps = list[tuple[str, tuple[str, ...]]]
@@ -110,6 +110,7 @@ def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | No
     if _has_tensors(module):
         with fenced(module):
             _run_steps(module, _TO_LINALG)
+        _mark_printers(module)
         run_passes(module, _TO_BUFFERS)
     if on_buffers:
         on_buffers(module)
@@ -123,6 +124,13 @@ def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | No
             run_passes(module, "convert-math-to-libm,convert-vector-to-llvm")
     _convert(module, ("affine-to-standard", "scf-to-cf", *_TO_LLVM))
     reconcile_unrealized_casts(module)
+
+
+def _mark_printers(module: ir.Operation) -> None:
+    """Bufferization takes a function without a body to write to its tensors."""
+    for name, op in symbols_of(module):
+        if name.startswith("printMemref") and not has_body(op) and "arg_attrs" not in op.attributes:
+            op.attributes["arg_attrs"] = ir.Attribute.parse('[{bufferization.access = "read"}]')
 
 
 def _decompose(module: ir.Operation) -> None:

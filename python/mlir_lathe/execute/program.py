@@ -15,8 +15,9 @@ from .arguments import as_arrays
 from .buffers import Buffer, unranked
 from .engine import Engine, external_symbols, load_support_libraries
 from .entry import add_entry
+from .escape import JUMP_BYTES, Escape
 from .lowering import lower_to_llvm
-from .runtime import Runtime
+from .runtime import Runtime, StdioRuntime
 from .signature import Array, Parameter, Signature
 from .walking import has_body, symbols_of
 
@@ -37,9 +38,12 @@ class Program:
         source: ir.Operation,
         opt_level: int,
         shared_libs: Sequence[str],
-        runtime: Runtime | None = None,
+        as_runner: bool = False,
     ) -> None:
-        """Uses up `module`, which is `source` after the user's lowering."""
+        """Uses up `module`, which is `source` after the user's lowering.
+
+        With `as_runner` it behaves as under `mlir-runner`: it has no guards, and C buffers its output.
+        """
         sources = dict(symbols_of(source))
         self._signatures: dict[str, Signature] = {}
         self._refusals: dict[str, str] = {}
@@ -50,19 +54,22 @@ class Program:
                 except UsageError as error:
                     self._refusals[name] = str(error)
 
-        lower_to_llvm(module.operation)
+        self._escape = Escape()
+        lower_to_llvm(module.operation, None if as_runner else self._escape.guard)
         entries, lowered = {}, dict(symbols_of(module.operation))
         with module.context:
             for name, signature in list(self._signatures.items()):
                 try:
-                    entries[name] = add_entry(lowered[name], signature)
+                    entries[name] = add_entry(lowered[name], signature, catches=bool(self._escape.problems))
                 except UsageError as error:
                     self._refusals[name] = str(error)
                     del self._signatures[name]
 
         self._heap = _Heap()
         external = external_symbols(module.operation)
-        symbols = _resolve(external, shared_libs, runtime or Runtime())
+        symbols = self._escape.symbols()
+        wanted = [name for name in external if name not in symbols]
+        symbols |= _resolve(wanted, shared_libs, StdioRuntime() if as_runner else Runtime())
         if not shared_libs and not any(map(_may_hold_pointer, lowered.values())):
             symbols |= {name: hook for name, hook in self._heap.functions().items() if name in external}
         self._engine = Engine(module, symbols, opt_level, shared_libs)
@@ -75,7 +82,7 @@ class Program:
         lists. What the function writes to a memref argument shows in the array.
 
         Raises:
-            UsageError: There is no such function, or the arguments do not fit it.
+            UsageError: There is no such function, the arguments do not fit it, or it fails an assertion.
         """
         signature = self._signature(name)
         arrays = as_arrays(name, signature, arguments)
@@ -83,14 +90,17 @@ class Program:
             _Argument(parameter, array) for parameter, array in zip(signature.arguments, arrays, strict=True)
         ]
         data = b"".join(argument.data for argument in passed)
-        frame = ctypes.create_string_buffer(
-            data, len(data) + sum(each.size for each in signature.results) + 1
-        )
+        spare = sum(each.size for each in signature.results)
+        memory = ctypes.create_string_buffer(bytes(JUMP_BYTES) + data + bytes(spare))
+        frame = ctypes.addressof(memory) + JUMP_BYTES
         try:
-            self._entries[name](ctypes.addressof(frame))
+            self._escape.begin(frame)
+            self._entries[name](frame)
+            if self._escape.problem:
+                raise UsageError(f"on these arguments, @{name} {self._escape.problem}")
             for argument in passed:
                 argument.copy_back()
-            results, address = [], ctypes.addressof(frame) + len(data)
+            results, address = [], frame + len(data)
             for parameter in signature.results:
                 array = parameter.element.loaded(locate(parameter, address).view(parameter.element.dtype))
                 results.append(array.item() if parameter.form == "scalar" else array)

@@ -6,16 +6,14 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-import ml_dtypes
 import numpy as np
 from mlir import ir
 
 from ..errors import UsageError
+from ..weights import dtype_of
 from .walking import text_of
 
 Array: TypeAlias = "np.ndarray[Any, Any]"
-
-_FLOATS = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "f64": np.float64}
 
 
 @dataclass(frozen=True)
@@ -28,18 +26,14 @@ class Element:
     @classmethod
     def of(cls, type: ir.Type) -> Element:
         name = str(type)
-        if isinstance(type, ir.IndexType):
-            return cls(name, "integer", np.dtype(np.int64), 64)
-        if isinstance(type, ir.IntegerType) and 0 < type.width <= 64:
-            size = 1 << ((type.width - 1) // 8).bit_length()
-            dtype = "?" if type.width == 1 else f"{'u' if type.is_unsigned else 'i'}{size}"
-            return cls(name, "integer", np.dtype(dtype), type.width)
-        if isinstance(type, ir.FloatType) and name in _FLOATS:
-            return cls(name, "float", np.dtype(_FLOATS[name]), type.width)
-        if name in ("complex<f32>", "complex<f64>"):
-            dtype = "c8" if "32" in name else "c16"
-            return cls(name, "complex", np.dtype(dtype), np.dtype(dtype).itemsize * 8)
-        raise UsageError(f"{name} has no counterpart in NumPy")
+        if isinstance(type, ir.IndexType | ir.IntegerType):
+            return cls(
+                name, "integer", dtype_of(type), type.width if isinstance(type, ir.IntegerType) else 64
+            )
+        if name not in ("f16", "bf16", "f32", "f64", "complex<f32>", "complex<f64>"):
+            raise UsageError(f"{name} is no type of number that can be passed")
+        dtype = dtype_of(type)
+        return cls(name, "complex" if dtype.kind == "c" else "float", dtype, 8 * dtype.itemsize)
 
     @property
     def is_padded(self) -> bool:

@@ -12,7 +12,6 @@ from mlir import ir
 from ..errors import RewriteError, UsageError
 from ..execute.api import checked_module, transformed
 from ..execute.program import Program
-from ..execute.runtime import StdioRuntime
 from ..execute.walking import MLIRError
 from ..reduce.parse import parse_unverified
 from .plugins import load_plugins
@@ -30,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         for step in passes:
             module = _run_pass(module, step)
         libraries = [path for paths in options.shared_libs for path in paths.split(",") if path]
-        program = Program(module, source, options.opt_level, libraries, StdioRuntime())
+        program = Program(module, source, options.opt_level, libraries, as_runner=True)
         results = program.call(options.entry)
     except (UsageError, RewriteError, MLIRError, OSError) as error:
         print(f"lathe-run: error: {error}", file=sys.stderr)

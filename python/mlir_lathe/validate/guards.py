@@ -11,15 +11,22 @@ from functools import reduce
 from mlir import ir
 from mlir.dialects import affine, arith, memref, scf, vector
 
+from ..execute.assertions import (
+    Predicate,
+    guard_loops,
+    index_constant,
+    problem_of,
+    require,
+    require_equal,
+    size_of,
+)
 from ..execute.lowering import run_passes
 from ..execute.walking import Value, ops_under, text_of
 from .emitter import Emitter, Site
 
-_GENERATED = "ERROR: Runtime op verification failed"
 _RESHAPING = ("tensor.pad", "tensor.concat", "tensor.expand_shape", "memref.expand_shape")
 _LARGEST_SIZE = 1 << 40
 """No memory is that large, and sums of sizes below it do not wrap."""
-_Predicate = arith.CmpIPredicate
 
 
 def guard_source(module: ir.Operation, is_original: bool) -> None:
@@ -47,42 +54,28 @@ def guard_buffers(module: ir.Operation, sites: list[Site]) -> None:
                 _guard(op.opview, masked)
         elif op.name.startswith("linalg.") and len(op.regions):
             with ir.InsertionPoint(op), op.location:
-                _guard_loops(op)
+                guard_loops(op)
     if any(op.name.startswith(("memref.", "linalg.")) for op in ops):
         run_passes(module, "generate-runtime-verification{verbose-level=0}")
     for op in ops_under(module):
         if op.name == "cf.assert":
             emit = Emitter(op.block, sites)
             emit.move_before(op)
-            emit.call("require", op.operands[0], emit.site(_problem(text_of(op, "msg"))))
+            emit.call("require", op.operands[0], emit.site(problem_of(text_of(op, "msg"))))
             op.erase()
-
-
-def _problem(message: str) -> str:
-    if message.startswith(_GENERATED):
-        return f"has undefined behaviour ({message.partition('^ ')[2].splitlines()[0]})"
-    return f"fails the assertion '{message}'"
-
-
-def _require(predicate: _Predicate, left: Value, right: Value | int, problem: str) -> None:
-    bound = arith.constant(left.type, right) if isinstance(right, int) else right
-    message = ir.StringAttr.get(f"{_GENERATED}\n^ {problem}")
-    ir.Operation.create(
-        "cf.assert", operands=[arith.cmpi(predicate, left, bound)], attributes={"msg": message}
-    )
 
 
 def _guard(op: ir.OpView, masked: bool) -> None:
     if isinstance(op, scf.ForOp):
         unsigned = "unsignedCmp" in op.attributes
-        _require(_Predicate.ugt if unsigned else _Predicate.sgt, op.step, 0, "a step is not positive")
+        require(Predicate.ugt if unsigned else Predicate.sgt, op.step, 0, "a step is not positive")
     elif isinstance(op, scf.ParallelOp | scf.ForallOp):
         for step in op.step if isinstance(op, scf.ParallelOp) else op.dynamicStep:
-            _require(_Predicate.sgt, step, 0, "a step is not positive")
+            require(Predicate.sgt, step, 0, "a step is not positive")
     elif isinstance(op, vector.TransferReadOp | vector.TransferWriteOp) and not masked and op.mask is None:
         _guard_transfer(op)
     for size in _sizes(op):
-        _require(_Predicate.ule, size, _LARGEST_SIZE, "a size is negative or too large")
+        require(Predicate.ule, size, _LARGEST_SIZE, "a size is negative or too large")
 
 
 def _sizes(op: ir.OpView) -> Sequence[Value]:
@@ -93,42 +86,11 @@ def _sizes(op: ir.OpView) -> Sequence[Value]:
     )
 
 
-def _index(number: int) -> Value:
-    return arith.constant(ir.IndexType.get(), number)
-
-
-def _size(shaped: Value, axis: int) -> Value:
-    if not shaped.type.is_dynamic_dim(axis):
-        return _index(shaped.type.shape[axis])
-    dialect = "memref" if isinstance(shaped.type, ir.MemRefType) else "tensor"
-    return ir.Operation.create(f"{dialect}.dim", [ir.IndexType.get()], [shaped, _index(axis)]).results[0]
-
-
 def _mixed(static: Iterable[int], dynamic: Iterable[Value]) -> list[Value]:
     values = iter(dynamic)
-    return [next(values) if size == ir.ShapedType.get_dynamic_size() else _index(size) for size in static]
-
-
-def _require_equal(sizes: Sequence[tuple[Value, int]]) -> None:
-    """Each is a value and one of its axes."""
-    if any(shaped.type.is_dynamic_dim(axis) for shaped, axis in sizes):
-        for other in sizes[1:]:
-            _require(_Predicate.eq, _size(*sizes[0]), _size(*other), "sizes that must be equal differ")
-
-
-def _guard_loops(op: ir.Operation) -> None:
-    """MLIR's own checks let any sizes pass if one loop is empty, but its rewrites rely on them even then."""
-    from mlir.dialects import linalg
-
-    sizes: dict[int, list[tuple[Value, int]]] = {}
-    for operand, indexing in zip(op.operands, linalg.get_indexing_maps(op) or (), strict=False):
-        for axis, result in enumerate(
-            indexing.value.results if isinstance(operand.type, ir.MemRefType) else ()
-        ):
-            if isinstance(result, ir.AffineDimExpr):
-                sizes.setdefault(result.position, []).append((operand, axis))
-    for equal in sizes.values():
-        _require_equal(equal)
+    return [
+        next(values) if size == ir.ShapedType.get_dynamic_size() else index_constant(size) for size in static
+    ]
 
 
 def _guard_packing(op: ir.Operation) -> None:
@@ -139,34 +101,34 @@ def _guard_packing(op: ir.Operation) -> None:
     order = list(view.outer_dims_perm or ()) or list(range(rank))
     tile_of = dict(zip(view.inner_dims_pos, tiles, strict=True))
     for index, tile in enumerate(tiles):
-        _require(_Predicate.eq, _size(packed, rank + index), tile, "a tile has another size")
+        require(Predicate.eq, size_of(packed, rank + index), tile, "a tile has another size")
     for outer, axis in enumerate(order):
-        size, tile = _size(plain, axis), tile_of.get(axis, _index(1))
-        _require(_Predicate.eq, _size(packed, outer), arith.ceildivui(size, tile), "the tiles do not fit")
+        size, tile = size_of(plain, axis), tile_of.get(axis, index_constant(1))
+        require(Predicate.eq, size_of(packed, outer), arith.ceildivui(size, tile), "the tiles do not fit")
         if is_pack and view.padding_value is None:
-            _require(_Predicate.eq, arith.remui(size, tile), 0, "a tile is not full")
+            require(Predicate.eq, arith.remui(size, tile), 0, "a tile is not full")
 
 
 def _guard_shape(op: ir.Operation) -> None:
     view, source, result = op.opview, op.operands[0], op.results[0].type
     if op.name == "tensor.concat":
         for axis in set(range(result.rank)) - {view.dim.value}:
-            _require_equal([(operand, axis) for operand in op.operands])
+            require_equal([(operand, axis) for operand in op.operands])
         return
     if op.name == "tensor.pad":
         low, high = _mixed(view.static_low, view.low), _mixed(view.static_high, view.high)
-        parts = [[_size(source, axis), low[axis], high[axis]] for axis in range(result.rank)]
+        parts = [[size_of(source, axis), low[axis], high[axis]] for axis in range(result.rank)]
         wholes = [None if result.is_dynamic_dim(axis) else size for axis, size in enumerate(result.shape)]
     else:
         sizes = _mixed(view.static_output_shape, view.output_shape)
         parts = [[sizes[axis.value] for axis in group] for group in view.reassociation]
-        wholes = [_size(source, axis) for axis in range(len(parts))]
+        wholes = [size_of(source, axis) for axis in range(len(parts))]
     for each, whole in zip(parts, wholes, strict=True):
         for part in each:
-            _require(_Predicate.ule, part, _LARGEST_SIZE, "a size is negative or too large")
+            require(Predicate.ule, part, _LARGEST_SIZE, "a size is negative or too large")
         if whole is not None:
             total = reduce(arith.addi if op.name == "tensor.pad" else arith.muli, each)
-            _require(_Predicate.eq, total, whole, "the sizes of its operand and its result do not agree")
+            require(Predicate.eq, total, whole, "the sizes of its operand and its result do not agree")
 
 
 def _guard_transfer(op: vector.TransferReadOp | vector.TransferWriteOp) -> None:
@@ -178,23 +140,23 @@ def _guard_transfer(op: vector.TransferReadOp | vector.TransferWriteOp) -> None:
         if isinstance(result, ir.AffineDimExpr):
             extents[result.position] = size if in_bounds.value else None
     for axis, index in enumerate(op.indices):
-        _require(_Predicate.sge, index, 0, "an index is negative")
+        require(Predicate.sge, index, 0, "an index is negative")
         if (extent := extents[axis]) is not None:
-            last = arith.subi(_size(op.base, axis), _index(extent))
-            _require(_Predicate.sle, index, last, "out-of-bounds transfer")
+            last = arith.subi(size_of(op.base, axis), index_constant(extent))
+            require(Predicate.sle, index, last, "out-of-bounds transfer")
 
 
 def _guard_basis(op: ir.OpView) -> None:
     basis = _mixed(op.static_basis, op.dynamic_basis)
     for size in basis:
-        _require(_Predicate.sgt, size, 0, "a basis is not positive")
+        require(Predicate.sgt, size, 0, "a basis is not positive")
     if isinstance(op, affine.AffineDelinearizeIndexOp):
-        _require(_Predicate.sge, op.linear_index, 0, "an index is negative")
+        require(Predicate.sge, op.linear_index, 0, "an index is negative")
         if len(basis) == len(op.results):
             total = reduce(arith.muli, basis)
-            _require(_Predicate.slt, op.linear_index, total, "an index is beyond its basis")
+            require(Predicate.slt, op.linear_index, total, "an index is beyond its basis")
     elif "disjoint" in str(op.get_asm(use_local_scope=True)):  # It is a property, and no attribute.
         for value in op.multi_index:
-            _require(_Predicate.sge, value, 0, "an index is negative")
+            require(Predicate.sge, value, 0, "an index is negative")
         for value, size in zip(reversed(list(op.multi_index)), reversed(basis), strict=False):
-            _require(_Predicate.slt, value, size, "an index is beyond its basis")
+            require(Predicate.slt, value, size, "an index is beyond its basis")

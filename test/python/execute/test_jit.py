@@ -171,12 +171,27 @@ def test_the_lowering_is_a_pass():
         ),
         (([1], [[1]]), r"argument 1 .* cannot have the shape \(1, 1\)"),
         (([1], ["x"]), "cannot hold 'x'"),
+        (([1], [1, 2]), r"@dot has undefined behaviour \(sizes that must be equal differ\) at -:5"),
         (([1],), "@dot takes 2 arguments"),
     ],
 )
 def test_wrong_arguments(arguments, message):
     with pytest.raises(lathe.UsageError, match=message):
         jit(DOT, opt_level=0).call("dot", *arguments)
+
+
+def test_a_failed_assertion_is_an_exception():
+    program = jit("""
+      func.func @f(%ok: i1, %a: i32) -> i32 {
+        cf.assert %ok, "not ok"
+        %r = arith.divui %a, %a : i32
+        return %r : i32
+      }""")
+    with pytest.raises(lathe.UsageError, match="@f fails the assertion 'not ok' at -:3"):
+        program.call("f", False, 1)
+    with pytest.raises(lathe.UsageError, match="a division by zero"):
+        program.call("f", True, 0)
+    assert program.call("f", True, 5) == 1
 
 
 def test_a_number_must_fit():
@@ -186,7 +201,7 @@ def test_a_number_must_fit():
             program.call("f", number)
     with pytest.raises(lathe.UsageError, match="no function @g; it has @f"):
         program.call("g")
-    with pytest.raises(lathe.UsageError, match="cannot call @f: i128"):
+    with pytest.raises(lathe.UsageError, match=r"cannot call @f: .*i128"):
         identity("i128").call("f", 1)
 
 

@@ -1,0 +1,64 @@
+"""Assertions that what an op takes for granted holds at run time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mlir import ir
+from mlir.dialects import arith
+
+from .walking import Value
+
+Predicate = arith.CmpIPredicate
+
+_GENERATED = "ERROR: Runtime op verification failed"
+"""How the messages of `generate-runtime-verification` begin, and so ours."""
+
+
+def problem_of(message: str) -> str:
+    if message.startswith(_GENERATED):
+        return f"has undefined behaviour ({message.partition('^ ')[2].splitlines()[0]})"
+    return f"fails the assertion '{message}'"
+
+
+def require(predicate: Predicate, left: Value, right: Value | int, problem: str) -> None:
+    bound = arith.constant(left.type, right) if isinstance(right, int) else right
+    message = ir.StringAttr.get(f"{_GENERATED}\n^ {problem}")
+    ir.Operation.create(
+        "cf.assert", operands=[arith.cmpi(predicate, left, bound)], attributes={"msg": message}
+    )
+
+
+def index_constant(number: int) -> Value:
+    return arith.constant(ir.IndexType.get(), number)
+
+
+def size_of(shaped: Value, axis: int) -> Value:
+    if not shaped.type.is_dynamic_dim(axis):
+        return index_constant(shaped.type.shape[axis])
+    dialect = "memref" if isinstance(shaped.type, ir.MemRefType) else "tensor"
+    return ir.Operation.create(
+        f"{dialect}.dim", [ir.IndexType.get()], [shaped, index_constant(axis)]
+    ).results[0]
+
+
+def require_equal(sizes: Sequence[tuple[Value, int]]) -> None:
+    """Each is a value and one of its axes."""
+    if any(shaped.type.is_dynamic_dim(axis) for shaped, axis in sizes):
+        for other in sizes[1:]:
+            require(Predicate.eq, size_of(*sizes[0]), size_of(*other), "sizes that must be equal differ")
+
+
+def guard_loops(op: ir.Operation) -> None:
+    """MLIR's own checks let any sizes pass if one loop is empty, but its rewrites rely on them even then."""
+    from mlir.dialects import linalg
+
+    sizes: dict[int, list[tuple[Value, int]]] = {}
+    for operand, indexing in zip(op.operands, linalg.get_indexing_maps(op) or (), strict=False):
+        for axis, result in enumerate(
+            indexing.value.results if isinstance(operand.type, ir.MemRefType) else ()
+        ):
+            if isinstance(result, ir.AffineDimExpr):
+                sizes.setdefault(result.position, []).append((operand, axis))
+    for equal in sizes.values():
+        require_equal(equal)
