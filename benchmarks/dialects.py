@@ -47,6 +47,11 @@ class CmpI(Calc.Operation, name="cmpi", traits=[lathe.Pure, lathe.SameTypeOperan
     result: lathe.Result[Literal["i1"]]
 
 
+class Constant(Calc.Operation, name="constant", traits=[lathe.Pure, lathe.ConstantLike]):
+    value: Annotated[ir.IntegerAttr, Literal["i32"]]
+    result: lathe.Result[Literal["i32"]]
+
+
 def chain(name: str, count: int) -> str:
     ops = "".join(f"  %v{i + 1} = {name} %v{i}, %v0 : i32\n" for i in range(count))
     return f"func.func @chain(%v0: i32) -> i32 {{\n{ops}  return %v{count} : i32\n}}"
@@ -79,8 +84,8 @@ def op_tasks(op_class: type[ir.OpView], compare: type[ir.OpView], less: int, cou
         "Run `cse`": lambda: cse.run(module.operation),
         "Read an operand from Python": lambda: [op.lhs for op in body if isinstance(op, op_class)],
         "Build from Python": building(count, lambda x, y: op_class(x, y).result),
-        "Build, with ops as operands": building(count, op_class),
-        "Build, with an attribute": building(count, lambda x, y: compare(less, x, y).result),
+        "Build, with an op as an operand": building(count, lambda x, y: op_class(y, x)),
+        "Build, with an enum": building(count, lambda x, y: compare(less, x, y).result),
     }
 
 
@@ -135,6 +140,9 @@ def compare_ops(count: int, repeat: int) -> None:
     Calc.load()
     ours = op_tasks(AddI, CmpI, Predicate.slt, count)
     theirs = op_tasks(arith.AddIOp, arith.CmpIOp, arith.CmpIPredicate.slt, count)
+    i32 = ir.IntegerType.get_signless(32)
+    ours["Build, with a number"] = building(count, lambda x, y: Constant(5).result)
+    theirs["Build, with a number"] = building(count, lambda x, y: arith.ConstantOp(i32, 5).result)
     print_table(
         [f"{count:,} ops", "Python dialect", "`arith`", "Ratio"],
         (

@@ -10,7 +10,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..errors import UsageError
-from .constraints import OfClass, parse_type
+from .constraints import OfClass, type_getter
 from .definitions import MemberDefinition
 from .fields import Arity, Field, Kind, count_flexible, of_kind
 from .hooks import ResultInference
@@ -115,7 +115,8 @@ class _Source:
 
     def _gathering(self, field: Field, cls: str) -> str:
         name = field.name
-        statement = f"{name} = {self._name(_gather)}({self._name(field)}, {name}, {cls}, _context)"
+        gather = _one_value if field.is_single and field.kind is Kind.OPERAND else _gather
+        statement = f"{name} = {self._name(gather)}({self._name(field)}, {name}, {cls}, _context)"
         if field.is_single and field.kind is not Kind.SUCCESSOR:
             return f"if not (_isinstance({name}, {cls}) and {name}.context is _context): {statement}"
         return statement
@@ -153,7 +154,7 @@ class _Source:
         if isinstance(source, Relation):
             return f"*{self._name(source.function)}([{self._type_from(source.source)}])"
         if not isinstance(source, Field):
-            return f"{self._name(parse_type)}({source!r}, _context)"
+            return f"{self._name(type_getter(str(source)))}(_context)"
         if source.kind is Kind.ATTRIBUTE:
             return f"{self._name(_inner_type)}(_attributes[{source.name!r}])"
         return f"{source.name}.type" if source.is_single else f"*{self._name(_types_of)}({source.name})"
@@ -194,6 +195,16 @@ def _gather(field: Field, given: Any, cls: type, context: ir.Context) -> Any:
     except TypeError:
         raise UsageError(f"'{field.name}' takes a sequence, but got {type(given).__name__}") from None
     return [_check(field, item, cls, context) for item in items]
+
+
+def _one_value(field: Field, given: Any, cls: type, context: ir.Context) -> Any:
+    """Does what `_check` does, but is quick for the op that a builder returns."""
+    if isinstance(given, ir.OpView) and given.context is context:
+        try:
+            return given.operation.result
+        except ValueError:
+            pass
+    return _check(field, given, cls, context)
 
 
 def _check(field: Field, item: Any, cls: type, context: ir.Context) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import functools
+import operator
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from .. import _lathe
 from ..errors import UsageError
 
 Lowered = tuple[Any, ...]
+
+_OF_A_CONTEXT = (ir.Attribute, ir.Type)
 
 
 class Constraint:
@@ -45,13 +48,16 @@ class Constraint:
 
     def wrap(self, value: Any, context: ir.Context, type: ir.Type | None = None) -> ir.Attribute:
         """Returns `value` as an attribute. A number gets `type` unless the constraint fixes another."""
-        if isinstance(value, (ir.Attribute, ir.Type)) and value.context is not context:
-            raise UsageError(f"{value} belongs to another context")
-        if isinstance(value, ir.Attribute):
-            return value
-        if self.exact_type:
-            type = parse_type(self.exact_type, context)
-        return self._convert(value, context, type)
+        if isinstance(value, _OF_A_CONTEXT):
+            if value.context is not context:
+                raise UsageError(f"{value} belongs to another context")
+            if isinstance(value, ir.Attribute):
+                return value
+        return self._convert(value, context, self._get_type(context) if self._get_type else type)
+
+    @functools.cached_property
+    def _get_type(self) -> Callable[[ir.Context], ir.Type] | None:
+        return type_getter(self.exact_type) if self.exact_type else None
 
     def _convert(self, value: Any, context: ir.Context, type: ir.Type | None) -> ir.Attribute:
         cls = self.only_class
@@ -196,7 +202,13 @@ class WithInnerType(Constraint):
         return self.inner.exact_type if has_type else None
 
     def _convert(self, value: Any, context: ir.Context, type: ir.Type | None) -> ir.Attribute:
+        if convert := self._converter:
+            return convert(value, context, type)
         return self.outer.wrap(value, context, type)
+
+    @functools.cached_property
+    def _converter(self) -> Callable[[Any, ir.Context, Any], ir.Attribute] | None:
+        return _CONVERTERS.get(self.outer.cls) if isinstance(self.outer, OfClass) else None
 
 
 @dataclass(frozen=True)
@@ -277,10 +289,12 @@ class Enumeration(Constraint):
     def _convert(self, value: Any, context: ir.Context, type: ir.Type | None) -> ir.Attribute:
         if isinstance(value, enum.Enum) and not isinstance(value, self.cls):
             raise TypeError
-        attribute = _integer(self.cases.get(value, value), context, type)
-        if not _lathe.satisfies(attribute, self.lower(context)):
-            raise ValueError
-        return attribute
+        number = operator.index(self.cases.get(value, value))
+        if number not in self.cases.values():
+            parts = (bits for bits in self.cases.values() if bits & number == bits)
+            if not self.is_flags or functools.reduce(operator.or_, parts, 0) != number:
+                raise ValueError
+        return _integer(number, context, type)
 
     def unwrap(self, attribute: Any) -> Any:
         return self.cls(int(attribute.value) % (1 << self.width))
@@ -312,17 +326,15 @@ class ArrayOf(Constraint):
         return [self.element.unwrap(item) for item in attribute]
 
 
-@functools.lru_cache(maxsize=256)
-def _type_getter(text: str) -> Callable[[ir.Context], ir.Type] | None:
+def type_getter(text: str) -> Callable[[ir.Context], ir.Type]:
     """Making one of the usual types takes a fraction of the time that parsing it does."""
     if re.fullmatch(r"i[1-9]\d{0,3}", text):
         return functools.partial(ir.IntegerType.get_signless, int(text[1:]))
-    return next((cls.get for cls, name in _SINGLETON_TYPES.items() if name == text), None)
+    getters = (cls.get for cls, name in _SINGLETON_TYPES.items() if name == text)
+    return next(getters, functools.partial(parse_type, text))
 
 
 def parse_type(text: str, context: ir.Context) -> ir.Type:
-    if get := _type_getter(text):
-        return get(context)
     try:
         return ir.Type.parse(text, context)
     except ir.MLIRError as error:  # type: ignore[attr-defined]
@@ -340,11 +352,14 @@ def _integer(value: Any, context: ir.Context, type: Any) -> ir.Attribute:
     type = type or ir.IntegerType.get_signless(64, context)
     if not isinstance(type, (ir.IntegerType, ir.IndexType)) or not hasattr(value, "__index__"):
         raise TypeError
-    if 0 <= int(value) < 1 << min(getattr(type, "width", 64), 64) >> 1:
-        return ir.IntegerAttr.get(type, int(value))
+    number = int(value)
+    if number.bit_length() < (min(type.width, 64) if isinstance(type, ir.IntegerType) else 64) and (
+        number >= 0 or not getattr(type, "is_unsigned", False)
+    ):
+        return ir.IntegerAttr.get(type, number)
     # The parser checks the range and takes any width, whereas IntegerAttr.get would cut the number short.
     try:
-        return ir.Attribute.parse(f"{int(value)} : {type}", context)
+        return ir.Attribute.parse(f"{number} : {type}", context)
     except ir.MLIRError:  # type: ignore[attr-defined]
         raise ValueError from None
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import enum
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -67,7 +68,7 @@ class Field:
     def is_single(self) -> bool:
         return self.arity is Arity.SINGLE
 
-    @property
+    @functools.cached_property
     def is_flag(self) -> bool:
         return self.constraint.only_class is ir.UnitAttr
 
