@@ -6,7 +6,7 @@ import gc
 import os
 import sys
 
-from .flags import mentions_lowering, parse, values_of
+from .flags import needs_python, parse, values_of
 from .installed import may_have_plugins
 
 _WATCHING = (b"explain", b"trace-html", b"check-results")
@@ -29,7 +29,7 @@ def main() -> int:
     plugins = values_of(b"load", args)
     if any(values_of(flag, args) for flag in _WATCHING):
         args.insert(1, b"--mlir-disable-threading")  # Findings and traces then come in the order of the IR.
-    elif not (plugins or values_of(b"prove-rules", args) or mentions_lowering(args) or may_have_plugins()):
+    elif not (plugins or needs_python(args) or may_have_plugins()):
         return 0 if parse(args, []) and _main.run(None) else 1
 
     # What the imports make lives until the end, so looking for garbage among it is wasted.

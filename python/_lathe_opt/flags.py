@@ -5,6 +5,8 @@ import stat
 import sys
 
 _OTHER_OUTPUTS = (
+    b"trace-html",
+    b"check-results-reduce",
     b"log-actions-to",
     b"profile-actions-to",
     b"remarks-output-file",
@@ -34,6 +36,13 @@ def mentions_lowering(args: list[bytes]) -> bool:
     )
 
 
+def needs_python(args: list[bytes]) -> bool:
+    ours = (b"prove-rules", b"check-results", b"lowering-pipeline")
+    return mentions_lowering(args) or any(
+        arg[:1] == b"-" and arg.lstrip(b"-").startswith(ours) for arg in args
+    )
+
+
 def parse(args: list[bytes], dialects: list[str]) -> dict[str, str] | None:
     """Returns the fields of `OptFlags` in `cpp/engine/tools/OptMain.h`, or None after printing an error."""
     from . import _main
@@ -41,7 +50,7 @@ def parse(args: list[bytes], dialects: list[str]) -> dict[str, str] | None:
     flags = {name: os.fsdecode(value) for name, value in _main.parse_command_line(args, dialects).items()}
     taken = {_identity(path): "a plug-in" for path in values_of(b"load", args) if os.path.isfile(path)}
     taken[_identity(0 if flags["input"] == "-" else flags["input"])] = "the input"
-    outputs = [("-o", flags["output"]), ("--trace-html", flags.get("trace-html", ""))]
+    outputs = [("-o", flags["output"])]
     outputs += [
         (f"--{flag.decode()}", path) for flag in _OTHER_OUTPUTS for path in values_of(flag, args)[-1:]
     ]

@@ -46,8 +46,8 @@ void append(MLIRContext *context, const DialectRegistry &registry) {
 }
 
 void destroy(MLIRContext *context) {
-  notifyContextDestroying(context);
-  realDestroy(context);
+  if (notifyContextDestroying(context))
+    realDestroy(context);
 }
 
 } // namespace lathe

@@ -55,7 +55,7 @@ static bool run(nb::handle hooks) {
         notify(hooks, "pipeline_ended", context, passed);
       },
       [=](mlir::MLIRContext *context) {
-        notify(hooks, "context_destroying", context);
+        return notify(hooks, "context_destroying", context);
       }};
   nb::gil_scoped_release release;
   return succeeded(runOpt(hooks.is_none() ? nullptr : &forward));

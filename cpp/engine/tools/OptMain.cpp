@@ -65,6 +65,9 @@ struct Tool {
   cl::opt<std::string> checkTolerance{
       "check-results-tolerance", cl::value_desc("number"), cl::cat(category),
       cl::desc("For --check-results: how far floats may differ")};
+  cl::opt<std::string> checkReduce{
+      "check-results-reduce", cl::value_desc("filename"), cl::cat(category),
+      cl::desc("For --check-results: write a small case of each miscompile")};
 
   std::vector<std::string> args, extraDialects;
   std::vector<char *> argv;
@@ -94,12 +97,12 @@ void lathe::notifyContextCreated(MLIRContext *context) {
   tool->hasFailed |= failed(tool->hooks->created(context));
 }
 
-void lathe::notifyContextDestroying(MLIRContext *context) {
+bool lathe::notifyContextDestroying(MLIRContext *context) {
   if (!tool->hooks)
-    return;
+    return true;
   // Keeps the output in order with what the next chunk's passes print.
   tool->output->flush();
-  tool->hooks->destroying(context);
+  return tool->hooks->destroying(context);
 }
 
 //===----------------------------------------------------------------------===//
@@ -161,7 +164,7 @@ OptFlags lathe::parseOptCommandLine(std::vector<std::string> args,
       flags.emplace_back(flag->ArgStr, "");
   for (cl::opt<std::string> *flag :
        {&tool->traceHtml, &tool->lowering, &tool->checkInputs, &tool->checkSeed,
-        &tool->checkTolerance})
+        &tool->checkTolerance, &tool->checkReduce})
     if (!flag->empty())
       flags.emplace_back(flag->ArgStr, *flag);
   return flags;

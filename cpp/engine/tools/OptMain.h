@@ -30,13 +30,14 @@ struct ContextHooks {
   /// Called with whether no pass failed. The IR is still there, and
   /// `--verify-diagnostics` still takes diagnostics.
   std::function<void(mlir::MLIRContext *, bool)> pipelineEnded;
-  /// Called after the IR has been destroyed, and before the context is.
-  std::function<void(mlir::MLIRContext *)> destroying;
+  /// Called after the IR has been destroyed, and before the context is. If
+  /// this returns false, the context's memory is still in use and is leaked.
+  std::function<bool(mlir::MLIRContext *)> destroying;
 };
 
 /// The linker wraps in `bindings/patches` call these, and they the hooks.
 void notifyContextCreated(mlir::MLIRContext *context);
-void notifyContextDestroying(mlir::MLIRContext *context);
+bool notifyContextDestroying(mlir::MLIRContext *context);
 
 /// Replaces each `@file` with the arguments in the file.
 std::vector<std::string> expandResponseFiles(std::vector<std::string> args);

@@ -16,9 +16,11 @@ from _lathe_opt.installed import may_have_plugins
 from .. import _lathe
 from ..dialect.dialect import Dialect
 from ..errors import UsageError
+from ..explain.page import render_html
 from ..explain.trace import Trace
+from ..weights import has_views
 from .diagnostics import emit, emit_exception
-from .opt_checks import check_options, check_pipeline, explain_invalid_ir, prove_plugin_rules
+from .opt_checks import ResultCheck, explain_invalid_ir, prove_plugin_rules
 from .opt_watcher import PipelineWatcher
 from .plugins import blame, load_plugins
 
@@ -41,20 +43,19 @@ def run_with_python(args: list[bytes], specs: Sequence[str]) -> int:
 
     _explain_kept_handles()
     succeeded = _main.run(hooks)
-    if hooks.traces is not None and not _write_page(flags["trace-html"], hooks.traces):
-        return 1
+    if hooks.traces is not None:
+        succeeded &= _write(flags["trace-html"], render_html(hooks.traces), "the trace")
+    if hooks.check and hooks.check.reduced:
+        succeeded &= _write(flags["check-results-reduce"], "// -----\n".join(hooks.check.reduced), "the case")
     return 0 if succeeded else 1
 
 
-def _write_page(path: str, traces: Sequence[Trace]) -> bool:
-    from ..explain.page import render_html
-
-    html = render_html(traces)
+def _write(path: str, text: str, what: str) -> bool:
     try:
         with open(path, "w", encoding="utf-8") as file:
-            file.write(html)
+            file.write(text)
     except OSError as error:
-        print_error(f"cannot write the trace to '{path}': {error.strerror}")
+        print_error(f"cannot write {what} to '{path}': {error.strerror}")
         return False
     return True
 
@@ -66,7 +67,8 @@ class _Hooks:
         self, flags: dict[str, str], dialects: Sequence[type[Dialect]], has_python_passes: bool
     ) -> None:
         self.traces: list[Trace] | None = [] if "trace-html" in flags else None
-        self._explains, self._check = "explain" in flags, check_options(flags)
+        self._explains = "explain" in flags
+        self.check = ResultCheck.of(flags)
         self._dialects, self._has_python_passes = dialects, has_python_passes
         self._borrowed: dict[int, ir.Context] = {}
         self._watcher: PipelineWatcher | None = None
@@ -90,9 +92,9 @@ class _Hooks:
         return True
 
     def pipeline_starting(self, address: int, pipeline: bytes) -> None:
-        if self._explains or self.traces is not None or self._check is not None:
+        if self._explains or self.traces is not None or self.check is not None:
             self._pipeline = pipeline.decode(errors="replace")
-            self._watcher = PipelineWatcher(self._explains, self.traces, keeps_input=self._check is not None)
+            self._watcher = PipelineWatcher(self._explains, self.traces, keeps_input=self.check is not None)
             self._watching.enter_context(self._watcher.watching(self._borrowed[address]))
 
     def pipeline_ended(self, address: int, passed: bool) -> None:
@@ -108,16 +110,21 @@ class _Hooks:
                     return
                 if not passed and self._explains:
                     explain_invalid_ir(watcher.input, watcher.top, self._pipeline)
-                if passed and self._check is not None:
-                    check_pipeline(watcher.input, watcher.top, self._pipeline, self._check, self._explains)
+                if passed and self.check is not None:
+                    self.check.run(watcher.input, watcher.top, self._pipeline)
         except UsageError as error:
             emit("error", place, str(error))
         except Exception as error:
             emit_exception(error, self._pipeline, place)
 
-    def context_destroying(self, address: int) -> None:
-        if address in self._borrowed:
-            _lathe.return_context(self._borrowed.pop(address))
+    def context_destroying(self, address: int) -> bool:
+        """Returns whether the context may go: an array that a plug-in keeps may be a view of its memory."""
+        context = self._borrowed.pop(address, None)
+        if context is None:
+            return True
+        is_viewed = has_views(context)
+        _lathe.return_context(context)
+        return not is_viewed
 
 
 def _explain_kept_handles() -> None:

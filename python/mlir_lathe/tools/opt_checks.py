@@ -5,68 +5,90 @@ from __future__ import annotations
 import gc
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from mlir import ir
 
+from .. import _lathe
 from ..dialect.dialect import Dialect
 from ..errors import RewriteError, UsageError
 from ..explain.events import Op
-from ..explain.finding import plural
+from ..explain.finding import Finding, plural
 from ..explain.passes import invalid_ir
 from ..prove.api import prove_rule
 from ..rewrite.patterns import Pattern
+from ..validate.api import check_results
 from ..validate.bisect import blame
+from ..validate.report import Miscompile, ResultReport
 from .actions import on_diagnostics, verifies
 from .diagnostics import emit, emit_finding
+from .pipelines import as_transform
 from .plugins import subclasses
 
-_CHECK_OPTIONS = {"inputs": int, "seed": int, "tolerance": float, "prove": lambda _: True}
+_NUMBERS = {"inputs": int, "seed": int, "tolerance": float}
 
 
-def check_options(flags: dict[str, str]) -> dict[str, Any] | None:
-    """Returns the keywords for `check_results`, or None without `--check-results`."""
-    options: dict[str, Any] = {"lowering": flags.get("lowering-pipeline")}
-    for name, convert in _CHECK_OPTIONS.items():
-        flag = f"check-results-{name}"
-        if flag not in flags:
-            continue
-        if "check-results" not in flags:
-            raise UsageError(f"--{flag} does nothing without --check-results")
-        try:
-            options[name] = convert(flags[flag])  # type: ignore[operator]
-        except ValueError:
-            wanted = "a whole number" if convert is int else "a number"
-            raise UsageError(f"--{flag} takes {wanted}, not '{flags[flag]}'") from None
-    return options if "check-results" in flags else None
+class ResultCheck:
+    """`--check-results`, and the flags that go with it."""
 
+    @classmethod
+    def of(cls, flags: dict[str, str]) -> ResultCheck | None:
+        if "check-results" in flags:
+            return cls(flags)
+        for flag in flags:
+            if flag.startswith("check-results-") or flag == "lowering-pipeline":
+                raise UsageError(f"--{flag} does nothing without --check-results")
+        return None
 
-def check_pipeline(
-    before: ir.Module | None,
-    after: ir.Operation | None,
-    pipeline: str,
-    options: dict[str, Any],
-    explains: bool,
-) -> None:
-    from ..validate.api import check_results, compare_results
+    def __init__(self, flags: dict[str, str]) -> None:
+        self.reduced: list[str] = []
+        """A small module for each miscompile, if those are wanted."""
+        self._explains, self._case_file = "explain" in flags, flags.get("check-results-reduce")
+        self._options: dict[str, Any] = {
+            "lowering": flags.get("lowering-pipeline"),
+            "prove": "check-results-prove" in flags,
+        }
+        for name, convert in _NUMBERS.items():
+            if text := flags.get(flag := f"check-results-{name}"):
+                try:
+                    self._options[name] = convert(text)
+                except ValueError:
+                    wanted = "a whole number" if convert is int else "a number"
+                    raise UsageError(f"--{flag} takes {wanted}, not {text!r}") from None
 
-    if after is None:
-        raise UsageError("--check-results has nothing to compare, since no pass ran")
-    if before is None:
-        raise UsageError(f"--check-results needs a module, and the top-level op is '{after.name}'")
-    try:
-        report = compare_results(before, after, **options)
-    except RewriteError as difference:
-        # Only now is the pipeline run again, since its passes may print or count.
+    def run(self, before: ir.Module | None, after: ir.Operation | None, pipeline: str) -> None:
+        if after is None:
+            raise UsageError("--check-results has nothing to compare, since no pass ran")
+        if before is None:
+            raise UsageError(f"--check-results needs a module, and the top-level op is '{after.name}'")
+        results = [_lathe.copy_module(after)]
+
+        def transform(module: ir.Module) -> ir.Module:
+            """The passes may print or count, so they run again only if there is someone to blame."""
+            return results.pop() if results else as_transform(pipeline, module.context)(module)
+
         with on_diagnostics(after.context, lambda diagnostic: True):
-            check_results(before, pipeline, **options)
-        raise difference from None
-    if explains:
-        for finding in report.findings:
-            emit_finding(finding, after.location)
-        emit("remark", after.location, f"compared the results of {plural(len(report.compared), 'function')}")
-    for name, reason in report.skipped.items():
-        emit("remark", _place_of(name, before), f"the results of @{name} were not compared: {reason}")
+            try:
+                report = check_results(before, transform, **self._options)
+            except RewriteError as error:
+                if not isinstance(error.report, ResultReport):
+                    raise
+                report = error.report
+            findings = [self._offer_case(finding) for finding in report.findings]
+        for finding in findings:
+            if self._explains or finding.severity == "error":
+                emit_finding(finding, after.location)
+        for name, reason in report.skipped.items():
+            emit("remark", _place_of(name, before), f"the results of @{name} were not compared: {reason}")
+
+    def _offer_case(self, finding: Finding) -> Finding:
+        if not isinstance(finding, Miscompile):
+            return finding
+        if not self._case_file:
+            return replace(finding, help="--check-results-reduce=FILE writes a small module that shows it")
+        self.reduced.append(str(finding.reduce()))
+        return replace(finding, help=f"{self._case_file} has a small module that shows it")
 
 
 def _place_of(function: str, module: ir.Module) -> ir.Location:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from mlir import ir
 
 from .. import _lathe
-from ..errors import DeadCodeWarning, RewriteError, UsageError
+from ..errors import DeadCodeWarning, RewriteError
 from ..explain.events import PatternId
 from ..explain.observe import observe_reports
 from ..explain.passes import in_pass
@@ -20,7 +20,7 @@ from ..explain.trace import Trace
 from ..rewrite.config import GreedyConfig
 from ..rewrite.drivers import canonicalize
 from .actions import ActionListener, Around, is_error, listening, on_diagnostics, verifies
-from .diagnostics import emit, emit_exception, emit_finding
+from .diagnostics import emit_exception, emit_finding
 from .opt_parts import DeadCode, Legalizations, Loops, Part
 from .opt_tracing import Tracing
 from .passes import function_of_pass
@@ -56,10 +56,7 @@ class PipelineWatcher(ActionListener):
             stack.enter_context(on_diagnostics(context, self._note))
             if self._explains:
                 warnings.simplefilter("ignore", DeadCodeWarning)  # It would repeat a finding.
-            try:
-                self._scope = stack.enter_context(listening(context, self))
-            except UsageError as error:
-                emit("warning", ir.Location.unknown(context), f"cannot follow the passes: {error}")
+            self._scope = stack.enter_context(listening(context, self))
             self._hear_patterns(False)
             yield
 

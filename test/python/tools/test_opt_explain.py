@@ -185,10 +185,9 @@ def test_an_op_for_which_a_conversion_has_no_pattern(opt):
     assert "tried" not in process.err
 
 
-def test_another_handler_of_actions_keeps_them(opt):
-    process = opt("--cse", "--explain", "--log-actions-to=-", input=FOLDS)
-    assert process.returncode == 0
-    assert "cannot follow the passes" in process.err
+def test_another_handler_of_actions_gets_them_too(opt):
+    process = opt("--cse", "--explain", "--log-actions-to=-", input=UNUSED)
+    assert (process.returncode, findings(process)) == (0, [("2", "remark", "dead-code")])
     assert "pass-execution" in process.out
 
 
