@@ -111,10 +111,12 @@ void patches::breakEngineLoops() {
 //===----------------------------------------------------------------------===//
 
 MLIRContext::HandlerTy lathe::getActionHandler(MLIRContext *context) {
-  // It is the first member of `MLIRContextImpl`.
-  return context->hasActionHandler()
-             ? reinterpret_cast<MLIRContext::HandlerTy &>(context->getImpl())
-             : nullptr;
+  /// How `MLIRContextImpl` begins.
+  struct Start {
+    void *remarkEngine;
+    MLIRContext::HandlerTy actionHandler;
+  };
+  return reinterpret_cast<Start &>(context->getImpl()).actionHandler;
 }
 
 /// The engine exports this class but has no header for it.
