@@ -10,6 +10,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from mlir import ir
@@ -56,7 +57,10 @@ def survey(path: Path, pipeline: str) -> Counter[str]:
     tally: Counter[str] = Counter()
     for name, module in functions_in(path):
         start = time.monotonic()
-        verdict, detail = check(name, module, pipeline)
+        try:  # MLIR itself aborts on a few functions.
+            verdict, detail = call_isolated(partial(check, name, module, pipeline))
+        except Died as death:
+            verdict, detail = "skipped", f"MLIR {death}"
         tally[verdict] += 1
         if verdict != "unchanged":
             print(f"{verdict} {path} @{name} ({time.monotonic() - start:.1f} s): {detail}", flush=True)
@@ -69,12 +73,14 @@ def main() -> None:
     with ir.Context() as context:
         context.enable_multithreading(False)
         context.allow_unregistered_dialects = True
-        lathe.check_results(ir.Module.parse("func.func @f() { return }"), pipeline)  # Once for all children
+        lathe.check_results(
+            ir.Module.parse("func.func @f(%a: tensor<f32>) { return }"), pipeline
+        )  # Once for all children
         for path in map(Path, paths):
-            try:  # MLIR itself aborts on a few files.
-                total += call_isolated(lambda path=path: survey(path, pipeline), quiet=False)
+            try:
+                total += call_isolated(partial(survey, path, pipeline), quiet=False)
             except Died as death:
-                print(f"{path}: {death}")
+                print(f"{path}: reading it {death}")
     print(dict(total))
 
 

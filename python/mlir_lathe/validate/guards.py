@@ -24,7 +24,15 @@ from ..execute.lowering import run_passes
 from ..execute.walking import Value, ops_under, text_of
 from .emitter import Emitter, Site
 
-_RESHAPING = ("tensor.pad", "tensor.concat", "tensor.expand_shape", "memref.expand_shape")
+_DISAGREE = "the sizes of its operands and its result do not agree"
+_RESHAPING = (
+    "tensor.reshape",
+    "memref.reshape",
+    "tensor.pad",
+    "tensor.concat",
+    "tensor.expand_shape",
+    "memref.expand_shape",
+)
 _LARGEST_SIZE = 1 << 40
 """No memory is that large, and sums of sizes below it do not wrap."""
 
@@ -112,8 +120,17 @@ def _guard_packing(op: ir.Operation) -> None:
 def _guard_shape(op: ir.Operation) -> None:
     view, source, result = op.opview, op.operands[0], op.results[0].type
     if op.name == "tensor.concat":
-        for axis in set(range(result.rank)) - {view.dim.value}:
-            require_equal([(operand, axis) for operand in op.operands])
+        for axis in range(result.rank):
+            if axis != view.dim.value:
+                require_equal([(operand, axis) for operand in op.operands])
+            if not result.is_dynamic_dim(axis):
+                sizes = [size_of(operand, axis) for operand in op.operands]
+                total = reduce(arith.addi, sizes) if axis == view.dim.value else sizes[0]
+                require(Predicate.eq, total, result.shape[axis], _DISAGREE)
+        return
+    if op.name in ("tensor.reshape", "memref.reshape"):
+        if source.type.has_rank and result.has_rank:
+            _guard_reshape(op)
         return
     if op.name == "tensor.pad":
         low, high = _mixed(view.static_low, view.low), _mixed(view.static_high, view.high)
@@ -128,7 +145,22 @@ def _guard_shape(op: ir.Operation) -> None:
             require(Predicate.ule, part, _LARGEST_SIZE, "a size is negative or too large")
         if whole is not None:
             total = reduce(arith.addi if op.name == "tensor.pad" else arith.muli, each)
-            require(Predicate.eq, total, whole, "the sizes of its operand and its result do not agree")
+            require(Predicate.eq, total, whole, _DISAGREE)
+
+
+def _guard_reshape(op: ir.Operation) -> None:
+    (source, shape), result, sizes = op.operands, op.results[0].type, []
+    read = "tensor.extract" if op.name == "tensor.reshape" else "memref.load"
+    for axis in range(result.rank):
+        size = ir.Operation.create(read, [shape.type.element_type], [shape, index_constant(axis)]).results[0]
+        size = size if isinstance(size.type, ir.IndexType) else arith.index_cast(ir.IndexType.get(), size)
+        require(Predicate.ule, size, _LARGEST_SIZE, "a size is negative or too large")
+        if not result.is_dynamic_dim(axis):
+            require(Predicate.eq, size, result.shape[axis], _DISAGREE)
+        sizes.append(size)
+    had = [size_of(source, axis) for axis in range(source.type.rank)]
+    before, after = (reduce(arith.muli, each, index_constant(1)) for each in (had, sizes))
+    require(Predicate.eq, before, after, _DISAGREE)
 
 
 def _guard_transfer(op: vector.TransferReadOp | vector.TransferWriteOp) -> None:

@@ -11,9 +11,11 @@ from mlir import ir
 from ..errors import UsageError
 from ..execute.program import FUNCTIONS
 from ..execute.signature import Parameter, Signature
-from ..execute.walking import has_body, ops_under, symbols_of, text_of
+from ..execute.walking import has_body, symbols_of, text_of
 
 _MOST_LANES = 4096
+# A reference may be anywhere in an attribute, so it is found in print. Strings are matched to be passed over.
+_REFERENCE = re.compile(r'@?"(?:[^"\\]|\\.)*"|@[\w$.-]+')
 
 
 @dataclass(frozen=True)
@@ -82,9 +84,13 @@ class _Scope:
 
     def references(self, name: str) -> list[str]:
         if name not in self._references:
-            attributes = (op.attributes[key] for op in ops_under(self.symbols[name]) for key in op.attributes)
-            paths = [ir.SymbolRefAttr(each).value for each in attributes if isinstance(each, _REFERENCES)]
-            self._references[name] = [path[0] for path in paths]
+            op = self.symbols[name]
+            text = str(op.get_asm(print_generic_op_form=True, use_local_scope=True, large_elements_limit=1))
+            self._references[name] = [
+                ir.FlatSymbolRefAttr(ir.Attribute.parse(each, op.context)).value if '"' in each else each[1:]
+                for each in _REFERENCE.findall(text)
+                if each[0] == "@"
+            ]
         return self._references[name]
 
     def closure(self, roots: Iterable[str]) -> list[str]:
@@ -94,9 +100,6 @@ class _Scope:
                 found.add(name)
                 pending += self.references(name)
         return sorted(found)
-
-
-_REFERENCES = (ir.SymbolRefAttr, ir.FlatSymbolRefAttr)
 
 
 def functions_of(module: ir.Operation) -> dict[str, Function]:
