@@ -50,7 +50,7 @@ def _checked(array: Array, element: Element) -> Array:
 def _converted(given: object, element: Element) -> Array:
     """Takes a Python number, or nested lists of them."""
     numbers = np.array(given, dtype=object)
-    kinds: tuple[type, ...] = (int, np.integer, np.bool_)
+    kinds: Any = (int, np.integer, np.bool_)
     kinds += {"integer": (), "float": (float, np.floating), "complex": (float, complex, np.number)}[
         element.kind
     ]
@@ -59,7 +59,7 @@ def _converted(given: object, element: Element) -> Array:
             raise UsageError(f"so it cannot hold {number!r}")
         if element.kind == "integer":
             lowest = 0 if element.name[0] == "u" else -(1 << element.bits - 1)
-            if not lowest <= number < 1 << element.bits - (element.name[0] == "s"):
+            if not lowest <= int(number) < 1 << element.bits - (element.name[0] == "s"):
                 raise UsageError(f"and {number} is out of its range")
     if element.kind != "integer":
         with np.errstate(over="ignore"):

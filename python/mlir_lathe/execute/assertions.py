@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from mlir import ir
 from mlir.dialects import arith
@@ -22,18 +23,24 @@ def problem_of(message: str) -> str:
 
 
 def require(predicate: Predicate, left: Value, right: Value | int, problem: str) -> None:
-    bound = arith.constant(left.type, right) if isinstance(right, int) else right
+    bound = integer_constant(left.type, right) if isinstance(right, int) else right
     message = ir.StringAttr.get(f"{_GENERATED}\n^ {problem}")
     ir.Operation.create(
         "cf.assert", operands=[arith.cmpi(predicate, left, bound)], attributes={"msg": message}
     )
 
 
+def integer_constant(type: ir.Type, number: int) -> Value:
+    return ir.Operation.create(
+        "arith.constant", [type], [], {"value": ir.IntegerAttr.get(type, number)}
+    ).results[0]
+
+
 def index_constant(number: int) -> Value:
-    return arith.constant(ir.IndexType.get(), number)
+    return integer_constant(ir.IndexType.get(), number)
 
 
-def size_of(shaped: Value, axis: int) -> Value:
+def size_of(shaped: Any, axis: int) -> Value:
     if not shaped.type.is_dynamic_dim(axis):
         return index_constant(shaped.type.shape[axis])
     dialect = "memref" if isinstance(shaped.type, ir.MemRefType) else "tensor"
@@ -42,7 +49,7 @@ def size_of(shaped: Value, axis: int) -> Value:
     ).results[0]
 
 
-def require_equal(sizes: Sequence[tuple[Value, int]]) -> None:
+def require_equal(sizes: Sequence[tuple[Any, int]]) -> None:
     """Each is a value and one of its axes."""
     if any(shaped.type.is_dynamic_dim(axis) for shaped, axis in sizes):
         for other in sizes[1:]:
@@ -53,8 +60,9 @@ def guard_loops(op: ir.Operation) -> None:
     """MLIR's own checks let any sizes pass if one loop is empty, but its rewrites rely on them even then."""
     from mlir.dialects import linalg
 
+    maps = linalg.get_indexing_maps(op) or ()  # type: ignore[attr-defined]
     sizes: dict[int, list[tuple[Value, int]]] = {}
-    for operand, indexing in zip(op.operands, linalg.get_indexing_maps(op) or (), strict=False):
+    for operand, indexing in zip(op.operands, maps, strict=False):
         for axis, result in enumerate(
             indexing.value.results if isinstance(operand.type, ir.MemRefType) else ()
         ):

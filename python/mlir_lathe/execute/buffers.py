@@ -51,7 +51,7 @@ class Buffer(NamedTuple):
         span, size = self.span, dtype.itemsize
         if not span:
             return np.empty(self.shape, dtype)
-        memory = (ctypes.c_char * (len(span) * size)).from_address(self.aligned + span.start * size)
+        memory: Any = (ctypes.c_char * (len(span) * size)).from_address(self.aligned + span.start * size)
         strides = [step * size for step in self.strides]
         return np.ndarray(self.shape, dtype, memory, (self.offset - span.start) * size, strides)
 

@@ -57,8 +57,9 @@ class Engine:
             errors.append(diagnostic.message)
             return True
 
+        collecting: Any = module.context.attach_diagnostic_handler(collect)
         try:
-            with module.context.attach_diagnostic_handler(collect):
+            with collecting:
                 self._engine = ExecutionEngine(module, opt_level, list(shared_libs), False)  # type: ignore[call-arg]
         except RuntimeError as error:
             raise UsageError(f"cannot compile the module: {'; '.join(errors) or error}") from None

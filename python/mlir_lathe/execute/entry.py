@@ -30,7 +30,7 @@ llvm.cond_br %failed, ^failed, ^begin
 
 def leaves_of(type: ir.Type) -> tuple[tuple[Path, ir.Type], ...]:
     """The numbers, pointers and vectors in a type of the `llvm` dialect, each with its position."""
-    if isinstance(type, llvm.StructType):
+    if isinstance(type, llvm.StructType):  # type: ignore[attr-defined]
         members = list(type.body)
     elif (text := str(type)).startswith("!llvm.array<"):
         size, _, element = text.removeprefix("!llvm.array<")[:-1].partition(" x ")

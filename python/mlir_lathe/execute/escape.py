@@ -5,9 +5,9 @@ import threading
 from typing import Any
 
 from mlir import ir
-from mlir.dialects import arith, llvm
+from mlir.dialects import llvm
 
-from .assertions import Predicate, guard_loops, problem_of, require
+from .assertions import Predicate, guard_loops, integer_constant, problem_of, require
 from .walking import ops_under, place_of, text_of
 
 JUMP_BYTES = 1024
@@ -53,8 +53,8 @@ class Escape:
         for op in ops_under(module):
             if op.name == "cf.assert":
                 with ir.InsertionPoint(op), op.location:
-                    site = arith.constant(ir.IntegerType.get_signless(64), len(self.problems))
-                    llvm.CallOp(None, [op.operands[0], site], [], [], callee="lathe.require")
+                    site = integer_constant(ir.IntegerType.get_signless(64), len(self.problems))
+                    llvm.CallOp(None, [op.operands[0], site], [], [], callee="lathe.require")  # type: ignore[no-untyped-call]
                 self.problems.append(problem_of(text_of(op, "msg")) + place_of(op))
                 op.erase()
         if self.problems:

@@ -14,6 +14,7 @@ from ..conversion.target import ConversionTarget
 from ..errors import RewriteError, UsageError
 from ..reduce.editing import erase_blocks
 from ..rewrite.patterns import PatternSource
+from .dynamic_rows import expand_dynamic_rows
 from .fences import fenced
 from .walking import MLIRError, first_error, has_body, ops_under, place_of, reachable_from, symbols_of
 
@@ -53,6 +54,8 @@ _TO_BUFFERS = (
     "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map"
     " allow-return-allocs-from-loops}"
 )
+# By default, the bound of a mask would be cut to 32 bits.
+_VECTORS_TO_LLVM = "convert-vector-to-llvm{force-32bit-vector-indices=false}"
 _TO_LOOPS: _Steps = [
     ("bufferization-lower-deallocations,convert-bufferization-to-memref", ("bufferization.",)),
     ("convert-linalg-to-loops", ("linalg.",)),
@@ -66,7 +69,7 @@ _TO_LOOPS: _Steps = [
     ("convert-complex-to-standard", ("complex.",)),
     ("math-expand-ops{ops=clampf}", ("math.clampf",)),
     ("convert-math-to-funcs", ("math.ipowi", "math.fpowi")),
-    ("convert-vector-to-llvm", ("vector.",)),
+    (_VECTORS_TO_LLVM, ("vector.",)),
 ]
 # LLVM has no intrinsic for these. MLIR would expand the last two, and lose their precision near zero.
 _LIBM = tuple(f"math.{name}" for name in ("acosh", "asinh", "atanh", "cbrt", "erf", "erfc", "expm1", "log1p"))
@@ -116,12 +119,13 @@ def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | No
         on_buffers(module)
     if _has(module, ("affine.",)):
         _convert(module, ("affine-to-standard",), lambda op: not op.operation.name.startswith("affine."))
+    expand_dynamic_rows(module)
     needed = _has(module, _LIBM + tuple(prefix for _, prefixes in _TO_LOOPS for prefix in prefixes))
     with fenced(module) if needed else nullcontext():
         _run_steps(module, _TO_LOOPS if needed else [])
         if _has(module, _LIBM):
             _convert(module, ("math-to-llvm",), lambda op: _is_for_libm(op.operation.name))
-            run_passes(module, "convert-math-to-libm,convert-vector-to-llvm")
+            run_passes(module, f"convert-math-to-libm,{_VECTORS_TO_LLVM}")
     _convert(module, ("affine-to-standard", "scf-to-cf", *_TO_LLVM))
     reconcile_unrealized_casts(module)
 
@@ -138,7 +142,7 @@ def _decompose(module: ir.Operation) -> None:
 
     script = ir.Module.parse(_DECOMPOSE)
     try:
-        apply_named_sequence(module, script.body.operations[0], script)
+        apply_named_sequence(module, script.body.operations[0], script)  # type: ignore[no-untyped-call]
     except ValueError:
         raise _cannot_lower(next(op for op in ops_under(module) if op.name in _AGGREGATES)) from None
 

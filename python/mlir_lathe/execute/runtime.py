@@ -31,7 +31,7 @@ _DTYPES: dict[str, Any] = {
     "C32": np.complex64,
     "C64": np.complex128,
 }
-_SCALARS = {
+_SCALARS: dict[str, Any] = {
     "I64": c_int64,
     "U64": c_uint64,
     "F16": c_uint16,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import ml_dtypes
@@ -49,7 +50,8 @@ class Tolerance(NamedTuple):
 
     def precision(self, dtype: np.dtype[Any]) -> tuple[float, float]:
         """The relative error that is usual, and the size below which numbers lose precision."""
-        info = ml_dtypes.finfo(ml_dtypes.bfloat16 if self.has_bfloat16 else dtype)
+        coarsest = ml_dtypes.bfloat16 if self.has_bfloat16 else dtype
+        info = ml_dtypes.finfo(coarsest)  # type: ignore[no-untyped-call]
         return _USUAL_ULPS * float(info.eps), float(info.tiny) if self.has_bfloat16 else 0
 
 
@@ -117,7 +119,7 @@ def _difference(
                 now,
                 old.steering,
                 tolerance,
-                lambda label=label: _spread(before, label) + _spread(after, label),
+                partial(_joint_spread, before, after, label),
             )
         if wrong.any():
             return _first(label, was, now, wrong)
@@ -161,6 +163,10 @@ def _sort_elements(
         moved = spread()
         explained |= may_spread & (moved > 0) & ((error <= _SPREAD_FACTOR * moved) | np.isinf(moved))
     return (differs & ~explained) | poisoned, differs & explained & ~relaxed
+
+
+def _joint_spread(before: dict[Conditions, Outcome], after: dict[Conditions, Outcome], label: str) -> Array:
+    return np.asarray(_spread(before, label) + _spread(after, label))
 
 
 def _spread(runs: dict[Conditions, Outcome], label: str) -> Array:

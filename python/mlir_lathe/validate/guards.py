@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
+from typing import Any
 
 from mlir import ir
 from mlir.dialects import affine, arith, memref, scf, vector
@@ -24,6 +25,7 @@ from ..execute.lowering import run_passes
 from ..execute.walking import Value, ops_under, text_of
 from .emitter import Emitter, Site
 
+_CAST = "builtin.unrealized_conversion_cast"
 _DISAGREE = "the sizes of its operands and its result do not agree"
 _RESHAPING = (
     "tensor.reshape",
@@ -58,19 +60,32 @@ def guard_buffers(module: ir.Operation, sites: list[Site]) -> None:
     for op in ops:
         if op.name.startswith(("scf.for", "scf.parallel", "memref.", "vector.transfer_")):
             masked = op.parent is not None and op.parent.name == "vector.mask"
-            with ir.InsertionPoint(op.parent if masked else op), op.location:
+            with ir.InsertionPoint(op.parent if masked and op.parent else op), op.location:
                 _guard(op.opview, masked)
         elif op.name.startswith("linalg.") and len(op.regions):
             with ir.InsertionPoint(op), op.location:
                 guard_loops(op)
     if any(op.name.startswith(("memref.", "linalg.")) for op in ops):
+        # MLIR aborts on an `expand_shape` to several dynamic sizes, and `guard_source` has seen to them.
+        hidden = [_renamed(op, _CAST) for op in ops if op.name == "memref.expand_shape"]
         run_passes(module, "generate-runtime-verification{verbose-level=0}")
+        for op in hidden:
+            _renamed(op, "memref.expand_shape")
     for op in ops_under(module):
         if op.name == "cf.assert":
             emit = Emitter(op.block, sites)
             emit.move_before(op)
             emit.call("require", op.operands[0], emit.site(problem_of(text_of(op, "msg"))))
             op.erase()
+
+
+def _renamed(op: ir.Operation, name: str) -> ir.Operation:
+    attributes = {key: op.attributes[key] for key in op.attributes}
+    with ir.InsertionPoint(op), op.location:
+        new = ir.Operation.create(name, [op.results[0].type], list(op.operands), attributes).operation
+    op.results[0].replace_all_uses_with(new.results[0])
+    op.erase()
+    return new
 
 
 def _guard(op: ir.OpView, masked: bool) -> None:
@@ -101,7 +116,7 @@ def _mixed(static: Iterable[int], dynamic: Iterable[Value]) -> list[Value]:
     ]
 
 
-def _guard_packing(op: ir.Operation) -> None:
+def _guard_packing(op: Any) -> None:
     """The packed side has as many tiles as the other needs, and without a padding value they are all full."""
     view, is_pack = op.opview, op.name == "linalg.pack"
     plain, packed = (view.source, view.dest) if is_pack else (view.dest, view.source)
@@ -117,7 +132,7 @@ def _guard_packing(op: ir.Operation) -> None:
             require(Predicate.eq, arith.remui(size, tile), 0, "a tile is not full")
 
 
-def _guard_shape(op: ir.Operation) -> None:
+def _guard_shape(op: Any) -> None:
     view, source, result = op.opview, op.operands[0], op.results[0].type
     if op.name == "tensor.concat":
         for axis in range(result.rank):
@@ -148,7 +163,7 @@ def _guard_shape(op: ir.Operation) -> None:
             require(Predicate.eq, total, whole, _DISAGREE)
 
 
-def _guard_reshape(op: ir.Operation) -> None:
+def _guard_reshape(op: Any) -> None:
     (source, shape), result, sizes = op.operands, op.results[0].type, []
     read = "tensor.extract" if op.name == "tensor.reshape" else "memref.load"
     for axis in range(result.rank):
@@ -178,7 +193,7 @@ def _guard_transfer(op: vector.TransferReadOp | vector.TransferWriteOp) -> None:
             require(Predicate.sle, index, last, "out-of-bounds transfer")
 
 
-def _guard_basis(op: ir.OpView) -> None:
+def _guard_basis(op: Any) -> None:
     basis = _mixed(op.static_basis, op.dynamic_basis)
     for size in basis:
         require(Predicate.sgt, size, 0, "a basis is not positive")

@@ -128,7 +128,7 @@ def _integers(element: Element, constants: Sequence[float]) -> tuple[list[float]
 
 
 def _floats(element: Element, constants: Sequence[float]) -> tuple[list[float], list[float]]:
-    info = ml_dtypes.finfo(_real(element))
+    info = ml_dtypes.finfo(_real(element))  # type: ignore[no-untyped-call]
     largest, epsilon = float(info.max), float(info.eps)
     near = [
         largest,
@@ -308,9 +308,10 @@ class Inputs:
             return tuple(min(size, 16) for size in shape[: self._rng.choice([1, 1, 2, 2, 3, 0])])
         dynamic = [axis for axis, size in enumerate(wanted) if size is None]
         # Rows must not overlap under static strides.
-        for axis in dynamic if parameter.strides else []:
-            own = abs(parameter.strides[axis] or 0)
-            outer = [abs(step) for step in parameter.strides if step and own and abs(step) > own]
+        strides = [abs(step or 0) for step in parameter.strides or ()]
+        for axis in dynamic if strides else []:
+            own = strides[axis]
+            outer = [step for step in strides if 0 < own < step]
             shape[axis] = min([shape[axis], *(step // own for step in outer)])
         while dynamic and math.prod(shape) > _MOST_ELEMENTS and max(shape[axis] for axis in dynamic) > 1:
             shape[max(dynamic, key=shape.__getitem__)] //= 2

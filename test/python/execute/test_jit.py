@@ -132,6 +132,18 @@ def test_the_default_lowering(type, op, given, expected):
     np.testing.assert_allclose(program.call("f", given), expected, rtol=1e-6)
 
 
+def test_a_row_of_a_vector_may_be_a_value():
+    program = jit("""
+      func.func @f(%v: vector<2x3xi8>, %i: index, %j: index) -> (vector<3xi8>, vector<2x3xi8>) {
+        %row = vector.extract %v[%i] : vector<3xi8> from vector<2x3xi8>
+        %nine = arith.constant 9 : i8
+        %w = vector.insert %nine, %v[%i, %j] : i8 into vector<2x3xi8>
+        return %row, %w : vector<3xi8>, vector<2x3xi8>
+      }""")
+    row, changed = program.call("f", [[1, 2, 3], [4, 5, 6]], 1, 2)
+    assert (row.tolist(), changed.tolist()) == ([4, 5, 6], [[1, 2, 3], [4, 5, 9]])
+
+
 def test_packing():
     program = jit("""
       func.func @f(%a: tensor<3xi8>, %pad: i8, %b: tensor<2x2xi8>) -> (tensor<2x2xi8>, tensor<3xi8>) {
