@@ -32,6 +32,11 @@ Operation *lathe::createConstant(Location loc, OperationName name,
   return constant;
 }
 
+bool lathe::holdsFlags(Attribute attribute) {
+  return isa<arith::FastMathFlagsAttr, arith::IntegerOverflowFlagsAttr>(
+      attribute);
+}
+
 unsigned lathe::flagsOf(Attribute attribute) {
   if (auto flags = dyn_cast_if_present<arith::FastMathFlagsAttr>(attribute))
     return unsigned(flags.getValue());

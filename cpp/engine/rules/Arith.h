@@ -19,6 +19,9 @@ mlir::Attribute constantOf(mlir::Operation *op);
 mlir::Operation *createConstant(mlir::Location loc, mlir::OperationName name,
                                 mlir::Attribute value);
 
+/// Whether `attribute` holds fastmath or overflow flags.
+bool holdsFlags(mlir::Attribute attribute);
+
 /// The bits of fastmath or overflow flags, or 0 for any other attribute.
 unsigned flagsOf(mlir::Attribute attribute);
 

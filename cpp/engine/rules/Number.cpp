@@ -7,23 +7,28 @@
 #include "engine/rules/Number.h"
 
 #include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace lathe;
 
 Type lathe::elementTypeOf(Type type) {
-  if (!type || isa<IntegerType, IndexType>(type))
+  // A cast to an interface is slow, above all if it fails.
+  if (!type || isa<IntegerType, IndexType, Float32Type, Float64Type,
+                   Float16Type, BFloat16Type>(type))
     return type;
-  auto shaped = dyn_cast<ShapedType>(type);
-  return shaped ? shaped.getElementType() : type;
+  if (auto vector = dyn_cast<VectorType>(type))
+    return vector.getElementType();
+  return getElementTypeOrSelf(type);
 }
 
 unsigned lathe::bitWidthOf(Type element) {
   if (auto integer = dyn_cast<IntegerType>(element))
     return integer.getWidth();
-  if (auto real = dyn_cast<FloatType>(element))
-    return real.getWidth();
-  return isa<IndexType>(element) ? IndexType::kInternalStorageBitWidth : 0;
+  if (isa<IndexType>(element))
+    return IndexType::kInternalStorageBitWidth;
+  auto real = dyn_cast<FloatType>(element);
+  return real ? real.getWidth() : 0;
 }
 
 std::optional<Number> Number::of(Attribute attribute) {
@@ -32,10 +37,13 @@ std::optional<Number> Number::of(Attribute attribute) {
   if (auto real = dyn_cast_if_present<FloatAttr>(attribute))
     return Number{real.getValue(), real.getType()};
   auto splat = dyn_cast_if_present<SplatElementsAttr>(attribute);
-  if (splat && splat.getElementType().isIntOrIndex())
-    return Number{splat.getSplatValue<APInt>(), splat.getType()};
-  if (splat && isa<FloatType>(splat.getElementType()))
-    return Number{splat.getSplatValue<APFloat>(), splat.getType()};
+  if (!splat)
+    return std::nullopt;
+  Type type = splat.getType(), element = elementTypeOf(type);
+  if (element.isIntOrIndex())
+    return Number{splat.getSplatValue<APInt>(), type};
+  if (isa<FloatType>(element))
+    return Number{splat.getSplatValue<APFloat>(), type};
   return std::nullopt;
 }
 
@@ -44,20 +52,23 @@ Type Number::getElementType() const { return elementTypeOf(type); }
 /// Rounding may not make a number infinite, NaN or zero.
 static std::optional<APFloat> round(const Number &plain,
                                     const llvm::fltSemantics &semantics) {
-  APFloat exact(APFloat::IEEEquad());
-  bool inexact = false;
-  if (const APInt *integer = plain.getInteger())
-    exact.convertFromAPInt(*integer, true, APFloat::rmNearestTiesToEven);
-  else
-    (exact = *plain.getFloat())
-        .convert(APFloat::IEEEquad(), APFloat::rmNearestTiesToEven, &inexact);
+  const APInt *integer = plain.getInteger();
+  // Of an integer, this needs only the sign and whether it is zero.
+  APFloat exact =
+      integer
+          ? APFloat(integer->isNegative() ? -1.0 : double(!integer->isZero()))
+          : *plain.getFloat();
   if ((exact.isNegative() && !APFloat::semanticsHasSignedRepr(semantics)) ||
+      (exact.isZero() && !APFloat::semanticsHasZero(semantics)) ||
       (exact.isNaN() && !APFloat::semanticsHasNaN(semantics)) ||
       (exact.isInfinity() && !APFloat::semanticsHasInf(semantics)))
     return std::nullopt;
-  APFloat rounded = exact;
+  constexpr auto nearest = APFloat::rmNearestTiesToEven;
+  APFloat rounded = integer ? APFloat(semantics) : exact;
+  bool inexact = false;
   APFloat::opStatus status =
-      rounded.convert(semantics, APFloat::rmNearestTiesToEven, &inexact);
+      integer ? rounded.convertFromAPInt(*integer, /*IsSigned=*/true, nearest)
+              : rounded.convert(semantics, nearest, &inexact);
   if ((status & APFloat::opOverflow) ||
       rounded.getCategory() != exact.getCategory())
     return std::nullopt;
@@ -85,10 +96,9 @@ std::optional<Number> Number::as(Type target, Reading reading) const {
 }
 
 TypedAttr Number::toAttribute() const {
-  if (auto *integer = getInteger(); integer && type.isIntOrIndex())
-    return IntegerAttr::get(type, *integer);
-  if (isa<FloatType>(type))
-    return FloatAttr::get(type, *getFloat());
+  if (type == getElementType())
+    return getInteger() ? TypedAttr(IntegerAttr::get(type, *getInteger()))
+                        : TypedAttr(FloatAttr::get(type, *getFloat()));
   if (!isa<VectorType, RankedTensorType>(type) ||
       !cast<ShapedType>(type).hasStaticShape())
     return {};

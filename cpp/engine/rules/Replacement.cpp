@@ -26,16 +26,21 @@ Replacement::Op::Op(OperationName name)
       isTerminator(name.hasTrait<OpTrait::IsTerminator>()),
       standsAlone(!lookupDefinition(name) &&
                   (hasImplicitBody || name.hasTrait<OpTrait::Elementwise>() ||
-                   name.hasTrait<OpTrait::ConstantLike>())) {}
+                   name.hasTrait<OpTrait::ConstantLike>())) {
+  StringRef dialect = name.getDialectNamespace();
+  if (standsAlone && keepsOperandType &&
+      (dialect == "arith" || dialect == "math"))
+    acceptedTypes = std::make_shared<decltype(acceptedTypes)::element_type>();
+}
 
 /// Runs the verifiers of `op` and of the ops right inside it, which are all
 /// that a new op around old ones can upset.
 static bool verifies(Operation *op) {
-  if (failed(op->getName().verifyInvariants(op)))
+  if (!verifiesAlone(op))
     return false;
   for (Region &region : op->getRegions())
     for (Operation &child : region.getOps())
-      if (failed(child.getName().verifyInvariants(&child)))
+      if (!verifiesAlone(&child))
         return false;
   return !op->getNumRegions() ||
          succeeded(op->getName().verifyRegionInvariants(op));
@@ -68,6 +73,7 @@ private:
   bool addResultTypes(const Replacement::Op &op, OperationState &state);
   bool createConstant(const Replacement::Op &op);
   bool create(const Replacement::Op &op);
+  bool verifyLast(const Replacement::Op &op);
 
   const Replacement &replacement;
   const Bindings &bindings;
@@ -76,6 +82,8 @@ private:
   const bool inPlace;
   SmallVector<Operation *, 4> ops;
   SmallVector<Value, 2> results;
+  /// Whether the last op has no attributes but flags, or is a computed number.
+  bool lastIsPlain = false;
 };
 } // namespace
 
@@ -106,11 +114,13 @@ bool Draft::createConstant(const Replacement::Op &op) {
   Type wanted = toType(typeOutcome);
 
   Attribute attribute;
+  lastIsPlain = false;
   if (auto *given = std::get_if<Attribute>(&outcome);
       given && (!type || toType(outcome) == wanted)) {
     attribute = *given;
   } else if (std::optional<Number> number =
                  toNumber(outcome, root->getContext())) {
+    lastIsPlain = true;
     bool needsType = insistsOnType || !number->type;
     if (needsType && !wanted)
       return decline(type->explain(typeOutcome, bindings));
@@ -154,6 +164,7 @@ bool Draft::addResultTypes(const Replacement::Op &op, OperationState &state) {
 
 bool Draft::create(const Replacement::Op &op) {
   OperationState state(root->getLoc(), op.name);
+  lastIsPlain = true;
   for (Replacement::Source operand : op.operands)
     if (!addValue(operand, state.operands))
       return false;
@@ -167,6 +178,7 @@ bool Draft::create(const Replacement::Op &op) {
     if (!attribute)
       return decline(value.explain(outcome, bindings));
     state.addAttribute(name, attribute);
+    lastIsPlain &= holdsFlags(attribute);
   }
   for (unsigned variable : op.regions) {
     IRMapping mapping;
@@ -187,6 +199,32 @@ bool Draft::create(const Replacement::Op &op) {
   return true;
 }
 
+bool Draft::verifyLast(const Replacement::Op &op) {
+  Operation *built = ops.back();
+  if (!lastIsPlain || built->getNumResults() != 1)
+    return verifies(built);
+  Type type = built->getResult(0).getType();
+  // An `arith.constant` holds any number but those of signed or unsigned types.
+  if (op.constant) {
+    auto integer = dyn_cast<IntegerType>(elementTypeOf(type));
+    return !integer || integer.isSignless() || verifies(built);
+  }
+  if (!op.acceptedTypes || op.rest ||
+      llvm::any_of(built->getOperandTypes(),
+                   [&](Type each) { return each != type; }))
+    return verifies(built);
+
+  const void *key = type.getAsOpaquePointer();
+  auto &known =
+      (*op.acceptedTypes)[llvm::hash_value(key) % op.acceptedTypes->size()];
+  if (known.load(std::memory_order_relaxed) == key)
+    return true;
+  if (!verifies(built))
+    return false;
+  known.store(key, std::memory_order_relaxed);
+  return true;
+}
+
 bool Draft::build() {
   for (const Replacement::Op &op : replacement.ops) {
     if (!(op.constant ? createConstant(op) : create(op)))
@@ -201,7 +239,7 @@ bool Draft::build() {
                                         : root->getIterator(),
                                     built);
     // In a conversion, the op around a terminator may be half way changed.
-    if (!(op.isTerminator && replacement.mayChangeTypes) && !verifies(built))
+    if (!(op.isTerminator && replacement.mayChangeTypes) && !verifyLast(op))
       return false;
   }
 

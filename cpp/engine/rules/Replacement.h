@@ -11,6 +11,8 @@
 
 #include "mlir/IR/PatternMatch.h"
 
+#include <atomic>
+
 namespace lathe {
 
 class Verifier;
@@ -52,6 +54,9 @@ struct Replacement {
     bool keepsOperandType, hasImplicitBody, isTerminator;
     /// Whether its verifier looks at nothing around it.
     bool standsAlone;
+    /// For an op whose verifier looks only at its one type, some types that it
+    /// has accepted. All threads share them.
+    std::shared_ptr<std::array<std::atomic<const void *>, 16>> acceptedTypes;
   };
 
   /// Declines, with the reason, if the ops cannot be built for what is bound.

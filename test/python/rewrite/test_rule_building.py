@@ -266,6 +266,17 @@ def test_a_rule_declines_what_it_cannot_build(driver, type, replace, reason, cap
     assert (report.changed, report.findings, str(module), capfd.readouterr().err) == (False, [], before, "")
 
 
+def test_what_was_built_for_one_op_does_not_vouch_for_the_next():
+    types = [("i8", "i8"), ("f32", "f32"), ("i8", "i16"), ("ui8", "ui8"), ("i8", "i8")]
+    casts = (f"%r = builtin.unrealized_conversion_cast %a : {a} to {b}" for a, b in types)
+    patterns = lathe.PatternSet(
+        rule("r", op("builtin.unrealized_conversion_cast", x), op("arith.addi", x, x))
+    )
+    modules = [function(f"%a: {a}", b, cast) for (a, b), cast in zip(types, casts, strict=True)]
+    changed = [lathe.walk_and_apply_patterns(module, patterns).changed for module in modules]
+    assert changed == [True, False, False, False, True]
+
+
 def test_a_cast_stays_for_a_user_that_needs_its_type():
     module = function(f"%a: {V}", "tensor<?xf32>", f"%r = tensor.cast %a : {V} to tensor<?xf32>")
     assert "would replace tensor<?xf32> with" in rule("r", op("tensor.cast", x), x).why_not(root_of(module))
@@ -321,7 +332,6 @@ def test_every_named_linalg_op_can_be_matched_by_its_operands():
     assert [cls for cls in structured if not any(is_accepted(cls, count) for count in (3, 2, 4, 5))] == []
 
 
-@pytest.mark.skip("handles do not expire by themselves yet")
 def test_a_verifier_in_python_keeps_no_handle_to_a_rejected_op():
     class D(lathe.Dialect, name="picky"):
         pass
@@ -332,9 +342,9 @@ def test_a_verifier_in_python_keeps_no_handle_to_a_rejected_op():
         x: lathe.Operand
         result: lathe.Result
 
-        def verify(self):
+        def verify_invariants(self):
             seen.append(self)
-            return "it is never valid"
+            return "is never valid"
 
     D.load()
     module = function("%a: i8", "i8", "%r = math.absi %a : i8")
