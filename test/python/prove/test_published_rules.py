@@ -29,6 +29,7 @@ OUT_OF_REACH = {
     # The first needs `contract`, and the others match regions or ops that move the elements of tensors.
     "docs/rules.md": ["fuse", "slice-first", "fold-transpose", "flip", "name-square"],
     # Their ops are lowered to loops.
+    "examples/mlp.py": ["fold_transpose"],
     "examples/semiring/dialect.py": ["transpose-twice", "transpose-both-factors"],
     "examples/semiring/transforms.py": ["factor-left", "factor-right"],
 }
