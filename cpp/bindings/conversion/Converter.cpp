@@ -36,27 +36,73 @@ SmallVector<Type> lathe::typesFromPython(nb::handle object,
   return types;
 }
 
-static void addConversion(PyConverter &self, nb::handle function) {
-  self.converter->addConversion([&self, function](
-                                    Type type, SmallVectorImpl<Type> &results)
-                                    -> std::optional<LogicalResult> {
-    std::optional<LogicalResult> answer;
-    auto body = [&] {
-      nb::object converted = function(toPython(type));
-      if (converted.is_none())
-        return;
-      results.append(typesFromPython(converted, type.getContext()));
-      answer = success();
-    };
-    // MLIR's patterns take it for granted that a builtin type converts, so
-    // after an exception the next conversion is asked.
-    Run *run = Run::current();
-    self.spoiled |=
-        failed(run && run->getRoots().front()->getContext() == type.getContext()
-                   ? callPython(run->getRoots().front(), body)
-                   : callPython(UnknownLoc::get(type.getContext()), body));
-    return answer;
+/// Runs `body`, which calls a conversion function. MLIR's patterns take it for
+/// granted that a builtin type converts, so after an exception the next
+/// function is asked.
+static void callConversion(PyConverter &self, MLIRContext *context,
+                           function_ref<void()> body) {
+  Run *run = Run::current();
+  self.spoiled |= failed(run && run->getRoots().front()->getContext() == context
+                             ? callPython(run->getRoots().front(), body)
+                             : callPython(UnknownLoc::get(context), body));
+}
+
+/// `subject` is a type or a value.
+template <typename T>
+static std::optional<LogicalResult>
+convertWith(PyConverter &self, nb::handle function, T subject,
+            SmallVectorImpl<Type> &results) {
+  std::optional<LogicalResult> answer;
+  callConversion(self, subject.getContext(), [&] {
+    nb::object converted = function(toPython(subject));
+    if (converted.is_none())
+      return;
+    results.append(typesFromPython(converted, subject.getContext()));
+    answer = success();
   });
+  return answer;
+}
+
+static void addConversion(PyConverter &self, nb::handle function) {
+  self.converter->addConversion(
+      [&self, function](Type type, SmallVectorImpl<Type> &results) {
+        return convertWith(self, function, type, results);
+      });
+}
+
+static void addValueConversion(PyConverter &self, nb::handle function) {
+  self.converter->addConversion(
+      [&self, function](Value value, SmallVectorImpl<Type> &results)
+          -> std::optional<LogicalResult> {
+        Conversion *conversion = Conversion::current();
+        if (!conversion || isa<OpResult>(value) || value.getParentRegion())
+          return convertWith(self, function, value, results);
+        // The block has been replaced, and its argument has no surroundings
+        // left.
+        ConversionState::Values heirs = conversion->getReplacement(value);
+        if (heirs.size() == 1 && heirs.front().getType() == value.getType())
+          return convertWith(self, function, heirs.front(), results);
+        llvm::append_range(results, ValueRange(heirs).getTypes());
+        return success();
+      });
+}
+
+static void addTypeAttributeConversion(PyConverter &self, nb::handle function) {
+  self.converter->addTypeAttributeConversion(
+      [&self, function](Type type, Attribute attribute) {
+        TypeConverter::AttributeConversionResult answer;
+        callConversion(self, type.getContext(), [&] {
+          nb::object converted = function(toPython(type), toPython(attribute));
+          if (converted.is_none())
+            return;
+          auto result = fromPython<Attribute>(converted);
+          if (result.getContext() != type.getContext())
+            throw UsageError(
+                "the converted attribute belongs to another context");
+          answer = result;
+        });
+        return answer;
+      });
 }
 
 /// Calls `function`, with the arguments that `mlir_lathe.conversion.converter`
@@ -122,6 +168,16 @@ static auto ask(Query query) {
   return answer;
 }
 
+template <typename T>
+static nb::object convertedTypesOf(PyConverter &self, nb::handle subject) {
+  SmallVector<Type> types;
+  if (failed(ask([&] {
+        return self.converter->convertType(fromPython<T>(subject), types);
+      })))
+    return nb::none();
+  return toPythonList(types);
+}
+
 void lathe::bindConverter(nb::module_ &m) {
   nb::class_<PyConverter>(m, "Converter")
       .def("__init__",
@@ -138,17 +194,19 @@ void lathe::bindConverter(nb::module_ &m) {
       .def_ro("context", &PyConverter::context)
       .def_ro("spoiled", &PyConverter::spoiled)
       .def("add_conversion", addConversion)
+      .def("add_value_conversion", addValueConversion)
+      .def("add_type_attribute_conversion", addTypeAttributeConversion)
       .def("add_source_materialization", addSourceMaterialization)
       .def("add_target_materialization", addTargetMaterialization)
-      .def("convert",
-           [](PyConverter &self, nb::handle type) -> nb::object {
-             SmallVector<Type> types;
-             if (failed(ask([&] {
-                   return self.converter->convertType(fromPython<Type>(type),
-                                                      types);
-                 })))
-               return nb::none();
-             return toPythonList(types);
+      .def("convert", convertedTypesOf<Type>)
+      .def("convert_value", convertedTypesOf<Value>)
+      .def("convert_attribute",
+           [](PyConverter &self, nb::handle type, nb::handle attribute) {
+             return toPython(ask([&] {
+                               return self.converter->convertTypeAttribute(
+                                   fromPython<Type>(type),
+                                   fromPython<Attribute>(attribute));
+                             }).value_or(Attribute()));
            })
       .def("is_legal_op", [](PyConverter &self, nb::handle op) {
         return ask([&] {

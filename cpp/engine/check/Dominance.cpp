@@ -8,7 +8,9 @@
 
 #include "engine/run/Ancestry.h"
 
+#include "mlir/Analysis/AliasAnalysis/LocalAliasAnalysis.h"
 #include "mlir/IR/Dominance.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -35,6 +37,11 @@ namespace {
 /// Placed ops that depend on each other, and so have to move together.
 struct Group {
   Group(ArrayRef<Operation *> seeds, const Touched<Operation> &placed);
+
+  /// A member, and an op that it may not pass on its way to just before `next`.
+  using Conflict = std::pair<Operation *, Operation *>;
+  std::optional<Conflict> findConflict(Operation *next,
+                                       DominanceInfo &dominance) const;
 
   llvm::SetVector<Operation *> members;
   SmallVector<Value> inputs;
@@ -66,6 +73,52 @@ Group::Group(ArrayRef<Operation *> seeds, const Touched<Operation> &placed) {
   }
 }
 
+/// Whether the order of two ops may matter. Unknown effects may be any.
+static bool effectsConflict(Operation *a, Operation *b) {
+  auto first = getEffectsRecursively(a), second = getEffectsRecursively(b);
+  if ((first && first->empty()) || (second && second->empty()))
+    return false;
+  if (!first || !second)
+    return true;
+  using namespace MemoryEffects;
+  for (const EffectInstance &x : *first)
+    for (const EffectInstance &y : *second)
+      if (!isa<Allocate>(x.getEffect()) && !isa<Allocate>(y.getEffect()) &&
+          !(isa<Read>(x.getEffect()) && isa<Read>(y.getEffect())) &&
+          !(x.getValue() && y.getValue() &&
+            LocalAliasAnalysis().alias(x.getValue(), y.getValue()).isNo()))
+        return true;
+  return false;
+}
+
+/// The op that decides whether, or how often, one of two blocks runs.
+static Operation *findBorder(Block *from, Block *to) {
+  if (from->getParent() == to->getParent())
+    return &from->back();
+  return from->getParent()->isAncestor(to->getParent()) ? to->getParentOp()
+                                                        : from->getParentOp();
+}
+
+std::optional<Group::Conflict>
+Group::findConflict(Operation *next, DominanceInfo &dominance) const {
+  for (Operation *member : members) {
+    Block *from = member->getBlock(), *to = next->getBlock();
+    if (from != to) {
+      // An op that may trap must not run where it did not.
+      if (!isMemoryEffectFree(member) ||
+          !(isSpeculatable(member) || dominance.dominates(from, to)))
+        return Conflict(member, findBorder(from, to));
+      continue;
+    }
+    bool down = member->isBeforeInBlock(next);
+    for (Operation *op = down ? member : next; op != (down ? next : member);
+         op = op->getNextNode())
+      if (!members.contains(op) && effectsConflict(member, op))
+        return Conflict(member, op);
+  }
+  return std::nullopt;
+}
+
 Event lathe::explainDominance(OpOperand &use, const Touched<Operation> &placed,
                               const std::optional<ReplacedOp> &replaced) {
   Operation *user = use.getOwner(), *producer = ownerOf(use.get());
@@ -92,8 +145,12 @@ Event lathe::explainDominance(OpOperand &use, const Touched<Operation> &placed,
              return dominance.properlyDominates(input, next);
            });
   };
+  std::optional<Group::Conflict> conflict;
   auto worksBefore = [&](Operation *next) {
-    return hasInputs(next) && unreachedUser(next) == group.users.end();
+    if (!hasInputs(next) || unreachedUser(next) != group.users.end())
+      return false;
+    conflict = group.findConflict(next, dominance);
+    return !conflict;
   };
 
   bool tooEarly = llvm::is_contained(group.inputs, use.get());
@@ -116,7 +173,8 @@ Event lathe::explainDominance(OpOperand &use, const Touched<Operation> &placed,
       continue;
     if (auto *late = unreachedUser(next); late != group.users.end())
       return advise("nowhere", {OpSketch(ownerOf(input)), OpSketch(*late)});
-    return advise(last ? "after" : "at-start", OpSketch(ownerOf(input)));
+    if (worksBefore(next))
+      return advise(last ? "after" : "at-start", OpSketch(ownerOf(input)));
   }
   // Without inputs the start of a region that holds all users will do.
   if (group.inputs.empty() && !group.users.empty())
@@ -126,5 +184,8 @@ Event lathe::explainDominance(OpOperand &use, const Touched<Operation> &placed,
         if (!region.empty() && !region.front().empty() &&
             worksBefore(&region.front().front()))
           return advise("at-start", OpSketch(parent));
+  if (conflict)
+    return advise("conflict",
+                  {OpSketch(conflict->first), OpSketch(conflict->second)});
   return advise("nowhere", {OpSketch(producer), OpSketch(user)});
 }

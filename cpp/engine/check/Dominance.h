@@ -28,6 +28,8 @@ struct ReplacedOp {
 /// - `at-start`: inserting at the start of a block of the third op.
 /// - `nowhere`: nothing does. The third op makes a value that the inserted ops
 ///   need, and the fourth needs them earlier.
+/// - `conflict`: nothing does but moving the third op, which was inserted, past
+///   the fourth, and that may change what the IR computes.
 /// - `itself`: the op uses its own result.
 /// - `unknown`: the step placed neither op.
 ///

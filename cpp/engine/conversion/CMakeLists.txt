@@ -6,6 +6,7 @@ target_sources(LatheEngine PRIVATE
   Legalization.cpp
   MemRefAccess.cpp
   PatternSets.cpp
+  Provenance.cpp
   Target.cpp
   UserConversionPattern.cpp
   Watching.cpp

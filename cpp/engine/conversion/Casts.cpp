@@ -8,6 +8,7 @@
 
 #include "engine/analysis/Changes.h"
 #include "engine/conversion/Conversion.h"
+#include "engine/conversion/Provenance.h"
 #include "engine/support/Text.h"
 
 using namespace mlir;
@@ -25,9 +26,9 @@ std::string lathe::spell(TypeRange types) {
   return types.size() == 1 ? list(types) : "(" + list(types) + ")";
 }
 
-Event lathe::explainLeftoverCast(
-    Operation *root, const Complaint &complaint, const Conversion &conversion,
-    function_ref<std::optional<unsigned>(Operation *)> makerOf) {
+Event lathe::explainLeftoverCast(Operation *root, const Complaint &complaint,
+                                 const Conversion &conversion,
+                                 const Provenance &provenance) {
   SmallVector<Operation *> casts;
   root->walk([&](Operation *op) {
     if (conversion.isPendingCast(op) && !op->use_empty())
@@ -36,7 +37,7 @@ Event lathe::explainLeftoverCast(
   Event event{"leftover-cast"};
   if (casts.empty()) {
     event.ops = {OpSketch(root), OpSketch(root)};
-    event.details = {"?", "?", "nothing", ""};
+    event.details = {"?", "?", "nothing", "", ""};
     return event;
   }
   auto named = llvm::find_if(casts, [&](Operation *op) {
@@ -61,16 +62,23 @@ Event lathe::explainLeftoverCast(
                         : input.getDefiningOp()
                             ? input.getDefiningOp()
                             : input.getParentRegion()->getParentOp();
-  auto kind = cast->getAttrOfType<StringAttr>("__kind__");
+  auto mark = cast->getAttrOfType<StringAttr>("__kind__");
+  StringRef kind = mark ? mark.getValue() : "";
+  // An op that asks for the new type is never at fault.
+  if (input && kind == "source")
+    event.step = provenance.makerOf(user);
+  const char *role = event.step ? "user" : "value";
+  if (!event.step)
+    event.step = input ? provenance.makerOf(producer)
+                       : provenance.replacerOf(cast->getResult(0));
   event.ops = {OpSketch(user), OpSketch(producer)};
   event.details = {spell(cast->getOperandTypes()),
                    spell(cast->getResultTypes()),
-                   !input                  ? "nothing"
-                   : input.getDefiningOp() ? "result"
-                                           : "argument",
-                   kind ? kind.str() : ""};
-  if (std::optional<unsigned> pattern = makerOf(user))
-    event.step = {StepKind::Pattern, true, *pattern, 0, OpSketch(user)};
+                   !input                                   ? "nothing"
+                   : input.getDefiningOp()                  ? "result"
+                   : input.getParentBlock()->isEntryBlock() ? "argument"
+                                                            : "inner-argument",
+                   kind.str(), event.step ? role : ""};
   return event;
 }
 

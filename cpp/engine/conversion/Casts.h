@@ -15,20 +15,25 @@
 namespace lathe {
 
 class Conversion;
+class Provenance;
 
 /// Returns one type as it is, and any other number in parentheses.
 std::string spell(mlir::TypeRange types);
 
 /// Describes the driver's cast that `complaint` says nothing could materialize.
 /// The ops are the user and the producer, or the op whose block argument the
-/// input is. The details are the types from and to, `result`, `argument` or
-/// `nothing` for the input, and `source` or `target` for the materialization.
-/// The step is that of the pattern that made the user, if any, and the count is
-/// that of the casts between these types.
-Event explainLeftoverCast(
-    mlir::Operation *root, const Complaint &complaint,
-    const Conversion &conversion,
-    llvm::function_ref<std::optional<unsigned>(mlir::Operation *)> makerOf);
+/// input is. The details are:
+///
+/// - the types from and to;
+/// - what the input is: a `result`, an `argument` of an entry block, an
+///   `inner-argument` of another, or `nothing`;
+/// - `source` or `target`, for the materialization;
+/// - whether the step made the `user` or gave it the `value`, if there is one.
+///
+/// The count is that of the casts between these types.
+Event explainLeftoverCast(mlir::Operation *root, const Complaint &complaint,
+                          const Conversion &conversion,
+                          const Provenance &provenance);
 
 /// Fails if an op has lost an operand or a successor.
 llvm::Error checkNothingDangles(mlir::Operation *root);

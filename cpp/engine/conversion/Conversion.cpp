@@ -51,8 +51,12 @@ ConversionDriver::ConversionDriver(Operation *root, const Job &job,
                                    ConversionResult &result)
     : run(job.host, &job.patterns, job.patterns.getEntries().size(), job.checks,
           /*atomic=*/true),
-      recorder(run, bool(job.observe), didDiscard), job(job), root(root),
-      target(target), options(options), result(result),
+      recorder(run, bool(job.observe), didDiscard),
+      provenance(run,
+                 [this](Operation *op) {
+                   return isPendingCast(op) || materialized.contains(op);
+                 }),
+      job(job), root(root), target(target), options(options), result(result),
       probeName(kProbeName, root->getContext()),
       didDiscard([this](const void *address) { discard(address); }) {}
 
@@ -174,9 +178,8 @@ void ConversionDriver::convert() {
       checkNothingIsIllegal();
   } else {
     if (committed && !run.hasStopped())
-      run.record(explainLeftoverCast(
-          scope, complaints.back(), *this,
-          [&](Operation *op) { return recorder.makerOf(op); }));
+      run.record(
+          explainLeftoverCast(scope, complaints.back(), *this, provenance));
     for (const Complaint &complaint : ArrayRef(complaints).drop_back())
       result.errors.push_back(complaint.str());
     if (!run.hasStopped())
@@ -202,6 +205,7 @@ llvm::Expected<Outcome> ConversionDriver::execute() {
         checker.emplace(run, options.mode == ConversionMode::Analysis
                                  ? Checker::Extent::Input
                                  : Checker::Extent::InputAndResult));
+  run.addObserver(provenance);
 
   Operation *scope = isolatedScopeOf(root);
   llvm::SaveAndRestore active(innermostDriver, this);

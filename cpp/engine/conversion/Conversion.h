@@ -51,8 +51,13 @@ public:
   /// Whether `op` has been replaced or erased, and only waits for the commit.
   virtual bool isReplaced(mlir::Operation *op) const = 0;
 
+  /// What has replaced `value` so far, or else `value`.
+  virtual ConversionState::Values getReplacement(mlir::Value value) const = 0;
+
   // These are about the pattern that is running.
 
+  /// It is replacing or erasing `op`.
+  virtual void noteReplaced(mlir::Operation *op) = 0;
   /// It erased `op`, whose users must then all go too.
   virtual void noteErasedWithUses(mlir::Operation *op) = 0;
   /// It neither replaced nor updated its root.

@@ -8,6 +8,7 @@
 #define LATHE_ENGINE_CONVERSION_CONVERSIONDRIVER_H
 
 #include "engine/conversion/Conversion.h"
+#include "engine/conversion/Provenance.h"
 
 namespace lathe {
 
@@ -49,9 +50,15 @@ public:
     return phase == Phase::Legalizing && rewriter &&
            ConversionState(*rewriter).isReplaced(op);
   }
+  ConversionState::Values getReplacement(mlir::Value value) const override {
+    if (phase == Phase::Legalizing && rewriter)
+      return ConversionState(*rewriter).getReplacement(value);
+    return {value};
+  }
   bool isLegal(mlir::Operation *op) const {
     return target.classify(op) == Legality::Legal;
   }
+  void noteReplaced(mlir::Operation *op) override { provenance.replaced(op); }
   void noteErasedWithUses(mlir::Operation *op) override {
     erasedWithUses[op] = *recorder.current().pattern;
   }
@@ -67,6 +74,7 @@ public:
 
   Run run;
   LegalizationRecorder recorder;
+  Provenance provenance;
   /// The casts of the input, of patterns and of materializations.
   llvm::DenseSet<const void *> ownCasts;
   const Job &job;
@@ -112,11 +120,12 @@ private:
     if (!madeByPatterns.erase(op))
       materialized.insert(op);
   }
-  void notifyOperationErased(mlir::Operation *op) override {
-    discard(op);
-    if (op == root)
-      root = nullptr;
+  using Listener::notifyOperationReplaced;
+  void notifyOperationReplaced(mlir::Operation *op,
+                               mlir::ValueRange values) override {
+    provenance.commitReplacement(op, values);
   }
+  void notifyOperationErased(mlir::Operation *op) override;
 
   /// Null once it has been erased.
   mlir::Operation *root;

@@ -116,6 +116,7 @@ Error ConversionGuard::replaceOpWithMultiple(Operation *op,
       return error;
   }
   willErase(op);
+  conversion.noteReplaced(op);
   converting.replaceOpWithMultiple(op, std::move(values));
   return Error::success();
 }

@@ -224,10 +224,3 @@ std::string LegalizationRecorder::describePlace() const {
   return " on '" + top->op.name.getStringRef().str() +
          (where.empty() ? "'" : "' at " + where);
 }
-
-std::optional<unsigned> LegalizationRecorder::makerOf(Operation *op) const {
-  for (const Made &entry : llvm::reverse(made))
-    if (entry.address == op)
-      return entry.pattern;
-  return std::nullopt;
-}

@@ -88,7 +88,6 @@ public:
   bool hasChanged() const { return changed; }
   const std::deque<Made> &getMade() const { return made; }
   size_t depth() const { return open.size(); }
-  std::optional<unsigned> makerOf(mlir::Operation *op) const;
 
   /// With `keepAll`, each op of the input that was not legal.
   std::vector<Legalization> all;

@@ -24,6 +24,7 @@ static constexpr unsigned kMaxRecursion = 1000;
 void ConversionTap::notifyOperationInserted(Operation *op,
                                             OpBuilder::InsertPoint previous) {
   ForwardingListener::notifyOperationInserted(op, previous);
+  driver.provenance.placed(op, !previous.isSet());
   if (!previous.isSet()) {
     driver.recorder.inserted(op);
     driver.noteIfCast(op);
@@ -118,8 +119,14 @@ LogicalResult ConversionDriver::apply(unsigned pattern, Operation *op,
 
   uint64_t step = run.getNumSteps();
   recorder.setRunning(true);
+  provenance.beginPattern(
+      {StepKind::Pattern, !entry.isBuiltIn(), pattern, step, OpSketch(op)});
   bool applied =
       succeeded(body()) && (attempt.result != Attempt::LeftRoot || isLegal(op));
+  // MLIR's patterns have no guard that would have said so.
+  if (applied && entry.isBuiltIn() && isReplaced(op))
+    provenance.replaced(op);
+  provenance.endPattern();
   recorder.setRunning(false);
   if (!applied) {
     if (attempt.reason.empty() && entry.converter)
@@ -196,4 +203,21 @@ bool ConversionDriver::mayCommit() {
       run.stop(StopReason::Analyzed);
   }
   return !run.hasStopped();
+}
+
+//===----------------------------------------------------------------------===//
+// During the commit
+//===----------------------------------------------------------------------===//
+
+void ConversionDriver::notifyOperationErased(Operation *op) {
+  // The address of a cast may yet be that of an op that is built in its place.
+  if (op->getBlock() && !isPendingCast(op)) {
+    Operation *next = op->getNextNode();
+    while (next && isPendingCast(next))
+      next = next->getNextNode();
+    provenance.commitErasure(op, next);
+  }
+  discard(op);
+  if (op == root)
+    root = nullptr;
 }

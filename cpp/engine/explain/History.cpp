@@ -62,6 +62,8 @@ void History::beginStep(const Step &step, Operation *root) {
 
 void History::notifyOperationInserted(Operation *op,
                                       OpBuilder::InsertPoint previous) {
+  if (awake)
+    previous.isSet() ? state.changed(op) : state.made(op);
   if (!recording)
     return;
   records.back().link.inPlace = false;
@@ -76,6 +78,7 @@ void History::notifyOperationReplaced(Operation *op, ValueRange values) {
   replacing = true;
   if (!awake)
     return;
+  state.replaced(op, values);
   if (recording && records.back().link.step.kind == StepKind::Fold)
     setRoot(op);
   // The constant that stands in for an equal one is no news to the next step.
@@ -84,6 +87,8 @@ void History::notifyOperationReplaced(Operation *op, ValueRange values) {
 }
 
 void History::notifyOperationModified(Operation *op) {
+  if (awake)
+    state.changed(op);
   if (!recording)
     return;
   if (!replacing && records.back().link.step.kind == StepKind::Fold)
@@ -98,6 +103,7 @@ void History::notifyOperationModified(Operation *op) {
 void History::notifyOperationErased(Operation *op) {
   if (!awake)
     return;
+  state.erased(op);
   if (recording) {
     Record &record = records.back();
     record.link.inPlace = false;
@@ -110,18 +116,30 @@ void History::notifyOperationErased(Operation *op) {
   pasts.erase(op);
 }
 
+void History::notifyBlockInserted(Block *block, Region *previous,
+                                  Region::iterator) {
+  if (awake && !previous)
+    state.made(block);
+}
+
+void History::notifyUnreported(Operation *op) {
+  if (awake)
+    state.changed(op);
+}
+
 void History::endStep(const Step &step) {
+  if (!awake)
+    return;
+  uint64_t now = state.endStep();
   if (!recording)
     return;
   Link &link = records.back().link;
+  link.state = now;
   link.step = step;
   link.growth = run.getGrowth();
   link.signature = llvm::hash_combine(link.signature, step.kind, step.pattern);
   for (Operation *op : touched.get()) {
     describe(op);
-    link.state = llvm::hash_combine(
-        link.state, op, op->getRawDictionaryAttrs(), op->hashProperties(),
-        llvm::hash_combine_range(op->getOperands()));
     for (NamedAttribute attribute : op->getAttrs())
       if (auto integer = dyn_cast<IntegerAttr>(attribute.getValue()))
         link.weight += std::abs(integer.getValue().signedRoundToDouble());

@@ -7,6 +7,7 @@
 #ifndef LATHE_ENGINE_EXPLAIN_HISTORY_H
 #define LATHE_ENGINE_EXPLAIN_HISTORY_H
 
+#include "engine/explain/StateHash.h"
 #include "engine/run/Run.h"
 
 #include <deque>
@@ -34,6 +35,9 @@ private:
   using Observer::notifyOperationReplaced;
   void notifyOperationReplaced(mlir::Operation *op, mlir::ValueRange) override;
   void notifyOperationErased(mlir::Operation *op) override;
+  void notifyBlockInserted(mlir::Block *block, mlir::Region *previous,
+                           mlir::Region::iterator) override;
+  void notifyUnreported(mlir::Operation *op) override;
   void endStep(const Step &step) override;
   void finish(Outcome &outcome) override;
 
@@ -70,6 +74,7 @@ private:
   llvm::DenseMap<mlir::Operation *, Past> pasts;
   llvm::DenseSet<mlir::Value> seenValues;
   Touched<mlir::Operation> touched;
+  StateHash state;
 };
 
 } // namespace lathe

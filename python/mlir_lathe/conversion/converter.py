@@ -10,6 +10,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..errors import UsageError
+from ..rewrite.rewriter import Value
 
 Converted: TypeAlias = "ir.Type | Sequence[ir.Type]"
 _Function = TypeVar("_Function", bound=Callable[..., object])
@@ -65,6 +66,25 @@ class TypeConverter:
         self._add(_lathe.Converter.add_conversion, function)
         return function
 
+    def add_value_conversion(self, function: _Function) -> _Function:
+        """Like `add_conversion`, but `function(value)` may look at the IR around the value.
+
+        It is asked each time, and not where there is only a type, as in a function's signature.
+        """
+        _check_takes(function, "value")
+        self._add(_lathe.Converter.add_value_conversion, function)
+        return function
+
+    def add_type_attribute_conversion(self, function: _Function) -> _Function:
+        """`function(type, attribute)` returns what an attribute inside `type` becomes, or None to decline.
+
+        `LLVMTypeConverter` asks about the memory space of a memref, and wants an integer attribute. Your own
+        conversions ask with `convert_type_attribute`.
+        """
+        _check_takes(function, "type", "attribute")
+        self._add(_lathe.Converter.add_type_attribute_conversion, function)
+        return function
+
     def add_source_materialization(self, function: _Function) -> _Function:
         """`function(type, inputs)` builds a value of the old `type` from converted values, or returns None.
 
@@ -82,14 +102,15 @@ class TypeConverter:
         self._add(_lathe.Converter.add_target_materialization, _materializing(function))
         return function
 
-    def convert_type(self, type: ir.Type) -> ir.Type | list[ir.Type] | None:
-        """The new type, a list unless there is exactly one, or None if there is no conversion."""
-        if not isinstance(type, ir.Type):
-            raise UsageError(f"expected an ir.Type, not {type!r}")
-        types = self._native(type.context).converter.convert(type)
+    def convert_type(self, type: ir.Type | Value) -> ir.Type | list[ir.Type] | None:
+        """The new type of a type or a value, a list unless there is exactly one, or None if there is none."""
+        if not isinstance(type, ir.Type | ir.Value):
+            raise UsageError(f"expected an ir.Type or an ir.Value, not {type!r}")
+        native = self._native(type.context).converter
+        types = native.convert(type) if isinstance(type, ir.Type) else native.convert_value(type)
         return types[0] if types is not None and len(types) == 1 else types
 
-    def convert_types(self, types: Iterable[ir.Type]) -> list[ir.Type] | None:
+    def convert_types(self, types: Iterable[ir.Type | Value]) -> list[ir.Type] | None:
         """All the new types in one list, or None if one has no conversion."""
         converted: list[ir.Type] = []
         for type in types:
@@ -98,6 +119,12 @@ class TypeConverter:
                 return None
             converted += new if isinstance(new, list) else [new]
         return converted
+
+    def convert_type_attribute(self, type: ir.Type, attribute: ir.Attribute) -> ir.Attribute | None:
+        """What `attribute` becomes inside `type`, or None if there is no conversion."""
+        if not isinstance(type, ir.Type) or not isinstance(attribute, ir.Attribute):
+            raise UsageError(f"expected an ir.Type and an ir.Attribute, not {type!r} and {attribute!r}")
+        return self._native(type.context).converter.convert_attribute(type, attribute)
 
     def is_legal(self, thing: Any) -> bool:
         """Whether nothing in `thing` needs converting.
@@ -110,7 +137,7 @@ class TypeConverter:
         if isinstance(thing, ir.Type):
             return self._native(thing.context).converter.convert(thing) == [thing]
         if isinstance(thing, ir.Value):
-            return self.is_legal(thing.type)
+            return self._native(thing.context).converter.convert_value(thing) == [thing.type]
         if isinstance(thing, ir.Block):
             thing = thing.arguments
         if isinstance(thing, str) or not (isinstance(thing, Iterable) or hasattr(thing, "__getitem__")):

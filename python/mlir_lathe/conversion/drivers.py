@@ -8,7 +8,6 @@ when it is verified, also with full checks.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 from mlir import ir
@@ -17,13 +16,16 @@ from .. import _lathe
 from ..errors import UsageError
 from ..execute import folding
 from ..explain import observe
+from ..explain.casts import explain_leftover_cast
 from ..explain.events import Event, Outcome
 from ..explain.finding import Finding
-from ..explain.legalization import Legalization, Setting, explain_failure, explain_leftover_cast
+from ..explain.legalization import Legalization, Setting, explain_failure
 from ..explain.report import Report
 from ..rewrite.pattern_set import Patterns, compile_patterns
 from ..rewrite.running import Checks, Job, Root, conclude, explain_events, make_job
+from .casts import RemainingCasts
 from .config import ConversionConfig
+from .converter import TypeConverter, check_converter
 from .target import ConversionTarget
 
 _FULL, _PARTIAL, _ANALYSIS = range(3)
@@ -40,14 +42,18 @@ class _Seen(NamedTuple):
     patterns: Sequence[Sequence[str]]
 
 
-def _findings(job: Job, outcome: Outcome, seen: _Seen, mode: int) -> list[Finding]:
-    setting = Setting(seen.patterns, partial(_lathe.sets_for, job.library.context), seen.errors)
+def _findings(job: Job, outcome: Outcome, seen: _Seen, mode: int, target: ConversionTarget) -> list[Finding]:
+    def sets_for(op: str) -> list[str]:
+        sets = _lathe.sets_for(job.library.context, op)
+        return [name for name in sets if not name.endswith("-to-llvm") or target._may_accept("llvm")]
+
+    setting = Setting(seen.patterns, sets_for, seen.errors)
     findings = [explain_failure(Legalization.read(tree), "error", setting) for tree in seen.failure]
     casts = [event for event in outcome.events if event[0] == "leftover-cast"]
-    findings += [explain_leftover_cast(Event.read(event)) for event in casts]
+    findings += [explain_leftover_cast(Event.read(event), setting.sets_for) for event in casts]
     # What a failed conversion left behind for the verifier is no news.
     if not findings:
-        findings = explain_events(job, outcome.events)
+        findings = explain_events(job, outcome.events, converting=True)
     if mode != _FULL:
         findings += [
             explain_failure(Legalization.read(tree), "warning", setting) for tree in seen.rolled_back
@@ -76,7 +82,7 @@ def _convert(
         op, job, observe.legality_rules(target._rules()), mode, config._fields()
     )
     outcome, seen = Outcome(*fields), _Seen(*extras)
-    findings = _findings(job, outcome, seen, mode)
+    findings = _findings(job, outcome, seen, mode, target)
     outcome = outcome._replace(
         legalization=seen.trees,
         legalizable_ops=seen.ops if mode == _ANALYSIS else (),
@@ -127,6 +133,13 @@ def apply_analysis_conversion(
     return conclude(*_convert(_ANALYSIS, op, target, patterns, config, checks, trace, atomic))
 
 
-def reconcile_unrealized_casts(op: Root) -> list[ir.OpView]:
-    """Erases the unrealized casts in `op` that are unused or cancel out, and returns those that remain."""
-    return _lathe.reconcile_casts(op)
+def reconcile_unrealized_casts(op: Root, type_converter: TypeConverter | None = None) -> RemainingCasts:
+    """Erases the unrealized casts in `op` that are unused or cancel out, and returns those that remain.
+
+    `explain()` of that list names the ops that still have old types. `type_converter` tells it which those
+    are; without one, ops of the `llvm` dialect count as converted.
+    """
+    check_converter(type_converter)
+    casts = RemainingCasts(_lathe.reconcile_casts(op))
+    casts._converter = type_converter
+    return casts

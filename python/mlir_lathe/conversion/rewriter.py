@@ -22,7 +22,7 @@ def _as_list(entries: Any, what: str) -> list[object]:
 def _signature_of(block: ir.Block, converter: TypeConverter) -> list[Converted]:
     signature: list[Converted] = []
     for argument in block.arguments:
-        converted = converter.convert_type(argument.type)
+        converted = converter.convert_type(argument)
         if converted is None:
             raise UsageError(f"the type converter has no conversion for a block argument of {argument.type}")
         signature.append(converted)

@@ -107,6 +107,11 @@ class ConversionTarget:
             raise UsageError(f"'{name}' must be legal or dynamically legal before it is recursively so")
         self._recursive.add_predicate(name, (lambda op: True) if predicate is None else predicate)
 
+    def _may_accept(self, dialect: str) -> bool:
+        """Whether some op of `dialect` could be legal."""
+        rules = [rule for name, rule in self._ops.items() if name.startswith(f"{dialect}.")]
+        return any([*rules, self._dialects.get(dialect, self._unknown)])
+
     def _rules(self) -> tuple[object, ...]:
         """A copy, since a callback could change the target while the extension borrows from it."""
         return dict(self._ops), dict(self._dialects), self._unknown, dict(self._recursive)

@@ -225,8 +225,14 @@ def _entry_successors(method: Method) -> Method:
     return get_successors
 
 
+def _contents(op: Any) -> list[object]:
+    """What a folder may change in place."""
+    return [*op.operation.operands, *op.operation.attributes.items()]
+
+
 def _folder(method: Method) -> Method:
     def fold(op: Any, constants: list[ir.Attribute | None]) -> list[Any] | None:
+        before = None if op.operation.results else _contents(op)
         answer = method(op, constants)
         if answer is None:
             return None
@@ -238,6 +244,11 @@ def _folder(method: Method) -> Method:
                     f"fold() of '{op.OPERATION_NAME}' must return an ir.Attribute or an existing ir.Value "
                     f"for each result, or None, not {type(replacement).__name__}"
                 )
+        if not replacements and before is not None and before == _contents(op):
+            raise UsageError(
+                f"fold() of '{op.OPERATION_NAME}' returned no replacements and changed nothing. A folder "
+                "cannot erase an op without results: do that in a canonicalization pattern, and return None"
+            )
         # In C++ this is how a folder says that it changed the op in place.
         return None if replacements == list(op.operation.results) else replacements
 

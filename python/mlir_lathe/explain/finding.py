@@ -70,6 +70,13 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def abridge(lines: list[str], kept: int = 20) -> list[str]:
+    """At most `kept` lines from each end."""
+    if len(lines) <= 2 * kept + 1:
+        return lines
+    return [*lines[:kept], f"... {plural(len(lines) - 2 * kept, 'more line')} ...", *lines[-kept:]]
+
+
 def make_finding(
     code: str,
     severity: Severity,

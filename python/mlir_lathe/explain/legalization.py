@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
-from .events import Event, Op, PatternId, Step
-from .finding import Finding, Severity, make_finding, plural, quote
+from .advice import Advice, Help, advise
+from .events import Op, PatternId, Step
+from .finding import Finding, Severity, abridge, plural
 
 
 class Attempt(NamedTuple):
@@ -26,12 +27,6 @@ class Attempt(NamedTuple):
     made: list[str]
     """If it was rolled back, the names of all the ops that it made."""
 
-    @classmethod
-    def read(cls, fields: Sequence[Any]) -> Attempt:
-        pattern, result, reason, step, generated, made = fields
-        nodes = [Legalization.read(node) for node in generated]
-        return cls(pattern and PatternId.read(pattern), result, reason, step, nodes, made)
-
 
 class Legalization(NamedTuple):
     """An op that the driver asked the target about, and what it then tried."""
@@ -48,8 +43,18 @@ class Legalization(NamedTuple):
 
     @classmethod
     def read(cls, fields: Sequence[Any]) -> Legalization:
-        op, legality, legalized, attempts, *rest = fields
-        return cls(Op(*op), legality, legalized, [Attempt.read(attempt) for attempt in attempts], *rest)
+        # A tree may be deeper than Python's stack.
+        roots: list[Legalization] = []
+        work = [(fields, roots)]
+        while work:
+            (op, legality, legalized, attempts, *rest), siblings = work.pop()
+            node = cls(Op(*op), legality, legalized, [], *rest)
+            siblings.append(node)
+            for pattern, result, reason, step, generated, made in attempts:
+                attempt = Attempt(pattern and PatternId.read(pattern), result, reason, step, [], made)
+                node.attempts.append(attempt)
+                work += [(each, attempt.generated) for each in reversed(generated)]
+        return roots[0]
 
 
 class Setting(NamedTuple):
@@ -96,69 +101,70 @@ def _attempts(node: Legalization, but: Attempt | None = None) -> list[str]:
     return [f"  {_actor(each, node)} {_outcome(each)}" for each in node.attempts if each is not but]
 
 
-def _advise_pattern(node: Legalization, setting: Setting) -> str:
+def _advise_pattern(node: Legalization, setting: Setting) -> list[Advice]:
     name = node.op.name
     # Only a predicate on types makes sense of the sets that change nothing but types.
     retyping = node.legality == "dynamically-illegal"
     sets = sorted(setting.sets_for(name), key=lambda set: set.endswith("-types") != retyping)
     if sets and (retyping or not sets[0].endswith("-types")):
         converter = ", type_converter=..." if sets[0].endswith("-types") else ""
-        add = f"add lathe.conversion_patterns(\"{sets[0]}\"{converter}), which has a pattern for '{name}'"
+        add = Help.ADD_A_SET(set=sets[0], converter=converter, op=name)
     else:
-        add = f"add a pattern for '{name}'"
-    return f'{add}; or, if it may stay, use target.add_legal_op("{name}")'
+        add = Help.ADD_A_PATTERN(op=name)
+    return [add, Help.OR_MAKE_IT_LEGAL(op=name)]
 
 
-def _advise_declined(node: Legalization) -> str:
+def _advise_declined(node: Legalization) -> list[Advice]:
     if any(attempt.result == "left-root" for attempt in node.attempts):
-        return (
-            "a pattern must replace, erase or update its root: use rewriter.replace_op(op, values), "
-            "which also rewires the users"
-        )
+        return [Help.REPLACE_THE_ROOT()]
     if any("has no conversion for" in attempt.reason for attempt in node.attempts):
-        return (
-            "add a conversion for that type; converter.add_conversion(lambda t: t), added first, keeps "
-            "all types that have no other"
-        )
+        return [Help.ADD_A_CONVERSION()]
     if any("1:N" in attempt.reason for attempt in node.attempts):
-        return "an operand became several values or none, which that pattern cannot take; write one that can"
-    advice = f"add a pattern for this case, or let the target accept this '{node.op.name}'"
+        return [Help.TAKE_SEVERAL_VALUES()]
+    advice = [Help.COVER_THE_CASE(), Help.OR_ACCEPT_THE_OP(op=node.op.name)]
     if any(attempt.pattern and attempt.pattern.source and not attempt.reason for attempt in node.attempts):
-        advice += '; to give a reason, return rewriter.no_match("...")'
+        advice.append(Help.GIVE_A_REASON())
     return advice
+
+
+def _advise_recursion(leaf: Legalization, maker: Attempt, busy: PatternId) -> list[Advice]:
+    """For an op that came of the pattern `busy`, which is the one that could legalize it."""
+    name = leaf.op.name
+    if not busy.source:
+        is_function = "SignatureConversion" in busy.name
+        return [(Help.ASK_ONLY_THE_SIGNATURE if is_function else Help.ACCEPT_WHAT_IT_MAKES)(op=name)]
+    if leaf.legality == "dynamically-illegal":
+        mend = Help.MAKE_A_LEGAL_ONE(op=name)
+    elif name in maker.made:
+        mend = Help.MAKE_ANOTHER_OP(op=name)
+    else:
+        return [Help.REPLACE_THE_ILLEGAL(op=name)]
+    return [mend, Help.OR_ACCEPT_THIS_ONE(), Help.ALLOW_RECURSION()]
 
 
 def _cause(
     chain: list[tuple[Legalization, Attempt]], leaf: Legalization, setting: Setting
-) -> tuple[str, str]:
+) -> tuple[str, list[Advice]]:
     """Why the last op of a chain stays, and what to do about it."""
     name, first, maker = leaf.op.name, chain[0][0].op.name, chain[-1][1]
     if leaf.attempts:
         return "every pattern for it declined:", _advise_declined(leaf)
     busy = [attempt.pattern for node, attempt in chain if attempt.pattern and node.op.name == name]
     if busy:
-        return (
-            f"{busy[-1]} is not applied again to what came of it",
-            f"make the pattern produce a '{name}' that is legal, or let the target accept this one; "
-            "if it takes several rounds, give the pattern has_bounded_rewrite_recursion=True",
-        )
+        return f"{busy[-1]} is not applied again to what came of it", _advise_recursion(leaf, maker, busy[-1])
     advice = _advise_pattern(leaf, setting)
-    staged = (
-        f"first run a partial conversion with '{first}' illegal and "
-        "target.mark_unknown_op_dynamically_legal(lambda op: True)"
-    )
     has_patterns = any(pattern[2] == leaf.parent for pattern in setting.patterns)
     if leaf.is_terminator and leaf.parent in maker.made and has_patterns:
-        advice = (
-            f"mark it legal with target.add_legal_op(\"{name}\"), since it goes when its '{leaf.parent}' is "
-            f"converted; or {staged}"
-        )
+        advice = [
+            Help.MAKE_THE_TERMINATOR_LEGAL(op=name, parent=leaf.parent),
+            Help.OR_CONVERT_IN_STAGES(op=first),
+        ]
     elif leaf.legality == "unknown":
-        advice += ", or target.mark_unknown_op_dynamically_legal(lambda op: True)"
+        advice.append(Help.OR_MAKE_UNKNOWN_LEGAL())
     return "it has no pattern", advice
 
 
-def _generated_illegal(node: Legalization, setting: Setting) -> tuple[str, list[str], str]:
+def _generated_illegal(node: Legalization, setting: Setting) -> tuple[str, list[str], list[Advice]]:
     chain, notes, leaf = [], [], node
     while attempt := _setback(leaf):
         chain.append((leaf, attempt))
@@ -171,6 +177,7 @@ def _generated_illegal(node: Legalization, setting: Setting) -> tuple[str, list[
             what = f"made '{made.op.name}'"
         notes += [f"'{leaf.op.name}' -> {_actor(attempt, leaf)} -> {what}", *_attempts(leaf, but=attempt)]
         leaf = made
+    notes = abridge(notes)
     cause, advice = _cause(chain, leaf, setting)
     notes += [f"'{leaf.op.name}' is not legal: {_WHY_NOT_LEGAL[leaf.legality]}", cause, *_attempts(leaf)]
     summary = f"{_actor(chain[0][1], node)} led to '{leaf.op.name}', which cannot be legalized"
@@ -200,47 +207,5 @@ def explain_failure(node: Legalization, severity: Severity, setting: Setting) ->
         notes += [f"MLIR also reported: {error}" for error in setting.errors[:5]]
     lead = f"failed to legalize '{name}'" if severity == "error" else f"'{name}' was not converted"
     step = blamed and _step(blamed, node)
-    finding = make_finding(
-        code, severity, f"{lead}: {cause}", at=node.op, step=step, notes=notes, help=advice
-    )
+    finding = advise(code, severity, f"{lead}: {cause}", at=node.op, step=step, notes=notes, help=advice)
     return replace(finding, step=blamed and blamed.step)
-
-
-def explain_leftover_cast(event: Event) -> Finding:
-    """`explainLeftoverCast` in `cpp/engine/conversion/Casts.h` describes the event."""
-    (user, producer), (source, result, origin, side) = event.ops, event.details
-    maker = event.step.pattern if event.step else None
-    produced = {
-        "result": f"the {source} comes from {quote(producer)}",
-        "argument": f"the {source} is a block argument of {quote(producer)}",
-        "nothing": "the value was erased or dropped, and nothing took its place",
-    }[origin]
-    used = f"the {result} is used by {quote(user)}"
-    used += f", which {maker} made" if maker else ", which was not converted"
-
-    if not maker and side == "source":
-        advice = f"make the target reject '{user.name}' while it has old types, and add a pattern for it"
-    elif side == "source":
-        advice = (
-            "in that pattern, read operands from the adaptor, as in adaptor.operands, and not from the op"
-        )
-    elif origin == "argument":
-        advice = (
-            f"convert the signature of '{producer.name}' too: make it legal only if "
-            "converter.is_signature_legal(op.type) and converter.is_legal(op.regions), and add "
-            'lathe.conversion_patterns("function-types", "call-types", "return-types", '
-            "type_converter=converter), "
-            "or for another op a pattern that calls rewriter.convert_region_types"
-        )
-    else:
-        advice = f"convert '{producer.name}' too, so that it gives {result}"
-    finding = make_finding(
-        "leftover-cast",
-        "error",
-        f"a cast from {source} to {result} is still needed after the conversion",
-        at=user,
-        step=event.step,
-        notes=[produced, used, *([f"there are {event.times:,} such casts"] if event.times > 1 else [])],
-        help=f"{advice}; or build the cast with converter.add_{side}_materialization",
-    )
-    return replace(finding, step=None)

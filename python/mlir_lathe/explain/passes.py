@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from .advice import Advice, Help, advise, join
 from .events import Event, Op, PatternId, Step
-from .finding import Finding, make_finding, plural
+from .finding import Finding, abridge, plural
 from .wording import explain_event
 
 _MOST_LISTED = 20
-_ITS_OWN = "this is a fault of the pass: lathe-reduce makes a small case to report"
+_MOST_INDENTED = 10
 _OPTIONS = {
     "max_iterations": "the pass's option max-iterations",
     "max_num_rewrites": "the pass's option max-num-rewrites",
@@ -23,9 +24,9 @@ def in_pass(finding: Finding, name: str) -> Finding:
     """Adapts a finding of one of our drivers to a reader who has only a pipeline."""
     advice = finding.help
     if options := [option for setting, option in _OPTIONS.items() if setting in advice]:
-        advice += f" (for lathe-opt: {', '.join(options)})"
+        advice = join(advice, Help.FOR_LATHE_OPT(options=", ".join(options)))
     elif "GreedyConfig" in advice:
-        advice += " (in a Python pass that calls lathe.canonicalize)"
+        advice = join(advice, Help.IN_A_PYTHON_PASS())
     return replace(finding, notes=(*finding.notes, f"this was in pass '{name}'"), help=advice)
 
 
@@ -35,14 +36,13 @@ def dead_code(name: str, ops: Sequence[Op], emptied: bool) -> Finding:
 
 
 def invalid_ir(actor: str, pattern: str | None, at: Op, notes: Sequence[str], is_users: bool) -> Finding:
-    advice = "each rewrite must leave valid IR; to change types step by step, use a conversion"
-    finding = make_finding(
+    finding = advise(
         "invalid-ir",
         "error",
         f"{actor} left IR that does not verify",
         at=at,
         notes=notes,
-        help=advice if is_users else _ITS_OWN,
+        help=[Help.LEAVE_VALID_IR(), Help.USE_A_CONVERSION()] if is_users else [Help.REPORT_THE_PASS()],
     )
     return replace(finding, pattern=pattern)
 
@@ -62,8 +62,9 @@ def _rewriters(steps: Sequence[Step], verb: str = "rewrites") -> list[str]:
     return list(dict.fromkeys(f"{step.actor} {verb} '{step.root.name}'" for step in steps))[:_MOST_LISTED]
 
 
-def _advice(steps: Sequence[Step], advice: str) -> str:
-    return advice if any(step.pattern and step.pattern.source for step in steps) else _ITS_OWN
+def _advice(steps: Sequence[Step], advice: Advice) -> list[Advice]:
+    is_users = any(step.pattern and step.pattern.source for step in steps)
+    return [advice if is_users else Help.REPORT_THE_PASS()]
 
 
 def cycle(name: str, lap: Sequence[Step]) -> Finding:
@@ -72,7 +73,7 @@ def cycle(name: str, lap: Sequence[Step]) -> Finding:
     code, summary = "pattern-cycle", "rewrites undo each other"
     if len(actors) == 1:
         code, summary = "self-match", f"{lap[0].actor} never stops matching"
-    finding = make_finding(
+    finding = advise(
         code,
         "error",
         f"{summary} in pass '{name}'",
@@ -81,44 +82,43 @@ def cycle(name: str, lap: Sequence[Step]) -> Finding:
             *_rewriters(lap),
             "with any folds between, that gives the same IR again; the pass was stopped",
         ],
-        help=_advice(lap, "choose one form, and have your patterns decline it"),
+        help=_advice(lap, Help.HAVE_YOURS_DECLINE()),
     )
     return _blaming(finding, lap)
 
 
 def empty_change(name: str, tried: Sequence[Step]) -> Finding:
-    finding = make_finding(
+    finding = advise(
         "empty-change",
         "error",
         f"a pattern in pass '{name}' keeps announcing a change that changes nothing",
         at=tried[0].root,
         notes=[*_rewriters(tried, "is tried again and again on"), "the pass was stopped"],
-        help=_advice(tried, "return before modify_in_place if the op is already as you want it"),
+        help=_advice(tried, Help.RETURN_EARLY()),
     )
     return _blaming(finding, tried)
 
 
 def growth(name: str, recent: Sequence[Step], size: int, initial: int) -> Finding:
-    finding = make_finding(
+    finding = advise(
         "no-convergence",
         "error",
         f"pass '{name}' grew the IR from {initial:,} to {size:,} ops, and was stopped",
         at=recent[-1].root,
         notes=_rewriters(recent),
-        help="have those patterns decline what they made; if the IR is meant to grow so much, run without "
-        "--explain and --trace-html",
+        help=[Help.DECLINE_WHAT_THEY_MADE(), Help.OR_RUN_UNWATCHED()],
     )
     return _blaming(finding, recent)
 
 
 def out_of_iterations(name: str, iterations: int, recent: Sequence[Step], root: Op) -> Finding:
-    finding = make_finding(
+    finding = advise(
         "no-convergence",
         "warning",
         f"pass '{name}' reached its limit of {plural(iterations, 'iteration')} with work left",
         at=recent[-1].root if recent else root,
         notes=[f"in the last, {line}" for line in _rewriters(recent)],
-        help="run the pass again: if that never ends either, those patterns match what they made",
+        help=[Help.RUN_THE_PASS_AGAIN(), Help.RAISE_THE_OPTION()],
     )
     return _blaming(finding, recent)
 
@@ -141,31 +141,35 @@ class Legalization:
     attempts: list[Attempt] = field(default_factory=list)
 
 
-def _tried(node: Legalization, depth: int = 0) -> Iterator[str]:
-    indent = "  " * depth
-    for attempt in node.attempts:
-        yield f"{indent}tried {attempt.pattern}"
+def _tried(node: Legalization) -> list[str]:
+    # A tree may be deeper than Python's stack.
+    lines, work = [], [(0, attempt) for attempt in reversed(node.attempts)]
+    while work:
+        depth, attempt = work.pop()
+        indent = "    " * min(depth, _MOST_INDENTED)
+        lines.append(f"{indent}tried {attempt.pattern}")
         # The driver stops at the first new op that fails.
         for made in attempt.made[-1:]:
-            yield f"{indent}  which applied and was taken back; on the '{made.op.name}' that it made:"
-            yield from _tried(made, depth + 2)
+            lines.append(f"{indent}  which applied and was taken back; on the '{made.op.name}' that it made:")
+            work += [(depth + 1, each) for each in reversed(made.attempts)]
+    return lines
 
 
 def unlegalized(name: str, node: Legalization) -> Finding:
     op = node.op.name
     if not node.attempts:
         code, cause = "no-pattern", "it has no pattern to try"
-        advice = f"lower '{op}' with an earlier pass"
+        advice = Help.LOWER_IT_EARLIER(op=op)
     else:
         code, cause = "patterns-declined", "each pattern declined, or made an op that is not legal"
         if any(attempt.made for attempt in node.attempts):
             code, cause = "generated-illegal", "a pattern applied, but made an op that is not legal"
-        advice = "add --debug-only=dialect-conversion to learn the reasons, which MLIR gives only to its log"
-    return make_finding(
+        advice = Help.READ_THE_LOG()
+    return advise(
         code,
         "error",
         f"pass '{name}' could not legalize '{op}': {cause}",
         at=node.op,
-        notes=list(_tried(node)),
-        help=advice,
+        notes=abridge(_tried(node)),
+        help=[advice],
     )

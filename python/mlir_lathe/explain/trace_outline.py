@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .. import _lathe
 from .finding import Finding
-from .legalization import Legalization
+from .legalization import Attempt, Legalization
 
 _MAX_ROWS = 100_000
 _MAX_TEXT = 400
@@ -46,19 +46,30 @@ class Outline:
             tree = Legalization.read(fields)
             if not tree.legalized:
                 self._failures.append((len(self.rows), tree))
-            self.rows += self._flatten(tree, 0)
+            self.rows += self._flatten(tree)
 
-    def _flatten(self, node: Legalization, depth: int) -> Iterator[LegalizationRow]:
+    def _flatten(self, tree: Legalization) -> Iterator[LegalizationRow]:
+        # A tree may be deeper than Python's stack.
+        work: list[tuple[int, Legalization | Attempt]] = [(0, tree)]
+        while work:
+            depth, node = work.pop()
+            yield (
+                self._op_row(node, depth)
+                if isinstance(node, Legalization)
+                else self._attempt_row(node, depth)
+            )
+            children = node.attempts if isinstance(node, Legalization) else node.generated
+            work += [(depth + 1, child) for child in reversed(children)]
+
+    def _op_row(self, node: Legalization, depth: int) -> LegalizationRow:
         result = "legal" if node.legality == "legal" else "legalized" if node.legalized else "failed"
         where = _lathe.describe_location(node.op.location)[:_MAX_TEXT]
-        yield LegalizationRow(depth, "op", node.op.name, result, node.legality, where, None)
-        for attempt in node.attempts:
-            kind, (name, source) = ("pattern", attempt.pattern) if attempt.pattern else ("fold", ("fold", ""))
-            step = None if attempt.step is None else self._renumber(attempt.step)
-            reason = self._keep(attempt.reason)
-            yield LegalizationRow(depth + 1, kind, name, attempt.result, reason, source, step)
-            for generated in attempt.generated:
-                yield from self._flatten(generated, depth + 2)
+        return LegalizationRow(depth, "op", node.op.name, result, node.legality, where, None)
+
+    def _attempt_row(self, attempt: Attempt, depth: int) -> LegalizationRow:
+        kind, (name, source) = ("pattern", attempt.pattern) if attempt.pattern else ("fold", ("fold", ""))
+        step = None if attempt.step is None else self._renumber(attempt.step)
+        return LegalizationRow(depth, kind, name, attempt.result, self._keep(attempt.reason), source, step)
 
     def _keep(self, reason: str) -> str:
         limit = _lathe.Mirror.MAX_REASON_LENGTH if self._room_for_reasons > 0 else _MAX_TEXT

@@ -6,8 +6,9 @@ import textwrap
 from collections.abc import Callable
 from dataclasses import replace
 
+from .advice import Advice, Help, advise
 from .events import Event
-from .finding import Finding, Severity, make_finding, plural, quote
+from .finding import Finding, Severity, plural, quote
 
 
 def _listing(event: Event) -> list[str]:
@@ -20,13 +21,18 @@ def _actor(event: Event) -> str:
     return event.step.actor if event.step else "a rewrite"
 
 
-def _unblamed(event: Event) -> list[str]:
-    return [] if event.step else ['run with checks="full" to learn which rewrite did it']
+def _unblamed(event: Event, converting: bool) -> list[str]:
+    # A conversion is only verified at its end, whatever the checks.
+    return [] if event.step or converting else ['run with checks="full" to learn which rewrite did it']
+
+
+def _is_by_mlir(event: Event) -> bool:
+    return bool(event.step and event.step.pattern and not event.step.pattern.source)
 
 
 def _dead_code(event: Event) -> Finding:
     first, emptied = event.ops[0], "emptied" in event.details
-    return make_finding(
+    return advise(
         "dead-code",
         "warning" if emptied else "remark",
         f"the driver erased {plural(event.times, 'op')} as dead code"
@@ -38,14 +44,12 @@ def _dead_code(event: Event) -> Finding:
             "each erasure can leave more results unused; in order, it erased:",
             *_listing(event),
         ],
-        help="give the result that you want a use that has effects, such as a return or a print, and declare "
-        "the writes of ops that have them; only taking Pure off the last op still loses what writes to "
-        "its inputs",
+        help=[Help.USE_THE_RESULT()],
     )
 
 
 def _constants_moved(event: Event) -> Finding:
-    return make_finding(
+    return advise(
         "constants-moved",
         "remark",
         f"the driver moved {plural(event.times, 'constant')} to the start of the function or module",
@@ -55,83 +59,88 @@ def _constants_moved(event: Event) -> Finding:
             "no pattern asked for this; it gathers constants there to merge equal ones:",
             *_listing(event),
         ],
-        help="to leave them in place, use GreedyConfig(enable_constant_cse=False)",
+        help=[Help.KEEP_CONSTANTS()],
     )
 
 
 def _blocks_merged(event: Event) -> Finding:
-    return make_finding(
+    return advise(
         "blocks-merged",
         "remark",
         "the driver merged blocks that did the same",
         at=event.ops[0],
         notes=["no pattern asked for this; these branches now go elsewhere:", *_listing(event)],
-        help="to keep the blocks apart, use "
-        "GreedyConfig(region_simplification_level=GreedySimplifyRegionLevel.NORMAL)",
+        help=[Help.KEEP_BLOCKS()],
     )
 
 
 def _root_not_visited(event: Event) -> Finding:
     op = event.ops[0]
-    finding = make_finding(
+    finding = advise(
         "root-not-visited",
         "warning",
         f"{_actor(event)} was never tried, since its root '{op.name}' is the op that the driver was given",
         at=op,
         step=event.step,
         notes=["this driver rewrites what is in the regions of that op, and never the op itself"],
-        help="use apply_op_patterns_greedily([op], patterns), which visits the ops that it is given",
+        help=[Help.LIST_THE_ROOT()],
     )
     return replace(finding, step=None)
 
 
-def _dominance_advice(event: Event) -> tuple[list[str], str]:
-    advice, anchors = event.details[0], event.ops[2:]
-    if advice == "itself":
-        return [], "leave the new op out of the replacement, with rewriter.replace_all_uses_except"
-    if advice == "unknown":
-        return [], "use a value that is defined earlier, or move one op with rewriter.move_op_before"
-    if advice == "nowhere":
+def _dominance_advice(event: Event) -> tuple[list[str], Advice]:
+    """`explainDominance` in `cpp/engine/check/Dominance.h` describes the event."""
+    verdict, anchors = event.details[0], event.ops[2:]
+    if verdict == "itself":
+        return [], Help.SPARE_THE_NEW_OP()
+    if verdict == "unknown":
+        return [], Help.USE_AN_EARLIER_VALUE()
+    if verdict == "nowhere":
         notes = [
             "no insertion point works:",
             f"  the new ops need a value of {quote(anchors[0])}",
             f"  but would have to come before {quote(anchors[1])}",
         ]
-        return notes, "decline this match, or move those ops first"
+        return notes, Help.DECLINE_THE_MATCH()
+    if verdict == "conflict":
+        notes = [
+            "no insertion point is safe:",
+            f"  '{anchors[0].name}' would have to move past {quote(anchors[1])}",
+            "  which may change what it reads or writes, or whether it runs",
+        ]
+        return notes, Help.DECLINE_THE_CONFLICT(op=anchors[0].name, obstacle=anchors[1].name)
 
-    anchor = anchors[0]
-    if advice == "at-start":
-        where, call = (
-            "at the start of the block that holds their inputs and users, in",
-            "insert_at_start(block)",
-        )
-    else:
-        where, call = advice, f"insert_{advice}(...)"
-        if "replaced" in event.details:
-            where += " the op that they replace," if advice == "before" else " the last op of the match,"
-        elif advice == "after":
-            where += " the last of their inputs,"
+    replaced = "replaced" in event.details
+    where, advice = {
+        "at-start": ("at the start of the block that holds their inputs and users, in", Help.INSERT_AT_START),
+        "before": ("before the op that they replace," if replaced else "before", Help.INSERT_BEFORE),
+        "after": (
+            f"after the last {'op of the match' if replaced else 'of their inputs'},",
+            Help.INSERT_AFTER,
+        ),
+    }[verdict]
     notes = [
-        f"the new ops belong {where} {quote(anchor)}",
+        f"the new ops belong {where} {quote(anchors[0])}",
         "new ops go before the matched op unless the insertion point is moved; a location does not move it",
     ]
-    return (
-        notes,
-        f"insert {advice.replace('-start', ' the start of')} '{anchor.name}': `with rewriter.{call}:`",
-    )
+    return notes, advice(op=anchors[0].name)
 
 
-def _dominance(event: Event) -> Finding:
+def _dominance(event: Event, converting: bool) -> Finding:
     user, producer = event.ops[:2]
-    notes, advice = _dominance_advice(event)
-    return make_finding(
+    notes, advice = ([], Help.LOWER_AROUND_IT_FIRST()) if _is_by_mlir(event) else _dominance_advice(event)
+    return advise(
         "dominance",
         "error",
         f"{_actor(event)} put a use before its definition",
         at=user,
         step=event.step,
-        notes=[f"{user} uses a value of {producer}, which does not dominate it", *notes, *_unblamed(event)],
-        help=advice,
+        notes=[
+            f"{user} uses a value of {producer}, which does not dominate it",
+            *notes,
+            *_unblamed(event, converting),
+        ],
+        help=[advice],
     )
 
 
@@ -140,33 +149,39 @@ def _complaint(event: Event) -> list[str]:
     return [message, *(textwrap.shorten(note[:1000], 300, placeholder=" ...") for note in notes)]
 
 
-def _invalid_ir(event: Event) -> Finding:
-    return make_finding(
+def _invalid_ir(event: Event, converting: bool) -> Finding:
+    if _is_by_mlir(event):
+        advice = [Help.LOWER_AROUND_IT_FIRST(), *[Help.OR_MAKE_IT_ILLEGAL(op=event.ops[0].name)] * converting]
+    elif converting:
+        advice = [Help.MEND_THE_PATTERN()]
+    else:
+        advice = [Help.LEAVE_VALID_IR(), Help.USE_A_CONVERSION()]
+    return advise(
         "invalid-ir",
         "error",
         f"{_actor(event)} left IR that does not verify",
         at=event.ops[0],
         step=event.step,
-        notes=[*_complaint(event), *_unblamed(event)],
-        help="each rewrite must leave valid IR; to change types step by step, use a conversion",
+        notes=[*_complaint(event), *_unblamed(event, converting)],
+        help=advice,
     )
 
 
 def _unresolved_symbol(event: Event) -> Finding:
-    return make_finding(
+    return advise(
         "invalid-ir",
         "warning",
         f"{_actor(event)} left a use of a symbol that does not verify",
         at=event.ops[0],
         step=event.step,
         notes=[*_complaint(event), "the symbol lies outside the op that the driver was given"],
-        help="correct the use, or declare the symbol after the run",
+        help=[Help.CORRECT_THE_USE(), Help.OR_DECLARE_THE_SYMBOL()],
     )
 
 
 def _left_illegal(event: Event) -> Finding:
     op, built = event.ops[0], "materialized" in event.details
-    return make_finding(
+    return advise(
         "generated-illegal",
         "error",
         f"the conversion ended with '{op.name}' still illegal",
@@ -174,17 +189,14 @@ def _left_illegal(event: Event) -> Finding:
         notes=[
             "a materialization built it, and the driver does not legalize what those build"
             if built
-            else "the driver had found it legal, or was never told of it, before a change nearby made it illegal"
+            else "the driver had found it legal, or never saw it, before a change nearby made it illegal"
         ],
-        help="build only legal ops in materializations"
-        if built
-        else "have the pattern that changes its operands or its surroundings update this op too, "
-        "inside `with rewriter.modify_in_place(...)`",
+        help=[Help.MATERIALIZE_LEGAL_OPS() if built else Help.UPDATE_IT_TOO()],
     )
 
 
 def _assertion(event: Event) -> Finding:
-    finding = make_finding(
+    finding = advise(
         "invalid-ir",
         "error",
         f"{_actor(event)} failed an assertion on '{event.ops[0].name}'",
@@ -194,32 +206,32 @@ def _assertion(event: Event) -> Finding:
             event.details[0],
             "it was cut short, so unless the run was atomic the IR may be half rewritten",
         ],
-        help="MLIR's code does not expect this op as it is; rewrite the op first, in a run of its own",
+        help=[Help.REWRITE_IT_FIRST()],
     )
     return replace(finding, step=None)
 
 
 def _endless_fold(event: Event) -> Finding:
     op = event.ops[0]
-    return make_finding(
+    return advise(
         "empty-change",
         "error",
         f"the folder of '{op.name}' keeps reporting a change in place",
         at=op,
         notes=["a folder that gives the op's own result says that it changed the op, and is asked again"],
-        help='turn folding off, with ConversionConfig(folding_mode="never") or GreedyConfig(enable_folding=False)',
+        help=[Help.NO_FOLDING()],
     )
 
 
 def _endless_cycle(event: Event) -> Finding:
     op = event.ops[0]
-    return make_finding(
+    return advise(
         "no-convergence",
         "error",
         f"one of MLIR's folders or patterns follows a cycle of uses for ever, through '{op.name}'",
         at=op,
         notes=["the op depends on its own result, which only a graph region or an unreachable block allows"],
-        help="take the cycle out of the input",
+        help=[Help.BREAK_THE_CYCLE()],
     )
 
 
@@ -228,7 +240,7 @@ def _unreported_change(event: Event, strict: bool) -> Finding:
     assert event.step.pattern
     op, own = event.ops[0], bool(event.step.pattern.source)
     severity: Severity = "error" if strict and own else "warning"
-    return make_finding(
+    return advise(
         "unreported-change",
         severity,
         f"{_actor(event)} changed '{op.name}' without telling the rewriter",
@@ -238,10 +250,7 @@ def _unreported_change(event: Event, strict: bool) -> Finding:
             *([f"it made {event.times:,} such changes"] if event.times > 1 else []),
             "to the driver this did not happen: it does not revisit the op, and so may stop early",
         ],
-        help="make the change inside `with rewriter.modify_in_place(op):`, and replace uses with "
-        "rewriter.replace_all_uses_with"
-        if own
-        else "this is a fault in MLIR; running the driver again picks up what it missed",
+        help=[Help.ANNOUNCE_THE_CHANGE() if own else Help.RUN_AGAIN()],
     )
 
 
@@ -250,18 +259,20 @@ _WORDINGS: dict[str, Callable[[Event], Finding]] = {
     "blocks-merged": _blocks_merged,
     "constants-moved": _constants_moved,
     "dead-code": _dead_code,
-    "dominance": _dominance,
     "endless-cycle": _endless_cycle,
     "endless-fold": _endless_fold,
-    "invalid-ir": _invalid_ir,
     "left-illegal": _left_illegal,
     "root-not-visited": _root_not_visited,
     "unresolved-symbol": _unresolved_symbol,
 }
 
 
-def explain_event(event: Event, *, strict: bool) -> Finding:
+def explain_event(event: Event, *, strict: bool, converting: bool = False) -> Finding:
     """`strict` says that the run had full checks."""
     if event.kind == "unreported-change":
         return _unreported_change(event, strict)
+    if event.kind == "dominance":
+        return _dominance(event, converting)
+    if event.kind == "invalid-ir":
+        return _invalid_ir(event, converting)
     return _WORDINGS[event.kind](event)

@@ -45,8 +45,9 @@ def make_job(compiled: Compiled, checks: Checks, trace: bool, atomic: bool) -> J
     return Job(compiled.library, _CHECKS.index(checks), atomic, trace or observe.wants_trace(), compiled)
 
 
-def explain_events(job: Job, events: Sequence[Sequence[Any]]) -> list[Finding]:
-    return [explain_event(Event.read(event), strict=_CHECKS[job.checks] == "full") for event in events]
+def explain_events(job: Job, events: Sequence[Sequence[Any]], converting: bool = False) -> list[Finding]:
+    strict = _CHECKS[job.checks] == "full"
+    return [explain_event(Event.read(event), strict=strict, converting=converting) for event in events]
 
 
 def conclude(job: Job, outcome: Outcome, findings: list[Finding]) -> Report:

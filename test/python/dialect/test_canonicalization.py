@@ -98,3 +98,22 @@ def test_a_driver_hears_of_what_a_builder_inserts(D, op_names):
     assert op_names(module) == ["d.neg", "arith.addi"]
     # Once in the iteration that made it, and once in the one that finds nothing to do.
     assert seen == [Neg, Neg]
+
+
+@pytest.mark.parametrize("changes", [False, True])
+def test_a_folder_cannot_erase_an_op_without_results(D, changes):
+    class Check(D.Operation, name="check"):
+        def fold(self, adaptor):
+            if not changes:
+                return []
+            if "seen" not in self.attributes:
+                self.attributes["seen"] = ir.UnitAttr.get()
+                return []
+
+    D.load()
+    module = ir.Module.parse('"d.check"() : () -> ()')
+    if changes:
+        assert lathe.canonicalize(module).changed
+    else:
+        with pytest.raises(lathe.UsageError, match=r"fold\(\) of 'd.check'.*canonicalization pattern"):
+            lathe.canonicalize(module)

@@ -1,4 +1,5 @@
 import warnings
+from functools import partial
 
 import pytest
 from mlir import ir
@@ -376,8 +377,54 @@ class TestConvergence:
     def test_a_count_down_is_progress(self, config):
         assert self.diagnose(self.counter(10**6, -1), config) == ("no-convergence", None)
 
-    def test_a_count_that_only_grows_is_not(self):
-        assert self.diagnose(self.counter(1, 1)) == ("self-match", "count")
+    def test_a_count_up_may_end_too(self):
+        assert self.diagnose(self.counter(-(10**6), 1), checks="full") == ("no-convergence", None)
+        assert self.diagnose(self.counter(1, 1), checks="full") == ("no-convergence", None)
+
+    def test_rotations_that_look_alike_and_would_end_are_progress(self):
+        z, add = lathe.var("z"), partial(lathe.op, "arith.addi")
+        left = lathe.rule("left", add(x, add(y, z)), add(add(x, y), z))
+        lines = [f"%v{i + 1} = arith.addi %p{i}, %v{i} : i32" for i in range(100)]
+        arguments = ", ".join(f"%p{i}: i32" for i in range(100))
+        module = function("\n".join([*lines, "%r = arith.addi %v100, %v0 : i32"]), f"%v0: i32, {arguments}")
+        finding = failure(
+            module, [left], config=lathe.GreedyConfig(use_top_down_traversal=True), checks="full"
+        )
+        assert finding.code == "no-convergence"
+        assert "raise max_num_rewrites" in finding.help
+
+    @limits
+    def test_rotations_that_undo_each_other_are_not(self, config):
+        z, add = lathe.var("z"), partial(lathe.op, "arith.addi")
+        forms = add(x, add(y, z)), add(add(x, y), z)
+        patterns = [lathe.rule("left", *forms), lathe.rule("right", *reversed(forms))]
+        module = function("%0 = arith.addi %a, %b : i32\n%r = arith.addi %0, %b : i32")
+        assert failure(module, patterns, config=config).code == "pattern-cycle"
+
+    @pytest.mark.parametrize("rebuilds", [False, True])
+    def test_an_op_that_travels_down_its_block_is_progress(self, rebuilds):
+        def sink(op, rewriter):
+            if isinstance(following := ops.pop(0), arith.SubIOp) and rebuilds:
+                with rewriter.insert_after(following):
+                    rewriter.replace_op(op, arith.addi(op.lhs, op.rhs))
+            else:
+                rewriter.move_op_after(op, following)
+
+        lines = [f"%v{i + 1} = arith.subi %v{i}, %b : i32" for i in range(99)]
+        body = "\n".join(["%0 = arith.addi %v0, %b : i32", *lines, "%r = arith.muli %0, %v99 : i32"])
+        module = function(body, "%v0: i32, %b: i32")
+        ops = list(module.body.operations[0].entry_block)[1:]
+        config = lathe.GreedyConfig(max_num_rewrites=5)
+        assert failure(module, [on_addi(sink)], config=config).code == "no-convergence"
+
+    def test_the_help_for_a_folder_is_about_the_folder(self):
+        module = ir.Module.parse(
+            "%one = arith.constant 1 : i64 %p = arith.muli %p, %one : i64 vector.print %p : i64"
+        )
+        finding = failure(module, [], checks="full")
+        assert "folder of 'arith.muli'" in finding.summary
+        assert "enable_folding=False" in finding.help
+        assert "modify_in_place" not in finding.message
 
     def test_much_honest_work_names_the_limit_and_the_busiest(self):
         finding = failure(chain(100), [square], config=lathe.GreedyConfig(max_num_rewrites=3))

@@ -1,0 +1,32 @@
+"""The unrealized casts that stay after reconciling."""
+
+from __future__ import annotations
+
+from functools import cached_property, partial
+
+from mlir import ir
+
+from .. import _lathe
+from ..explain.casts import explain_remaining_casts
+from ..explain.finding import Finding
+from .converter import TypeConverter
+
+
+class RemainingCasts(list[ir.OpView]):
+    """A list of casts that can say why they stay. Ask it before you change the IR again."""
+
+    _converter: TypeConverter | None = None
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """A `leftover-cast` warning for each kind of op that still has an old type."""
+        if not self:
+            return []
+        is_legal = self._converter.is_legal if self._converter else None
+        return explain_remaining_casts(self, is_legal, partial(_lathe.sets_for, self[0].context))
+
+    def explain(self) -> str:
+        """The findings as text."""
+        if not self:
+            return "no casts remain"
+        return "\n\n".join(map(str, self.findings)) or "the casts that remain are used only by each other"
