@@ -9,7 +9,7 @@ from mlir import ir
 
 from ..execute.entry import lanes_of
 from ..execute.walking import Value
-from .emitter import Emitter, Marks, attribute, integer, lane_count
+from .emitter import Emitter, Marks, attribute, integer, is_constant, lane_count
 from .monitor import ANY_SIGN, POISON, RELAXED
 
 DIVISIONS = ("sdiv", "udiv", "srem", "urem")
@@ -52,6 +52,9 @@ def new_marks(emit: Emitter, op: ir.Operation, overflow_flags: int) -> Iterator[
     elif name in _UNORDERED_ZEROS:
         zeros = [emit.compare("oeq", value, 0.0) for value in (operands if len(operands) == 2 else [result])]
         yield emit.mark_if(emit.same("and", zeros[0], zeros[-1]), ANY_SIGN)
+    elif name.endswith("reduce.fadd") and is_constant(operands[0]):
+        # MLIR starts a sum that has no accumulator from +0, though its rewrites keep a lone -0.
+        yield emit.mark_if(emit.compare("oeq", result, 0.0), ANY_SIGN)
     if name == "intr.copysign":
         yield emit.mark_if(emit.compare("uno", operands[1], operands[1]), ANY_SIGN)
 

@@ -53,6 +53,10 @@ def lane_count(value: Value) -> int | None:
     return lanes_of(value.type)[0]
 
 
+def is_constant(value: Value) -> bool:
+    return not isinstance(value.owner, ir.Block) and value.owner.name == "llvm.mlir.constant"
+
+
 class Emitter:
     def __init__(self, entry: ir.Block, sites: list[Site]) -> None:
         self._entry, self._sites = entry, sites

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from mlir import ir
 
@@ -16,7 +17,7 @@ from ..execute.entry import lanes_of, leaves_of
 from ..execute.walking import Value, has_body, ops_under, place_of, reachable_from, symbols_of, text_of
 from .accesses import Accesses, Shadow
 from .arithmetic import DIVISIONS, SHIFTS, check_division, new_marks
-from .emitter import Emitter, Marks, Site, integer, lane_count
+from .emitter import Emitter, Marks, Site, integer, is_constant, lane_count
 from .monitor import ANY_SIGN, POISON, PREFIX, Monitor
 
 BUILT_IN = ("malloc", "aligned_alloc", "free", "abort")
@@ -199,9 +200,8 @@ class _Function:
     def _lane_index(self, op: ir.Operation, operands: list[Value]) -> tuple[Value, Marks]:
         """Keeps the last operand within the vector. Returns it, and the marks that it gives the result."""
         emit, index, lanes = self._emit, operands[-1], lane_count(operands[0]) or 0
-        maker = index.owner
-        is_constant = not isinstance(maker, ir.Block) and maker.name == "llvm.mlir.constant"
-        if is_constant and 0 <= ir.IntegerAttr(maker.attributes["value"]).value < lanes:
+        maker: Any = index.owner
+        if is_constant(index) and 0 <= maker.attributes["value"].value < lanes:
             return index, None
         wide = index if index.type == integer(64) else emit.make("zext", integer(64), index)
         outside = emit.compare("uge", wide, lanes)

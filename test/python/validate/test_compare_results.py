@@ -104,6 +104,8 @@ RIGHT = {
     "a shape that did not fit": ("(%a: tensor<?xi8>, %s: tensor<1xi32>) -> tensor<?xi8>", "%r = tensor.reshape %a(%s) : (tensor<?xi8>, tensor<1xi32>) -> tensor<?xi8>", "%r = tensor.cast %a : tensor<?xi8> to tensor<?xi8>"),
     "a shape of two dynamic sizes": ("(%a: memref<?xi8>, %m: index, %n: index) -> index", "%e = memref.expand_shape %a [[0, 1]] output_shape [%m, %n] : memref<?xi8> into memref<?x?xi8>; %r = arith.muli %m, %n : index", f"{C0}; %r = memref.dim %a, %c0 : memref<?xi8>"),
     "a mask with a wide bound": ("(%n: index) -> i1", "%k = vector.create_mask %n : vector<2xi1>; %r = vector.extract %k[0] : i1 from vector<2xi1>", f"{C0}; %r = arith.cmpi sgt, %n, %c0 : index"),
+    "a sum of one zero": ("(%v: vector<1xf32>) -> f32", "%r = vector.reduction <add>, %v : vector<1xf32> into f32", "%r = vector.extract %v[0] : f32 from vector<1xf32>"),
+    "a parallel loop": ("(%m: memref<2xi8>, %a: i8)", f"{C0}; %c2 = arith.constant 2 : index; scf.parallel (%i) = (%c0) to (%c2) step (%c1) {{ memref.store %a, %m[%i] : memref<2xi8> }}", "linalg.fill ins(%a : i8) outs(%m : memref<2xi8>)"),
     "a masked tail": ("(%m: memref<?xi8>, %v: vector<4xi8>) -> vector<4xi8>", f"{C0}; {ZERO}; %r = vector.transfer_read %m[%c0], %z : memref<?xi8>, vector<4xi8>", f"{C0}; %z = arith.constant dense<0> : vector<4xi8>; %n = memref.dim %m, %c0 : memref<?xi8>; %k = vector.create_mask %n : vector<4xi1>; %r = vector.maskedload %m[%c0], %k, %z : memref<?xi8>, vector<4xi1>, vector<4xi8> into vector<4xi8>"),
     "the time": ("() -> f64", "%r = call @rtclock() : () -> f64", "%t = call @rtclock() : () -> f64; %r = math.absf %t : f64", "func.func private @rtclock() -> f64"),
 }  # fmt: skip
