@@ -19,9 +19,9 @@ endforeach()
 
 install(TARGETS _lathe LIBRARY DESTINATION mlir_lathe)
 
-# Most of the compiler's work is on MLIR's headers. So it reads them once, and instantiates their templates once
-# for each folder.
+# Most of the compiler's work is on MLIR's headers. So it reads them once, and instantiates their templates for
+# a few large files.
 target_precompile_headers(LatheEngine PRIVATE <engine/support/Precompiled.h>)
 target_precompile_headers(_lathe PRIVATE <bindings/base/Upstream.h> <engine/support/Precompiled.h>)
-lathe_compile_by_folder(LatheEngine)
-lathe_compile_by_folder(_lathe)
+lathe_compile_together(LatheEngine dialect)
+lathe_compile_together(_lathe patches)

@@ -1,5 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
+# Set it to ON for work on the C++.
+INCREMENTAL ?= OFF
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
@@ -9,9 +11,10 @@ SCENARIOS := empty_module top_level_pattern clip_square reduce_dead_op parallel_
 
 .PHONY: build demo test test-install bench lint format
 
-# An editable install. The build folder is kept, so only changed files are compiled.
+# An editable install. The build folder is kept, so only changed files are compiled. --verbose shows the progress.
 build: $(VENV)/.ready
-	$(BIN)/python -m pip install --quiet --no-build-isolation --editable . --config-settings build-dir=build/lathe
+	$(BIN)/python -m pip install --verbose --no-deps --no-build-isolation --editable . --config-settings build-dir=build/lathe \
+	  --config-settings cmake.define.LATHE_INCREMENTAL=$(INCREMENTAL)
 
 demo: build
 	@for name in $(SCENARIOS); do \
@@ -20,7 +23,7 @@ demo: build
 
 test: build
 	$(BIN)/lit -sv test/lit examples/*/test
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q --numprocesses auto --dist loadfile
 
 test-install:
 	test/install.sh wheel $(PYTHON)
@@ -50,5 +53,6 @@ format: $(VENV)/.ready
 $(VENV)/.ready: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	@echo 'Installing MLIR and the development tools'
 	$(BIN)/python -m pip install --quiet --group dev
 	touch $@

@@ -8,7 +8,7 @@ import time
 from mlir import ir
 from mlir.passmanager import PassManager
 
-from measuring import print_table, race, ratio
+from measuring import Driver, print_table, race, ratio
 from varied import varied
 
 PIPELINES = ["canonicalize", "cse,loop-invariant-code-motion", "convert-scf-to-cf,convert-arith-to-llvm"]
@@ -47,6 +47,11 @@ def pass_rows(size: int, rounds: int) -> list[list[str]]:
     ]
 
 
+def between_verifications(driver: Driver) -> Driver:
+    """The least that checking the input and the result can cost."""
+    return lambda module: (module.operation.verify(), driver(module), module.operation.verify())
+
+
 def rule_rows(size: int, rounds: int) -> list[list[str]]:
     import cpp_peer
 
@@ -60,9 +65,17 @@ def rule_rows(size: int, rounds: int) -> list[list[str]]:
                 "off": w.ours(rule),
                 "default": w.ours(rule, "default"),
             }
+            drivers["verified"] = between_verifications(drivers["off"])
             times, _ = race(varied(size), drivers, rounds)
-            rows.append([f"Rule `{name}` ÷ the C++ pattern", f"{ratio(times, 'off', 'C++'):.2f}"])
-            rows.append([f"Rule `{name}`, default checks ÷ off", f"{ratio(times, 'default', 'off'):.2f}"])
+            pair = {checks: drivers[checks] for checks in ("off", "default")}
+            elapsed, _ = race(varied(size), pair, rounds, time.perf_counter)
+            for what, value in {
+                "÷ the C++ pattern": ratio(times, "off", "C++"),
+                "with default checks ÷ without": ratio(times, "default", "off"),
+                "between two calls of `verify()` ÷ without": ratio(times, "verified", "off"),
+                "with default checks ÷ without, in elapsed time": ratio(elapsed, "default", "off"),
+            }.items():
+                rows.append([f"Rule `{name}` {what}", f"{value:.2f}"])
     return rows
 
 

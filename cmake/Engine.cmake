@@ -57,13 +57,18 @@ function(lathe_add_extension name)
   set_target_properties(${name} PROPERTIES INSTALL_RPATH "$ORIGIN/../mlir/_mlir_libs;$ORIGIN/../llvm/lib")
 endfunction()
 
-# Compiles the sources of each folder as one file, so their static names must differ.
-function(lathe_compile_by_folder target)
+option(LATHE_INCREMENTAL "Compile each folder apart, which makes the first build longer and rebuilds shorter." OFF)
+
+# Compiles all sources as one file, but each of the folders that are named apart.
+function(lathe_compile_together target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME name)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${name})
+    cmake_path(GET folder FILENAME group)
+    if(NOT LATHE_INCREMENTAL AND NOT group IN_LIST ARGN)
+      set(group main)
+    endif()
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
 endfunction()

@@ -40,6 +40,15 @@ void StepCheck::forget(Operation *op) {
     root = nullptr;
 }
 
+/// Such a value is available before `op`, and most matches go no deeper.
+static bool isUsedOnTheWayTo(Operation *op, Value value) {
+  return llvm::any_of(op->getOperands(), [&](Value operand) {
+    Operation *producer = operand ? operand.getDefiningOp() : nullptr;
+    return operand == value ||
+           (producer && llvm::is_contained(producer->getOperands(), value));
+  });
+}
+
 void StepCheck::inserted(Operation *op, Block *previous) {
   order.forget(op);
   if (op->getNumSuccessors()) {
@@ -61,7 +70,7 @@ void StepCheck::inserted(Operation *op, Block *previous) {
     blocks.insert(op->getBlock());
   else if (op->getNextNode() == root && madeBeforeRoot.size() < 4 &&
            llvm::all_of(op->getOperands(), [&](Value operand) {
-             return llvm::is_contained(root->getOperands(), operand) ||
+             return isUsedOnTheWayTo(root, operand) ||
                     llvm::is_contained(madeBeforeRoot, operand.getDefiningOp());
            }))
     madeBeforeRoot.push_back(op);

@@ -62,7 +62,7 @@ struct Link {
   Step step;
   /// Equal for steps that do the same thing to ops that look the same.
   uint64_t signature = 0;
-  /// Equal for steps that leave the very same ops in the very same state.
+  /// Equal after steps that leave all the IR looking the same.
   uint64_t state = 0;
   /// The sum of the magnitudes of the integers on the ops that it touched.
   double weight = 0;

@@ -17,8 +17,6 @@
 using namespace mlir;
 using namespace lathe;
 
-static thread_local Run *innermostRun = nullptr;
-
 Run::Run(Host &host, const void *library, unsigned numPatterns, Checks checks,
          bool atomic)
     : host(host), library(library), checks(checks), atomic(atomic) {
@@ -27,8 +25,6 @@ Run::Run(Host &host, const void *library, unsigned numPatterns, Checks checks,
 }
 
 Run::~Run() { --numActive; }
-
-Run *Run::current() { return innermostRun; }
 
 void Run::addObserver(Observer &observer) {
   observers.push_back(&observer);
@@ -83,8 +79,8 @@ llvm::Expected<Outcome> Run::execute(ArrayRef<Operation *> ops,
   pinned = roots;
   if (Operation *op = policy->getPinnedOp())
     pinned.push_back(op);
-  outer = innermostRun;
-  llvm::SaveAndRestore active(innermostRun, this);
+  outer = innermost;
+  llvm::SaveAndRestore active(innermost, this);
   if (llvm::Error error = prepare())
     return error;
 

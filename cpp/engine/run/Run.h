@@ -36,7 +36,7 @@ public:
   ~Run() override;
 
   /// The innermost run that is executing on this thread, or null.
-  static Run *current();
+  static Run *current() { return innermost; }
 
   /// Whether any thread has one. This is cheaper still.
   static bool isAnyActive() {
@@ -173,6 +173,7 @@ private:
     mlir::Operation *root;
   };
 
+  static inline thread_local Run *innermost = nullptr;
   static inline std::atomic<unsigned> numActive = 0;
 
   Host &host;
