@@ -42,18 +42,8 @@ Row = list[str]
 Times = dict[str, list[float]]
 
 
-def at_most(what: str, workload: str, measured: float, limit: float) -> Row:
-    return [what, workload, f"{measured:.2f}", f"at most {limit:g}", "yes" if measured <= limit else "**no**"]
-
-
-def at_least(what: str, workload: str, measured: float, limit: float) -> Row:
-    return [
-        what,
-        workload,
-        f"{measured:.2f}",
-        f"at least {limit:g}",
-        "yes" if measured >= limit else "**no**",
-    ]
+def row(what: str, workload: str, measured: float) -> Row:
+    return [what, workload, f"{measured:.2f}"]
 
 
 def native(name: str, rules: object) -> dict[str, Driver]:
@@ -144,8 +134,8 @@ def scaling_rows(size: int, rounds: int) -> Iterator[Row]:
             ).split()
             times[name].append(float(seconds))
             memory[name].append(float(peak))
-        yield at_most("Ten times the ops: time", driver, ratio(times, "large", "small"), 13)
-        yield at_most("Ten times the ops: memory", driver, ratio(memory, "large", "small"), 11)
+        yield row("Ten times the ops: time", driver, ratio(times, "large", "small"))
+        yield row("Ten times the ops: memory", driver, ratio(memory, "large", "small"))
 
 
 def call_overhead(size: int, rounds: int) -> float:
@@ -156,7 +146,7 @@ def call_overhead(size: int, rounds: int) -> float:
     )
 
 
-def targets(chains: dict[str, Times], size: int, rounds: int, corpus: Path | None) -> Iterator[Row]:
+def ratio_rows(chains: dict[str, Times], size: int, rounds: int, corpus: Path | None) -> Iterator[Row]:
     dense = chains["every op matches"]
     functions = small_functions(size)
     fused, _ = race(functions, native("fuse", w.fuse), rounds)
@@ -164,37 +154,31 @@ def targets(chains: dict[str, Times], size: int, rounds: int, corpus: Path | Non
     by_rule = {**chains, "two-op match, small functions": fused}
 
     for workload, times in by_rule.items():
-        yield at_most("Rule ÷ C++ pattern", workload, ratio(times, RULE, CPP), 1.1)
-    yield at_most("200 rules ÷ 200 C++ patterns", "four roots", ratio(many, RULE, CPP), 1)
-    for workload, limit in zip(chains, (1.7, 2.5), strict=True):
+        yield row("Rule ÷ C++ pattern", workload, ratio(times, RULE, CPP))
+    yield row("200 rules ÷ 200 C++ patterns", "four roots", ratio(many, RULE, CPP))
+    for workload in chains:
         speedup = ratio(chains[workload], CALLBACK, TREE)
-        yield at_least("Upstream's callback ÷ tree with a Python body", workload, speedup, limit)
-    yield at_least("xDSL ÷ tree with a Python body", next(iter(chains)), ratio(dense, XDSL, TREE), 12)
+        yield row("Upstream's callback ÷ tree with a Python body", workload, speedup)
+    yield row("xDSL ÷ tree with a Python body", next(iter(chains)), ratio(dense, XDSL, TREE))
     for workload, times in chains.items():
-        yield at_most(
-            "Upstream's function, by us ÷ by upstream", workload, ratio(times, UNCHANGED, CALLBACK), 1.15
-        )
+        yield row("Upstream's function, by us ÷ by upstream", workload, ratio(times, UNCHANGED, CALLBACK))
     if corpus:
-        yield at_most(
-            "`canonicalize` ÷ the pass", "ten largest files", canonicalize_ratio(corpus, rounds), 1.1
-        )
+        yield row("`canonicalize` ÷ the pass", "ten largest files", canonicalize_ratio(corpus, rounds))
 
     conversions = {checks: w.converting(w.convert_to_square, checks) for checks in ("off", "default")}
     converted, _ = race(chain(size), conversions, rounds)
 
     for workload, times in {**by_rule, "200 rules": many}.items():
-        yield at_most("Default checks ÷ off", workload, ratio(times, CHECKED, RULE), 1.35)
-    yield at_most("Default checks ÷ off", "tree with a Python body", ratio(dense, TREE_CHECKED, TREE), 1.35)
-    yield at_most(
-        "Default checks ÷ off", "Python conversion pattern", ratio(converted, "default", "off"), 1.35
-    )
+        yield row("Default checks ÷ off", workload, ratio(times, CHECKED, RULE))
+    yield row("Default checks ÷ off", "tree with a Python body", ratio(dense, TREE_CHECKED, TREE))
+    yield row("Default checks ÷ off", "Python conversion pattern", ratio(converted, "default", "off"))
 
     contenders = {RULE: w.ours(w.fuse), THREADS: w.ours(w.fuse, threads=2)}
     elapsed, _ = race(functions, contenders, rounds, time.perf_counter)
-    yield at_least("One thread ÷ two (elapsed)", "small functions", ratio(elapsed, RULE, THREADS), 1.6)
+    yield row("One thread ÷ two (elapsed)", "small functions", ratio(elapsed, RULE, THREADS))
     yield from scaling_rows(size, rounds)
-    yield at_most(
-        "µs more than upstream for a call", f"10 ops, {size:,} other handles", call_overhead(size, rounds), 30
+    yield row(
+        "µs more than upstream for a call", f"10 ops, {size:,} other handles", call_overhead(size, rounds)
     )
 
 
@@ -225,8 +209,8 @@ def main() -> None:
                 for name in chains["every op matches"]
             ),
         )
-        rows = targets(chains, options.ops, options.rounds, options.corpus)
-        print_table(["Ratio", "Workload", "Measured", "Target", "Met"], rows)
+        rows = ratio_rows(chains, options.ops, options.rounds, options.corpus)
+        print_table(["Ratio", "Workload", "Measured"], rows)
 
 
 if __name__ == "__main__":

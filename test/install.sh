@@ -10,17 +10,30 @@ cd "$scratch"
 "${2:-python3}" -m venv venv
 export PATH="$scratch/venv/bin:$PATH"
 if [ "$1" = git ]; then
-  pip install --quiet "git+file://$checkout" lit numpy
+  pip install --quiet "mlir-lathe[prove] @ git+file://$checkout" lit
 else
   # `build` makes the sdist first, and the wheel from that.
   pip install --quiet build
   python -m build --outdir dist "$checkout" >build.log || { tail -50 build.log; exit 1; }
-  pip install --quiet dist/*.whl lit numpy
+  pip install --quiet "$(echo dist/*.whl)[prove]" lit
 fi
 
 cp -r "$checkout/examples" .
 python examples/clip_square.py | grep 'converged: True'
 lit -sv examples/*/test
+
+cat >square.mlir <<'MLIR'
+func.func @square(%x: i32) -> i32 { %0 = arith.muli %x, %x : i32  return %0 : i32 }
+func.func @main() -> i32 { %0 = arith.constant 7 : i32  %1 = call @square(%0) : (i32) -> i32  return %1 : i32 }
+MLIR
+lathe-run square.mlir -e main | grep -x 49
+lathe-opt square.mlir --inline --check-results | grep 'constant 49'
+python - <<'PYTHON'
+import mlir_lathe as lathe
+
+x = lathe.var("x")
+assert lathe.prove_rule(lathe.rule("same", lathe.op("arith.andi", x, x), x)).status == "proved"
+PYTHON
 
 if [ "${3:-}" = --tests ]; then
   pip install --quiet pytest playwright

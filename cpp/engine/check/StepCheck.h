@@ -59,7 +59,8 @@ private:
   Touched<mlir::Block> blocks, movedBlocks;
   /// The step's root, while it is where it was and as it was.
   mlir::Operation *root = nullptr;
-  /// New ops just before the root that use only each other and what leads to it.
+  /// New ops just before the root that use only each other and what leads to
+  /// it.
   llvm::SmallVector<mlir::Operation *, 4> madeBeforeRoot;
   /// Ops in which a value only gave way to one that is available in its place,
   /// and how many of the next modifications are such.

@@ -23,13 +23,13 @@ using llvm::Error;
 namespace {
 /// Ops that are built in the IR but that no driver has heard of. MLIR's tiling
 /// only adds ops, and may give up half way, so it works on a draft.
-class Draft final : RewriterBase::Listener {
+class TiledDraft final : RewriterBase::Listener {
 public:
-  explicit Draft(MLIRContext *context) : builder(context, this) {
+  explicit TiledDraft(MLIRContext *context) : builder(context, this) {
     for (StringRef dialect : {"affine", "arith", "scf", "tensor"})
       context->getOrLoadDialect(dialect);
   }
-  ~Draft() override {
+  ~TiledDraft() override {
     SmallVector<Operation *> roots = getRoots();
     for (Operation *op : roots)
       op->dropAllReferences();
@@ -62,7 +62,7 @@ private:
 };
 } // namespace
 
-Error Draft::commit(GuardedRewriter &rewriter, Operation *replaced) {
+Error TiledDraft::commit(GuardedRewriter &rewriter, Operation *replaced) {
   SmallVector<Operation *> roots = getRoots(), places;
   computeTopologicalSorting(roots);
   auto nextOldOp = [&](Operation *op) {
@@ -101,7 +101,7 @@ llvm::Expected<SmallVector<DomainLoop>>
 lathe::getIterationDomain(Operation *op) {
   if (Error error = checkTileable(op))
     return error;
-  Draft draft(op->getContext());
+  TiledDraft draft(op->getContext());
   draft.builder.setInsertionPoint(op);
   auto tileable = cast<TilingInterface>(op);
   SmallVector<DomainLoop> loops;
@@ -233,7 +233,7 @@ llvm::Expected<Tiled> lathe::tile(GuardedRewriter &rewriter, Operation *op,
         return Fusion::ControlFnResult();
       });
 
-  Draft draft(op->getContext());
+  TiledDraft draft(op->getContext());
   Tiled tiled;
   SmallVector<Value> replacements;
   LogicalResult built = failure();
