@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 EXPECTED_TO_FAIL = {
-    # It compares with upstream's Python patterns, whose builders do not tell the driver of a new op. That op is
-    # then visited once, where a C++ pattern's and ours are visited twice. `test_order.py` compares the order.
+    # Its reference is a Python pattern of upstream's, whose builders do not tell the driver of a new op. So
+    # that op is visited once, and twice when a C++ pattern or one of ours makes it. See `test_order.py`.
     "test_regions_are_rewritten_in_upstreams_order",
 }
 
