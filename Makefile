@@ -7,7 +7,7 @@ export PATH := $(BIN):$(PATH)
 
 CXX_SOURCES = $(shell find cpp benchmarks -name '*.cpp' -o -name '*.h')
 
-SCENARIOS := empty_module top_level_pattern clip_square reduce_dead_op parallel_lowering
+SCENARIOS := empty_module top_level_pattern clip_square reduce_dead_op parallel_lowering miscompile
 
 .PHONY: build demo test test-install bench lint format
 
@@ -34,6 +34,9 @@ bench: build build/xdsl
 	cmake -S benchmarks/peer -B build/peer -G Ninja -DCMAKE_BUILD_TYPE=Release -DPython_EXECUTABLE=$(BIN)/python
 	cmake --build build/peer
 	PYTHONPATH=build/peer $(BIN)/python benchmarks/rewrites.py --xdsl build/xdsl $(if $(CORPUS),--corpus $(CORPUS))
+	for name in core rules conversion dialects analyses results proofs traces startup; do \
+	  PYTHONPATH=build/peer $(BIN)/python benchmarks/$$name.py || exit; \
+	done
 
 # xDSL's wheel installs packages named `tests` and `benchmarks`, so it stays out of the environment.
 build/xdsl: | $(VENV)/.ready
