@@ -29,7 +29,7 @@ static Value toValue(nb::handle value) { return fromPython<Value>(value); }
 /// Returns what `question` does, which only reads IR and throws nothing. The IR
 /// may be amid a rewrite, and its ops may answer in Python.
 template <typename Question>
-static auto ask(Question question) {
+static auto askAnalysis(Question question) {
   ExceptionTrap trap;
   std::optional<decltype(question())> answer;
   std::optional<std::string> assertion =
@@ -52,11 +52,12 @@ static auto ask(Question question) {
 
 template <bool (*Predicate)(Operation *)>
 static bool holdsFor(nb::handle op) {
-  return ask([op = toOp(op)] { return Predicate(op); });
+  return askAnalysis([op = toOp(op)] { return Predicate(op); });
 }
 
 static nb::object effectsOf(nb::handle op) {
-  auto effects = ask([op = toOp(op)] { return getEffectsRecursively(op); });
+  auto effects =
+      askAnalysis([op = toOp(op)] { return getEffectsRecursively(op); });
   if (!effects)
     return nb::none();
   nb::list result;
@@ -73,7 +74,7 @@ static nb::object effectsOf(nb::handle op) {
 }
 
 static nb::object constantOf(nb::handle value) {
-  return toPython(ask([value = toValue(value)] {
+  return toPython(askAnalysis([value = toValue(value)] {
     Attribute found;
     return matchPattern(value, m_Constant(&found)) ? found : nullptr;
   }));
@@ -82,14 +83,15 @@ static nb::object constantOf(nb::handle value) {
 static bool dominates(nb::handle a, nb::handle b, bool properly,
                       Direction direction) {
   auto compare = [&](auto *first, auto *second) {
-    return (!properly && first == second) ||
-           ask([&] { return properlyDominates(first, second, direction); });
+    return (!properly && first == second) || askAnalysis([&] {
+             return properlyDominates(first, second, direction);
+           });
   };
   if (tryHandle<upstream::PyBlock>(a))
     return compare(fromPython<Block *>(a), fromPython<Block *>(b));
   if (!tryHandle<upstream::PyValue>(a) || direction == Direction::Backward)
     return compare(toOp(a), toOp(b));
-  return ask([&, value = toValue(a), op = toOp(b)] {
+  return askAnalysis([&, value = toValue(a), op = toOp(b)] {
     return (!properly && value.getDefiningOp() == op) ||
            properlyDominates(value, op);
   });
@@ -102,7 +104,7 @@ static nb::list sliceOf(nb::handle root, Direction direction,
     start = toValue(root);
   else
     start = toOp(root);
-  return toPythonList(ask([&] {
+  return toPythonList(askAnalysis([&] {
     return getSlice(start, direction, [&](Operation *op) {
       bool wanted = filter.is_none();
       if (!wanted)
@@ -130,7 +132,8 @@ static void bindLooks(nb::module_ &m) {
   m.def(
       "may_alias",
       [](nb::handle a, nb::handle b) {
-        return ask([a = toValue(a), b = toValue(b)] { return mayAlias(a, b); });
+        return askAnalysis(
+            [a = toValue(a), b = toValue(b)] { return mayAlias(a, b); });
       },
       any, any);
   m.def(
@@ -139,7 +142,7 @@ static void bindLooks(nb::module_ &m) {
         auto symbol = dyn_cast<SymbolRefAttr>(fromPython<Attribute>(name));
         if (!symbol)
           throwExpected("a name or a symbol reference", name);
-        return toPython(ask([&, op = toOp(op)] {
+        return toPython(askAnalysis([&, op = toOp(op)] {
           return SymbolTable::lookupNearestSymbolFrom(op, symbol);
         }));
       },
@@ -150,7 +153,7 @@ static void bindLooks(nb::module_ &m) {
         Operation *symbol = toOp(handle);
         if (!symbol->getAttrOfType<StringAttr>("sym_name"))
           throw UsageError(describe(symbol) + " is not a symbol");
-        auto uses = ask([&, scope = orThrow(scopeOfUses(symbol))] {
+        auto uses = askAnalysis([&, scope = orThrow(scopeOfUses(symbol))] {
           return SymbolTable::getSymbolUses(symbol, scope);
         });
         if (!uses)
@@ -164,8 +167,8 @@ static void bindLooks(nb::module_ &m) {
   m.def(
       "callee",
       [](nb::handle call) {
-        return toPython(
-            orThrow(ask([call = toOp(call)] { return getCallee(call); })));
+        return toPython(orThrow(
+            askAnalysis([call = toOp(call)] { return getCallee(call); })));
       },
       any);
 }
@@ -191,7 +194,7 @@ struct Scope {
       llvm::consumeError(std::move(error));
     trap.rethrow();
     orThrow(std::move(error));
-    return ask(analyze);
+    return askAnalysis(analyze);
   }
 
   Operation *op;
@@ -307,9 +310,10 @@ static void bindScopes(nb::module_ &m) {
       .def(
           "is_dead_after",
           [](const LiveValues &self, nb::handle value, nb::handle op) {
-            return orThrow(ask([&, value = toValue(value), op = toOp(op)] {
-              return self.isDeadAfter(value, op);
-            }));
+            return orThrow(
+                askAnalysis([&, value = toValue(value), op = toOp(op)] {
+                  return self.isDeadAfter(value, op);
+                }));
           },
           any, any);
 
