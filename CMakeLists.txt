@@ -13,7 +13,7 @@ target_link_libraries(_lathe PRIVATE LatheEngine)
 foreach(folder support run check explain actions analysis tools rules rewrite conversion dialect library trace)
   add_subdirectory(cpp/engine/${folder})
 endforeach()
-foreach(folder base patches support actions analysis tools trace reduce rules rewrite conversion dialect library)
+foreach(folder base support actions analysis tools patches trace reduce rules rewrite conversion dialect library)
   add_subdirectory(cpp/bindings/${folder})
 endforeach()
 

@@ -23,8 +23,8 @@ set_source_files_properties("${PROJECT_BINARY_DIR}/CMakeFiles/_lathe.dir/Unity/u
   TARGET_DIRECTORY _lathe PROPERTIES
   COMPILE_OPTIONS "-fno-access-control;-isystem${NB_DIR}/src;-isystem${NB_DIR}/ext/robin_map/include")
 
-target_sources(LatheOptMain PRIVATE ContextWraps.cpp)
-target_link_options(LatheOptMain INTERFACE
+target_sources(_main PRIVATE ContextWraps.cpp)
+target_link_options(_main PRIVATE
   "LINKER:--wrap=_ZN4mlir11MLIRContextC1ERKNS_15DialectRegistryENS0_9ThreadingE"
   "LINKER:--wrap=_ZN4mlir11MLIRContext21appendDialectRegistryERKNS_15DialectRegistryE"
   "LINKER:--wrap=_ZN4mlir11MLIRContextD1Ev"
