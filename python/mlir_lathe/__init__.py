@@ -6,6 +6,7 @@ from . import _engine  # noqa: F401
 # isort: split
 from mlir.rewrite import GreedyRewriteStrictness, GreedySimplifyRegionLevel
 
+from . import analysis
 from .conversion.adaptor import Adaptor
 from .conversion.config import ConversionConfig
 from .conversion.converter import LLVMTypeConverter, TypeConverter
@@ -20,20 +21,40 @@ from .conversion.rewriter import ConversionRewriter
 from .conversion.target import ConversionTarget
 from .dialect.dialect import Dialect
 from .dialect.fields import Operand, Result
-from .dialect.interfaces import BranchOpInterface
+from .dialect.interfaces import (
+    BranchOpInterface,
+    CallableOpInterface,
+    CallOpInterface,
+    DestinationStyleOpInterface,
+    FunctionOpInterface,
+    LoopLikeOpInterface,
+    RegionBranchOpInterface,
+    RegionBranchTerminatorOpInterface,
+    ReturnLike,
+    SymbolUserOpInterface,
+)
+from .dialect.mixins import Interface
+from .dialect.parser import Parser
+from .dialect.printer import Printer
 from .dialect.traits import (
+    AffineScope,
     AllTypesMatch,
     AlwaysSpeculatable,
+    AutomaticAllocationScope,
+    CastOpInterface,
     Commutative,
     ConstantLike,
+    DefaultDialect,
     HasOnlyGraphRegion,
     HasParent,
     IsolatedFromAbove,
     MemAlloc,
     MemFree,
     MemRead,
+    MemRefElementTypeInterface,
     MemWrite,
     NoMemoryEffect,
+    NoRegionArguments,
     NoTerminator,
     Pure,
     RecursivelySpeculatable,
@@ -41,17 +62,25 @@ from .dialect.traits import (
     SameOperandsAndResultType,
     SameTypeOperands,
     SingleBlock,
+    SingleBlockImplicitTerminator,
     Symbol,
     SymbolTable,
     Terminator,
+    TypesMatchWith,
+    VectorElementTypeInterface,
 )
 from .errors import DeadCodeWarning, RewriteError, UsageError
+from .execute import lower_pass as _lower_pass  # noqa: F401  # It registers a pass.
+from .execute.api import jit
 from .explain.finding import Finding
 from .explain.report import Report
 from .explain.trace import Trace, TraceStep
+from .prove.api import prove_refinement, prove_rule, prove_rules
+from .prove.proof import Counterexample, Proof
 from .reduce.api import ReduceResult, reduce
 from .reduce.command import CommandTest
 from .reduce.parse import parse_unverified
+from .rewrite.builtin_sets import rewrite_pattern_names, rewrite_patterns
 from .rewrite.config import GreedyConfig
 from .rewrite.drivers import (
     apply_op_patterns_greedily,
@@ -62,89 +91,124 @@ from .rewrite.drivers import (
 from .rewrite.pattern_set import PatternSet, canonicalization_patterns
 from .rewrite.patterns import Pattern, pattern, rule
 from .rewrite.rewriter import Rewriter
-from .rewrite.trees import constant, op, var
+from .rewrite.tiling import iteration_domain, tile
+from .rewrite.trees import any_of, block, constant, op, var
 from .tools.diagnostics import PassError
 from .tools.lit_config import configure_lit
 from .tools.passes import register_pass
-
-# isort: split
-from ._public.actions import *  # noqa: F403
-from ._public.advice import *  # noqa: F403
-from ._public.analysis import *  # noqa: F403
-from ._public.dialect import *  # noqa: F403
-from ._public.prove import *  # noqa: F403
-from ._public.rules import *  # noqa: F403
-from ._public.trace import *  # noqa: F403
-from ._public.validate import *  # noqa: F403
+from .validate.api import check_results, compare_results
+from .validate.bisect import bisect
+from .validate.bisect_culprit import Culprit
+from .weights import from_numpy, to_numpy
 
 __all__ = [
     "Adaptor",
+    "AffineScope",
     "AllTypesMatch",
     "AlwaysSpeculatable",
+    "AutomaticAllocationScope",
     "BranchOpInterface",
+    "CallOpInterface",
+    "CallableOpInterface",
+    "CastOpInterface",
     "CommandTest",
     "Commutative",
     "ConstantLike",
     "ConversionConfig",
     "ConversionRewriter",
     "ConversionTarget",
+    "Counterexample",
+    "Culprit",
     "DeadCodeWarning",
+    "DefaultDialect",
+    "DestinationStyleOpInterface",
     "Dialect",
     "Finding",
+    "FunctionOpInterface",
     "GreedyConfig",
     "GreedyRewriteStrictness",
     "GreedySimplifyRegionLevel",
     "HasOnlyGraphRegion",
     "HasParent",
+    "Interface",
     "IsolatedFromAbove",
     "LLVMTypeConverter",
+    "LoopLikeOpInterface",
     "MemAlloc",
     "MemFree",
     "MemRead",
+    "MemRefElementTypeInterface",
     "MemWrite",
     "NoMemoryEffect",
+    "NoRegionArguments",
     "NoTerminator",
     "Operand",
+    "Parser",
     "PassError",
     "Pattern",
     "PatternSet",
+    "Printer",
+    "Proof",
     "Pure",
     "RecursiveMemoryEffects",
     "RecursivelySpeculatable",
     "ReduceResult",
+    "RegionBranchOpInterface",
+    "RegionBranchTerminatorOpInterface",
     "Report",
     "Result",
+    "ReturnLike",
     "RewriteError",
     "Rewriter",
     "SameOperandsAndResultType",
     "SameTypeOperands",
     "SingleBlock",
+    "SingleBlockImplicitTerminator",
     "Symbol",
     "SymbolTable",
+    "SymbolUserOpInterface",
     "Terminator",
     "Trace",
     "TraceStep",
     "TypeConverter",
+    "TypesMatchWith",
     "UsageError",
+    "VectorElementTypeInterface",
+    "analysis",
+    "any_of",
     "apply_analysis_conversion",
     "apply_full_conversion",
     "apply_op_patterns_greedily",
     "apply_partial_conversion",
     "apply_patterns_greedily",
+    "bisect",
+    "block",
     "canonicalization_patterns",
     "canonicalize",
+    "check_results",
+    "compare_results",
     "configure_lit",
     "constant",
     "conversion_pattern",
     "conversion_pattern_names",
     "conversion_patterns",
+    "from_numpy",
+    "iteration_domain",
+    "jit",
     "op",
     "parse_unverified",
     "pattern",
+    "prove_refinement",
+    "prove_rule",
+    "prove_rules",
     "reconcile_unrealized_casts",
     "reduce",
     "register_pass",
+    "rewrite_pattern_names",
+    "rewrite_patterns",
     "rule",
+    "tile",
+    "to_numpy",
     "var",
     "walk_and_apply_patterns",
 ]

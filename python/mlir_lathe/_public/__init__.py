@@ -1,1 +1,0 @@
-"""Public names, by subject."""
