@@ -8,6 +8,8 @@ from mlir.dialects import arith
 
 import mlir_lathe as lathe
 from converting import add_then_mul, becomes, failure, mapping, on_addi, structure, typed_target, without
+from mlir_lathe.explain import passes
+from mlir_lathe.explain.events import Op, PatternId
 from rewriting import find, function, number
 
 pytestmark = pytest.mark.usefixtures("context")
@@ -197,3 +199,12 @@ class TestDeepRecursion:
         rows = lathe.Trace.from_json(report.trace.to_json()).legalization
         assert [row.depth for row in rows] == list(range(2 * self.DEPTH + 2))
         assert "step" in report._repr_html_()
+
+    def test_a_deep_tree_of_one_of_mlirs_passes(self):
+        op = Op("arith.addi", ir.Location.unknown())
+        node = passes.Legalization(op, [passes.Attempt(PatternId("Bottom", ""))])
+        for _ in range(2 * self.DEPTH):
+            node = passes.Legalization(op, [passes.Attempt(PatternId("Step", ""), [node])])
+        notes = passes.unlegalized("lower", node).notes
+        assert len(notes) < 50
+        assert "'Bottom'" in notes[-1]

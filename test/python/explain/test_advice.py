@@ -59,4 +59,5 @@ def test_all_help_comes_from_the_table(name):
     assert "advise" in called
     assert not called & {"make_finding", "Finding", "Advice"}
     for keyword in (node for node in ast.walk(tree) if isinstance(node, ast.keyword) and node.arg == "help"):
-        assert not isinstance(keyword.value, ast.Constant | ast.JoinedStr)
+        pieces = getattr(keyword.value, "elts", [keyword.value])
+        assert not any(isinstance(piece, ast.Constant | ast.JoinedStr) for piece in pieces)
