@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,11 +40,7 @@ class Buffer(NamedTuple):
     @property
     def span(self) -> range:
         """The elements from the lowest that it has to the highest, counted from `aligned`."""
-        if 0 in self.shape:
-            return range(self.offset, self.offset)
-        reaches = [(size - 1) * step for size, step in zip(self.shape, self.strides, strict=True)]
-        low, high = sum(min(each, 0) for each in reaches), sum(max(each, 0) for each in reaches)
-        return range(self.offset + low, self.offset + high + 1)
+        return _span(self.offset, self.shape, self.strides)
 
     def view(self, dtype: np.dtype[Any]) -> Array:
         """The memory itself, as an array."""
@@ -54,6 +50,15 @@ class Buffer(NamedTuple):
         memory: Any = (ctypes.c_char * (len(span) * size)).from_address(self.aligned + span.start * size)
         strides = [step * size for step in self.strides]
         return np.ndarray(self.shape, dtype, memory, (self.offset - span.start) * size, strides)
+
+
+@lru_cache(maxsize=256)
+def _span(offset: int, shape: tuple[int, ...], strides: tuple[int, ...]) -> range:
+    if 0 in shape:
+        return range(offset, offset)
+    reaches = [(size - 1) * step for size, step in zip(shape, strides, strict=True)]
+    low, high = sum(min(each, 0) for each in reaches), sum(max(each, 0) for each in reaches)
+    return range(offset + low, offset + high + 1)
 
 
 def unranked(rank: int, descriptor: int) -> bytes:

@@ -158,6 +158,9 @@ def _sort_elements(
     limit = usual * size if tolerance.given is None else tolerance.given * np.maximum(size, 1)
     limit = np.where(relaxed, np.maximum(limit, math.sqrt(usual) / 16 * size), limit)
     explained = (error > 0) & (error <= limit) & np.isfinite(error)
+    if tolerance.has_bfloat16:  # A number just above its largest rounds to infinity.
+        top = float(ml_dtypes.finfo(ml_dtypes.bfloat16).max)  # type: ignore[no-untyped-call]
+        explained |= (tolerance.given != 0) & np.isinf(error) & (old.clip(-top, top) == new.clip(-top, top))
     may_spread = relaxed | (tolerance.given is None or tolerance.given >= usual)
     if (differs & ~explained & may_spread).any():
         moved = spread()

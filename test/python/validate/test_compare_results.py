@@ -137,6 +137,7 @@ ROUGHLY = "%k = arith.constant {} : f32; %r = arith.mulf %a, %k : f32".format
         (THIRD, ROUGHLY(1 / 3), 0, "miscompile"),
         (THIRD, ROUGHLY(0.333), None, "miscompile"),
         (THIRD, ROUGHLY(0.333), 0.01, "rounding"),
+        ("%h = arith.truncf %a : f32 to bf16; %r = arith.extf %h : bf16 to f32", FA, None, "rounding"),
         (sum_of("%a", "%b", "%c"), sum_of("%b", "%c", "%a"), None, "rounding"),
     ],
 )
