@@ -5,7 +5,7 @@ from mlir import ir, rewrite
 from mlir.dialects import arith
 
 import mlir_lathe as lathe
-from rewriting import function, names, on_addi
+from rewriting import function, names, number, on_addi
 
 pytestmark = pytest.mark.usefixtures("context")
 
@@ -38,6 +38,19 @@ def test_a_walk_goes_on_after_one_of_mlirs_patterns_has_split_its_block():
     assert len(seen) == len(set(seen)) == 2
 
 
+BUMP_IN_PDL = """
+pdl.pattern : benefit(1) {
+  %op = operation "two.count"
+  apply_native_constraint "declines"(%op : !pdl.operation)
+  rewrite %op {
+    %n = apply_native_rewrite "bumped"(%op : !pdl.operation) : !pdl.attribute
+    %none = types : []
+    operation "two.count" {"n" = %n} -> (%none : !pdl.range<type>)
+    erase %op
+  }
+}"""
+
+
 def test_each_region_converges_before_the_next_begins():
     class Two(lathe.Dialect, name="two"): ...
 
@@ -48,21 +61,27 @@ def test_each_region_converges_before_the_next_begins():
     class Count(Two.Operation, name="count"):
         n: int
 
-    def visit(op, rewriter):
+    def declines(op):
         visits.append(op.attributes["n"].value)
-        if visits[-1] > 10:
-            return True
-        rewriter.erase_op(op.operation)
+        return visits[-1] > 10
 
-    def parse():
-        counts = ('"two.count"() {{n = {0}}} : () -> () "two.count"() {{n = 1{0}}} : () -> ()').format
-        return ir.Module.parse(f'"two.pair"() ({{ {counts(1)} }}, {{ {counts(2)} }}) : () -> ()')
+    def bumped(op):
+        return number(op.attributes["n"].value + 10)
+
+    def bump(op, rewriter):
+        if not declines(op):
+            rewriter.create("two.count", attributes={"n": bumped(op)}, results=[])
+            rewriter.erase_op(op)
 
     Two.load()
-    ours, theirs, visits = parse(), parse(), []
-    patterns = rewrite.RewritePatternSet()
-    patterns.add("two.count", visit)
-    rewrite.apply_patterns_and_fold_greedily(theirs.body.operations[0], patterns.freeze())
+    left, right = (f'{{ "two.count"() {{n = {n}}} : () -> () }}' for n in (1, 2))
+    source = f'"two.pair"() ({left}, {right}) : () -> ()'
+    ours, theirs, visits = ir.Module.parse(source), ir.Module.parse(source), []
+    # PDL builds through the rewriter, as C++ does. Upstream's Python patterns do not tell it of a new op.
+    pdl = rewrite.PDLModule(ir.Module.parse(BUMP_IN_PDL))
+    pdl.register_constraint_function("declines", lambda rewriter, results, ops: declines(ops[0]))
+    pdl.register_rewrite_function("bumped", lambda rewriter, results, ops: results.append(bumped(ops[0])))
+    rewrite.apply_patterns_and_fold_greedily(theirs.body.operations[0], pdl.freeze())
     expected, visits = visits, []
-    lathe.apply_patterns_greedily(ours.body.operations[0], [lathe.pattern("two.count")(visit)])
-    assert visits == expected == [11, 1, 11, 12, 2, 12]
+    lathe.apply_patterns_greedily(ours.body.operations[0], [lathe.pattern("two.count")(bump)])
+    assert visits == expected == [1, 11, 11, 2, 12, 12]
