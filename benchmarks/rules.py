@@ -96,10 +96,8 @@ def main() -> None:
             times, _ = race(text, drivers, options.rounds)
             measured = ratio(times, "rules", "C++")
             peer = f"{statistics.median(times['C++']) * 1e3:,.0f} ms"
-            rows.append(
-                [name, f"{applied:,}", peer, f"{measured:.2f}", "yes" if measured <= 1.1 else "**no**"]
-            )
-        print_table(["Workload", "Rewrites", "C++", "Rules ÷ C++", "At most 1.1"], rows)
+            rows.append([name, f"{applied:,}", peer, f"{measured:.2f}"])
+        print_table(["Workload", "Rewrites", "C++", "Rules ÷ C++"], rows)
 
 
 if __name__ == "__main__":
