@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import cache
+from typing import Any
 
 from mlir import ir
 from mlir.passmanager import PassManager
@@ -131,10 +132,22 @@ def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | No
 
 
 def _mark_printers(module: ir.Operation) -> None:
-    """Bufferization takes a function without a body to write to its tensors."""
+    """Bufferization takes a function without a body to write to its tensors, and cannot copy an unranked one.
+
+    Where it can copy, it is left to: a printer shows the strides, which should be those of `mlir-runner`.
+    """
+    if not any(_may_need_unranked_copy(value, op) for op in ops_under(module) for value in op.operands):
+        return
     for name, op in symbols_of(module):
         if name.startswith("printMemref") and not has_body(op) and "arg_attrs" not in op.attributes:
             op.attributes["arg_attrs"] = ir.Attribute.parse('[{bufferization.access = "read"}]')
+
+
+def _may_need_unranked_copy(value: Any, user: ir.Operation) -> bool:
+    """Whether it is an unranked tensor that may be read again, by another op or in a loop."""
+    return isinstance(value.type, ir.UnrankedTensorType) and (
+        len(list(value.uses)) > 1 or isinstance(value.owner, ir.Block) or value.owner.parent != user.parent
+    )
 
 
 def _decompose(module: ir.Operation) -> None:

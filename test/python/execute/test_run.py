@@ -4,6 +4,8 @@ import re
 import sys
 from pathlib import Path
 
+import pytest
+
 LATHE_RUN = Path(sys.executable).with_name("lathe-run")
 
 PRINTS = """
@@ -39,6 +41,31 @@ def test_it_prints_as_mlir_runner_does(run):
         "Unranked Memref base@ =  rank = 2 offset = 0 sizes = [2, 2] strides = [2, 1] data = \n"
         "[[2.5,   3], \n [5,   -nan]]\n1.500000e+00\n( ( 1, -2 ), ( 3, 4 ) )\ndone\n0.5\n1\n"
     )
+
+
+@pytest.mark.parametrize(
+    ("prints", "strides"),
+    [
+        ("{print}", ["[2, 1]"]),
+        ("{print} {print}", ["[3, 1]"] * 2),
+        ("affine.for %i = 0 to 2 {{ {print} }}", ["[3, 1]"] * 2),
+    ],
+)
+def test_a_printed_slice_is_a_copy_unless_it_is_read_again(run, prints, strides):
+    prints = prints.format(print="func.call @printMemrefF32(%any) : (tensor<*xf32>) -> ()")
+    process = run(
+        LATHE_RUN,
+        input=f"""
+        func.func private @printMemrefF32(tensor<*xf32>)
+        func.func @main() {{
+          %all = arith.constant dense<[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]> : tensor<2x3xf32>
+          %left = tensor.extract_slice %all[0, 0] [2, 2] [1, 1] : tensor<2x3xf32> to tensor<2x2xf32>
+          %any = tensor.cast %left : tensor<2x2xf32> to tensor<*xf32>
+          {prints}
+          return
+        }}""",
+    )
+    assert re.findall(r"strides = (.*) data = \n\[\[1,   2\], \n \[4,   5\]\]", process.out) == strides
 
 
 def test_plug_ins_and_passes_come_first(run, write):
