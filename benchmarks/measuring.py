@@ -46,7 +46,9 @@ def race(
             del module
     expected = next(iter(results.values()))
     if different := [name for name, result in results.items() if result != expected]:
-        raise SystemExit(f"{different} give other IR than {next(iter(results))!r}")
+        lines = itertools.zip_longest(expected.splitlines(), results[different[0]].splitlines())
+        first = next(pair for pair in lines if pair[0] != pair[1])
+        raise SystemExit(f"{different} give other IR than {next(iter(results))!r}, first at {first}")
     return times, expected
 
 

@@ -40,7 +40,7 @@ static void deallocate(PyObject *object) {
   upstreamDealloc(object);
 }
 
-static void observe(PyObject *object) {
+static void observe(PyObject *object, bool isNew = false) {
   if (!object)
     return;
   // Only a subclass made in Python is sure to pass its instances on to us.
@@ -48,8 +48,15 @@ static void observe(PyObject *object) {
   for (; type->tp_dealloc != deallocate; type = type->tp_base)
     if (type->tp_dealloc == upstreamDealloc || !type->tp_base)
       return;
-  if (auto kind = kinds.find(type); kind != kinds.end())
-    registry.add({object, &kind->second});
+  auto kind = kinds.find(type);
+  if (kind == kinds.end())
+    return;
+  // Until nanobind has its turn, the memory may say that an earlier handle is
+  // ready, and another thread may look at it.
+  if (isNew)
+    nb::detail::nb_inst_state_write(
+        reinterpret_cast<nb::detail::nb_inst *>(object), {});
+  registry.add({object, &kind->second});
 }
 
 namespace {
@@ -59,7 +66,7 @@ struct Allocator {
 
   static PyObject *allocate(Arguments... arguments) {
     PyObject *object = real(arguments...);
-    observe(object);
+    observe(object, /*isNew=*/true);
     return object;
   }
 

@@ -99,6 +99,25 @@ def test_an_assertion_in_a_verifier_is_an_error_on_any_thread(script):
     assert output.split() == ["True"] * 8
 
 
+def test_handles_stay_right_while_other_threads_free_memory(script):
+    output = script(f"""{SETUP}
+        import threading
+        busy = functions("%0 = arith.addi %n, %n : index vector.print %0 : index", 3000)
+        manager = PassManager.parse("builtin.module(func.func(" + ",".join(40 * ["cse"]) + "))")
+        module = ir.Module.parse("func.func private @f(%a: i1, %b: i1) {{ arith.ori %a, %b : i1 return }}")
+        operands = module.body.operations[0].entry_block.operations[0].operands
+        thread = threading.Thread(target=manager.run, args=[busy.operation])
+        thread.start()
+        wrong = 0
+        while thread.is_alive():
+            first = operands[0]
+            wrong += first != operands[0]
+            wrong += first == operands[1]
+        print(wrong)
+    """)
+    assert output == "0\n"
+
+
 def test_a_forked_child_has_threads_of_its_own(script):
     output = script(f"""{SETUP}
         import os, warnings
