@@ -10,6 +10,8 @@ cd "$scratch"
 "${2:-python3}" -m venv venv
 export PATH="$scratch/venv/bin:$PATH"
 if [ "$1" = git ]; then
+  # The pip that comes with Python 3.10 cannot read a name with such a URL.
+  pip install --quiet --upgrade pip
   pip install --quiet "mlir-lathe[prove] @ git+file://$checkout" lit
 else
   # `build` makes the sdist first, and the wheel from that.
