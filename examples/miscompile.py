@@ -13,15 +13,15 @@ x, c = lathe.var("x"), lathe.var("c")
 product = lathe.op("arith.muli", x, lathe.constant(c))
 
 
-def shift(op, rewriter, x, c):
+# Wrong on purpose: Python counts the bits of a number's magnitude, so -8 has one too.
+@lathe.pattern(product, guard=lambda c: c.value.bit_count() == 1)
+def careless(op, rewriter, x, c):
     rewriter.replace_op(op, arith.shli(x, arith.constant(x.type, c.value.bit_length() - 1)))
 
 
-# Python counts the bits of a number's magnitude, so -8 has one too.
-careless = lathe.pattern(product, name="careless", guard=lambda c: c.value.bit_count() == 1)(shift)
-careful = lathe.pattern(product, name="careful", guard=lambda c: c.value > 0 and c.value.bit_count() == 1)(
-    shift
-)
+# A rule computes in the constant's own type.
+shift = lathe.op("arith.shli", x, lathe.constant(c.log2()))
+careful = lathe.rule("careful", product, shift, where=c.is_power_of_two())
 
 
 def attempt(title, file, transform):
@@ -41,7 +41,7 @@ if __name__ == "__main__":
             lambda module: lathe.apply_patterns_greedily(module, [careless]),
         )
         attempt(
-            "Fix: only by a positive one",
+            "Fix: count the bits in the constant's own type",
             "scale.mlir",
             lambda module: lathe.apply_patterns_greedily(module, [careful]),
         )
