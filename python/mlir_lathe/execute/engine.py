@@ -3,13 +3,13 @@
 import ctypes
 from collections.abc import Callable, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from mlir import ir
 from mlir.execution_engine import ExecutionEngine
 
 from ..errors import UsageError
+from .bfloat16 import round_exactly
 from .walking import has_body, ops_under, symbols_of, text_of
 
 _PACKED = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
@@ -44,12 +44,7 @@ class Engine:
         self, module: ir.Module, symbols: dict[str, Any], opt_level: int, shared_libs: Sequence[str] = ()
     ) -> None:
         load_support_libraries()
-        if _has_bfloat16(module.operation):
-            support = ir.Module.parse(Path(__file__).with_name("bfloat16.mlir").read_text(), module.context)
-            defined = dict(symbols_of(module.operation))
-            for name, op in list(symbols_of(support.operation)):
-                if name not in defined:
-                    module.body.append(op)
+        round_exactly(module)
 
         errors: list[str] = []
 
@@ -78,8 +73,3 @@ class Engine:
         """Returns a function of the module that takes one pointer."""
         packed = _PACKED(self.address(name))
         return lambda pointer: packed(ctypes.byref(ctypes.pointer(ctypes.c_void_p(pointer))))
-
-
-def _has_bfloat16(module: ir.Operation) -> bool:
-    types = {result.type for op in ops_under(module) for result in op.results}
-    return any("bf16" in str(type) for type in types)

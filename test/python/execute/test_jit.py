@@ -113,6 +113,16 @@ def test_rounding_to_bf16(wide, dtype):
     )
 
 
+@pytest.mark.parametrize("opt_level", [0, 2])
+@pytest.mark.parametrize("shape", [(), (8,)])
+def test_bf16_keeps_subnormal_numbers(shape, opt_level):
+    type = "vector<8xbf16>" if shape else "bf16"
+    text = f"func.func @f(%a: {type}) -> {type} {{ %r = arith.addf %a, %a : {type} return %r : {type} }}"
+    least = np.full(shape, 2.0**-133, ml_dtypes.bfloat16)
+    result = jit(text, opt_level=opt_level).call("f", least if shape else float(least))
+    np.testing.assert_array_equal(np.float64(result), np.full(shape, 2.0**-132))
+
+
 @pytest.mark.parametrize(
     ("type", "op", "given", "expected"),
     [

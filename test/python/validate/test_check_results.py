@@ -41,6 +41,12 @@ def test_a_pattern_in_one_of_mlirs_passes(prove):
     assert "- %1 = arith.index_cast %0 : i8 to index" in found.notes
 
 
+def test_a_folded_subnormal_number_is_no_alarm():
+    module = unary("bf16", "%c = arith.constant 0x0001 : bf16", "%r = arith.addf %c, %c : bf16")
+    report = lathe.check_results(module, "canonicalize")
+    assert (report.compared, report.findings) == (["f"], [])
+
+
 def test_a_folder_that_the_lowering_would_apply_too():
     module = unary(
         "complex<f64>",
