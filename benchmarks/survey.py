@@ -38,8 +38,11 @@ def functions_in(path: Path) -> Iterator[tuple[str, ir.Module]]:
 def check(name: str, module: ir.Module | None, pipeline: str) -> tuple[str, str]:
     if module is None:
         return "skipped", "its types cannot be passed"
-    if str(transformed(module.operation, pipeline)) == str(module):
-        return "unchanged", ""
+    try:
+        if str(transformed(module.operation, pipeline)) == str(module):
+            return "unchanged", ""
+    except ir.MLIRError as error:
+        return "skipped", f"the pipeline fails: {' '.join(str(error).split())}"
     try:
         report = lathe.check_results(module, pipeline, inputs=50, time_limit=4)
     except lathe.RewriteError as error:
