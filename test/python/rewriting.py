@@ -2,6 +2,7 @@
 
 import textwrap
 
+import pytest
 from mlir import ir
 from mlir.dialects import arith
 
@@ -80,3 +81,19 @@ DRIVERS = {
     "walk": lathe.walk_and_apply_patterns,
     "canonicalize": lathe.canonicalize,
 }
+every_driver = pytest.mark.parametrize("driver", DRIVERS.values(), ids=DRIVERS)
+
+
+def failure(module, patterns, driver=lathe.apply_patterns_greedily, **options):
+    """The one error of a run that must fail."""
+    with pytest.raises(lathe.RewriteError) as caught:
+        driver(module, patterns, **options)
+    (finding,) = (finding for finding in caught.value.report.findings if finding.severity == "error")
+    assert str(finding) in str(caught.value)
+    return finding
+
+
+def swap(source, target, name=None):
+    return lathe.rule(
+        name or f"{source}_to_{target}", lathe.op(f"arith.{source}", x, y), lathe.op(f"arith.{target}", x, y)
+    )

@@ -6,10 +6,20 @@ from mlir import ir, passmanager
 from mlir.dialects import arith, builtin, func
 
 import mlir_lathe as lathe
-from rewriting import DRIVERS, chain, codes, find, function, names, number, on_addi, square, walk
+from rewriting import (
+    chain,
+    codes,
+    every_driver,
+    find,
+    function,
+    names,
+    number,
+    on_addi,
+    square,
+    walk,
+)
 
 pytestmark = pytest.mark.usefixtures("context")
-every_driver = pytest.mark.parametrize("driver", DRIVERS.values(), ids=DRIVERS)
 
 
 @lathe.pattern(arith.AddIOp, benefit=2)

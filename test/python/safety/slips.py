@@ -10,10 +10,9 @@ from mlir import ir, passmanager
 from mlir.dialects import arith, cf, func, scf
 
 import mlir_lathe as lathe
-from rewriting import DRIVERS, chain, find, function, loop, names, number, on_addi, square, x, y
+from rewriting import DRIVERS, chain, every_driver, find, function, loop, names, number, on_addi, square, x, y
 
 pytestmark = pytest.mark.usefixtures("context")
-every_driver = pytest.mark.parametrize("driver", DRIVERS.values(), ids=DRIVERS)
 
 
 def foreign_value(context=None):

@@ -6,10 +6,9 @@ from mlir.dialects import arith, scf
 
 import mlir_lathe as lathe
 from handle_kinds import VALUE_USES, assert_stale, every_handle
-from rewriting import DRIVERS, chain, find, function, loop, on_addi, x, y
+from rewriting import chain, every_driver, find, function, loop, on_addi, x, y
 
 pytestmark = pytest.mark.usefixtures("context")
-every_driver = pytest.mark.parametrize("driver", DRIVERS.values(), ids=DRIVERS)
 
 
 def replaces_the_loop(before=lambda op: None, after=lambda kept, rewriter: None):
