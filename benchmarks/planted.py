@@ -54,7 +54,10 @@ def drop(op, rewriter):
 
 
 def is_small_constant(op: ir.Operation) -> bool:
-    value = op.attributes["value"] if op.name == "arith.constant" else None
+    # Upstream's bindings cannot wrap every dense attribute, so the type is asked first.
+    if op.name != "arith.constant" or isinstance(op.result.type, ir.ShapedType):
+        return False
+    value = op.attributes["value"]
     is_number = isinstance(value, ir.IntegerAttr | ir.FloatAttr) and str(value.type) not in ("i1", "i2", "i4")
     return is_number and abs(value.value) < 100 and any(op.result.uses)
 
