@@ -35,7 +35,7 @@ def main() -> int:
     # What the imports make lives until the end, so looking for garbage among it is wasted.
     gc.disable()
     _import_bindings()
-    from mlir_lathe.tools.opt import run_with_python
+    from mlir_lathe.cli.opt import run_with_python
 
     gc.freeze()
     gc.enable()

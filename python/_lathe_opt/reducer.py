@@ -22,9 +22,9 @@ def main() -> int:
     assert loader is not None
     package = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     import mlir_lathe._engine
-    import mlir_lathe.tools.reduce
+    import mlir_lathe.cli.reduce
 
     gc.freeze()
     gc.enable()
     sys.setdlopenflags(flags)
-    return mlir_lathe.tools.reduce.main(finish_import=lambda: loader.exec_module(package))
+    return mlir_lathe.cli.reduce.main(finish_import=lambda: loader.exec_module(package))

@@ -69,17 +69,17 @@ from .dialect.traits import (
     TypesMatchWith,
     VectorElementTypeInterface,
 )
-from .errors import DeadCodeWarning, RewriteError, UsageError
+from .support.errors import DeadCodeWarning, RewriteError, UsageError
 from .execute import lower_pass as _lower_pass  # noqa: F401  # It registers a pass.
 from .execute.api import jit
-from .explain.finding import Finding
-from .explain.report import Report
-from .explain.trace import Trace, TraceStep
+from .findings.finding import Finding
+from .report.report import Report
+from .trace.trace import Trace, TraceStep
 from .prove.api import prove_refinement, prove_rule, prove_rules
 from .prove.proof import Counterexample, Proof
 from .reduce.api import ReduceResult, reduce
 from .reduce.command import CommandTest
-from .reduce.parse import parse_unverified
+from .support.parsing import parse_unverified
 from .rewrite.builtin_sets import rewrite_pattern_names, rewrite_patterns
 from .rewrite.config import GreedyConfig
 from .rewrite.drivers import (
@@ -93,13 +93,13 @@ from .rewrite.patterns import Pattern, pattern, rule
 from .rewrite.rewriter import Rewriter
 from .rewrite.tiling import iteration_domain, tile
 from .rewrite.trees import any_of, block, constant, op, var
-from .tools.diagnostics import PassError
-from .tools.lit_config import configure_lit
-from .tools.passes import register_pass
+from .passes.diagnostics import PassError
+from .cli.lit_config import configure_lit
+from .passes.registry import register_pass
 from .validate.api import check_results, compare_results
-from .validate.bisect import bisect
-from .validate.bisect_culprit import Culprit
-from .weights import from_numpy, to_numpy
+from .bisect.api import bisect
+from .bisect.culprit import Culprit
+from .analysis.weights import from_numpy, to_numpy
 
 __all__ = [
     "Adaptor",

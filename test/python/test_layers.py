@@ -40,14 +40,14 @@ def imports():
 
 def test_there_is_no_import_cycle():
     graph = imports()
-    assert "mlir_lathe.explain.report" in graph["mlir_lathe.rewrite.drivers"]
+    assert "mlir_lathe.report.report" in graph["mlir_lathe.rewrite.drivers"]
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(graph)
 
 
 def test_explanations_call_no_driver():
     for name, used in imports().items():
         if name.startswith("mlir_lathe.explain"):
-            assert all(other.startswith(("mlir_lathe.explain", "mlir_lathe.errors")) for other in used), name
+            assert all(other.startswith(("mlir_lathe.explain", "mlir_lathe.support.errors")) for other in used), name
 
 
 @pytest.mark.skipif(not SOURCES.exists(), reason="needs the C++ sources")

@@ -7,7 +7,7 @@ import pytest
 from mlir import ir
 
 import mlir_lathe as lathe
-from mlir_lathe.explain.trace_builder import TraceBuilder
+from mlir_lathe.trace.builder import TraceBuilder
 from rewriting import chain, find, on_addi
 
 # Each part would end or escape from the place in a page where it lands.

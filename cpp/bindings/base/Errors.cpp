@@ -10,6 +10,6 @@
 
 void lathe::setUsageError(const char *message) {
   nb::object type =
-      nb::module_::import_("mlir_lathe.errors").attr("UsageError");
+      nb::module_::import_("mlir_lathe.support.errors").attr("UsageError");
   PyErr_SetString(type.ptr(), message);
 }

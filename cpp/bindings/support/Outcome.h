@@ -16,11 +16,11 @@ namespace lathe {
 nb::str text(llvm::StringRef string);
 const char *nameOf(StepKind kind);
 const char *nameOf(StopReason reason);
-/// What `mlir_lathe.explain.events.PatternId` is read from.
+/// What `mlir_lathe.events.records.PatternId` is read from.
 nb::tuple identity(const PatternLibrary &library, unsigned pattern);
 
 /// Each returns the fields of the class of its name in
-/// `mlir_lathe.explain.events`, as a tuple.
+/// `mlir_lathe.events.records`, as a tuple.
 nb::tuple toPython(const Step &step, const PatternLibrary &library);
 nb::tuple toPython(const Outcome &outcome, const PatternLibrary &library);
 

@@ -21,7 +21,7 @@ using namespace lathe;
 /// MLIR's registry outlives the interpreter, so it knows a pass by its number
 /// and holds no Python object.
 static nb::object lookUpPass(size_t index) {
-  return nb::module_::import_("mlir_lathe.tools.passes")
+  return nb::module_::import_("mlir_lathe.passes.registry")
       .attr("_passes")[nb::int_(index)];
 }
 

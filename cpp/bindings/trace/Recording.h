@@ -12,7 +12,7 @@
 
 namespace lathe {
 
-/// Returns the fields of `mlir_lathe.explain.trace_format.Recording`, which
+/// Returns the fields of `mlir_lathe.trace.format.Recording`, which
 /// hold nothing of MLIR's.
 nb::tuple toPython(const Recording &recording, const PatternLibrary &library);
 

@@ -17,7 +17,7 @@ namespace lathe {
 
 struct Attempt;
 
-/// An op that the driver asked about. `mlir_lathe.explain.legalization`
+/// An op that the driver asked about. `mlir_lathe.findings.legalization`
 /// describes the fields of this and of `Attempt`.
 struct Legalization {
   OpSketch op;

@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 from mlir import ir
 
 from .. import _lathe
-from ..errors import UsageError
+from ..support.errors import UsageError
 from ..rewrite.rewriter import Value
 from .cache import Cache
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from mlir import ir
 
 from .. import _lathe
-from ..errors import UsageError
+from ..support.errors import UsageError
 from ..rewrite.rewriter import AnyOp, Value
 from .cache import Cache
 

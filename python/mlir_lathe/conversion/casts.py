@@ -7,8 +7,8 @@ from functools import cached_property, partial
 from mlir import ir
 
 from .. import _lathe
-from ..explain.casts import explain_remaining_casts
-from ..explain.finding import Finding
+from ..findings.casts import explain_remaining_casts
+from ..findings.finding import Finding
 from .converter import TypeConverter
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 from mlir import ir
 
 from .. import _lathe
-from ..errors import UsageError
+from ..support.errors import UsageError
 from ..rewrite.rewriter import Value
 
 Converted: TypeAlias = "ir.Type | Sequence[ir.Type]"

@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 from mlir import ir
 
 from .. import _lathe
-from ..errors import UsageError
-from ..execute import folding
-from ..explain import observe
-from ..explain.casts import explain_leftover_cast
-from ..explain.events import Event, Outcome
-from ..explain.finding import Finding
-from ..explain.legalization import Legalization, Setting, explain_failure
-from ..explain.report import Report
+from ..support.errors import UsageError
+from ..support import folding
+from ..report import observe
+from ..findings.casts import explain_leftover_cast
+from ..events.records import Event, Outcome
+from ..findings.finding import Finding
+from ..findings.legalization import Legalization, Setting, explain_failure
+from ..report.report import Report
 from ..rewrite.pattern_set import Patterns, compile_patterns
 from ..rewrite.running import Checks, Job, Root, conclude, explain_events, make_job
 from .casts import RemainingCasts

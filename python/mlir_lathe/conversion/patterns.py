@@ -10,7 +10,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..dialect.mixins import implementing_ops, is_op_mixin
-from ..errors import UsageError
+from ..support.errors import UsageError
 from ..rewrite.patterns import PatternSource, check_function, check_identity, source_of
 from ..rewrite.trees import OpName, op_name
 from .adaptor import adaptor_class

@@ -8,7 +8,7 @@ from typing import Any
 from mlir import ir
 
 from .. import _lathe
-from ..errors import UsageError
+from ..support.errors import UsageError
 from ..rewrite.rewriter import AnyOp, Rewriter, Value
 from .converter import Converted, TypeConverter, check_converter
 

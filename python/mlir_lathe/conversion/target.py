@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from ..rewrite.trees import OpName, op_name
 
 Predicate: TypeAlias = Callable[[Any], object]

@@ -15,7 +15,7 @@ from typing import Annotated, Any, ClassVar, ForwardRef, Literal, TypeVar, Union
 from mlir import ir
 
 from .. import _lathe
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .constraints import (
     PLAIN_CLASSES,
     AnyOf,

@@ -9,7 +9,7 @@ from typing import Any
 from mlir import ir
 
 from .. import _lathe
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .constraints import OfClass, type_getter
 from .definitions import MemberDefinition
 from .fields import Arity, Field, Kind, count_flexible, of_kind

@@ -14,7 +14,7 @@ from mlir import ir
 from mlir._mlir_libs import _mlir
 
 from .. import _lathe
-from ..errors import UsageError
+from ..support.errors import UsageError
 
 Lowered = tuple[Any, ...]
 

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .definitions import Hooks
 from .elements import WHOLE, Element, Piece, Syntax, walk
 from .fields import Arity, Field, Kind, blame, find_field

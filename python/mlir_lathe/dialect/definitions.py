@@ -15,7 +15,7 @@ from mlir import ir
 from mlir._mlir_libs import _mlir
 
 from .. import _lathe
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .annotations import checked_default
 from .constraints import Enumeration, Keywords, parse_type
 from .elements import AttrSyntax, Element, Syntax, strippable

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, TypeAlias
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from . import operation, parametric
 from .definitions import DialectDefinition
 from .fields import blame

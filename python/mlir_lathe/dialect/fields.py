@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .constraints import Constraint
 
 _T = TypeVar("_T")

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .constraints import ArrayOf, Constraint
 from .elements import (
     ALL,

@@ -9,7 +9,7 @@ from typing import Any
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .accessors import make_picker, read_attribute
 from .definitions import Hooks
 from .fields import Field, Kind, blame, count_flexible, find_field, of_kind

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .elements import ALL
 from .fields import Arity, Field, Kind, find_field, of_kind
 from .traits import Trait, TraitSet, op_names

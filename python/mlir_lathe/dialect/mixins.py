@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 
 
 class Interface:

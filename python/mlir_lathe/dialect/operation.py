@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from mlir import ir
 
 from .. import _lathe
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .accessors import make_accessor
 from .annotations import read_fields
 from .builder import make_builder, segment_spec

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar, cast
 from mlir import ir
 
 from .. import _lathe
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .annotations import read_fields
 from .builder import make_binder
 from .custom import syntax_hooks

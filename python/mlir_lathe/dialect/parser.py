@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeVar
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .elements import KEYWORD, PUNCTUATION
 
 _T = TypeVar("_T")

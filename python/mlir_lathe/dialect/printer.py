@@ -7,7 +7,7 @@ from typing import Any
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 
 _PIECES = {ir.Type: "type", ir.Attribute: "attribute", ir.Value: "value", ir.Block: "successor"}
 

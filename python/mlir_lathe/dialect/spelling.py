@@ -9,7 +9,7 @@ from typing import Any
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 
 # What the hooks are called in C++, or are easily taken to be called.
 _OTHER_NAMES = {

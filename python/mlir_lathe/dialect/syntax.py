@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .ambiguity import AFTER_OP, AFTER_TERMINATOR, check_ambiguity
 from .constraints import ArrayOf, Enumeration, Keywords
 from .elements import ALL, WHOLE, AttrSyntax, Element, Piece, Syntax, strippable, walk

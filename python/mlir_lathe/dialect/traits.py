@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Literal
 from mlir import ir
 
 from .. import _lathe
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .fields import Arity, Field, Kind, blame, count_flexible, find_field, of_kind
 from .mixins import is_interface
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from mlir import ir
 
 from .. import _lathe
-from ..errors import UsageError
-from ..tools.pipelines import as_transform
-from .walking import MLIRError, first_error
+from ..support.errors import UsageError
+from ..support.pipelines import as_transform
+from ..support.walking import MLIRError, first_error
 
 if TYPE_CHECKING:
     from .program import Program

@@ -8,7 +8,7 @@ from typing import Any
 from mlir import ir
 from mlir.dialects import arith
 
-from .walking import Value
+from ..support.walking import Value
 
 Predicate = arith.CmpIPredicate
 

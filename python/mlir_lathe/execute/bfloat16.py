@@ -7,7 +7,7 @@ from pathlib import Path
 from mlir import ir
 from mlir._mlir_libs import _mlir
 
-from .walking import has_body, ops_under, symbols_of, text_of
+from ..support.walking import has_body, ops_under, symbols_of, text_of
 
 # With either, LLVM rounds by x86's `vcvtneps2bf16`, which turns subnormal numbers into zero.
 _FLUSHING_FEATURES = ("avx512bf16", "avxneconvert")

@@ -8,7 +8,7 @@ from mlir import ir
 from mlir.dialects import arith
 
 from .assertions import Predicate, index_constant
-from .walking import Value, ops_under
+from ..support.walking import Value, ops_under
 
 
 def expand_dynamic_rows(module: ir.Operation) -> None:

@@ -8,9 +8,9 @@ from typing import Any
 from mlir import ir
 from mlir.execution_engine import ExecutionEngine
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .bfloat16 import round_exactly
-from .walking import has_body, ops_under, symbols_of, text_of
+from ..support.walking import has_body, ops_under, symbols_of, text_of
 
 _PACKED = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 

@@ -10,11 +10,11 @@ from itertools import count
 from mlir import ir
 from mlir.dialects import llvm
 
-from ..errors import UsageError
-from ..reduce.parse import parse_unverified
+from ..support.errors import UsageError
+from ..support.parsing import parse_unverified
 from .escape import JUMP_BYTES
 from .signature import Signature, parse_llvm_type, types_of
-from .walking import text_of
+from ..support.walking import text_of
 
 Path = tuple[int, ...]
 

@@ -8,7 +8,7 @@ from mlir import ir
 from mlir.dialects import llvm
 
 from .assertions import Predicate, guard_loops, integer_constant, problem_of, require
-from .walking import ops_under, place_of, text_of
+from ..support.walking import ops_under, place_of, text_of
 
 JUMP_BYTES = 1024
 """The room for a `jmp_buf`, just before a frame."""

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from mlir import ir
 
-from .walking import ops_under
+from ..support.walking import ops_under
 
 _CAST = "builtin.unrealized_conversion_cast"
 _MARK = "lathe.fence"

@@ -2,9 +2,9 @@
 
 from mlir import ir
 
-from ..errors import UsageError
-from ..tools.diagnostics import PassError
-from ..tools.passes import register_pass
+from ..support.errors import UsageError
+from ..passes.diagnostics import PassError
+from ..passes.registry import register_pass
 
 
 @register_pass("lathe-lower-to-llvm", op="builtin.module")

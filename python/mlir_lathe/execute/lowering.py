@@ -12,12 +12,12 @@ from ..conversion.config import ConversionConfig
 from ..conversion.drivers import apply_partial_conversion, reconcile_unrealized_casts
 from ..conversion.patterns import conversion_patterns
 from ..conversion.target import ConversionTarget
-from ..errors import RewriteError, UsageError
+from ..support.errors import RewriteError, UsageError
 from ..reduce.editing import erase_blocks
 from ..rewrite.patterns import PatternSource
 from .dynamic_rows import expand_dynamic_rows
 from .fences import fenced
-from .walking import MLIRError, first_error, has_body, ops_under, place_of, reachable_from, symbols_of
+from ..support.walking import MLIRError, first_error, has_body, ops_under, place_of, reachable_from, symbols_of
 
 # Each step is a pipeline, and the prefixes of the ops that need it.
 _Steps = list[tuple[str, tuple[str, ...]]]

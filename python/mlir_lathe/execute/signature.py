@@ -9,9 +9,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from mlir import ir
 
-from ..errors import UsageError
-from ..weights import dtype_of
-from .walking import text_of
+from ..support.errors import UsageError
+from ..analysis.weights import dtype_of
+from ..support.walking import text_of
 
 Array: TypeAlias = "np.ndarray[Any, Any]"
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from ..rewrite.pattern_set import PatternSet
 from ..rewrite.patterns import Pattern
 from .proof import Proof

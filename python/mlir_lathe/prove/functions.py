@@ -9,8 +9,8 @@ from typing import TypeAlias
 from mlir import ir
 
 from .. import _lathe
-from ..errors import UsageError
-from ..tools.pipelines import as_transform
+from ..support.errors import UsageError
+from ..support.pipelines import as_transform
 from .execution import Inputs
 from .program import OutOfReach, Program, Reader, symbol_name
 from .proof import Proof

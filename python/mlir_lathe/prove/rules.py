@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from ..rewrite.pattern_set import compile_patterns
 from ..rewrite.patterns import Pattern
 from ..rewrite.variants import Variant

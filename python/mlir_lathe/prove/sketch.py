@@ -10,7 +10,7 @@ from typing import Any
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from ..rewrite.expressions import Symbolic
 from ..rewrite.trees import Constant, OpTree, ResultOf, Var
 from .meanings import MEANINGS

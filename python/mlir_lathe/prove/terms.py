@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 
 try:
     import bitwuzla

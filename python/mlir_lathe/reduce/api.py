@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from ..rewrite.pattern_set import Patterns, PatternSet
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def reduce(
             true of an empty module.
     """
     # Most programs never reduce, and the search is slow to import.
-    from ..isolation import single_threaded
+    from ..support.isolation import single_threaded
     from .command import CommandTest, check_timeout
     from .editing import clone_module
     from .judge import Judge

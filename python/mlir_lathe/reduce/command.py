@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 
 DEFAULT_TIMEOUT = 60.0
 

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from mlir import ir
 
 from .. import _lathe
-from ..isolation import Died, call_isolated
+from ..support.isolation import Died, call_isolated
 from .command import Cancellation, CommandTest, Verdict, guard_group, run_command
-from .parse import parse_unverified
+from ..support.parsing import parse_unverified
 
 if TYPE_CHECKING:
     from ..dialect.dialect import Dialect

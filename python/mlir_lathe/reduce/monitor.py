@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .sandbox import Printed
 from .search import Status
 

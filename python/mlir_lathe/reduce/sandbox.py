@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from ..errors import UsageError
-from ..isolation import fork, single_threaded
+from ..support.errors import UsageError
+from ..support.isolation import fork, single_threaded
 from .editing import nested_ops
-from .parse import parse_unverified
+from ..support.parsing import parse_unverified
 from .step import Step, StepFailed
 
 # An edit that takes longer than this, plus a millisecond for each op, is taken to hang.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .bisection import Bisection, Chunk
 from .command import Verdict
 from .editing import clone_module

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from mlir import ir
 from mlir.passmanager import PassManager
 
-from ..errors import DeadCodeWarning, RewriteError, UsageError
+from ..support.errors import DeadCodeWarning, RewriteError, UsageError
 from ..rewrite.config import GreedyConfig
 from ..rewrite.drivers import apply_op_patterns_greedily, walk_and_apply_patterns
 from ..rewrite.pattern_set import Patterns, PatternSet

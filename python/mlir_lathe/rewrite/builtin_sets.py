@@ -13,7 +13,7 @@ from typing import Any
 from mlir import ir
 
 from .. import _lathe
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .patterns import PatternSource, check_function
 from .trees import op_name
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from mlir import ir
 from mlir.rewrite import GreedyRewriteStrictness, GreedySimplifyRegionLevel
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 
 _ENUMS: dict[str, type[Enum]] = {
     "strictness": GreedyRewriteStrictness,

@@ -15,14 +15,14 @@ from collections.abc import Iterable
 from mlir import ir
 
 from .. import _lathe
-from ..errors import UsageError
-from ..execute import folding
-from ..explain.convergence import Limit, explain_non_convergence
-from ..explain.events import Op, Outcome
-from ..explain.finding import Finding, Severity
-from ..explain.report import Report
-from ..explain.trace import make_trace
-from ..explain.trace_format import Recording
+from ..support.errors import UsageError
+from ..support import folding
+from ..findings.convergence import Limit, explain_non_convergence
+from ..events.records import Op, Outcome
+from ..findings.finding import Finding, Severity
+from ..report.report import Report
+from ..trace.trace import make_trace
+from ..trace.format import Recording
 from .config import GreedyConfig
 from .pattern_set import (
     Patterns,

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 from mlir import ir
 
 from .. import _lathe
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .patterns import Pattern, PatternSource
 
 Patterns: TypeAlias = "PatternSource | Iterable[Patterns]"

@@ -13,7 +13,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..dialect.mixins import implementing_ops, is_op_mixin
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .expressions import Expr
 from .lowering.conditions import lower_conditions
 from .lowering.match import Match

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 from mlir import ir
 
 from .. import _lathe
-from ..errors import UsageError
+from ..support.errors import UsageError
 
 AnyOp: TypeAlias = "ir.OpView | ir.Operation"
 Value: TypeAlias = "ir.Value[Any]"

@@ -9,14 +9,14 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from mlir import ir
 
 from .. import _lathe
-from ..errors import DeadCodeWarning, RewriteError, UsageError
-from ..explain import observe
-from ..explain.events import Event, Outcome
-from ..explain.finding import Finding
-from ..explain.report import Report
-from ..explain.trace import make_trace
-from ..explain.trace_format import Recording
-from ..explain.wording import explain_event
+from ..support.errors import DeadCodeWarning, RewriteError, UsageError
+from ..report import observe
+from ..events.records import Event, Outcome
+from ..findings.finding import Finding
+from ..report.report import Report
+from ..trace.trace import make_trace
+from ..trace.format import Recording
+from ..findings.wording import explain_event
 from .pattern_set import Compiled
 
 Checks: TypeAlias = Literal["off", "default", "full"]

@@ -10,7 +10,7 @@ from typing import Any
 from mlir import ir
 
 from .. import _lathe
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .rewriter import AnyOp, Rewriter, Value
 
 

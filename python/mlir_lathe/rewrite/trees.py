@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .expressions import Expr, Symbolic
 
 OpName: TypeAlias = "str | type[ir.OpView]"

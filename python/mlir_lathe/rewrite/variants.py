@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from itertools import islice
 from typing import Any, NamedTuple
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from .expressions import Expr, Symbolic
 from .trees import AnyOf, BlockTree, Constant, OpTree, ResultOf, ValueTree, Var, op_name
 

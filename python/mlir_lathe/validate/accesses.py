@@ -7,7 +7,7 @@ from collections.abc import Callable
 from mlir import ir
 
 from ..execute.entry import Path, bytes_of, lanes_of, leaves_of
-from ..execute.walking import Value
+from ..support.walking import Value
 from .emitter import Emitter, Marks, integer, lane_count
 from .monitor import Monitor
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from ..execute.api import checked_module
 
 if TYPE_CHECKING:
-    from ..tools.pipelines import Transform
+    from ..support.pipelines import Transform
     from .report import ResultReport
 
 Inputs: TypeAlias = int | Sequence[Sequence[object]] | Mapping[str, Sequence[Sequence[object]]] | None

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from mlir import ir
 
 from ..execute.entry import lanes_of
-from ..execute.walking import Value
+from ..support.walking import Value
 from .emitter import Emitter, Marks, attribute, integer, is_constant, lane_count
 from .monitor import ANY_SIGN, POISON, RELAXED
 

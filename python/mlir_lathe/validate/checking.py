@@ -10,13 +10,13 @@ from functools import partial
 from mlir import ir
 
 from .. import _lathe
-from ..errors import DeadCodeWarning, RewriteError, UsageError
+from ..support.errors import DeadCodeWarning, RewriteError, UsageError
 from ..execute.api import checked_module, transformed
-from ..execute.walking import MLIRError
-from ..explain.finding import Finding
+from ..support.walking import MLIRError
+from ..findings.finding import Finding
 from ..reduce.api import reduce
-from ..tools.pipelines import Transform
-from .bisect import blame
+from ..support.pipelines import Transform
+from ..bisect.api import blame
 from .report import ResultReport
 from .slices import functions_of
 from .trial import Settings

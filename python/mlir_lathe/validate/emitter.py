@@ -10,7 +10,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..execute.entry import lanes_of
-from ..execute.walking import Value
+from ..support.walking import Value
 from .monitor import PREFIX
 
 Marks: TypeAlias = "Value | None"

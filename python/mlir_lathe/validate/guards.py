@@ -22,7 +22,7 @@ from ..execute.assertions import (
     size_of,
 )
 from ..execute.lowering import run_passes
-from ..execute.walking import Value, ops_under, text_of
+from ..support.walking import Value, ops_under, text_of
 from .emitter import Emitter, Site
 
 _CAST = "builtin.unrealized_conversion_cast"

@@ -12,9 +12,9 @@ from typing import Any
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from ..execute.entry import lanes_of, leaves_of
-from ..execute.walking import Value, has_body, ops_under, place_of, reachable_from, symbols_of, text_of
+from ..support.walking import Value, has_body, ops_under, place_of, reachable_from, symbols_of, text_of
 from .accesses import Accesses, Shadow
 from .arithmetic import DIVISIONS, SHIFTS, check_division, new_marks
 from .emitter import Emitter, Marks, Site, integer, is_constant, lane_count

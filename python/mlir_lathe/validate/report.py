@@ -8,10 +8,10 @@ from typing import Any
 
 from mlir import ir
 
-from ..errors import UsageError
-from ..explain.events import Outcome
-from ..explain.finding import Finding, plural
-from ..explain.report import Report
+from ..support.errors import UsageError
+from ..events.records import Outcome
+from ..findings.finding import Finding, plural
+from ..report.report import Report
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from mlir import ir
 
-from ..errors import UsageError
+from ..support.errors import UsageError
 from ..execute.program import FUNCTIONS
 from ..execute.signature import Parameter, Signature
-from ..execute.walking import has_body, symbols_of, text_of
+from ..support.walking import has_body, symbols_of, text_of
 
 _MOST_LANES = 4096
 # A reference may be anywhere in an attribute, so it is found in print. Strings are matched to be passed over.

@@ -11,8 +11,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ..errors import UsageError
-from ..isolation import Died, call_isolated
+from ..support.errors import UsageError
+from ..support.isolation import Died, call_isolated
 from .arena import ARENA_BYTES, Arena
 from .comparison import Difference, Inconclusive, Runs, Tolerance, compare
 from .inputs import Inputs

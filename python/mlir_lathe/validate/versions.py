@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from ..errors import DeadCodeWarning, RewriteError, UsageError
+from ..support.errors import DeadCodeWarning, RewriteError, UsageError
 from ..execute.api import transformed
 from ..execute.arguments import as_arrays
-from ..execute.folding import held_back
+from ..support.folding import held_back
 from ..execute.signature import Parameter
-from ..execute.walking import MLIRError, first_error, ops_under
+from ..support.walking import MLIRError, first_error, ops_under
 from ..prove.api import prove_refinement
-from ..tools.pipelines import Transform
+from ..support.pipelines import Transform
 from .outcome import Case
 from .slices import Function, Slice, functions_of
 from .trial import Evidence, Settings, replay, run_trial

@@ -7,7 +7,7 @@ import mlir_lathe as lathe
 from advice_cases import case
 from advice_cases.conversions import full, partial
 from converting import mapping, without
-from mlir_lathe.explain.advice import Help
+from mlir_lathe.findings.advice import Help
 
 
 def widening(t, *sides):

@@ -6,7 +6,7 @@ from mlir.dialects import arith
 import mlir_lathe as lathe
 from advice_cases import case, function
 from converting import becomes, llvm_target, mapping, on_addi, structure, typed_target, without
-from mlir_lathe.explain.advice import Help
+from mlir_lathe.findings.advice import Help
 from rewriting import find, names, number
 
 full, partial = lathe.apply_full_conversion, lathe.apply_partial_conversion

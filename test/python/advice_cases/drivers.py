@@ -9,7 +9,7 @@ import mlir_lathe as lathe
 from advice_cases import case, function
 from converting import mapping, structure, typed_target
 from mlir_lathe import analysis
-from mlir_lathe.explain.advice import Help
+from mlir_lathe.findings.advice import Help
 from rewriting import find, names, on_addi, x
 
 greedily, walk = lathe.apply_patterns_greedily, lathe.walk_and_apply_patterns

@@ -6,7 +6,7 @@ from mlir.dialects import arith
 import mlir_lathe as lathe
 from advice_cases import case, function
 from converting import without
-from mlir_lathe.explain.advice import Help
+from mlir_lathe.findings.advice import Help
 from rewriting import find, number, on_addi, x, y
 
 greedily, walk, op = lathe.apply_patterns_greedily, lathe.walk_and_apply_patterns, lathe.op

@@ -9,7 +9,7 @@ import mlir_lathe as lathe
 from advice_cases import case, function
 from advice_cases.conversions import IF_IN_AFFINE
 from advice_cases.drivers import IF, TWINS
-from mlir_lathe.explain.advice import Help
+from mlir_lathe.findings.advice import Help
 
 # With an option that our driver has not, MLIR's pass runs itself.
 CANONICALIZE = "--canonicalize=disable-patterns=None"
@@ -63,7 +63,7 @@ GROW = f"rewriter.replace_op(op, again({SAME}, n + 1))"
 def the_ir_explodes(t):
     t.write(
         "impatient.py",
-        "from mlir_lathe.tools.opt_parts import Loops\nLoops._MOST_GROWTH = Loops._OPS_READ_AWAKE = 0",
+        "from mlir_lathe.cli.opt_parts import Loops\nLoops._MOST_GROWTH = Loops._OPS_READ_AWAKE = 0",
     )
     rounds = 1 if t.fix is Help.DECLINE_WHAT_THEY_MADE else 3_000
     return toy(

@@ -4,7 +4,7 @@ from mlir.dialects import arith, func, scf
 
 import mlir_lathe as lathe
 from converting import add_then_mul, becomes, failure, on_addi, without
-from mlir_lathe.explain.legalization import Legalization
+from mlir_lathe.findings.legalization import Legalization
 from rewriting import codes, find, function, names, number, square
 
 pytestmark = pytest.mark.usefixtures("context")

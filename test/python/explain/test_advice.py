@@ -10,8 +10,8 @@ from mlir import ir
 
 import mlir_lathe as lathe
 from advice_cases import CASES, Trial, casts, conversions, drivers, loops, mentions, passes  # noqa: F401
-from mlir_lathe.explain import advice
-from mlir_lathe.explain.advice import Help
+from mlir_lathe.findings import advice
+from mlir_lathe.findings.advice import Help
 
 
 def said(case, trial):

@@ -9,7 +9,7 @@ from mlir import ir
 from playwright.sync_api import sync_playwright
 
 import mlir_lathe as lathe
-from mlir_lathe.explain.page import render_html
+from mlir_lathe.trace.page import render_html
 from rewriting import chain, find, function, on_addi, square
 from tracing import (
     MARKUP,

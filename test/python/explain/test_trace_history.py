@@ -6,7 +6,7 @@ from mlir import ir
 from mlir.passmanager import PassManager
 
 import mlir_lathe as lathe
-from mlir_lathe.explain.trace_builder import TraceBuilder
+from mlir_lathe.trace.builder import TraceBuilder
 from rewriting import chain, find, on_addi
 from tracing import MASKED, QUERIES, committed_later, random_module, skeleton, true_skeleton, two_functions
 

@@ -7,7 +7,7 @@ import pytest
 from mlir import ir
 
 import mlir_lathe as lathe
-from mlir_lathe.tools.reduce_options import parse_arguments
+from mlir_lathe.cli.reduce_options import parse_arguments
 
 KEEP_MULI = ["--", "grep", "-q", "arith.muli"]
 

@@ -133,7 +133,7 @@ def test_a_pattern_that_applies_in_every_iteration(opt, write, canonicalize):
 def test_a_pass_in_which_the_ir_explodes_is_stopped(opt, write):
     write(
         "impatient.py",
-        "from mlir_lathe.tools.opt_parts import Loops\nLoops._MOST_GROWTH = Loops._OPS_READ_AWAKE = 0",
+        "from mlir_lathe.cli.opt_parts import Loops\nLoops._MOST_GROWTH = Loops._OPS_READ_AWAKE = 0",
     )
     flags = ["--load", write("toy.py", TOY), "--load=impatient.py", "--canonicalize=disable-patterns=None"]
     process = opt(*flags, "--explain", input=toy("growing"))

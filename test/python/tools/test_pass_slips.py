@@ -27,7 +27,7 @@ def test_a_pass_cannot_remove_its_op_or_those_around_it(opt, write, slip):
     """
     process = opt("--load", write("plug.py", plugin), "--slip", "--cse", input=TWO_FUNCTIONS)
     assert process.returncode == 1, process.err
-    assert process.err.count("error: pass 'slip' raised mlir_lathe.errors.UsageError") == 2
+    assert process.err.count("error: pass 'slip' raised mlir_lathe.support.errors.UsageError") == 2
 
 
 def test_a_pass_cannot_load_a_dialect(opt, write):

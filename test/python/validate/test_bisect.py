@@ -7,7 +7,7 @@ from mlir.passmanager import PassManager
 
 import mlir_lathe as lathe
 from converting import becomes, mapping, structure, typed_target, without
-from mlir_lathe.validate import bisect_listeners
+from mlir_lathe.bisect import listeners as bisect_listeners
 from rewriting import DRIVERS, find, function, names, square, x, y
 
 pytestmark = pytest.mark.usefixtures("context")

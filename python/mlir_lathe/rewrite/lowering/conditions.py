@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from ...errors import UsageError
+from ...support.errors import UsageError
 from ..expressions import ALIKE, ATTRIBUTE, CONDITION, NUMBER, OPERATORS, TYPE, TYPED, VALUE, Expr
 from ..trees import Var
 from .match import ROLES, Match

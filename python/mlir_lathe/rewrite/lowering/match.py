@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mlir import ir
 
 from ..._lathe import HopKind, TermKind
-from ...errors import UsageError
+from ...support.errors import UsageError
 from ..expressions import ATTRIBUTE, OP, REGION, TYPE, VALUE, Expr
 from ..trees import BlockTree, Constant, OpTree, ResultOf, Var
 from .facts import SEGMENTS, Definition, flag_attributes, segments_attribute

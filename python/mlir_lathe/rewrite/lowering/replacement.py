@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._lathe import HopKind, ResultTypes, TermKind
-from ...errors import UsageError
+from ...support.errors import UsageError
 from ..expressions import ATTRIBUTE, NUMBER, REGION, TYPE, VALUE, Expr, Symbolic
 from ..trees import Constant, OpTree, ResultOf, ValueTree, Var, op_name
 from .conditions import lower

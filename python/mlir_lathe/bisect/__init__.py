@@ -1,0 +1,1 @@
+"""Finds the step of a transform that changes the answer to a question."""

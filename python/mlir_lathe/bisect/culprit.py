@@ -1,0 +1,163 @@
+"""What a bisection finds, and its text."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any
+
+from mlir import ir
+
+from .. import _lathe
+from ..findings.finding import source_line
+from ..rewrite.patterns import source_of
+from ..passes.registry import function_of_pass
+from .listeners import Cause
+
+_MOST_LINES = 8
+
+
+class Culprit:
+    """The step that made a good module bad. `str()` of it says who did what, and where."""
+
+    def __init__(self, causes: Sequence[Cause], before: ir.Module, after: ir.Module) -> None:
+        self.before = before
+        """The whole module just before the step."""
+        self.after = after
+        """The whole module just after it."""
+        cause = causes[0] if len(causes) == 1 else _common(causes)
+        self.kind = cause.kind
+        """`pattern`, `fold`, `dead-code`, `driver` for a driver's other clean-up, `pass` for what a pass or
+        function does without a driver, or `several` if the states between some steps could not be judged."""
+        self.pass_name = cause.pass_name
+        """The innermost pass around the step, if there is one."""
+        self.pattern = cause.pattern.name if cause.pattern else None
+        self.op = cause.op.name if cause.op else ""
+        """The name of the op that was matched, folded or erased."""
+        self.location = cause.op.location if cause.op else before.operation.location
+        self.source = _source(cause, before)
+        """The Python file and line of the pattern, folder or pass, if it is written in Python."""
+        self.actor = _actor(cause, self.source)
+        """Who made the step, as the subject of a sentence."""
+        several = causes if len(causes) > 1 else ()
+        self.suspects = tuple(dict.fromkeys(_actor(each, _source(each, before)) for each in several))
+        """For `several`: who made those steps."""
+
+    @cached_property
+    def changes(self) -> tuple[str, ...]:
+        """The first few ops that only `before` has, marked `-`, and that only `after` has, marked `+`."""
+        old, new = _differing_ops(self.before, self.after)
+        old_lines, new_lines = (
+            [_line(op) for op in old[:_MOST_LINES]],
+            [_line(op) for op in new[:_MOST_LINES]],
+        )
+        # A user of a replaced op often reads as it did.
+        lines = [f"- {line}" for line in old_lines if line not in new_lines] + _more("-", old)
+        lines += [f"+ {line}" for line in new_lines if line not in old_lines] + _more("+", new)
+        return tuple(lines or ["it changed only the order, the locations or the wiring of ops"])
+
+    def __str__(self) -> str:
+        lines = [f"{self.actor} made the module bad"]
+        if where := self.op and _lathe.describe_location(self.location):
+            lines.append(f"--> {where}  {source_line(self.location) or self.op}")
+        lines += [f"it may have been {suspect}" for suspect in self.suspects[:_MOST_LINES]]
+        if len(self.suspects) > _MOST_LINES:
+            lines.append(f"or one of {len(self.suspects) - _MOST_LINES:,} more")
+        return "\n  ".join([*lines, *self.changes])
+
+    def __repr__(self) -> str:
+        return f"<Culprit: {self.actor}>"
+
+
+def _common(causes: Sequence[Cause]) -> Cause:
+    passes, patterns = {each.pass_name for each in causes}, {each.pattern for each in causes}
+    return Cause(
+        "several", passes.pop() if len(passes) == 1 else None, patterns.pop() if len(patterns) == 1 else None
+    )
+
+
+def _source(cause: Cause, module: ir.Module) -> str:
+    if cause.pattern:
+        return cause.pattern.source
+    function: object = None
+    if cause.kind == "pass":
+        function = function_of_pass(cause.pass_name)
+    elif cause.kind == "fold" and cause.op:
+        like = next((op for op in _ops(module.operation) if op.name == cause.op.name), None)
+        function = like and getattr(type(like.opview), "fold", None)
+    return source_of(function) if callable(function) else ""
+
+
+def _actor(cause: Cause, source: str) -> str:
+    place = f" ({source})" if source else ""
+    if cause.kind == "pass":
+        return f"pass '{cause.pass_name}'{place}" if cause.pass_name else "code outside any pass or driver"
+    if cause.pattern:
+        who = str(cause.pattern)
+    elif cause.kind == "fold":
+        who = f"the folder of '{cause.op.name}'{place}" if cause.op else "a folder"
+    elif cause.kind == "dead-code" and cause.op:
+        who = f"the erasure of '{cause.op.name}' as dead code"
+    else:
+        who = "the driver's clean-up" if cause.kind == "driver" else "one of several steps"
+    return f"{who} in pass '{cause.pass_name}'" if cause.pass_name else who
+
+
+def _ops(root: Any) -> list[ir.Operation]:
+    ops: list[ir.Operation] = []
+
+    def note(op: ir.Operation) -> ir.WalkResult:
+        ops.append(op)
+        return ir.WalkResult.ADVANCE
+
+    root.walk(note, ir.WalkOrder.PRE_ORDER)
+    return ops
+
+
+def _looks(ops: Sequence[ir.Operation]) -> list[Hashable]:
+    """What each op, its parent and its operands are like. Unlike its text, that has no numbers of values."""
+    own: dict[object, Hashable] = {}
+    for op in ops:
+        attributes = op.attributes
+        blocks = [block for region in op.regions for block in region]
+        own[op] = hash(
+            (
+                op.name,
+                str(op.location),
+                *((attributes[index].name, attributes[index].attr) for index in range(len(attributes))),
+                *(result.type for result in op.results),
+                *(tuple(argument.type for argument in block.arguments) for block in blocks),
+            )
+        )
+        values = [*op.results, *(argument for block in blocks for argument in block.arguments)]
+        # A change to an op's attributes is no change to its users.
+        own.update({value: (op.name, str(op.location), index) for index, value in enumerate(values)})
+    return [(own[op], op.parent and str(op.parent.location), *map(own.get, op.operands)) for op in ops]
+
+
+def _differing_ops(before: ir.Module, after: ir.Module) -> tuple[list[ir.Operation], list[ir.Operation]]:
+    old, new = _ops(before.operation), _ops(after.operation)
+    old_looks, new_looks = _looks(old), _looks(new)
+    # Of several ops that look the same, it is the one at the change that differs.
+    start = next((i for i, (a, b) in enumerate(zip(old_looks, new_looks, strict=False)) if a != b), 0)
+
+    def lacking(ops: list[ir.Operation], own: list[Hashable], other: list[Hashable]) -> list[ir.Operation]:
+        surplus = Counter(own[start:]) - Counter(other[start:])
+        found = []
+        for op, look in zip(ops[start:], own[start:], strict=True):
+            if surplus[look] > 0:
+                surplus[look] -= 1
+                found.append(op)
+        return found
+
+    return lacking(old, old_looks, new_looks), lacking(new, new_looks, old_looks)
+
+
+def _line(op: ir.Operation) -> str:
+    text = " ".join(str(op.get_asm(skip_regions=True, large_elements_limit=16)).split())
+    return text if len(text) <= 160 else text[:157] + "..."
+
+
+def _more(sign: str, ops: Sequence[ir.Operation]) -> list[str]:
+    return [f"{sign} and {len(ops) - _MOST_LINES:,} more"] if len(ops) > _MOST_LINES else []

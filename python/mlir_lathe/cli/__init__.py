@@ -1,0 +1,1 @@
+"""The commands, their plug-ins, and the set-up of lit."""

@@ -1,0 +1,139 @@
+"""The part of `lathe-opt` that needs the bindings: plug-ins, and the flags that watch or check the passes."""
+
+import io
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from mlir import ir
+
+from _lathe_opt import _main
+from _lathe_opt.flags import mentions_lowering, parse, print_error
+from _lathe_opt.installed import may_have_plugins
+
+from .. import _lathe
+from ..dialect.dialect import Dialect
+from ..support.errors import UsageError
+from ..trace.page import render_html
+from ..trace.trace import Trace
+from ..analysis.weights import has_views
+from ..passes.diagnostics import emit, emit_exception
+from .opt_checks import ResultCheck, explain_invalid_ir, prove_plugin_rules
+from .opt_watcher import PipelineWatcher
+from .plugins import blame, load_plugins
+
+
+def run_with_python(args: list[bytes], specs: Sequence[str]) -> int:
+    # What a pass prints must keep its place among what MLIR prints.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
+    try:
+        dialects = load_plugins(specs)
+        flags = parse(args, [dialect.DIALECT_NAMESPACE for dialect in dialects])
+        if not flags:
+            return 1
+        if "prove-rules" in flags:
+            return 0 if prove_plugin_rules(dialects, flags.get("lowering-pipeline")) else 1
+        hooks = _Hooks(flags, dialects, bool(specs) or mentions_lowering(args) or may_have_plugins())
+    except UsageError as error:
+        print_error(error)
+        return 1
+
+    _explain_kept_handles()
+    succeeded = _main.run(hooks)
+    if hooks.traces is not None:
+        succeeded &= _write(flags["trace-html"], render_html(hooks.traces), "the trace")
+    if hooks.check and hooks.check.reduced:
+        succeeded &= _write(flags["check-results-reduce"], "// -----\n".join(hooks.check.reduced), "the case")
+    return 0 if succeeded else 1
+
+
+def _write(path: str, text: str, what: str) -> bool:
+    try:
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        print_error(f"cannot write {what} to '{path}': {error.strerror}")
+        return False
+    return True
+
+
+class _Hooks:
+    """Gives each context of `MlirOptMain` an `ir.Context` and the dialects, and watches its pipeline."""
+
+    def __init__(
+        self, flags: dict[str, str], dialects: Sequence[type[Dialect]], has_python_passes: bool
+    ) -> None:
+        self.traces: list[Trace] | None = [] if "trace-html" in flags else None
+        self._explains = "explain" in flags
+        self.check = ResultCheck.of(flags)
+        self._dialects, self._has_python_passes = dialects, has_python_passes
+        self._borrowed: dict[int, ir.Context] = {}
+        self._watcher: PipelineWatcher | None = None
+        self._watching = ExitStack()
+        self._pipeline = ""
+
+    def context_created(self, address: int) -> bool:
+        context = self._borrowed[address] = ir.Context(load_on_create_dialects=[])  # type: ignore[call-arg]
+        _lathe.borrow_context(context, address)
+        # A Python pass does not say which dialects it builds ops of, and none can be loaded while it runs.
+        # Without one they stay out, since `canonicalize` takes patterns from all that are loaded.
+        if self._has_python_passes:
+            context.load_all_available_dialects()
+        try:
+            for dialect in self._dialects:
+                with blame(f"the dialect '{dialect.DIALECT_NAMESPACE}'"):
+                    dialect.load(context)
+        except UsageError as error:
+            print_error(error)
+            return False
+        return True
+
+    def pipeline_starting(self, address: int, pipeline: bytes) -> None:
+        if self._explains or self.traces is not None or self.check is not None:
+            self._pipeline = pipeline.decode(errors="replace")
+            self._watcher = PipelineWatcher(self._explains, self.traces, keeps_input=self.check is not None)
+            self._watching.enter_context(self._watcher.watching(self._borrowed[address]))
+
+    def pipeline_ended(self, address: int, passed: bool) -> None:
+        watcher, self._watcher = self._watcher, None
+        if watcher is None:
+            return
+        context = self._borrowed[address]
+        place = watcher.top.location if watcher.top else ir.Location.unknown(context)
+        try:
+            self._watching.close()
+            with context, place:
+                if watcher.has_error_in_pass:
+                    return
+                if not passed and self._explains:
+                    explain_invalid_ir(watcher.input, watcher.top, self._pipeline)
+                if passed and self.check is not None:
+                    self.check.run(watcher.input, watcher.top, self._pipeline)
+        except UsageError as error:
+            emit("error", place, str(error))
+        except Exception as error:
+            emit_exception(error, self._pipeline, place)
+
+    def context_destroying(self, address: int) -> bool:
+        """Returns whether the context may go: an array that a plug-in keeps may be a view of its memory."""
+        context = self._borrowed.pop(address, None)
+        if context is None:
+            return True
+        is_viewed = has_views(context)
+        _lathe.return_context(context)
+        return not is_viewed
+
+
+def _explain_kept_handles() -> None:
+    """Rewords the warning with which nanobind refuses a handle that `return_context` has emptied."""
+    original = warnings.formatwarning
+
+    def reword(message: Warning | str, *details: Any, **more: Any) -> str:
+        if str(message).startswith("nanobind: attempted to access an uninitialized instance"):
+            message = "this uses an object that was kept from an earlier chunk, whose context is gone"
+        return original(message, *details, **more)
+
+    warnings.formatwarning = reword

@@ -1,0 +1,151 @@
+"""What `lathe-opt` does beside its pipeline: compare results, find who broke the IR, and prove rules."""
+
+from __future__ import annotations
+
+import gc
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from mlir import ir
+
+from .. import _lathe
+from ..dialect.dialect import Dialect
+from ..support.errors import RewriteError, UsageError
+from ..events.records import Op
+from ..findings.finding import Finding, plural
+from ..findings.passes import invalid_ir
+from ..prove.api import prove_rule
+from ..rewrite.patterns import Pattern
+from ..validate.api import check_results
+from ..bisect.api import blame
+from ..validate.report import Miscompile, ResultReport
+from ..report.actions import on_diagnostics, verifies
+from ..passes.diagnostics import emit, emit_finding
+from ..support.pipelines import as_transform
+from .plugins import subclasses
+
+_NUMBERS = {"inputs": int, "seed": int, "tolerance": float}
+
+
+class ResultCheck:
+    """`--check-results`, and the flags that go with it."""
+
+    @classmethod
+    def of(cls, flags: dict[str, str]) -> ResultCheck | None:
+        if "check-results" in flags:
+            return cls(flags)
+        for flag in flags:
+            if flag.startswith("check-results-") or flag == "lowering-pipeline":
+                raise UsageError(f"--{flag} does nothing without --check-results")
+        return None
+
+    def __init__(self, flags: dict[str, str]) -> None:
+        self.reduced: list[str] = []
+        """A small module for each miscompile, if those are wanted."""
+        self._explains, self._case_file = "explain" in flags, flags.get("check-results-reduce")
+        self._options: dict[str, Any] = {
+            "lowering": flags.get("lowering-pipeline"),
+            "prove": "check-results-prove" in flags,
+        }
+        for name, convert in _NUMBERS.items():
+            if text := flags.get(flag := f"check-results-{name}"):
+                try:
+                    self._options[name] = convert(text)
+                except ValueError:
+                    wanted = "a whole number" if convert is int else "a number"
+                    raise UsageError(f"--{flag} takes {wanted}, not {text!r}") from None
+
+    def run(self, before: ir.Module | None, after: ir.Operation | None, pipeline: str) -> None:
+        if after is None:
+            raise UsageError("--check-results has nothing to compare, since no pass ran")
+        if before is None:
+            raise UsageError(f"--check-results needs a module, and the top-level op is '{after.name}'")
+        results = [_lathe.copy_module(after)]
+
+        def transform(module: ir.Module) -> ir.Module:
+            """The passes may print or count, so they run again only if there is someone to blame."""
+            return results.pop() if results else as_transform(pipeline, module.context)(module)
+
+        with on_diagnostics(after.context, lambda diagnostic: True):
+            try:
+                report = check_results(before, transform, **self._options)
+            except RewriteError as error:
+                if not isinstance(error.report, ResultReport):
+                    raise
+                report = error.report
+            findings = [self._offer_case(finding) for finding in report.findings]
+        for finding in findings:
+            if self._explains or finding.severity == "error":
+                emit_finding(finding, after.location)
+        for name, reason in report.skipped.items():
+            emit("remark", _place_of(name, before), f"the results of @{name} were not compared: {reason}")
+
+    def _offer_case(self, finding: Finding) -> Finding:
+        if not isinstance(finding, Miscompile):
+            return finding
+        if not self._case_file:
+            return replace(finding, help="--check-results-reduce=FILE writes a small module that shows it")
+        self.reduced.append(str(finding.reduce()))
+        return replace(finding, help=f"{self._case_file} has a small module that shows it")
+
+
+def _place_of(function: str, module: ir.Module) -> ir.Location:
+    symbols = ir.SymbolTable(module.operation)
+    if function in symbols:
+        return symbols[function].location
+    return module.operation.location
+
+
+def explain_invalid_ir(before: ir.Module | None, after: ir.Operation | None, pipeline: str) -> None:
+    """Names the step that made a pipeline fail, if it failed in the verifier."""
+    if before is None or after is None or verifies(after):
+        return
+    with on_diagnostics(after.context, lambda diagnostic: True):
+        culprit = blame(before, pipeline, verifies)
+    try:
+        culprit.after.operation.verify()
+    except ir.MLIRError as error:  # type: ignore[attr-defined]
+        at = Op(culprit.op, culprit.location)
+        notes = [
+            error.error_diagnostics[0].message,
+            *(f"it may have been {each}" for each in culprit.suspects),
+        ]
+        notes += culprit.changes
+        emit_finding(
+            invalid_ir(culprit.actor, culprit.pattern, at, notes, bool(culprit.source)), after.location
+        )
+
+
+def prove_plugin_rules(dialects: Sequence[type[Dialect]], lowering: str | None) -> bool:
+    """Prints a verdict on each rule that the plug-ins hold, and returns whether all are proved."""
+    with ir.Context(), ir.Location.unknown():
+        canonicalizers = []
+        for dialect in dialects:
+            dialect.load()
+            hooks = (
+                getattr(op, "get_canonicalization_patterns", None) for op in subclasses(dialect.Operation)
+            )
+            canonicalizers += [list(hook() or ()) for hook in hooks if hook]
+        # This finds a rule wherever it is kept, and nothing from before the plug-ins, which is frozen.
+        gc.collect()
+        patterns = [each for each in gc.get_objects() if issubclass(type(each), Pattern)]
+        rules = sorted((each for each in patterns if each._body is None), key=_place_in_python)
+        if not rules:
+            raise UsageError("--prove-rules found no rule; name a plug-in that has some with --load")
+        counts: Counter[str] = Counter()
+        for rule in rules:
+            proof = prove_rule(rule, lowering=lowering)
+            counts[proof.status] += 1
+            print(proof)
+    summary = ", ".join(f"{counts[status]:,} {status}" for status in ("proved", "refuted", "unknown"))
+    if left := len(patterns) - len(rules):
+        summary += f"; {plural(left, 'pattern')} with a Python body left out"
+    print(summary)
+    return counts["proved"] == len(rules)
+
+
+def _place_in_python(rule: Pattern) -> tuple[str, int, str]:
+    file, _, line = rule._source.rpartition(":")
+    return file, int(line), rule.name

@@ -1,0 +1,188 @@
+"""Follows a pipeline of `lathe-opt`, for `--explain` and `--trace-html`."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+
+from mlir import ir
+
+from .. import _lathe
+from ..support.errors import DeadCodeWarning, RewriteError
+from ..events.records import PatternId
+from ..report.observe import observe_reports
+from ..findings.passes import in_pass
+from ..report.report import Report
+from ..trace.trace import Trace
+from ..rewrite.config import GreedyConfig
+from ..rewrite.drivers import canonicalize
+from ..report.actions import ActionListener, Around, is_error, listening, on_diagnostics, verifies
+from ..passes.diagnostics import emit_exception, emit_finding
+from .opt_parts import DeadCode, Legalizations, Loops, Part
+from .opt_tracing import Tracing
+from ..passes.registry import function_of_pass
+
+
+@dataclass
+class _PassRun:
+    name: str
+    parts: list[Part] = field(default_factory=list)
+    is_replaced: bool = False
+    """Whether our driver stands in for the pass."""
+
+
+class PipelineWatcher(ActionListener):
+    """Our drivers report on themselves. Of everything else, this sees what the actions show."""
+
+    def __init__(self, explains: bool, traces: list[Trace] | None, keeps_input: bool) -> None:
+        self.top: ir.Operation | None = None
+        """What the pipeline runs on, once a pass has begun."""
+        self.input: ir.Module | None = None
+        """A copy of that from before the first pass, if it is a module and may be needed."""
+        self.has_error_in_pass = False
+        """The verifier runs between passes, so its errors do not count."""
+        self._explains, self._traces, self._keeps_input = explains, traces, keeps_input or explains
+        self._scope: _lathe.Listening | None = None
+        self._runs: list[_PassRun] = []
+        self._is_stopped = False
+
+    @contextmanager
+    def watching(self, context: ir.Context) -> Iterator[None]:
+        with ExitStack() as stack:
+            stack.enter_context(observe_reports(self._take_report, trace=self._traces is not None))
+            stack.enter_context(on_diagnostics(context, self._note))
+            if self._explains:
+                warnings.simplefilter("ignore", DeadCodeWarning)  # It would repeat a finding.
+            self._scope = stack.enter_context(listening(context, self))
+            self._hear_patterns(False)
+            yield
+
+    def _note(self, diagnostic: ir.Diagnostic) -> bool:
+        self.has_error_in_pass |= bool(self._runs) and is_error(diagnostic)
+        return False
+
+    def _hear_patterns(self, wanted: bool = True) -> None:
+        if self._scope:
+            self._scope.only_passes = not (wanted and self._runs and self._runs[-1].parts)
+
+    #
+    # Our drivers
+    #
+
+    def driver_begins(self) -> None:
+        self._hear_patterns(False)
+        if self._runs:
+            self._runs[-1].parts = [part for part in self._runs[-1].parts if not isinstance(part, Tracing)]
+
+    def driver_ends(self, report: Report) -> None:
+        self._hear_patterns()
+
+    def _take_report(self, report: Report) -> None:
+        run = self._runs[-1] if self._runs else _PassRun("")
+        if self._traces is not None and report.trace is not None:
+            self._traces.append(report.trace.labelled(pass_name=run.name or None))
+        # MLIR's pass might never have ended, so the user must learn that ours did.
+        if self._explains or (run.is_replaced and not report.converged):
+            # Errors wait until they leave the pass, which may have a way to recover.
+            for finding in report.findings:
+                if finding.severity != "error":
+                    emit_finding(in_pass(finding, run.name) if run.is_replaced else finding, finding.location)
+
+    def _canonicalize(self, op: ir.Operation, config: GreedyConfig) -> None:
+        """Our driver gives the same result as the pass, and sees each fold and why a pattern declined."""
+        with op.context, op.location, warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeadCodeWarning)
+            try:
+                canonicalize(op, config=config, checks="default" if self._explains else "off")
+            except Exception as error:
+                # The pass manager is about to find the same fault, and then a bisection names the culprit.
+                if not _blames_nobody(error) or verifies(op):
+                    emit_exception(error, "canonicalize", op.location)
+                    self._is_stopped = True
+
+    #
+    # Passes
+    #
+
+    def around_pass(self, name: str, text: str, op: ir.Operation) -> Around:
+        if self.top is None:
+            self.top = op
+            if self._keeps_input and op.name == "builtin.module":
+                self.input = _lathe.copy_module(op)
+        if not name or self._is_stopped:
+            yield not self._is_stopped
+            return
+
+        watches = self._explains or self._traces is not None
+        config = _config_of(text) if watches and name == "canonicalize" else None
+        if self._runs:
+            # The inner pass reports its own.
+            self._runs[-1].parts = [part for part in self._runs[-1].parts if not isinstance(part, DeadCode)]
+        run = _PassRun(name, self._parts_for(name, op) if watches and not config else [], bool(config))
+        self._runs.append(run)
+        self._hear_patterns()
+        if config:
+            self._canonicalize(op, config)
+        yield not config
+        self._conclude(run, op)
+        self._runs.pop()
+        self._hear_patterns()
+
+    def _parts_for(self, name: str, op: ir.Operation) -> list[Part]:
+        kinds: list[type[Part]] = [Loops, Legalizations]
+        if not function_of_pass(name):
+            kinds.append(DeadCode)
+        if self._traces is not None:
+            kinds.append(Tracing)
+        return [kind(name, op) for kind in kinds]
+
+    def _conclude(self, run: _PassRun, op: ir.Operation) -> None:
+        for part in run.parts:
+            part.finish()
+        findings = [finding for part in run.parts for finding in part.findings]
+        for part in run.parts:
+            if isinstance(part, Tracing) and self._traces is not None:
+                self._traces.append(part.trace(findings))
+            for finding in part.findings:
+                stopped_it = isinstance(part, Loops) and finding.severity == "error"
+                self._is_stopped |= stopped_it
+                if self._explains or stopped_it:
+                    emit_finding(finding, op.location)
+
+    def _around_parts(self, begin: Callable[[Part], Around]) -> Around:
+        arounds = [begin(part) for part in self._runs[-1].parts]
+        yield False not in [next(around) for around in arounds]
+        for around in reversed(arounds):
+            next(around, None)
+
+    def around_iteration(self, number: int) -> Around:
+        return self._around_parts(lambda part: part.around_iteration(number))
+
+    def around_conversion(self) -> Around:
+        return self._around_parts(lambda part: part.around_conversion())
+
+    def around_attempt(self, pattern: PatternId, op: ir.Operation) -> Around:
+        return self._around_parts(lambda part: part.around_attempt(pattern, op))
+
+    def around_user_pattern(self, pattern: PatternId) -> Around:
+        return self._around_parts(lambda part: part.around_user_pattern(pattern))
+
+
+def _blames_nobody(error: Exception) -> bool:
+    return isinstance(error, RewriteError) and error.report.findings[0].step is None
+
+
+def _config_of(text: str) -> GreedyConfig | None:
+    """Returns the options of a `canonicalize` pass, unless it has some that our driver has not."""
+    options = dict(re.findall(r"([\w-]+)=([^\s{}]*)", text))
+    rewrites = int(options.pop("max-num-rewrites"))
+    config = GreedyConfig(
+        max_iterations=max(int(options.pop("max-iterations")), -1),
+        max_num_rewrites=None if rewrites < 0 else rewrites,
+        use_top_down_traversal=options.pop("top-down") == "true",
+        region_simplification_level=options.pop("region-simplify"),
+    )
+    return config if options == {"test-convergence": "false"} else None

@@ -1,0 +1,101 @@
+"""The `lathe-run` command."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from mlir import ir
+
+from ..support.errors import RewriteError, UsageError
+from ..execute.api import checked_module, transformed
+from ..execute.program import Program
+from ..support.walking import MLIRError
+from ..support.parsing import parse_unverified
+from .plugins import load_plugins
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # Python's own handlers would not run until the program returns.
+    for number in signal.SIGINT, signal.SIGPIPE:
+        signal.signal(number, signal.SIG_DFL)
+    options, passes = _parse_arguments(argv)
+    try:
+        original = _read(options)
+        source = checked_module(original, "lathe-run")
+        module = transformed(source, options.pass_pipeline)
+        for step in passes:
+            module = _run_pass(module, step)
+        libraries = [path for paths in options.shared_libs for path in paths.split(",") if path]
+        program = Program(module, source, options.opt_level, libraries, as_runner=True)
+        results = program.call(options.entry)
+    except (UsageError, RewriteError, MLIRError, OSError) as error:
+        print(f"lathe-run: error: {error}", file=sys.stderr)
+        return 1
+    if results is not None:
+        for result in results if isinstance(results, tuple) else [results]:
+            print(_format(result), flush=True)
+    return 0
+
+
+def _parse_arguments(argv: Sequence[str] | None) -> tuple[argparse.Namespace, list[str]]:
+    parser = argparse.ArgumentParser(
+        prog="lathe-run",
+        description="Lowers a module, runs a function that takes no arguments, and prints its results.",
+        epilog="Any other flag names a pass to run first, as in --canonicalize or --my-pass='size=4'.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("input", nargs="?", default="-", help="text or bytecode; by default, standard input")
+    add("-e", dest="entry", default="main", metavar="FUNCTION", help="the function to run (default: main)")
+    add("--load", action="append", default=[], metavar="PLUGIN", help="a Python file or module to import")
+    add("-p", "--pass-pipeline", metavar="PIPELINE", help="passes to run first")
+    add("-O", dest="opt_level", type=int, choices=range(4), default=0, help="LLVM's level (default: 0)")
+    add("--shared-libs", "-shared-libs", action="append", default=[], metavar="A,B", help="libraries to link")
+    add("--entry-point-result", "-entry-point-result", metavar="TYPE", help="ignored: the function says")
+    add("--allow-unregistered-dialect", action="store_true", help="read ops of unknown dialects")
+    # argparse would take a flag with a space in its value for the input.
+    words = list(sys.argv[1:] if argv is None else argv)
+    own = parser._option_string_actions
+    flags = [
+        word for word in words if word.startswith("--") and word != "--" and word.partition("=")[0] not in own
+    ]
+    options = parser.parse_args([word for word in words if word not in flags])
+    if flags and options.pass_pipeline:
+        parser.error(f"{flags[0]} cannot be combined with --pass-pipeline")
+    parts = (flag.removeprefix("--").partition("=") for flag in flags)
+    return options, [f"{name}{{{settings}}}" if settings else name for name, _, settings in parts]
+
+
+def _run_pass(module: ir.Module, step: str) -> ir.Module:
+    """Runs a pass on the module, or else on the ops in it. Python cannot ask a pass which it wants."""
+    try:
+        return transformed(module.operation, step)
+    except (UsageError, MLIRError) as error:
+        if "to schedule pass" not in str(error) and "Can't add pass" not in str(error):
+            raise
+    return transformed(module.operation, f"builtin.module(any({step}))")
+
+
+def _read(options: argparse.Namespace) -> ir.Module:
+    context = ir.Context()
+    context.allow_unregistered_dialects = options.allow_unregistered_dialect
+    for dialect in load_plugins(options.load):
+        dialect.load(context)
+    if options.input == "-":
+        return parse_unverified(sys.stdin.buffer.read(), source_name="<stdin>", context=context)
+    return parse_unverified(Path(options.input).read_bytes(), source_name=options.input, context=context)
+
+
+def _format(result: Any) -> str:
+    return (
+        f"{result:e}"
+        if isinstance(result, float)
+        else str(int(result) if isinstance(result, bool) else result)
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(main())

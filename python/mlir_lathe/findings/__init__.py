@@ -1,0 +1,1 @@
+"""Reads events into findings. Nothing here calls a driver."""

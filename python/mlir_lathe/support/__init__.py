@@ -1,0 +1,1 @@
+"""What every layer needs: errors, queries on IR, pipelines and child processes."""

@@ -1,0 +1,1 @@
+"""Reads events into traces, and shows them as a page."""
