@@ -17,8 +17,8 @@ from mlir import ir
 from mlir.passmanager import PassManager
 
 import mlir_lathe as lathe
-from mlir_lathe.support.walking import ops_under
 from mlir_lathe.support.isolation import Died, call_isolated
+from mlir_lathe.support.walking import ops_under
 from survey import functions_in
 
 ORDERED = ("arith.sub", "arith.div", "arith.rem", "arith.sh", "arith.ceildiv", "arith.floordiv", "index.sub")

@@ -16,8 +16,8 @@ from pathlib import Path
 from mlir import ir
 
 import mlir_lathe as lathe
-from mlir_lathe.execute.api import transformed
 from mlir_lathe.support.isolation import Died, call_isolated
+from mlir_lathe.support.pipelines import transformed
 from mlir_lathe.validate.slices import functions_of
 
 

@@ -14,40 +14,61 @@ import mlir_lathe
 PACKAGE = Path(mlir_lathe.__file__).parent
 SOURCES = Path(__file__).parents[2] / "cpp"
 
+# Lowest first.
+LAYERS = [
+    "_engine",
+    "support",
+    *("events", "findings", "trace", "report"),
+    *("dialect", "analysis", "tablegen"),
+    *("rewrite", "conversion", "passes", "schedule"),
+    "external",
+    *("execute", "prove", "reduce", "bisect"),
+    *("validate", "fuzz"),
+    "cli",
+]
+
+
+def layer_of(module):
+    return LAYERS.index(module.split(".")[1])
+
 
 def module_name(path):
     return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
 
 
 def imports():
-    """For each module, the modules of the package that it imports, other than for type checking."""
+    """For each module, the modules of the package that it imports anywhere, also just for their types."""
     paths = {module_name(path): path for path in PACKAGE.rglob("*.py")}
     graph = {}
     for name, path in paths.items():
         tree = ast.parse(path.read_text())
-        tree.body = [
-            node for node in tree.body if "TYPE_CHECKING" not in ast.unparse(getattr(node, "test", node))[:20]
-        ]
         package = module_name(path.parent / "__init__.py")
         graph[name] = set()
         for node in ast.walk(tree):
             if isinstance(node, ast.ImportFrom):
                 base = resolve_name("." * node.level + (node.module or ""), package)
                 graph[name] |= {f"{base}.{alias.name}" for alias in node.names} | {base}
+            elif isinstance(node, ast.Import):
+                graph[name] |= {alias.name for alias in node.names}
         graph[name] &= paths.keys() - {"mlir_lathe"}
     return graph
 
 
-def test_there_is_no_import_cycle():
+def test_no_package_imports_one_above_it():
     graph = imports()
-    assert "mlir_lathe.report.report" in graph["mlir_lathe.rewrite.drivers"]
+    assert "mlir_lathe.execute.program" in graph["mlir_lathe.execute.api"], "imports in functions count"
+    upward = [
+        f"{name} imports {other}"
+        for name, used in graph.items()
+        for other in used
+        if name != "mlir_lathe" and layer_of(other) > layer_of(name)
+    ]
+    assert not upward
+
+
+def test_no_modules_import_each_other():
+    graph = imports()
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(graph)
-
-
-def test_explanations_call_no_driver():
-    for name, used in imports().items():
-        if name.startswith("mlir_lathe.explain"):
-            assert all(other.startswith(("mlir_lathe.explain", "mlir_lathe.support.errors")) for other in used), name
 
 
 @pytest.mark.skipif(not SOURCES.exists(), reason="needs the C++ sources")

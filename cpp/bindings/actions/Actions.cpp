@@ -6,6 +6,7 @@
 
 #include "bindings/actions/Actions.h"
 
+#include "bindings/patches/Factory.h"
 #include "bindings/support/Callback.h"
 #include "bindings/support/Outcome.h"
 #include "engine/actions/ActionScope.h"
@@ -146,6 +147,13 @@ static void bindCensus(nb::module_ &m) {
     if (!module)
       throwExpected("a module", source);
     return upstream::PyModule::forModule(wrap(module.clone())).releaseObject();
+  });
+  // `Operation.walk` would turn a Ctrl-C into a RuntimeError.
+  m.def("ops_under", [](nb::handle root) {
+    nb::list ops;
+    fromPython<Operation *>(root)->walk<WalkOrder::PreOrder>(
+        [&](Operation *op) { ops.append(handleOf(op).releaseObject()); });
+    return ops;
   });
   m.def(
       "digest",

@@ -6,6 +6,7 @@ from ._actions import Listening as Listening
 from ._actions import copy_module as copy_module
 from ._actions import digest as digest
 from ._actions import may_stop_threads as may_stop_threads
+from ._actions import ops_under as ops_under
 from ._actions import replay_folds as replay_folds
 from ._analysis import *  # noqa: F403
 from ._conversion import Converter as Converter

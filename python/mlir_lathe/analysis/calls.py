@@ -5,7 +5,7 @@ from __future__ import annotations
 from mlir import ir
 
 from .. import _lathe
-from ..rewrite.rewriter import AnyOp
+from ..support.walking import AnyOp
 from .cache import Cache
 
 _calls = Cache(_lathe.Calls)

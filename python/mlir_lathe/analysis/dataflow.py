@@ -13,7 +13,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..support.errors import UsageError
-from ..rewrite.rewriter import Value
+from ..support.walking import Value
 from .cache import Cache
 
 _State = TypeVar("_State")

@@ -8,7 +8,7 @@ from typing import Literal
 from mlir import ir
 
 from .. import _lathe
-from ..rewrite.rewriter import AnyOp, Value
+from ..support.walking import AnyOp, Value
 
 
 @dataclass(frozen=True)

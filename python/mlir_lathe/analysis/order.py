@@ -8,7 +8,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..support.errors import UsageError
-from ..rewrite.rewriter import AnyOp, Value
+from ..support.walking import AnyOp, Value
 from .cache import Cache
 
 _FORWARD, _BACKWARD = _lathe.Direction.FORWARD, _lathe.Direction.BACKWARD

@@ -8,8 +8,8 @@ from typing import TypeAlias
 from mlir import ir
 
 from .. import _lathe
-from ..support.errors import UsageError
 from ..report.actions import verifies
+from ..support.errors import UsageError
 from ..support.pipelines import Transform
 from .culprit import Culprit
 from .steps import Step, Steps

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from functools import cached_property
-from typing import Any
 
 from mlir import ir
 
 from .. import _lathe
 from ..findings.finding import source_line
-from ..rewrite.patterns import source_of
 from ..passes.registry import function_of_pass
+from ..rewrite.patterns import source_of
+from ..support.walking import ops_under
 from .listeners import Cause
 
 _MOST_LINES = 8
@@ -84,7 +84,7 @@ def _source(cause: Cause, module: ir.Module) -> str:
     if cause.kind == "pass":
         function = function_of_pass(cause.pass_name)
     elif cause.kind == "fold" and cause.op:
-        like = next((op for op in _ops(module.operation) if op.name == cause.op.name), None)
+        like = next((op for op in ops_under(module.operation) if op.name == cause.op.name), None)
         function = like and getattr(type(like.opview), "fold", None)
     return source_of(function) if callable(function) else ""
 
@@ -102,17 +102,6 @@ def _actor(cause: Cause, source: str) -> str:
     else:
         who = "the driver's clean-up" if cause.kind == "driver" else "one of several steps"
     return f"{who} in pass '{cause.pass_name}'" if cause.pass_name else who
-
-
-def _ops(root: Any) -> list[ir.Operation]:
-    ops: list[ir.Operation] = []
-
-    def note(op: ir.Operation) -> ir.WalkResult:
-        ops.append(op)
-        return ir.WalkResult.ADVANCE
-
-    root.walk(note, ir.WalkOrder.PRE_ORDER)
-    return ops
 
 
 def _looks(ops: Sequence[ir.Operation]) -> list[Hashable]:
@@ -137,7 +126,7 @@ def _looks(ops: Sequence[ir.Operation]) -> list[Hashable]:
 
 
 def _differing_ops(before: ir.Module, after: ir.Module) -> tuple[list[ir.Operation], list[ir.Operation]]:
-    old, new = _ops(before.operation), _ops(after.operation)
+    old, new = ops_under(before.operation), ops_under(after.operation)
     old_looks, new_looks = _looks(old), _looks(new)
     # Of several ops that look the same, it is the one at the change that differs.
     start = next((i for i, (a, b) in enumerate(zip(old_looks, new_looks, strict=False)) if a != b), 0)

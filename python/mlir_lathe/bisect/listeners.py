@@ -16,8 +16,8 @@ from mlir import ir
 
 from .. import _lathe
 from ..events.records import Op, PatternId
-from ..report.report import Report
 from ..report.actions import ActionListener, Around, noting_errors, sketch, unobserved
+from ..report.report import Report
 
 # To look at each point of a large module would take quadratic time and space. Beyond these numbers of ops,
 # ever fewer points are sampled, and the search comes back for those between the two samples that matter.

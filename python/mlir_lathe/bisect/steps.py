@@ -13,9 +13,9 @@ from typing import NamedTuple
 from mlir import ir
 
 from .. import _lathe
-from ..support.errors import RewriteError
 from ..events.records import Op
 from ..report.actions import ActionListener, listening, on_diagnostics, verifies
+from ..report.report import RewriteError
 from ..support.pipelines import Transform, as_transform
 from .listeners import Cause, Cutter, Enough, Sample, Sampler, Turn
 

@@ -14,12 +14,12 @@ from _lathe_opt.flags import mentions_lowering, parse, print_error
 from _lathe_opt.installed import may_have_plugins
 
 from .. import _lathe
+from ..analysis.weights import has_views
 from ..dialect.dialect import Dialect
+from ..passes.diagnostics import emit, emit_exception
 from ..support.errors import UsageError
 from ..trace.page import render_html
 from ..trace.trace import Trace
-from ..analysis.weights import has_views
-from ..passes.diagnostics import emit, emit_exception
 from .opt_checks import ResultCheck, explain_invalid_ir, prove_plugin_rules
 from .opt_watcher import PipelineWatcher
 from .plugins import blame, load_plugins

@@ -11,19 +11,20 @@ from typing import Any
 from mlir import ir
 
 from .. import _lathe
+from ..bisect.api import blame
 from ..dialect.dialect import Dialect
-from ..support.errors import RewriteError, UsageError
 from ..events.records import Op
 from ..findings.finding import Finding, plural
 from ..findings.passes import invalid_ir
-from ..prove.api import prove_rule
-from ..rewrite.patterns import Pattern
-from ..validate.api import check_results
-from ..bisect.api import blame
-from ..validate.report import Miscompile, ResultReport
-from ..report.actions import on_diagnostics, verifies
 from ..passes.diagnostics import emit, emit_finding
+from ..prove.api import prove_rule
+from ..report.actions import on_diagnostics, verifies
+from ..report.report import RewriteError
+from ..rewrite.patterns import Pattern
+from ..support.errors import UsageError
 from ..support.pipelines import as_transform
+from ..validate.api import check_results
+from ..validate.report import Miscompile, ResultReport
 from .plugins import subclasses
 
 _NUMBERS = {"inputs": int, "seed": int, "tolerance": float}

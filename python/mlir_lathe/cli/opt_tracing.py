@@ -8,9 +8,9 @@ from mlir import ir
 
 from ..events.records import PatternId
 from ..findings.finding import Finding
-from ..trace.trace import Trace
-from ..trace.builder import Root, TraceBuilder
 from ..report.actions import Around, noting_errors, unobserved
+from ..trace.builder import Root, TraceBuilder
+from ..trace.trace import Trace
 from .opt_parts import Part
 
 

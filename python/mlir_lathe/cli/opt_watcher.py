@@ -11,19 +11,19 @@ from dataclasses import dataclass, field
 from mlir import ir
 
 from .. import _lathe
-from ..support.errors import DeadCodeWarning, RewriteError
 from ..events.records import PatternId
-from ..report.observe import observe_reports
 from ..findings.passes import in_pass
-from ..report.report import Report
-from ..trace.trace import Trace
+from ..passes.diagnostics import emit_exception, emit_finding
+from ..passes.registry import function_of_pass
+from ..report.actions import ActionListener, Around, is_error, listening, on_diagnostics, verifies
+from ..report.observe import observe_reports
+from ..report.report import Report, RewriteError
 from ..rewrite.config import GreedyConfig
 from ..rewrite.drivers import canonicalize
-from ..report.actions import ActionListener, Around, is_error, listening, on_diagnostics, verifies
-from ..passes.diagnostics import emit_exception, emit_finding
+from ..support.errors import DeadCodeWarning
+from ..trace.trace import Trace
 from .opt_parts import DeadCode, Legalizations, Loops, Part
 from .opt_tracing import Tracing
-from ..passes.registry import function_of_pass
 
 
 @dataclass

@@ -5,19 +5,19 @@ import os
 import signal
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
 from mlir import ir
 
-from ..support.errors import UsageError
-from ..reduce.editing import MLIRError
 from ..reduce.judge import Judge
 from ..reduce.monitor import Monitor
-from ..support.parsing import parse_unverified
 from ..reduce.sandbox import Printer, count_ops
 from ..reduce.search import Search
+from ..support.errors import UsageError
+from ..support.parsing import parse_unverified
+from ..support.walking import MLIRError
 from .reduce_options import Stage, parse_arguments
 from .reduce_setup import Setup, set_up
 
@@ -26,9 +26,7 @@ class _Stopped(BaseException):
     """A signal asked the run to end. Its argument is the signal's number."""
 
 
-def main(argv: Sequence[str] | None = None, finish_import: Callable[[], object] = lambda: None) -> int:
-    """`finish_import` runs the package's `__init__.py`, if the caller has put that off."""
-
+def main(argv: Sequence[str] | None = None) -> int:
     def stop(number: int, _: object) -> None:
         raise _Stopped(number)
 
@@ -40,7 +38,7 @@ def main(argv: Sequence[str] | None = None, finish_import: Callable[[], object] 
     signal.setitimer(signal.ITIMER_REAL, 0.25, 0.25)
     try:
         options, stages = parse_arguments(sys.argv[1:] if argv is None else argv)
-        _run(options, stages, set_up(options, stages, finish_import))
+        _run(options, stages, set_up(options, stages))
     except (UsageError, MLIRError, OSError) as error:
         _say(f"error: {error}")
         return 1

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from ..support.errors import UsageError
 from ..reduce.command import DEFAULT_TIMEOUT, CommandTest
+from ..support.errors import UsageError
 
 _USAGE = """\
 %(prog)s [options] INPUT --test PROGRAM [--test-arg ARG]...

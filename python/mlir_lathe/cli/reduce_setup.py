@@ -5,7 +5,7 @@ does not name. Loading those takes longer than a small reduction, so it waits un
 """
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from mlir import ir
@@ -24,13 +24,12 @@ class Setup(NamedTuple):
     plugin_files: Sequence[str] = ()
 
 
-def set_up(options: argparse.Namespace, stages: list[Stage], finish_import: Callable[[], object]) -> Setup:
+def set_up(options: argparse.Namespace, stages: list[Stage]) -> Setup:
     if not (options.load or options.passes or any(stage.only_pass for stage in stages) or may_have_plugins()):
         _mlir.globals.dialect_search_modules = []
         context = ir.Context(load_on_create_dialects=[])  # type: ignore[call-arg]
         return Setup(context, [make_plan()] * len(stages))
 
-    finish_import()
     from ..reduce.user_steps import full_plan, run_pipeline
     from ..rewrite.pattern_set import PatternSet
     from .plugins import import_plugin, load_plugins

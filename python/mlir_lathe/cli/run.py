@@ -9,11 +9,12 @@ from typing import Any
 
 from mlir import ir
 
-from ..support.errors import RewriteError, UsageError
-from ..execute.api import checked_module, transformed
 from ..execute.program import Program
-from ..support.walking import MLIRError
+from ..report.report import RewriteError
+from ..support.errors import UsageError
 from ..support.parsing import parse_unverified
+from ..support.pipelines import transformed
+from ..support.walking import MLIRError, checked_module
 from .plugins import load_plugins
 
 

@@ -10,7 +10,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..support.errors import UsageError
-from ..rewrite.rewriter import Value
+from ..support.walking import Value
 
 Converted: TypeAlias = "ir.Type | Sequence[ir.Type]"
 _Function = TypeVar("_Function", bound=Callable[..., object])

@@ -7,22 +7,23 @@ when it is verified, also with full checks.
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mlir import ir
 
 from .. import _lathe
-from ..support.errors import UsageError
-from ..support import folding
-from ..report import observe
-from ..findings.casts import explain_leftover_cast
 from ..events.records import Event, Outcome
+from ..findings.casts import explain_leftover_cast
 from ..findings.finding import Finding
 from ..findings.legalization import Legalization, Setting, explain_failure
+from ..report import observe
 from ..report.report import Report
 from ..rewrite.pattern_set import Patterns, compile_patterns
 from ..rewrite.running import Checks, Job, Root, conclude, explain_events, make_job
+from ..support import folding
+from ..support.errors import UsageError
 from .casts import RemainingCasts
 from .config import ConversionConfig
 from .converter import TypeConverter, check_converter
@@ -77,7 +78,9 @@ def _convert(
         raise UsageError(f"config must be a lathe.ConversionConfig, not {type(config).__name__}")
     compiled = compile_patterns(patterns, _lathe.context_of(op), share_matching=False)
     job = make_job(compiled, *options)._replace(atomic=True)
-    config = folding.for_conversion(config or ConversionConfig(), op)
+    config = config or ConversionConfig()
+    if folding.is_held_back(op) and config.folding_mode != "never":
+        config = dataclasses.replace(config, folding_mode="after-patterns")
     fields, extras = _lathe.apply_conversion(
         op, job, observe.legality_rules(target._rules()), mode, config._fields()
     )

@@ -10,9 +10,9 @@ from mlir import ir
 
 from .. import _lathe
 from ..dialect.mixins import implementing_ops, is_op_mixin
-from ..support.errors import UsageError
 from ..rewrite.patterns import PatternSource, check_function, check_identity, source_of
 from ..rewrite.trees import OpName, op_name
+from ..support.errors import UsageError
 from .adaptor import adaptor_class
 from .converter import LLVMTypeConverter, Native, TypeConverter, check_converter
 from .rewriter import ConversionRewriter

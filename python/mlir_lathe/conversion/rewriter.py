@@ -8,8 +8,9 @@ from typing import Any
 from mlir import ir
 
 from .. import _lathe
+from ..rewrite.rewriter import Rewriter
 from ..support.errors import UsageError
-from ..rewrite.rewriter import AnyOp, Rewriter, Value
+from ..support.walking import AnyOp, Value
 from .converter import Converted, TypeConverter, check_converter
 
 

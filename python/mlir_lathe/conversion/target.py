@@ -7,8 +7,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from ..support.errors import UsageError
 from ..rewrite.trees import OpName, op_name
+from ..support.errors import UsageError
 
 Predicate: TypeAlias = Callable[[Any], object]
 DialectName: TypeAlias = "str | type"

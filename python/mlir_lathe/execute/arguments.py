@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..support.errors import UsageError
 from ..findings.finding import plural
+from ..support.errors import UsageError
 from .signature import Array, Element, Parameter, Signature
 
 

@@ -7,8 +7,8 @@ from typing import Any
 from mlir import ir
 from mlir.dialects import arith
 
-from .assertions import Predicate, index_constant
 from ..support.walking import Value, ops_under
+from .assertions import Predicate, index_constant
 
 
 def expand_dynamic_rows(module: ir.Operation) -> None:

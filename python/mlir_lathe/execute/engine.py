@@ -9,8 +9,8 @@ from mlir import ir
 from mlir.execution_engine import ExecutionEngine
 
 from ..support.errors import UsageError
-from .bfloat16 import round_exactly
 from ..support.walking import has_body, ops_under, symbols_of, text_of
+from .bfloat16 import round_exactly
 
 _PACKED = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 

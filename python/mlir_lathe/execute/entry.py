@@ -12,9 +12,9 @@ from mlir.dialects import llvm
 
 from ..support.errors import UsageError
 from ..support.parsing import parse_unverified
+from ..support.walking import text_of
 from .escape import JUMP_BYTES
 from .signature import Signature, parse_llvm_type, types_of
-from ..support.walking import text_of
 
 Path = tuple[int, ...]
 

@@ -7,8 +7,8 @@ from typing import Any
 from mlir import ir
 from mlir.dialects import llvm
 
-from .assertions import Predicate, guard_loops, integer_constant, problem_of, require
 from ..support.walking import ops_under, place_of, text_of
+from .assertions import Predicate, guard_loops, integer_constant, problem_of, require
 
 JUMP_BYTES = 1024
 """The room for a `jmp_buf`, just before a frame."""

@@ -2,9 +2,9 @@
 
 from mlir import ir
 
-from ..support.errors import UsageError
 from ..passes.diagnostics import PassError
 from ..passes.registry import register_pass
+from ..support.errors import UsageError
 
 
 @register_pass("lathe-lower-to-llvm", op="builtin.module")

@@ -6,18 +6,27 @@ from functools import cache
 from typing import Any
 
 from mlir import ir
-from mlir.passmanager import PassManager
 
 from ..conversion.config import ConversionConfig
 from ..conversion.drivers import apply_partial_conversion, reconcile_unrealized_casts
 from ..conversion.patterns import conversion_patterns
 from ..conversion.target import ConversionTarget
-from ..support.errors import RewriteError, UsageError
-from ..reduce.editing import erase_blocks
+from ..report.report import RewriteError
 from ..rewrite.patterns import PatternSource
+from ..support.errors import UsageError
+from ..support.pipelines import parse_pipeline
+from ..support.walking import (
+    MLIRError,
+    erase_blocks,
+    first_error,
+    has_body,
+    ops_under,
+    place_of,
+    reachable_from,
+    symbols_of,
+)
 from .dynamic_rows import expand_dynamic_rows
 from .fences import fenced
-from ..support.walking import MLIRError, first_error, has_body, ops_under, place_of, reachable_from, symbols_of
 
 # Each step is a pipeline, and the prefixes of the ops that need it.
 _Steps = list[tuple[str, tuple[str, ...]]]
@@ -97,7 +106,7 @@ def lower_to_llvm(module: ir.Operation, on_buffers: Callable[[ir.Operation], Non
 
 
 def run_passes(module: ir.Operation, pipeline: str) -> None:
-    manager = PassManager.parse(f"builtin.module({pipeline})", module.context)
+    manager = parse_pipeline(pipeline, module.context)
     manager.enable_verifier(False)  # The last conversion verifies.
     manager.run(module)
 

@@ -11,6 +11,7 @@ import numpy as np
 from mlir import ir
 
 from ..support.errors import UsageError
+from ..support.walking import has_body, symbols_of
 from .arguments import as_arrays
 from .buffers import Buffer, unranked
 from .engine import Engine, external_symbols, load_support_libraries
@@ -19,7 +20,6 @@ from .escape import JUMP_BYTES, Escape
 from .lowering import lower_to_llvm
 from .runtime import Runtime, StdioRuntime
 from .signature import Array, Parameter, Signature
-from ..support.walking import has_body, symbols_of
 
 FUNCTIONS = ("func.func", "llvm.func")
 

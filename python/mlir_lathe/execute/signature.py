@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from mlir import ir
 
-from ..support.errors import UsageError
 from ..analysis.weights import dtype_of
+from ..support.errors import UsageError
 from ..support.walking import text_of
 
 Array: TypeAlias = "np.ndarray[Any, Any]"

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from .advice import Advice, Help, advise
 from ..events.records import Event, Op
+from .advice import Advice, Help, advise
 from .finding import Finding, plural, quote
 
 SetsFor = Callable[[str], list[str]]

@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from .advice import Advice, Help, advise
 from ..events.records import Link, Op, Outcome, PatternId, Step
+from .advice import Advice, Help, advise
 from .finding import Finding, Severity, plural
 
 _ENDLESS = 100

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
-from .advice import Advice, Help, advise
 from ..events.records import Op, PatternId, Step
+from .advice import Advice, Help, advise
 from .finding import Finding, Severity, abridge, plural
 
 

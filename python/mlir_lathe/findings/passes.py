@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from .advice import Advice, Help, advise, join
 from ..events.records import Event, Op, PatternId, Step
+from .advice import Advice, Help, advise, join
 from .finding import Finding, abridge, plural
 from .wording import explain_event
 

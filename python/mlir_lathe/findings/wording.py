@@ -6,8 +6,8 @@ import textwrap
 from collections.abc import Callable
 from dataclasses import replace
 
-from .advice import Advice, Help, advise
 from ..events.records import Event
+from .advice import Advice, Help, advise
 from .finding import Finding, Severity, plural, quote
 
 

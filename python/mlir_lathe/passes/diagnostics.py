@@ -6,8 +6,8 @@ from typing import Any
 from mlir import ir
 
 from .. import _lathe
-from ..support.errors import RewriteError
 from ..findings.finding import Finding
+from ..report.report import RewriteError
 
 _SEVERITIES = {
     "error": ir.DiagnosticSeverity.ERROR,

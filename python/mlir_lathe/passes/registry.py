@@ -10,9 +10,9 @@ from mlir import ir
 
 from .. import _lathe
 from ..support.errors import UsageError
+from ..support.pipelines import run_around
 from .diagnostics import emit_exception
 from .options import PassOption, options_of
-from ..support.pipelines import run_around
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from mlir import ir
 
-from ..support.errors import UsageError
 from ..rewrite.pattern_set import PatternSet
 from ..rewrite.patterns import Pattern
+from ..support.errors import UsageError
 from .proof import Proof
 
 if TYPE_CHECKING:

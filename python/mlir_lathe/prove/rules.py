@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from ..support.errors import UsageError
 from ..rewrite.pattern_set import compile_patterns
 from ..rewrite.patterns import Pattern
 from ..rewrite.variants import Variant
+from ..support.errors import UsageError
 from .functions import Lowering
 from .instance import Instance
 from .operators import Declines

@@ -10,9 +10,9 @@ from typing import Any
 
 from mlir import ir
 
-from ..support.errors import UsageError
 from ..rewrite.expressions import Symbolic
 from ..rewrite.trees import Constant, OpTree, ResultOf, Var
+from ..support.errors import UsageError
 from .meanings import MEANINGS
 from .program import OutOfReach, Sort
 

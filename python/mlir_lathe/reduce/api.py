@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from mlir import ir
 
-from ..support.errors import UsageError
+from .. import _lathe
 from ..rewrite.pattern_set import Patterns, PatternSet
+from ..support.errors import UsageError
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -63,7 +64,6 @@ def reduce(
     # Most programs never reduce, and the search is slow to import.
     from ..support.isolation import single_threaded
     from .command import CommandTest, check_timeout
-    from .editing import clone_module
     from .judge import Judge
     from .monitor import Monitor
     from .sandbox import Printer, count_ops
@@ -87,7 +87,7 @@ def reduce(
         if isinstance(test, CommandTest):
             test, timeout = replace(test, timeout=timeout), None
 
-    start = clone_module(root)
+    start = _lathe.copy_module(root)
     pipelines = [passes] if isinstance(passes, str) else passes
     plan = full_plan(PatternSet(patterns), pipelines, root.context)
     with (

@@ -5,17 +5,8 @@ from itertools import groupby
 
 from mlir import ir
 
-from .editing import (
-    OPERAND_SEGMENTS,
-    create_before,
-    erase_blocks,
-    exits,
-    first_op,
-    nested_ops,
-    ops_in,
-    segments,
-    terminator,
-)
+from ..support.walking import erase_blocks, nested_ops
+from .editing import OPERAND_SEGMENTS, create_before, exits, first_op, ops_in, segments, terminator
 from .op_steps import erase_ops
 from .rewiring import Rewirer
 from .step import Step, StepFailed

@@ -6,17 +6,16 @@ from typing import TypeVar
 
 from mlir import ir
 
+from ..support.walking import Value, nested_ops
 from . import functions
 from .block_steps import passed_operands
 from .editing import (
     OPERAND_SEGMENTS,
     RESULT_SEGMENTS,
-    Value,
     blocks_of,
     exits,
     first_op,
     is_used,
-    nested_ops,
     ops_in,
     remove_from,
 )

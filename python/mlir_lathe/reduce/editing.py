@@ -4,14 +4,12 @@ They deal in `ir.Operation`, because a view may give `name` or `operands` anothe
 outlives the op that it points to, so callers edit from the last op to the first, and inside out.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate, pairwise
-from typing import Any, TypeAlias
 
 from mlir import ir
 
-Value: TypeAlias = "ir.Value[Any]"
-MLIRError: type[Exception] = ir.MLIRError  # type: ignore[attr-defined]  # Upstream's stubs lack it.
+from ..support.walking import Value
 
 OPERAND_SEGMENTS = "operandSegmentSizes"
 RESULT_SEGMENTS = "resultSegmentSizes"
@@ -23,20 +21,6 @@ def ops_in(block: ir.Block) -> list[ir.Operation]:
 
 def blocks_of(op: ir.Operation) -> list[ir.Block]:
     return [block for region in op.regions for block in region.blocks]
-
-
-def nested_ops(root: ir.Operation) -> list[ir.Operation]:
-    """Lists the ops below `root` in the order that they print."""
-    # `Operation.walk` would turn a Ctrl-C into a RuntimeError.
-    found = []
-    stack = [root]
-    while stack:
-        op = stack.pop()
-        found.append(op)
-        if len(op.regions):
-            for block in reversed(blocks_of(op)):
-                stack += reversed(ops_in(block))
-    return found[1:]
 
 
 def ancestors(op: ir.Operation) -> Iterator[ir.Operation]:
@@ -71,27 +55,6 @@ def exits(region: ir.Region) -> list[ir.Operation]:
     """Lists the terminators that leave `region`."""
     ends = map(terminator, region.blocks)
     return [end for end in ends if end is not None and not len(end.successors)]
-
-
-def clone_module(module: ir.Operation) -> ir.Module:
-    """Copies a `builtin.module`. `Operation.clone` alone gives no `ir.Module`."""
-    copy = module.clone(ip=False).operation
-    result = ir.Module.create(module.location)
-    placeholder = result.body
-    for block in blocks_of(copy):
-        block.append_to(result.operation.regions[0])
-    placeholder.append_to(copy.regions[0])
-    for name, value in copy.attributes.items():
-        result.operation.attributes[name] = value
-    return result
-
-
-def erase_blocks(blocks: Iterable[ir.Block]) -> None:
-    """Erases blocks that only refer to one another, by way of an op that owns them."""
-    owner = ir.Operation.create("builtin.module", regions=1, ip=False).operation
-    for block in blocks:
-        block.append_to(owner.regions[0])
-    owner.erase()
 
 
 def create_before(

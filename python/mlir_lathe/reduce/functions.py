@@ -5,7 +5,8 @@ from typing import TypeVar
 
 from mlir import ir
 
-from .editing import Value, ancestors, nested_ops, referenced_symbols, remove_from, symbol_name
+from ..support.walking import Value, nested_ops
+from .editing import ancestors, referenced_symbols, remove_from, symbol_name
 
 T = TypeVar("T")
 

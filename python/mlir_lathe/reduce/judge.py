@@ -13,8 +13,8 @@ from mlir import ir
 
 from .. import _lathe
 from ..support.isolation import Died, call_isolated
-from .command import Cancellation, CommandTest, Verdict, guard_group, run_command
 from ..support.parsing import parse_unverified
+from .command import Cancellation, CommandTest, Verdict, guard_group, run_command
 
 if TYPE_CHECKING:
     from ..dialect.dialect import Dialect

@@ -6,18 +6,8 @@ from itertools import zip_longest
 
 from mlir import ir
 
-from .editing import (
-    Value,
-    ancestors,
-    blocks_of,
-    erase_blocks,
-    is_used,
-    nested_ops,
-    ops_in,
-    referenced_symbols,
-    symbol_name,
-    terminator,
-)
+from ..support.walking import Value, erase_blocks, nested_ops
+from .editing import ancestors, blocks_of, is_used, ops_in, referenced_symbols, symbol_name, terminator
 from .rewiring import Prefer, Rewirer
 from .step import Step
 

@@ -7,8 +7,9 @@ from itertools import chain, islice, takewhile
 
 from mlir import ir
 
+from ..support.walking import Value, nested_ops
 from . import functions
-from .editing import Value, ancestors, create_before, is_used, nested_ops, referenced_symbols, symbol_name
+from .editing import ancestors, create_before, is_used, referenced_symbols, symbol_name
 
 # How many ops at the start of a block are searched for a value. It keeps a step linear.
 _SEARCH_WINDOW = 32

@@ -17,8 +17,8 @@ from mlir import ir
 
 from ..support.errors import UsageError
 from ..support.isolation import fork, single_threaded
-from .editing import nested_ops
 from ..support.parsing import parse_unverified
+from ..support.walking import nested_ops
 from .step import Step, StepFailed
 
 # An edit that takes longer than this, plus a millisecond for each op, is taken to hang.

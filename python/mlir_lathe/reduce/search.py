@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from mlir import ir
 
+from .. import _lathe
 from ..support.errors import UsageError
 from .bisection import Bisection, Chunk
 from .command import Verdict
-from .editing import clone_module
 from .judge import Judge
 from .plan import Plan
 from .sandbox import Edit, Printed, Printer, Raised, Sandbox, count_ops
@@ -127,7 +127,7 @@ class Search:
         self._observe(Status(self._best, self._judge.runs, step))
 
     def _retest(self) -> Verdict:
-        return self._judge.retest(self._best.text, partial(clone_module, self.module.operation))
+        return self._judge.retest(self._best.text, partial(_lathe.copy_module, self.module.operation))
 
     def _print_input(self) -> Printed:
         outcome = self._sandbox.attempt(None, may_be_generic=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 from mlir import ir
 
-from .editing import clone_module
+from .. import _lathe
 
 
 class StepFailed(Exception):
@@ -29,6 +29,6 @@ class Step:
     def run(self, module: ir.Module, start: int, stop: int) -> ir.Module:
         """Returns a clone of `module` with the step applied to a range of its sites."""
         with module.context, ir.Location.unknown():
-            clone = clone_module(module.operation)
+            clone = _lathe.copy_module(module.operation)
             self.apply(clone.operation, self.sites(clone.operation)[start:stop])
         return clone

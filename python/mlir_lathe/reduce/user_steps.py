@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from mlir import ir
-from mlir.passmanager import PassManager
 
-from ..support.errors import DeadCodeWarning, RewriteError, UsageError
+from ..report.report import RewriteError
 from ..rewrite.config import GreedyConfig
 from ..rewrite.drivers import apply_op_patterns_greedily, walk_and_apply_patterns
 from ..rewrite.pattern_set import Patterns, PatternSet
-from .editing import MLIRError, nested_ops
+from ..support.errors import DeadCodeWarning
+from ..support.pipelines import parse_pipeline
+from ..support.walking import MLIRError, nested_ops
 from .plan import Plan, make_plan
 from .step import Step, StepFailed
 
@@ -25,15 +26,11 @@ def full_plan(patterns: PatternSet, pipelines: Iterable[str], context: ir.Contex
 
 def run_pipeline(pipeline: str, context: ir.Context) -> Step:
     """Runs a pipeline, such as `cse` or `func.func(cse)`, on the whole module."""
-    text = pipeline if pipeline.startswith("builtin.module(") else f"builtin.module({pipeline})"
-    try:
-        PassManager.parse(text, context)
-    except ValueError as error:
-        raise UsageError(f"cannot use the pass pipeline '{pipeline}': {str(error).strip()}") from None
+    parse_pipeline(pipeline, context)
 
     def run(root: ir.Operation, _: object) -> None:
         with _may_fail(MLIRError):
-            PassManager.parse(text).run(root)
+            parse_pipeline(pipeline, root.context).run(root)
 
     return Step(f"run {pipeline}", lambda root: [root], run)
 

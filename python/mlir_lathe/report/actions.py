@@ -10,8 +10,8 @@ from mlir import ir
 
 from .. import _lathe
 from ..events.records import Op, PatternId
-from .observe import DriverListener, driver_listener
 from ..support.pipelines import is_pipeline_running
+from .observe import DriverListener, driver_listener
 
 Around: TypeAlias = Iterator[bool | None]
 """A generator that yields once. The action happens there, unless it yields False."""

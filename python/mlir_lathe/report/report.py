@@ -72,3 +72,14 @@ class Report:
     def __repr__(self) -> str:
         codes = [finding.code for finding in self.findings]
         return f"<Report changed={self.changed} converged={self.converged} findings={codes}>"
+
+
+class RewriteError(Exception):
+    """A run failed. Its text is the explanation."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report.explain())
+        self.report = report
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.report,), vars(self)

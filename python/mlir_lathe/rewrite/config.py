@@ -7,7 +7,8 @@ from enum import Enum
 from functools import cached_property
 
 from mlir import ir
-from mlir.rewrite import GreedyRewriteStrictness, GreedySimplifyRegionLevel
+from mlir.rewrite import GreedyRewriteStrictness as GreedyRewriteStrictness
+from mlir.rewrite import GreedySimplifyRegionLevel as GreedySimplifyRegionLevel
 
 from ..support.errors import UsageError
 

@@ -10,19 +10,20 @@ Each takes these keywords:
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterable
 
 from mlir import ir
 
 from .. import _lathe
-from ..support.errors import UsageError
-from ..support import folding
-from ..findings.convergence import Limit, explain_non_convergence
 from ..events.records import Op, Outcome
+from ..findings.convergence import Limit, explain_non_convergence
 from ..findings.finding import Finding, Severity
 from ..report.report import Report
-from ..trace.trace import make_trace
+from ..support import folding
+from ..support.errors import UsageError
 from ..trace.format import Recording
+from ..trace.trace import make_trace
 from .config import GreedyConfig
 from .pattern_set import (
     Patterns,
@@ -80,7 +81,9 @@ def apply_patterns_greedily(
     """
     if type(threads) is not int or not 1 <= threads <= 1024:
         raise UsageError(f"threads must be a number from 1 to 1024, not {threads!r}")
-    config = folding.for_greedy(_config(config), op)
+    config = _config(config)
+    if folding.is_held_back(op):
+        config = dataclasses.replace(config, enable_folding=False)
     job = make_job(compile_patterns(patterns, _lathe.context_of(op)), checks, trace, atomic)
     outcome = Outcome(
         *_lathe.apply_greedily(op, job, config._fields, True, threads if job.compiled.native else 1)

@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeAlias
 
 from mlir import ir
 
-from ..support.errors import UsageError
 from ..findings.finding import plural
+from ..support.errors import UsageError
 
 Argument: TypeAlias = "Symbolic | int | float | str | ir.Type | ir.Attribute"
 

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeAlias, TypeVar
+from typing import TypeVar
 
 from mlir import ir
 
 from .. import _lathe
 from ..support.errors import UsageError
+from ..support.walking import AnyOp, Value
 
-AnyOp: TypeAlias = "ir.OpView | ir.Operation"
-Value: TypeAlias = "ir.Value[Any]"
 _T = TypeVar("_T")
 
 

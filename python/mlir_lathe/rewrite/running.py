@@ -9,14 +9,14 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from mlir import ir
 
 from .. import _lathe
-from ..support.errors import DeadCodeWarning, RewriteError, UsageError
-from ..report import observe
 from ..events.records import Event, Outcome
 from ..findings.finding import Finding
-from ..report.report import Report
-from ..trace.trace import make_trace
-from ..trace.format import Recording
 from ..findings.wording import explain_event
+from ..report import observe
+from ..report.report import Report, RewriteError
+from ..support.errors import DeadCodeWarning, UsageError
+from ..trace.format import Recording
+from ..trace.trace import make_trace
 from .pattern_set import Compiled
 
 Checks: TypeAlias = Literal["off", "default", "full"]

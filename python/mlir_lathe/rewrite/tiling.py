@@ -11,7 +11,8 @@ from mlir import ir
 
 from .. import _lathe
 from ..support.errors import UsageError
-from .rewriter import AnyOp, Rewriter, Value
+from ..support.walking import AnyOp, Value
+from .rewriter import Rewriter
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def as_transform(transform: Transform, context: ir.Context) -> Callable[[ir.Modu
     The function that it returns gives back the module that has the result.
     """
     if isinstance(transform, str):
-        change: Callable[[ir.Module], object] = _parse_pipeline(transform, context).run
+        change: Callable[[ir.Module], object] = parse_pipeline(transform, context).run
     elif callable(transform):
         change = transform
     else:
@@ -41,7 +41,14 @@ def as_transform(transform: Transform, context: ir.Context) -> Callable[[ir.Modu
     return apply
 
 
-def _parse_pipeline(text: str, context: ir.Context) -> PassManager:
+def transformed(module: ir.Operation, transform: "Transform | None") -> ir.Module:
+    """Returns what a pipeline or a function makes of a copy of the module."""
+    with module.context, module.location:
+        copy = _lathe.copy_module(module)
+        return copy if transform is None else as_transform(transform, module.context)(copy)
+
+
+def parse_pipeline(text: str, context: ir.Context) -> PassManager:
     text = text.strip()
     anchored = text.startswith(("builtin.module(", "any("))
     try:

@@ -1,26 +1,25 @@
-"""Small queries on IR that lowering and instrumenting share."""
+"""Small queries and edits that `mlir.ir` lacks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 from mlir import ir
 
 from .. import _lathe
+from .errors import UsageError
 
+AnyOp: TypeAlias = "ir.OpView | ir.Operation"
 Value: TypeAlias = "ir.Value[Any]"
 MLIRError: Any = ir.MLIRError  # type: ignore[attr-defined]  # Upstream's stubs lack it.
 
 
 def ops_under(root: ir.Operation) -> list[ir.Operation]:
     """`root` and the ops in it, in the order that they print. It makes no views, which import dialects."""
-    found = []
+    return _lathe.ops_under(root)
 
-    def visit(op: ir.Operation) -> ir.WalkResult:
-        found.append(op)
-        return ir.WalkResult.ADVANCE
 
-    root.walk(visit, ir.WalkOrder.PRE_ORDER)
-    return found
+def nested_ops(root: ir.Operation) -> list[ir.Operation]:
+    return ops_under(root)[1:]
 
 
 def symbols_of(module: ir.Operation) -> Iterator[tuple[str, ir.Operation]]:
@@ -62,3 +61,23 @@ def first_error(error: Any) -> str:
         where = _lathe.describe_location(diagnostic.location)
         return " ".join([*diagnostic.message.split(), *([f"at {where}"] if where else [])])
     return " ".join(str(error).split())
+
+
+def erase_blocks(blocks: Iterable[ir.Block]) -> None:
+    """Erases blocks that only refer to one another, by way of an op that owns them."""
+    owner = ir.Operation.create("builtin.module", regions=1, ip=False).operation
+    for block in blocks:
+        block.append_to(owner.regions[0])
+    owner.erase()
+
+
+def checked_module(module: object, caller: str) -> ir.Operation:
+    root = module.operation if isinstance(module, ir.Module | ir.Operation | ir.OpView) else None
+    if root is None or root.name != "builtin.module":
+        found = f"a {type(module).__name__}" if root is None else f"'{root.name}'"
+        raise UsageError(f"{caller} takes a 'builtin.module', not {found}")
+    try:
+        root.verify()
+    except MLIRError as error:
+        raise UsageError(f"{caller} was given invalid IR: {first_error(error)}") from None
+    return root

@@ -9,9 +9,9 @@ from mlir import ir
 
 from .. import _lathe
 from ..findings.finding import Finding
-from .trace import Trace
 from .format import Recording, make_document
 from .outline import Outline
+from .trace import Trace
 
 _Mirror = _lathe.Mirror
 

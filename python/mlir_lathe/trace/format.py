@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from .. import _lathe
-from ..support.errors import UsageError
 from ..events.records import PatternId
 from ..findings.finding import Finding
+from ..support.errors import UsageError
 from .outline import Outline
 from .tree import Tree
 

@@ -11,9 +11,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, overload
 
+from ..findings.finding import Finding, plural
 from ..support.errors import UsageError
 from . import page
-from ..findings.finding import Finding, plural
 from .format import Document, Recording, add_optional_fields, make_document, read_document
 from .history import Decline, OpHistory, TracedOp, make_histories, make_query
 from .outline import LegalizationRow, Outline

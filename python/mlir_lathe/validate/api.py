@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from mlir import ir
 
 from ..support.errors import UsageError
-from ..execute.api import checked_module
+from ..support.walking import checked_module
 
 if TYPE_CHECKING:
     from ..support.pipelines import Transform

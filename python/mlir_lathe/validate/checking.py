@@ -10,13 +10,13 @@ from functools import partial
 from mlir import ir
 
 from .. import _lathe
-from ..support.errors import DeadCodeWarning, RewriteError, UsageError
-from ..execute.api import checked_module, transformed
-from ..support.walking import MLIRError
+from ..bisect.api import blame
 from ..findings.finding import Finding
 from ..reduce.api import reduce
-from ..support.pipelines import Transform
-from ..bisect.api import blame
+from ..report.report import RewriteError
+from ..support.errors import DeadCodeWarning, UsageError
+from ..support.pipelines import Transform, transformed
+from ..support.walking import MLIRError, checked_module
 from .report import ResultReport
 from .slices import functions_of
 from .trial import Settings

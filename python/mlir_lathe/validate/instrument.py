@@ -12,8 +12,8 @@ from typing import Any
 
 from mlir import ir
 
-from ..support.errors import UsageError
 from ..execute.entry import lanes_of, leaves_of
+from ..support.errors import UsageError
 from ..support.walking import Value, has_body, ops_under, place_of, reachable_from, symbols_of, text_of
 from .accesses import Accesses, Shadow
 from .arithmetic import DIVISIONS, SHIFTS, check_division, new_marks

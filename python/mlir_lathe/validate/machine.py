@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
-from ..support.errors import UsageError
 from ..execute.buffers import Buffer, unranked
 from ..execute.engine import Engine, external_symbols
 from ..execute.entry import add_entry
@@ -14,6 +13,7 @@ from ..execute.lowering import lower_to_llvm, run_passes
 from ..execute.program import locate
 from ..execute.runtime import Runtime
 from ..execute.signature import Array, Element, Parameter
+from ..support.errors import UsageError
 from ..support.walking import has_body, ops_under, symbols_of
 from .arena import Arena, OutOfReach, marks_of
 from .emitter import Site

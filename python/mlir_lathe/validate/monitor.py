@@ -8,11 +8,11 @@ from pathlib import Path
 
 from mlir import ir
 
-from ..support.errors import UsageError
 from ..execute.engine import Engine
 from ..execute.lowering import lower_to_llvm
-from ..support.walking import has_body, symbols_of
+from ..support.errors import UsageError
 from ..support.parsing import parse_unverified
+from ..support.walking import has_body, symbols_of
 
 # The marks that a value can have.
 POISON = 1

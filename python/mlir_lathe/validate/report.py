@@ -8,10 +8,10 @@ from typing import Any
 
 from mlir import ir
 
-from ..support.errors import UsageError
 from ..events.records import Outcome
 from ..findings.finding import Finding, plural
 from ..report.report import Report
+from ..support.errors import UsageError
 
 
 @dataclass(frozen=True)

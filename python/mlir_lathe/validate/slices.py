@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from mlir import ir
 
-from ..support.errors import UsageError
 from ..execute.program import FUNCTIONS
 from ..execute.signature import Parameter, Signature
+from ..support.errors import UsageError
 from ..support.walking import has_body, symbols_of, text_of
 
 _MOST_LANES = 4096

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from ..support.errors import DeadCodeWarning, RewriteError, UsageError
-from ..execute.api import transformed
 from ..execute.arguments import as_arrays
-from ..support.folding import held_back
 from ..execute.signature import Parameter
-from ..support.walking import MLIRError, first_error, ops_under
 from ..prove.api import prove_refinement
-from ..support.pipelines import Transform
+from ..report.report import RewriteError
+from ..support.errors import DeadCodeWarning, UsageError
+from ..support.folding import held_back
+from ..support.pipelines import Transform, transformed
+from ..support.walking import MLIRError, first_error, ops_under
 from .outcome import Case
 from .slices import Function, Slice, functions_of
 from .trial import Evidence, Settings, replay, run_trial

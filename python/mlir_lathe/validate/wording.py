@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 
 from .. import _lathe
-from ..findings.finding import Finding, source_line
 from ..bisect.api import Culprit
+from ..findings.finding import Finding, source_line
 from .comparison import show
 from .report import Miscompile
 from .trial import Evidence

@@ -8,8 +8,8 @@ from mlir.dialects import arith
 
 import mlir_lathe as lathe
 from converting import add_then_mul, becomes, failure, mapping, on_addi, structure, typed_target, without
-from mlir_lathe.findings import passes
 from mlir_lathe.events.records import Op, PatternId
+from mlir_lathe.findings import passes
 from rewriting import find, function, number
 
 pytestmark = pytest.mark.usefixtures("context")

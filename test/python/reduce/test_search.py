@@ -68,8 +68,8 @@ def test_reaches_the_minimum_in_few_runs(inputs, file, text, ops):
 
 
 def test_reduce_stays_the_function_after_its_package_is_imported():
-    import mlir_lathe.reduce.search
     import mlir_lathe.cli.reduce
+    import mlir_lathe.reduce.search
 
     assert mlir_lathe.reduce.__name__ == "reduce"
     assert callable(mlir_lathe.reduce)

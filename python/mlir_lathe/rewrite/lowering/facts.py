@@ -9,8 +9,8 @@ from functools import cache
 from mlir import ir
 
 from ..._lathe import OpFacts
-from ...support.errors import UsageError
 from ...findings.finding import plural
+from ...support.errors import UsageError
 from ..trees import FASTMATH_FLAGS, OVERFLOW_FLAGS, BlockTree, Constant, OpTree, ResultOf, Var, op_name
 
 SEGMENTS = "operandSegmentSizes"

@@ -1,0 +1,207 @@
+# The whole public API. `__init__.py` reads this file, and imports each name when it is first used.
+
+from . import analysis
+from .analysis.weights import from_numpy, to_numpy
+from .bisect.api import bisect
+from .bisect.culprit import Culprit
+from .cli.lit_config import configure_lit
+from .conversion.adaptor import Adaptor
+from .conversion.config import ConversionConfig
+from .conversion.converter import LLVMTypeConverter, TypeConverter
+from .conversion.drivers import (
+    apply_analysis_conversion,
+    apply_full_conversion,
+    apply_partial_conversion,
+    reconcile_unrealized_casts,
+)
+from .conversion.patterns import conversion_pattern, conversion_pattern_names, conversion_patterns
+from .conversion.rewriter import ConversionRewriter
+from .conversion.target import ConversionTarget
+from .dialect.dialect import Dialect
+from .dialect.fields import Operand, Result
+from .dialect.interfaces import (
+    BranchOpInterface,
+    CallableOpInterface,
+    CallOpInterface,
+    DestinationStyleOpInterface,
+    FunctionOpInterface,
+    LoopLikeOpInterface,
+    RegionBranchOpInterface,
+    RegionBranchTerminatorOpInterface,
+    ReturnLike,
+    SymbolUserOpInterface,
+)
+from .dialect.mixins import Interface
+from .dialect.parser import Parser
+from .dialect.printer import Printer
+from .dialect.traits import (
+    AffineScope,
+    AllTypesMatch,
+    AlwaysSpeculatable,
+    AutomaticAllocationScope,
+    CastOpInterface,
+    Commutative,
+    ConstantLike,
+    DefaultDialect,
+    HasOnlyGraphRegion,
+    HasParent,
+    IsolatedFromAbove,
+    MemAlloc,
+    MemFree,
+    MemRead,
+    MemRefElementTypeInterface,
+    MemWrite,
+    NoMemoryEffect,
+    NoRegionArguments,
+    NoTerminator,
+    Pure,
+    RecursivelySpeculatable,
+    RecursiveMemoryEffects,
+    SameOperandsAndResultType,
+    SameTypeOperands,
+    SingleBlock,
+    SingleBlockImplicitTerminator,
+    Symbol,
+    SymbolTable,
+    Terminator,
+    TypesMatchWith,
+    VectorElementTypeInterface,
+)
+from .execute.api import jit
+from .findings.finding import Finding
+from .passes.diagnostics import PassError
+from .passes.registry import register_pass
+from .prove.api import prove_refinement, prove_rule, prove_rules
+from .prove.proof import Counterexample, Proof
+from .reduce.api import ReduceResult, reduce
+from .reduce.command import CommandTest
+from .report.report import Report, RewriteError
+from .rewrite.builtin_sets import rewrite_pattern_names, rewrite_patterns
+from .rewrite.config import GreedyConfig, GreedyRewriteStrictness, GreedySimplifyRegionLevel
+from .rewrite.drivers import (
+    apply_op_patterns_greedily,
+    apply_patterns_greedily,
+    canonicalize,
+    walk_and_apply_patterns,
+)
+from .rewrite.pattern_set import PatternSet, canonicalization_patterns
+from .rewrite.patterns import Pattern, pattern, rule
+from .rewrite.rewriter import Rewriter
+from .rewrite.tiling import iteration_domain, tile
+from .rewrite.trees import any_of, block, constant, op, var
+from .support.errors import DeadCodeWarning, UsageError
+from .support.parsing import parse_unverified
+from .trace.trace import Trace, TraceStep
+from .validate.api import check_results, compare_results
+
+__all__ = [
+    "Adaptor",
+    "AffineScope",
+    "AllTypesMatch",
+    "AlwaysSpeculatable",
+    "AutomaticAllocationScope",
+    "BranchOpInterface",
+    "CallOpInterface",
+    "CallableOpInterface",
+    "CastOpInterface",
+    "CommandTest",
+    "Commutative",
+    "ConstantLike",
+    "ConversionConfig",
+    "ConversionRewriter",
+    "ConversionTarget",
+    "Counterexample",
+    "Culprit",
+    "DeadCodeWarning",
+    "DefaultDialect",
+    "DestinationStyleOpInterface",
+    "Dialect",
+    "Finding",
+    "FunctionOpInterface",
+    "GreedyConfig",
+    "GreedyRewriteStrictness",
+    "GreedySimplifyRegionLevel",
+    "HasOnlyGraphRegion",
+    "HasParent",
+    "Interface",
+    "IsolatedFromAbove",
+    "LLVMTypeConverter",
+    "LoopLikeOpInterface",
+    "MemAlloc",
+    "MemFree",
+    "MemRead",
+    "MemRefElementTypeInterface",
+    "MemWrite",
+    "NoMemoryEffect",
+    "NoRegionArguments",
+    "NoTerminator",
+    "Operand",
+    "Parser",
+    "PassError",
+    "Pattern",
+    "PatternSet",
+    "Printer",
+    "Proof",
+    "Pure",
+    "RecursiveMemoryEffects",
+    "RecursivelySpeculatable",
+    "ReduceResult",
+    "RegionBranchOpInterface",
+    "RegionBranchTerminatorOpInterface",
+    "Report",
+    "Result",
+    "ReturnLike",
+    "RewriteError",
+    "Rewriter",
+    "SameOperandsAndResultType",
+    "SameTypeOperands",
+    "SingleBlock",
+    "SingleBlockImplicitTerminator",
+    "Symbol",
+    "SymbolTable",
+    "SymbolUserOpInterface",
+    "Terminator",
+    "Trace",
+    "TraceStep",
+    "TypeConverter",
+    "TypesMatchWith",
+    "UsageError",
+    "VectorElementTypeInterface",
+    "analysis",
+    "any_of",
+    "apply_analysis_conversion",
+    "apply_full_conversion",
+    "apply_op_patterns_greedily",
+    "apply_partial_conversion",
+    "apply_patterns_greedily",
+    "bisect",
+    "block",
+    "canonicalization_patterns",
+    "canonicalize",
+    "check_results",
+    "compare_results",
+    "configure_lit",
+    "constant",
+    "conversion_pattern",
+    "conversion_pattern_names",
+    "conversion_patterns",
+    "from_numpy",
+    "iteration_domain",
+    "jit",
+    "op",
+    "parse_unverified",
+    "pattern",
+    "prove_refinement",
+    "prove_rule",
+    "prove_rules",
+    "reconcile_unrealized_casts",
+    "reduce",
+    "register_pass",
+    "rewrite_pattern_names",
+    "rewrite_patterns",
+    "rule",
+    "tile",
+    "to_numpy",
+    "var",
+    "walk_and_apply_patterns",
+]
