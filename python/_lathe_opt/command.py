@@ -23,14 +23,15 @@ def main() -> int:
     flags = sys.getdlopenflags()
     sys.setdlopenflags(os.RTLD_LAZY)
     _load_engine()
-    from . import _main
+    from . import _main, running
 
     args = _main.expand_response_files([os.fsencode(arg) for arg in sys.argv])
     plugins = values_of(b"load", args)
     if any(values_of(flag, args) for flag in _WATCHING):
         args.insert(1, b"--mlir-disable-threading")  # Findings and traces then come in the order of the IR.
     elif not (plugins or needs_python(args) or may_have_plugins()):
-        return 0 if parse(args, []) and _main.run(None) else 1
+        parsed = parse(args, [])
+        return 0 if parsed and running.run(parsed["output"], None) else 1
 
     # What the imports make lives until the end, so looking for garbage among it is wasted.
     gc.disable()

@@ -42,7 +42,7 @@ static bool notify(nb::handle hooks, const char *method,
   }
 }
 
-static bool run(nb::handle hooks) {
+static bool run(nb::handle hooks, nb::bytes output) {
   ContextHooks forward{
       [=](mlir::MLIRContext *context) {
         return mlir::success(notify(hooks, "context_created", context));
@@ -57,8 +57,9 @@ static bool run(nb::handle hooks) {
       [=](mlir::MLIRContext *context) {
         return notify(hooks, "context_destroying", context);
       }};
+  std::string path = output.c_str();
   nb::gil_scoped_release release;
-  return succeeded(runOpt(hooks.is_none() ? nullptr : &forward));
+  return succeeded(runOpt(hooks.is_none() ? nullptr : &forward, path));
 }
 
 NB_MODULE(_main, m) {
@@ -76,5 +77,5 @@ NB_MODULE(_main, m) {
       flags[name.c_str()] = toBytes(value);
     return flags;
   });
-  m.def("run", run, nb::arg("hooks").none());
+  m.def("run", run, nb::arg("hooks").none(), nb::arg("output"));
 }

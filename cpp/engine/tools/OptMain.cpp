@@ -72,7 +72,7 @@ struct Tool {
   std::vector<std::string> args, extraDialects;
   std::vector<char *> argv;
   DialectRegistry registry;
-  std::string inputFilename, outputFilename;
+  std::string inputFilename;
 
   const ContextHooks *hooks = nullptr;
   bool hasFailed = false;
@@ -129,6 +129,10 @@ static void exitOnFlagClash(void *, const char *reason, bool) {
   std::_Exit(EXIT_FAILURE);
 }
 
+static bool onlyLists(const MlirOptMainConfig &config) {
+  return config.shouldShowDialects() || config.shouldListPasses();
+}
+
 OptFlags lathe::parseOptCommandLine(std::vector<std::string> args,
                                     std::vector<std::string> extraDialects) {
   tool = new Tool;
@@ -153,11 +157,12 @@ OptFlags lathe::parseOptCommandLine(std::vector<std::string> args,
       tool->registry);
   for (const std::string &dialect : tool->extraDialects)
     header += ", " + dialect;
-  std::tie(tool->inputFilename, tool->outputFilename) =
-      parseCLIOptions(argc, argv, header);
+  auto [input, output] = parseCLIOptions(argc, argv, header);
+  tool->inputFilename = input;
+  if (onlyLists(MlirOptMainConfig::createFromCLOptions()))
+    output = "-";
 
-  OptFlags flags{{"input", tool->inputFilename},
-                 {"output", tool->outputFilename}};
+  OptFlags flags{{"input", input}, {"output", output}};
   for (cl::opt<bool> *flag : {&tool->explain, &tool->checkResults,
                               &tool->checkByProof, &tool->proveRules})
     if (*flag)
@@ -234,9 +239,10 @@ static void announcePipelines(MlirOptMainConfig &config) {
   });
 }
 
-LogicalResult lathe::runOpt(const ContextHooks *hooks) {
+LogicalResult lathe::runOpt(const ContextHooks *hooks,
+                            StringRef outputFilename) {
   MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
-  if (config.shouldShowDialects() || config.shouldListPasses()) {
+  if (onlyLists(config)) {
     for (const std::string &dialect : tool->extraDialects)
       tool->registry.insertDynamic(dialect, [](auto *, auto *) {});
     return MlirOptMain(llvm::outs(), nullptr, tool->registry, config);
@@ -247,7 +253,7 @@ LogicalResult lathe::runOpt(const ContextHooks *hooks) {
     return failure();
   std::string message;
   std::unique_ptr<llvm::ToolOutputFile> output =
-      openOutputFile(tool->outputFilename, &message);
+      openOutputFile(outputFilename, &message);
   if (!output) {
     llvm::errs() << message << "\n";
     return failure();
@@ -259,10 +265,14 @@ LogicalResult lathe::runOpt(const ContextHooks *hooks) {
     announcePipelines(config);
   tool->hooks = hooks;
   tool->output = &output->os();
-  if (failed(MlirOptMain(output->os(), std::move(input), tool->registry,
-                         config)) ||
-      tool->hasFailed)
+  LogicalResult result =
+      MlirOptMain(output->os(), std::move(input), tool->registry, config);
+  output->keep(); // The caller decides.
+  output->os().flush();
+  if (std::error_code code = output->os().error()) {
+    error() << "cannot write the output: " << code.message() << "\n";
+    output->os().clear_error();
     return failure();
-  output->keep();
-  return success();
+  }
+  return failure(failed(result) || tool->hasFailed);
 }

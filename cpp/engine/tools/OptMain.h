@@ -48,8 +48,9 @@ std::vector<std::string> expandResponseFiles(std::vector<std::string> args);
 OptFlags parseOptCommandLine(std::vector<std::string> args,
                              std::vector<std::string> extraDialects);
 
-/// Does what the parsed command line says.
-mlir::LogicalResult runOpt(const ContextHooks *hooks);
+/// Does what the parsed command line says, but writes to `outputFilename`.
+mlir::LogicalResult runOpt(const ContextHooks *hooks,
+                           llvm::StringRef outputFilename);
 
 } // namespace lathe
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from mlir import ir
 
-from _lathe_opt import _main
+from _lathe_opt import running
 from _lathe_opt.flags import mentions_lowering, parse, print_error
 from _lathe_opt.installed import may_have_plugins
 
@@ -18,6 +18,7 @@ from ..analysis.weights import has_views
 from ..dialect.dialect import Dialect
 from ..passes.diagnostics import emit, emit_exception
 from ..support.errors import UsageError
+from ..support.files import write_file
 from ..trace.page import render_html
 from ..trace.trace import Trace
 from .opt_checks import ResultCheck, explain_invalid_ir, prove_plugin_rules
@@ -42,7 +43,7 @@ def run_with_python(args: list[bytes], specs: Sequence[str]) -> int:
         return 1
 
     _explain_kept_handles()
-    succeeded = _main.run(hooks)
+    succeeded = running.run(flags["output"], hooks)
     if hooks.traces is not None:
         succeeded &= _write(flags["trace-html"], render_html(hooks.traces), "the trace")
     if hooks.check and hooks.check.reduced:
@@ -52,8 +53,7 @@ def run_with_python(args: list[bytes], specs: Sequence[str]) -> int:
 
 def _write(path: str, text: str, what: str) -> bool:
     try:
-        with open(path, "w", encoding="utf-8") as file:
-            file.write(text)
+        write_file(path, text)
     except OSError as error:
         print_error(f"cannot write {what} to '{path}': {error.strerror}")
         return False

@@ -2,6 +2,8 @@
 
 import argparse
 import os
+import re
+import shutil
 import signal
 import sys
 import tempfile
@@ -16,6 +18,7 @@ from ..reduce.monitor import Monitor
 from ..reduce.sandbox import Printer, count_ops
 from ..reduce.search import Search
 from ..support.errors import UsageError
+from ..support.files import is_replaceable, refuse_to_overwrite
 from ..support.parsing import parse_unverified
 from ..support.walking import MLIRError
 from .reduce_options import Stage, parse_arguments
@@ -52,10 +55,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(options: argparse.Namespace, stages: list[Stage], setup: Setup) -> None:
     module = _read(options, setup.context)
     output = Path(options.output)
-    if options.output != "-" and output.is_file():
-        _refuse_to_overwrite(output, options.input, stages, setup)
+    if options.output != "-":
+        refuse_to_overwrite("-o", output, _files_read(options.input, stages, setup))
     # A pipe or a device cannot be replaced, so it gets only the final result.
-    if options.output != "-" and (output.is_file() or output.is_dir() or not output.exists()):
+    if options.output != "-" and (is_replaceable(output) or output.is_dir()):
         _reduce(module, options, stages, setup, output)
         return
 
@@ -76,15 +79,16 @@ def _run(options: argparse.Namespace, stages: list[Stage], setup: Setup) -> None
             best.unlink()
 
 
-def _refuse_to_overwrite(output: Path, input: str, stages: list[Stage], setup: Setup) -> None:
-    sources = [
-        ("the input", sys.stdin.fileno() if input == "-" else input),
-        *(("a plug-in", file) for file in setup.plugin_files),
-        *(("the test", stage.test.command[0]) for stage in stages),
-    ]
-    for role, file in sources:
-        if os.path.exists(file) and os.path.samestat(os.stat(file), output.stat()):
-            raise UsageError(f"-o {output} would overwrite {role}; name another file")
+def _files_read(input: str, stages: list[Stage], setup: Setup) -> list[tuple[str, str | int]]:
+    files: list[tuple[str, str | int]] = [("the input", sys.stdin.fileno() if input == "-" else input)]
+    files += [("a plug-in", file) for file in setup.plugin_files]
+    for stage in stages:
+        program, *arguments = stage.test.command
+        files.append(("the test", shutil.which(program) or program))
+        # An argument may be a file, a flag that names one, or a shell command.
+        words = {*arguments, *(word for each in arguments for word in re.split(r"""[\s=,;<>|&'"@]""", each))}
+        files += [("a file that the test names", word) for word in words]
+    return files
 
 
 def _read(options: argparse.Namespace, context: ir.Context) -> ir.Module:

@@ -1,6 +1,7 @@
 """The `lathe-run` command."""
 
 import argparse
+import ctypes
 import signal
 import sys
 from collections.abc import Sequence
@@ -31,14 +32,22 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = _run_pass(module, step)
         libraries = [path for paths in options.shared_libs for path in paths.split(",") if path]
         program = Program(module, source, options.opt_level, libraries, as_runner=True)
-        results = program.call(options.entry)
+        _print_results(program.call(options.entry))
     except (UsageError, RewriteError, MLIRError, OSError) as error:
         print(f"lathe-run: error: {error}", file=sys.stderr)
         return 1
+    return 0
+
+
+def _print_results(results: Any) -> None:
+    """Prints them, and then what the program left in C's buffer, as `mlir-runner` does."""
     if results is not None:
         for result in results if isinstance(results, tuple) else [results]:
             print(_format(result), flush=True)
-    return 0
+    libc = ctypes.CDLL(None)
+    stdout = ctypes.c_void_p.in_dll(libc, "stdout")
+    if libc.fflush(stdout) or libc.ferror(stdout):
+        raise OSError("what the program printed could not be written to standard output")
 
 
 def _parse_arguments(argv: Sequence[str] | None) -> tuple[argparse.Namespace, list[str]]:

@@ -4,10 +4,10 @@ import os
 import shutil
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from ..support.errors import UsageError
+from ..support.files import write_file
 from .sandbox import Printed
 from .search import Status
 
@@ -16,7 +16,7 @@ _SECONDS_PER_FRAME = 0.1
 
 class Monitor:
     def __init__(self, output: str | os.PathLike[str] | None, progress: bool) -> None:
-        # Renaming onto a link would replace the link.
+        # A predicate may change the working folder.
         self._output = None if output is None else Path(output).resolve()
         self._progress = progress and sys.stderr.isatty()
         self._shown_at = 0.0
@@ -27,7 +27,7 @@ class Monitor:
     def observe(self, status: Status) -> None:
         if status.best is not self.saved:
             if self._output is not None:
-                _write_atomically(self._output, status.best.text)
+                write_file(self._output, status.best.text)
             self.saved = status.best
         if self._progress and time.monotonic() - self._shown_at > _SECONDS_PER_FRAME:
             self._shown_at = time.monotonic()
@@ -50,18 +50,3 @@ def _check_writable(path: Path) -> None:
         raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
     if not os.access(path.parent, os.W_OK):
         raise UsageError(f"cannot write {path}: its folder is read-only")
-
-
-def _write_atomically(path: Path, text: str) -> None:
-    # The name of `path` may be as long as a name can be.
-    draft = path.with_name(f".lathe-reduce-{os.urandom(8).hex()}.tmp")
-    try:
-        with draft.open("x", encoding="utf-8") as file:
-            with suppress(FileNotFoundError):
-                shutil.copymode(path, draft)
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

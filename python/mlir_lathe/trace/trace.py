@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, overload
 
 from ..findings.finding import Finding, plural
 from ..support.errors import UsageError
+from ..support.files import write_file
 from . import page
 from .format import Document, Recording, add_optional_fields, make_document, read_document
 from .history import Decline, OpHistory, TracedOp, make_histories, make_query
@@ -195,7 +196,7 @@ class Trace(Sequence[TraceStep]):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes JSON, which every later release can load."""
-        Path(path).write_text(self.to_json() + "\n", encoding="utf-8")
+        write_file(path, self.to_json() + "\n")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Trace:
@@ -206,7 +207,7 @@ class Trace(Sequence[TraceStep]):
         return page.render_html([self])
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
-        Path(path).write_text(self.to_html(), encoding="utf-8")
+        write_file(path, self.to_html())
 
     def _repr_html_(self) -> str:
         return page.render_frame(self)
