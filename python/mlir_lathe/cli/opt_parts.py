@@ -8,7 +8,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..events.records import Op, PatternId, Step
-from ..explain import passes as wording
+from ..findings import passes as wording
 from ..findings.finding import Finding
 from ..report.actions import ActionListener, Around, on_diagnostics, sketch, unobserved
 

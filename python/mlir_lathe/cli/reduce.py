@@ -83,7 +83,7 @@ def _files_read(input: str, stages: list[Stage], setup: Setup) -> list[tuple[str
     files: list[tuple[str, str | int]] = [("the input", sys.stdin.fileno() if input == "-" else input)]
     files += [("a plug-in", file) for file in setup.plugin_files]
     for stage in stages:
-        program, *arguments = stage.test.command
+        program, *arguments = map(os.fspath, stage.test.command)
         files.append(("the test", shutil.which(program) or program))
         # An argument may be a file, a flag that names one, or a shell command.
         words = {*arguments, *(word for each in arguments for word in re.split(r"""[\s=,;<>|&'"@]""", each))}
