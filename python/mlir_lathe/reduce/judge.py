@@ -105,8 +105,7 @@ def _call_limited(task: Callable[[], Verdict], seconds: float) -> Verdict:
     guards = []
 
     def in_child() -> Verdict:
-        os.setsid()
-        guards.append(guard_group(os.getpid()))  # For the programs that the predicate starts.
+        guards.append(guard_group(os.getpgrp()))  # For its programs, should the caller be killed.
         return task()
 
     try:

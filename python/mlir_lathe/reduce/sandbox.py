@@ -4,19 +4,14 @@ One server is forked when a reduction begins, so it has the caller's context, di
 none of its threads. It forks a worker, which tries one edit after another, and a new one when that has died.
 """
 
-import contextlib
-import os
-import signal
 from collections.abc import Sequence
 from dataclasses import dataclass
-from multiprocessing import Pipe
-from multiprocessing.connection import Connection
 from typing import NamedTuple
 
 from mlir import ir
 
 from ..support.errors import UsageError
-from ..support.isolation import fork, single_threaded
+from ..support.isolation import Channel, Child, Died, single_threaded
 from ..support.parsing import parse_unverified
 from ..support.walking import nested_ops
 from .step import Step, StepFailed
@@ -103,18 +98,8 @@ class Sandbox:
 
     def __init__(self, module: ir.Module, steps: Sequence[Step], printer: Printer) -> None:
         self._printer = printer
-        self._idle = True
-        workbench = _Workbench(module, steps, printer)
-        self._connection, theirs = Pipe()
-
-        def serve() -> None:
-            self._connection.close()
-            os.setpgid(0, 0)
-            _Server(workbench).serve(theirs)
-
         with single_threaded(module.context):
-            self._server = fork(serve)
-        theirs.close()
+            self._server = Child(_Server(_Workbench(module, steps, printer)).serve)
 
     def attempt(self, edit: Edit | None, *, may_be_generic: bool) -> Outcome:
         """Returns what an edit, or none, makes of the module."""
@@ -125,11 +110,9 @@ class Sandbox:
 
     def _ask(self, request: _Attempt) -> Outcome:
         try:
-            self._idle = False
-            self._connection.send(request)
-            outcome: Outcome = self._connection.recv()
-            self._idle = True
-        except (EOFError, ConnectionError):
+            self._server.send(request)
+            outcome: Outcome = self._server.receive()
+        except Died:
             raise UsageError(
                 "the process that checks candidates has ended: it was killed, or a pass or pattern "
                 "does not do the same each time it is given the same IR"
@@ -137,22 +120,10 @@ class Sandbox:
         return outcome
 
     def commit(self, edit: Edit) -> None:
-        with contextlib.suppress(ConnectionError):  # The next attempt reports it.
-            self._connection.send(edit)
+        self._server.send(edit)
 
     def close(self) -> None:
-        try:
-            if self._idle:  # Then it can reap its worker, and leave no orphan.
-                with contextlib.suppress(ConnectionError):
-                    self._connection.send(None)
-                os.waitid(os.P_PID, self._server, os.WEXITED | os.WNOWAIT)
-        finally:
-            self._connection.close()
-            # The server may not have made its group yet, and then has no child either.
-            for kill in os.kill, os.killpg:
-                with contextlib.suppress(ProcessLookupError):
-                    kill(self._server, signal.SIGKILL)
-            os.waitpid(self._server, 0)
+        self._server.close()
 
 
 class _Workbench:
@@ -160,22 +131,19 @@ class _Workbench:
 
     def __init__(self, module: ir.Module, steps: Sequence[Step], printer: Printer) -> None:
         self._module, self._steps, self._printer = module, steps, printer
-        self._seconds = EDIT_SECONDS + count_ops(module) // 1000
+        self.seconds = EDIT_SECONDS + count_ops(module) // 1000
         self._candidate: dict[Edit, ir.Module] = {}
 
     def commit(self, edit: Edit) -> None:
         self._module = self._candidate[edit] if edit in self._candidate else self._run(edit)
         self._candidate = {}
 
-    def serve(self, connection: Connection) -> None:
+    def serve(self, server: Channel) -> None:
         while True:
-            request = connection.recv()
-            signal.alarm(self._seconds)
-            if isinstance(request, Edit):
+            if isinstance(request := server.receive(), Edit):
                 self.commit(request)
             else:
-                connection.send(self._attempt(*request))
-            signal.alarm(0)
+                server.send(self._attempt(*request))
 
     def _attempt(self, edit: Edit | None, generic: bool) -> Outcome:
         if edit is None:
@@ -199,55 +167,35 @@ class _Server:
     def __init__(self, workbench: _Workbench) -> None:
         self._workbench = workbench
         self._commits: list[Edit] = []
-        self._worker: tuple[int, Connection] | None = None
+        self._worker: Child | None = None
 
-    def serve(self, caller: Connection) -> None:
-        try:
-            while (request := caller.recv()) is not None:
-                if isinstance(request, Edit):
-                    self._commit(request)
-                else:
-                    caller.send(self._attempt(request, caller))
-        finally:
-            self._end_worker()
+    def serve(self, caller: Channel) -> None:
+        while True:
+            if isinstance(request := caller.receive(), Edit):
+                self._commit(request)
+            else:
+                caller.send(self._attempt(request))
 
     def _commit(self, edit: Edit) -> None:
         self._commits.append(edit)
         if self._worker is not None:
-            with contextlib.suppress(ConnectionError):
-                self._worker[1].send(edit)
+            self._worker.send(edit)
 
-    def _attempt(self, request: _Attempt, caller: Connection) -> Outcome:
+    def _attempt(self, request: _Attempt) -> Outcome:
         is_fresh = self._worker is None
-        _, worker = self._worker = self._worker or self._start_worker(caller)
+        worker = self._worker = self._worker or self._start_worker()
         try:
             worker.send(request)
-            outcome: Outcome = worker.recv()
-        except (EOFError, OSError):
-            has_hung = self._end_worker() == -signal.SIGALRM
-            if is_fresh or has_hung:
+            outcome: Outcome = worker.receive(self._workbench.seconds)
+        except Died as death:
+            self._worker = None
+            if is_fresh or death.timed_out:
                 return Unfit("MLIR crashed or hung while it verified, printed or parsed the module")
-            return self._attempt(request, caller)  # An earlier edit may have done the harm.
+            return self._attempt(request)  # An earlier edit may have done the harm.
         return outcome
 
-    def _start_worker(self, caller: Connection) -> tuple[int, Connection]:
+    def _start_worker(self) -> Child:
         for edit in self._commits:
             self._workbench.commit(edit)
         self._commits.clear()
-        ours, theirs = Pipe()
-
-        def work() -> None:
-            caller.close()
-            ours.close()
-            self._workbench.serve(theirs)
-
-        with theirs:
-            return fork(work), ours
-
-    def _end_worker(self) -> int | None:
-        if self._worker is None:
-            return None
-        (pid, connection), self._worker = self._worker, None
-        connection.close()
-        os.kill(pid, signal.SIGKILL)
-        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        return Child(self._workbench.serve)
