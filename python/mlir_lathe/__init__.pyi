@@ -67,7 +67,7 @@ from .dialect.traits import (
     TypesMatchWith,
     VectorElementTypeInterface,
 )
-from .execute.api import jit
+from .execute.api import evaluate_region, jit
 from .findings.finding import Finding
 from .passes.diagnostics import PassError
 from .passes.registry import register_pass
@@ -185,6 +185,7 @@ __all__ = [
     "conversion_pattern",
     "conversion_pattern_names",
     "conversion_patterns",
+    "evaluate_region",
     "from_numpy",
     "iteration_domain",
     "jit",

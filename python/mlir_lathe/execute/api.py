@@ -1,10 +1,10 @@
-"""`lathe.jit`."""
+"""`lathe.jit` and `lathe.evaluate_region`."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mlir import ir
 
@@ -42,3 +42,17 @@ def jit(
         raise UsageError(f"opt_level must be 0, 1, 2 or 3, not {opt_level!r}")
     paths = [shared_libs] if isinstance(shared_libs, str | os.PathLike) else shared_libs
     return Program(transformed(source, lowering), source, opt_level, [os.fspath(path) for path in paths])
+
+
+def evaluate_region(region: ir.Region, *arguments: object) -> tuple[Any, ...]:
+    """Runs a region for the `evaluate` of its op, and returns the operands of its terminator.
+
+    A region that takes only scalars, or tensors of rank 0, may be given whole arrays. It is then applied to
+    each of their elements.
+
+    Raises:
+        UsageError: The arguments do not fit the region, or an op in it can be neither evaluated nor lowered.
+    """
+    from .regions import run_region
+
+    return run_region(region, arguments)

@@ -241,5 +241,5 @@ def _cannot_lower(op: ir.Operation) -> UsageError:
     types = op.attributes["function_type"] if op.name == "func.func" else f"({sources}) -> ({results})"
     return UsageError(
         f"cannot lower '{op.name}' of type {types}{place_of(op)}; "
-        "if it is of a dialect of yours, give a lowering that converts it"
+        "if it is of a dialect of yours, give a lowering that converts it, or give it an evaluate method"
     )

@@ -14,6 +14,7 @@ from ..support.errors import UsageError
 from ..support.walking import has_body, symbols_of
 from .arguments import as_arrays
 from .buffers import Buffer, unranked
+from .callouts import Callouts, Evaluator
 from .engine import Engine, external_symbols, load_support_libraries
 from .entry import add_entry
 from .escape import JUMP_BYTES, Escape
@@ -39,10 +40,12 @@ class Program:
         opt_level: int,
         shared_libs: Sequence[str],
         as_runner: bool = False,
+        callouts: Callouts | None = None,
     ) -> None:
         """Uses up `module`, which is `source` after the user's lowering.
 
         With `as_runner` it behaves as under `mlir-runner`: it has no guards, and C buffers its output.
+        `callouts` are those of a module whose ops with `evaluate` have been replaced already.
         """
         sources = dict(symbols_of(source))
         self._signatures: dict[str, Signature] = {}
@@ -55,7 +58,9 @@ class Program:
                     self._refusals[name] = str(error)
 
         self._escape = Escape()
-        lower_to_llvm(module.operation, None if as_runner else self._escape.guard)
+        callouts = callouts or Callouts(module.operation)
+        self._evaluator = Evaluator(callouts)
+        lower_to_llvm(module.operation, None if as_runner and not callouts.ops else self._escape.guard)
         entries, lowered = {}, dict(symbols_of(module.operation))
         with module.context:
             for name, signature in list(self._signatures.items()):
@@ -67,7 +72,7 @@ class Program:
 
         self._heap = _Heap()
         external = external_symbols(module.operation)
-        symbols = self._escape.symbols()
+        symbols = self._escape.symbols() | self._evaluator.symbols()
         wanted = [name for name in external if name not in symbols]
         symbols |= _resolve(wanted, shared_libs, StdioRuntime() if as_runner else Runtime())
         if not shared_libs and not any(map(_may_hold_pointer, lowered.values())):
@@ -85,7 +90,16 @@ class Program:
             UsageError: There is no such function, the arguments do not fit it, or it fails an assertion.
         """
         signature = self._signature(name)
-        arrays = as_arrays(name, signature, arguments)
+        arrays = self.run(name, as_arrays(name, signature, arguments))
+        results = [
+            array.item() if parameter.form == "scalar" else array
+            for parameter, array in zip(signature.results, arrays, strict=True)
+        ]
+        return tuple(results) if len(results) > 1 else results[0] if results else None
+
+    def run(self, name: str, arrays: Sequence[Array]) -> list[Array]:
+        """Like `call`, on arrays that are known to fit. Each result is an array."""
+        signature = self._signature(name)
         passed = [
             _Argument(parameter, array) for parameter, array in zip(signature.arguments, arrays, strict=True)
         ]
@@ -96,18 +110,21 @@ class Program:
         try:
             self._escape.begin(frame)
             self._entries[name](frame)
+            if (error := self._evaluator.take_error()) is not None:
+                raise error
             if self._escape.problem:
                 raise UsageError(f"on these arguments, @{name} {self._escape.problem}")
             for argument in passed:
                 argument.copy_back()
             results, address = [], frame + len(data)
             for parameter in signature.results:
-                array = parameter.element.loaded(locate(parameter, address).view(parameter.element.dtype))
-                results.append(array.item() if parameter.form == "scalar" else array)
+                results.append(
+                    parameter.element.loaded(locate(parameter, address).view(parameter.element.dtype))
+                )
                 address += parameter.size
         finally:
             self._heap.release()
-        return tuple(results) if len(results) > 1 else results[0] if results else None
+        return results
 
     def _signature(self, name: str) -> Signature:
         if name not in self._signatures:

@@ -30,7 +30,9 @@ class Element:
             return cls(
                 name, "integer", dtype_of(type), type.width if isinstance(type, ir.IntegerType) else 64
             )
-        if name not in ("f16", "bf16", "f32", "f64", "complex<f32>", "complex<f64>"):
+        if name not in ("complex<f32>", "complex<f64>") and not (
+            isinstance(type, ir.FloatType) and type.width in (4, 6, 8, 16, 32, 64)
+        ):
             raise UsageError(f"{name} is no type of number that can be passed")
         dtype = dtype_of(type)
         return cls(name, "complex" if dtype.kind == "c" else "float", dtype, 8 * dtype.itemsize)

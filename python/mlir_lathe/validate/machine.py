@@ -7,6 +7,7 @@ import numpy as np
 from mlir import ir
 
 from ..execute.buffers import Buffer, unranked
+from ..execute.callouts import CALLOUT
 from ..execute.engine import Engine, external_symbols
 from ..execute.entry import add_entry
 from ..execute.lowering import lower_to_llvm, run_passes
@@ -17,6 +18,7 @@ from ..support.errors import UsageError
 from ..support.walking import has_body, ops_under, symbols_of
 from .arena import Arena, OutOfReach, marks_of
 from .emitter import Site
+from .evaluated import MarkingEvaluator
 from .guards import guard_buffers, guard_source
 from .instrument import BUILT_IN, LIBM, Instrumenter
 from .monitor import MARKS, POISON, READABLE, WRITABLE, Fault, Monitor, table_of
@@ -43,6 +45,7 @@ class Machine:
         }
         self._run = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(monitor.addresses["run"])
         self._recorder = _Recorder(monitor, arena)
+        self._evaluator = MarkingEvaluator(piece.callouts, arena)
         self._sites: list[Site] = []
         with monitor.context, ir.Location.unknown():
             self._compile(ir.Module.parse(piece.bytecode), is_original)
@@ -60,7 +63,7 @@ class Machine:
                 self._external(name)  # Its name says more than whatever the lowering would stumble over.
             elif has_body(op) and "llvm.emit_c_interface" in op.attributes:
                 del op.attributes["llvm.emit_c_interface"]
-        symbols: dict[str, Any] = {**self._monitor.declare_in(module)}
+        symbols: dict[str, Any] = {**self._monitor.declare_in(module), **self._evaluator.symbols()}
         guard_source(root, is_original)
         lower_to_llvm(root, lambda op: guard_buffers(op, self._sites))
         for name in external_symbols(root):
@@ -95,7 +98,7 @@ class Machine:
 
     def _external(self, name: str) -> Any:
         """The function to link for a name, or None if it needs none. Nothing else may be called."""
-        if name in LIBM or name in BUILT_IN:
+        if name in LIBM or name in BUILT_IN or name.startswith(CALLOUT):
             return None
         if (function := self._recorder.lookup(name) or self._recorder.lookup(f"_mlir_ciface_{name}")) is None:
             raise UsageError(f"it uses @{name.removeprefix('_mlir_ciface_')}, which has no body")
@@ -137,6 +140,8 @@ class Machine:
         if variables["fault"].value:
             fault, site = Fault(variables["fault"].value), variables["site"].value
             problem = _PROBLEMS.get(fault, self._sites[site].problem) + self._sites[site].place
+            if (error := self._evaluator.take_error()) is not None:
+                problem = f"raises {error!r} in an evaluate{self._sites[site].place}"
             return Outcome(steps, {}, fault=fault, problem=problem, reached=blocks, site=site)
         try:
             observed = self._observe(frame + len(data), buffers) | self._recorder.observed

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from mlir import ir
 
+from ..execute.callouts import Callouts
 from ..execute.program import FUNCTIONS
 from ..execute.signature import Parameter, Signature
 from ..support.errors import UsageError
@@ -37,6 +38,8 @@ class Slice:
     """Those that can change, or that are defined elsewhere."""
     bytecode: bytes
     text: str
+    callouts: Callouts
+    """Its ops that have `evaluate`, which are calls in the bytecode."""
 
 
 class Function:
@@ -68,13 +71,14 @@ class Function:
         for name in names:
             symbols[name].clone(ir.InsertionPoint(module.body))
         globals = {name: _describe(symbols[name]) for name in names if _is_variable(symbols[name])}
+        text = str(module.operation.get_asm(assume_verified=True))
+        callouts = Callouts(module.operation)
         bytecode = io.BytesIO()
         module.operation.write_bytecode(bytecode)
-        text = str(module.operation.get_asm(assume_verified=True))
         for shape in set(re.findall(r"vector<([\dx]+)x", text)):
             if math.prod(map(int, shape.split("x"))) > _MOST_LANES:
                 raise UsageError(f"its vectors of {shape} would take LLVM too long to compile")
-        return Slice(self.symbol, signature, globals, bytecode.getvalue(), text)
+        return Slice(self.symbol, signature, globals, bytecode.getvalue(), text, callouts)
 
 
 class _Scope:
