@@ -9,11 +9,11 @@ from functools import cached_property
 from mlir import ir
 
 from .. import _lathe
+from ..events.causes import Cause
 from ..findings.finding import source_line
 from ..passes.registry import function_of_pass
 from ..rewrite.patterns import source_of
 from ..support.walking import ops_under
-from .listeners import Cause
 
 _MOST_LINES = 8
 

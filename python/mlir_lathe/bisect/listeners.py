@@ -1,9 +1,8 @@
 """Follows a transform through MLIR's actions, and copies the module on the way.
 
-A *point* is a moment at which the IR is at rest: the start or end of a pass, a driver, an iteration or an
-attempt of a pattern. A conversion has none, since it keeps old and new ops side by side until it commits. It
-has *turns* instead, one for each op that it takes up. To see the IR as of a turn, the transform is run again
-and the conversion is made to leave the remaining ops alone. Runs number their points and turns alike.
+`events.causes` says what the *points* are at which the IR is at rest. A conversion has *turns* instead, one
+for each op that it takes up. To see the IR as of a turn, the transform is run again and the conversion is
+made to leave the remaining ops alone. Runs number their points and turns alike.
 """
 
 from __future__ import annotations
@@ -15,25 +14,17 @@ from typing import Any
 from mlir import ir
 
 from .. import _lathe
-from ..events.records import Op, PatternId
-from ..report.actions import ActionListener, Around, noting_errors, sketch, unobserved
-from ..report.report import Report
+from ..events.actions import Action, AttemptBegan, AttemptEnded, DriverBegan, DriverEnded, UserPatternBegan
+from ..events.causes import Cause, Causes
+from ..events.records import PatternId
+from ..report.actions import Around, noting_errors, sketch
+from ..report.following import Follower
 
 # To look at each point of a large module would take quadratic time and space. Beyond these numbers of ops,
 # ever fewer points are sampled, and the search comes back for those between the two samples that matter.
 _OPS_HASHED = 20_000_000
 _OPS_KEPT = 500_000
 _FEWEST_SAMPLES = 16
-
-
-@dataclass(frozen=True)
-class Cause:
-    """Who made a change. `Culprit.kind` lists the kinds."""
-
-    kind: str
-    pass_name: str | None = None
-    pattern: PatternId | None = None
-    op: Op | None = None
 
 
 @dataclass
@@ -51,17 +42,18 @@ class Enough(BaseException):
     """Ends a run that has shown what it was started for."""
 
 
-class _Follower(ActionListener):
+class _Turns(Follower):
+    """Reaches each point, and numbers the turns of conversions."""
+
     def __init__(self) -> None:
         self.is_done = False
-        self._pass_name: str | None = None
-        self._in_driver = self._in_iteration = False
-        self._attempt: Cause | None = None
-        self._turns: list[Turn] | None = None
+        self._causes = Causes()
+        self._turns: list[Turn] = []
         """Of the conversion that is under way."""
         self._turn_of: dict[int, int] = {}
         self._num_conversions = self._num_turns = self._depth = 0
         self._census: _lathe.Census | None = None
+        self._position: int | None = None
 
     def _reach(self, cause: Cause, turns: list[Turn] | None = None) -> None:
         """This is a point, and `cause` has made whatever changed since the last."""
@@ -70,117 +62,56 @@ class _Follower(ActionListener):
         """Whether the conversion is to leave all further ops alone."""
         return False
 
-    @property
-    def _is_busy(self) -> bool:
-        """What a pattern does is one step, even if it runs passes or drivers."""
-        return self._attempt is not None or self._turns is not None
-
-    def _reach_unannounced(self) -> None:
-        self._reach(Cause("fold" if self._in_iteration or self._in_driver else "pass", self._pass_name))
-
     def _stop(self) -> None:
         self.is_done = True
         raise Enough
 
-    def driver_begins(self) -> None:
-        if self.is_done:
+    def hear(self, event: Action) -> bool:
+        if self.is_done and isinstance(event, DriverBegan | DriverEnded):
             raise Enough
-        if not self._is_busy:
-            self._reach(Cause("pass", self._pass_name))
-            self._in_driver = True
+        was_converting, cause = self._causes.in_conversion, self._causes.advance(event)
+        if cause is None:
+            return not was_converting or self._hear_in_conversion(event)
+        self._reach(cause, self._turns if was_converting else None)
+        if self._causes.in_conversion:
+            self._num_conversions += 1
+            self._turns = []
+        return True
 
-    def driver_ends(self, report: Report) -> None:
-        if self.is_done:
-            raise Enough
-        if not self._is_busy:
-            self._reach_unannounced()
-            self._in_driver = False
-
-    def around_pass(self, name: str, text: str, op: ir.Operation) -> Around:
-        if self._is_busy:
-            yield True
-            return
-        self._in_driver = False
-        self._reach_unannounced()
-        outer, self._pass_name = self._pass_name, name or self._pass_name
-        yield True
-        self._in_driver = False
-        self._reach_unannounced()
-        self._pass_name = outer
-
-    def around_iteration(self, number: int) -> Around:
-        if self._is_busy:
-            yield True
-            return
-        # The driver gathers constants just before an iteration.
-        self._reach(Cause("driver" if number > 1 or self._in_driver else "pass", self._pass_name))
-        self._in_iteration = True
-        yield True
-        self._reach_unannounced()
-        self._in_iteration = False
+    def _hear_in_conversion(self, event: Action) -> bool:
+        """MLIR's are cut short by skipping patterns. Inside another that would only roll it back."""
+        turns, is_ours = self._turns, self._causes.in_driver
+        match event:
+            case AttemptBegan(pattern, op, address):
+                cause = Cause("pattern", self._causes.pass_name, pattern, op)
+                index = self._turn_of.get(address, len(turns))
+                if (is_ours or not self._depth) and index < len(turns) and turns[index].op == address:
+                    del turns[index + 1 :]  # The attempt before this one was rolled back.
+                    turns[index].cause = cause
+                elif not is_ours and not self._depth:
+                    self._take_turn(cause, address, self._position)
+                self._depth += 1
+                return is_ours or not self._is_cut()
+            case AttemptEnded():
+                self._depth -= 1
+            case UserPatternBegan(pattern) if turns and (is_ours or self._depth == 1):
+                turns[-1].cause = replace(turns[-1].cause, pattern=pattern)
+        return True
 
     def around_attempt(self, pattern: PatternId, op: ir.Operation) -> Around:
-        cause = Cause("pattern", self._pass_name, pattern, sketch(op))
-        if self._turns is not None:
-            return self._around_conversion_attempt(self._turns, cause, op)
-        return unobserved() if self._attempt else self._around_rewrite_attempt(cause)
+        self._position = self._census.position_of(op) if self._census else None
+        return super().around_attempt(pattern, op)
 
-    def _around_rewrite_attempt(self, cause: Cause) -> Around:
-        self._reach_unannounced()
-        self._attempt = cause
-        yield True
-        self._reach(self._attempt)
-        self._attempt = None
-
-    def around_user_pattern(self, pattern: PatternId) -> Around:
-        if self._turns and (self._in_driver or self._depth == 1):
-            self._turns[-1].cause = replace(self._turns[-1].cause, pattern=pattern)
-        if self._attempt is None or self._depth:
-            yield True
-            return
-        self._attempt = replace(self._attempt, pattern=pattern)
-        self._depth += 1
-        yield True
-        self._depth -= 1
-        self._reach(self._attempt)
-
-    def around_conversion(self) -> Around:
-        if self._is_busy:
-            yield True
-            return
-        self._reach(Cause("pass", self._pass_name))
-        self._num_conversions += 1
-        turns = self._turns = []
-        yield True
-        self._turns = None
-        self._reach(Cause("driver", self._pass_name), turns)
-
-    def _take_turn(self, turns: list[Turn], op: ir.Operation) -> None:
+    def _take_turn(self, cause: Cause, address: int, position: int | None) -> None:
         self._num_turns += 1
-        self._turn_of[hash(op)] = len(turns)
-        position = self._census.position_of(op) if self._census and not self._in_driver else None
-        cause = Cause("fold", self._pass_name, op=sketch(op))
-        turns.append(Turn(self._num_conversions, self._num_turns, hash(op), cause, position))
+        self._turn_of[address] = len(self._turns)
+        self._turns.append(Turn(self._num_conversions, self._num_turns, address, cause, position))
 
     def overrule(self, op: Any, answer: object) -> object:
         """Our conversions are cut short by calling the remaining ops legal, even those that patterns made."""
-        if self._turns is not None and answer is not True:
-            self._take_turn(self._turns, op.operation)
+        if self._causes.in_conversion and answer is not True:
+            self._take_turn(Cause("fold", self._causes.pass_name, op=sketch(op)), hash(op.operation), None)
         return self._is_cut() or answer
-
-    def _around_conversion_attempt(self, turns: list[Turn], cause: Cause, op: ir.Operation) -> Around:
-        """MLIR's are cut short by skipping patterns. Inside another that would only roll it back."""
-        if self._in_driver or not self._depth:
-            index = self._turn_of.get(hash(op), len(turns))
-            if index < len(turns) and turns[index].op == hash(op):
-                del turns[index + 1 :]  # The attempt before this one was rolled back.
-                turns[index].cause = cause
-            elif not self._in_driver:
-                self._take_turn(turns, op)
-                turns[-1].cause = cause
-        self._depth += 1
-        yield self._in_driver or not self._is_cut()
-        self._depth -= 1
 
 
 @dataclass
@@ -202,7 +133,7 @@ class Sample:
         return self.point == self.since + 1
 
 
-class Sampler(_Follower):
+class Sampler(_Turns):
     """Samples `module` from the point `first` to the point `last`, and ends the run there."""
 
     def __init__(self, module: ir.Module, first: int = 0, last: float = math.inf) -> None:
@@ -236,7 +167,7 @@ class Sampler(_Follower):
             earlier, self._census = self._census, _lathe.Census(self._module)
             if earlier and cause.kind == "fold":
                 sample.casualties = earlier.casualties(self._census)
-            elif earlier and turns is not None and not self._in_driver:
+            elif earlier and turns is not None and not self._causes.in_driver:
                 # An op that went without a turn may have been folded. A conversion erases no dead code.
                 taken = {turn.position for turn in turns}
                 sample.casualties = [
@@ -256,7 +187,7 @@ class Sampler(_Follower):
             self._stride, self._looks = 2 * self._stride, 0
 
 
-class Cutter(_Follower):
+class Cutter(_Turns):
     """Has a conversion commit what it did in the first `count` of its `turns`, and ends the run there."""
 
     def __init__(self, module: ir.Module, turns: list[Turn], count: int) -> None:
@@ -270,7 +201,7 @@ class Cutter(_Follower):
         return self._num_turns >= self._left[0].number
 
     def around_conversion(self) -> Around:
-        if self._is_busy or self._num_conversions + 1 != self._first.conversion:
+        if self._causes.is_busy or self._num_conversions + 1 != self._first.conversion:
             yield from super().around_conversion()
             return
         # One of MLIR's would fail over an illegal op that it was shown and that no pattern converted.
@@ -280,7 +211,7 @@ class Cutter(_Follower):
             yield from super().around_conversion()
         self._absence.end()
         # Ours fails only over casts that remain, and those do no harm here.
-        if (self._in_driver or not errors) and _lathe.digest(self._module, locations=False)[2]:
+        if (self._causes.in_driver or not errors) and _lathe.digest(self._module, locations=False)[2]:
             self.result = _lathe.copy_module(self._module)
         self._stop()
 

@@ -13,11 +13,12 @@ from typing import NamedTuple
 from mlir import ir
 
 from .. import _lathe
+from ..events.causes import Cause
 from ..events.records import Op
 from ..report.actions import ActionListener, listening, on_diagnostics, verifies
 from ..report.report import RewriteError
 from ..support.pipelines import Transform, as_transform
-from .listeners import Cause, Cutter, Enough, Sample, Sampler, Turn
+from .listeners import Cutter, Enough, Sample, Sampler, Turn
 
 
 class Step(NamedTuple):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -29,6 +29,9 @@ def observe_reports(callback: Callable[[Report], None], trace: bool = False) -> 
 class DriverListener:
     """Is told what MLIR's actions do not show of our drivers, on one thread."""
 
+    def driver_is_given(self, patterns: Iterable[object]) -> None:
+        """The patterns and sets of the driver that begins next."""
+
     def driver_begins(self) -> None:
         pass
 
@@ -46,8 +49,9 @@ def wants_trace() -> bool:
     return bool(_observers) and any(trace for _, trace in _observers)
 
 
-def announce() -> None:
+def announce(patterns: Iterable[object]) -> None:
     if listener := driver_listener.get():
+        listener.driver_is_given(patterns)
         listener.driver_begins()
 
 

@@ -18,6 +18,7 @@ _KEPT = "_lathe_canonicalization"
 
 class Compiled(NamedTuple):
     library: _lathe.Library
+    sources: Sequence[PatternSource]
     names: Sequence[str]
     native: bool
     """Whether all are rules that never enter Python."""
@@ -73,7 +74,7 @@ class PatternSet:
             borrowed = [source._add_to(library) for source in self._sources]
             names = [name for source in self._sources for name in source._names()]
             native = all(isinstance(source, Pattern) and source._is_native for source in self._sources)
-            cache = self._cache = (key, Compiled(library, names, native, borrowed))
+            cache = self._cache = (key, Compiled(library, tuple(self._sources), names, native, borrowed))
         return cache[1]
 
 

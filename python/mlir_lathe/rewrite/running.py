@@ -41,7 +41,7 @@ def make_job(compiled: Compiled, checks: Checks, trace: bool, atomic: bool) -> J
         raise UsageError(f'checks must be "default", "full" or "off", not {checks!r}')
     if not isinstance(trace, bool) or not isinstance(atomic, bool):
         raise UsageError(f"trace and atomic must be True or False, not {trace!r} and {atomic!r}")
-    observe.announce()
+    observe.announce(compiled.sources)
     return Job(compiled.library, _CHECKS.index(checks), atomic, trace or observe.wants_trace(), compiled)
 
 
