@@ -68,7 +68,9 @@ from .dialect.traits import (
     VectorElementTypeInterface,
 )
 from .execute.api import evaluate_region, jit
+from .external.tool import OptTool, ToolPasses
 from .findings.finding import Finding
+from .passes.crashes import Crash
 from .passes.diagnostics import PassError
 from .passes.registry import register_pass
 from .prove.api import prove_refinement, prove_rule, prove_rules
@@ -111,6 +113,7 @@ __all__ = [
     "ConversionRewriter",
     "ConversionTarget",
     "Counterexample",
+    "Crash",
     "Culprit",
     "DeadCodeWarning",
     "DefaultDialect",
@@ -136,6 +139,7 @@ __all__ = [
     "NoRegionArguments",
     "NoTerminator",
     "Operand",
+    "OptTool",
     "Parser",
     "PassError",
     "Pattern",
@@ -161,6 +165,7 @@ __all__ = [
     "SymbolTable",
     "SymbolUserOpInterface",
     "Terminator",
+    "ToolPasses",
     "Trace",
     "TraceStep",
     "TypeConverter",

@@ -1,0 +1,1 @@
+"""Other people's opt tools: running them, reading their logs, and reading their lit tests."""
