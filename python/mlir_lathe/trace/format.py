@@ -27,6 +27,7 @@ VERSION = 1
 # MLIR's parser places an op at its name, so this is the text just before that.
 _RESULT_NAMES = re.compile(rb"%[\w.$-]+(?::\d+)?(?:, *%[\w.$-]+(?::\d+)?)*(?= *= *$)")
 _MAX_NAMES = 200
+_MAX_LINE = 400
 
 
 class Recording(NamedTuple):
@@ -51,7 +52,7 @@ def _source_lines(file: str) -> list[bytes]:
 
 
 def _locate(locations: Sequence[Sequence[Any]]) -> list[dict[str, Any]]:
-    """Groups the ops' locations by file, and adds the names that their results have there."""
+    """Groups the ops' locations by file, and adds their lines there and the names of their results."""
     files: dict[str, list[tuple[int, int, int, str]]] = {}
     sources = {file: _source_lines(file) for file in {file for _, file, _, _ in locations}}
     for node, file, line, column in locations:
@@ -59,7 +60,12 @@ def _locate(locations: Sequence[Sequence[Any]]) -> list[dict[str, Any]]:
         if 0 < line <= len(source) and 0 < column <= len(source[line - 1]):
             names = _RESULT_NAMES.search(source[line - 1], max(0, column - _MAX_NAMES), column - 1)
         files.setdefault(file, []).append((node, line, column, names[0].decode() if names else ""))
-    return [{"file": file, "ops": ops} for file, ops in files.items()]
+    return [{"file": file, "ops": ops, "lines": _quote(sources[file], ops)} for file, ops in files.items()]
+
+
+def _quote(source: Sequence[bytes], ops: Sequence[tuple[int, int, int, str]]) -> list[tuple[int, str]]:
+    numbers = sorted({line for _, line, _, _ in ops if 0 < line <= len(source)})
+    return [(line, source[line - 1].strip()[:_MAX_LINE].decode(errors="replace")) for line in numbers]
 
 
 def make_document(recording: Recording, findings: Sequence[Finding], tree: Outline, undone: bool) -> Document:
@@ -101,7 +107,7 @@ _DECLINE = {"step": int, "pattern": int, "node": int, "op": str, "location": str
 _DOCUMENT = {
     "pass": str | None,
     "function": str | None,
-    "locations": [{"file": str, "ops": [(int, int, int, str)]}],
+    "locations": [{"file": str, "ops": [(int, int, int, str)], "lines": [(int, str)]}],
     "patterns": [{"name": str, "source": str}],
     "input": [list],
     "steps": [_STEP],
@@ -144,7 +150,11 @@ def add_optional_fields(document: Document) -> None:
     """Gives a document the fields that an earlier release did not write."""
     for field, default in ("pass", None), ("function", None), ("locations", []):
         document.setdefault(field, default)
-    for records, field, blank in ("steps", "node", 0), ("findings", "location", ""):
+    for records, field, blank in (
+        ("steps", "node", 0),
+        ("findings", "location", ""),
+        ("locations", "lines", []),
+    ):
         _check_shape(document.get(records), [dict], records)
         for record in document[records]:
             record.setdefault(field, blank)

@@ -13,6 +13,9 @@ from .tree import BLOCK, OP
 _HEAD = re.compile(r'(?:%\S+ = )?(?:"([^"]*)"?|(\S*))(?: @(?:"([^"]*)|(\S+)))?')
 _WORD = re.compile(r'(?:"[^"]*"|\S)+(?: = (?:"[^"]*"|\S)+)?')
 _PLACE = re.compile(r"(.*?):([0-9]+)(?::([0-9]+))?")
+_LINE = re.compile(r'(?:%[^=]*= *)?"?([\w.$]+)')
+# A trace keeps only the start of a long line of the input.
+_QUOTED = 200
 _ACTIONS = {
     "insert": "inserted",
     "update": "modified",
@@ -51,8 +54,8 @@ class Decline(NamedTuple):
 class OpChange(NamedTuple):
     step: int
     action: str
-    """`inserted`, `modified`, `moved`, `replaced`, `erased`, or `matched` for a step that began at the op
-    and left it as it was."""
+    """`inserted`, `modified`, `moved`, `replaced`, `erased`, `restored` by a rollback, or `matched` for a
+    step that began at the op and left it as it was."""
     text: str
     """The op after the change. For `replaced`, the values that took the place of its results."""
 
@@ -72,6 +75,10 @@ class OpHistory:
     changes: tuple[OpChange, ...]
     declines: tuple[Decline, ...]
     """The patterns that were offered this op and did not apply."""
+    steps_inside: tuple[int, ...]
+    """The steps that changed something in its regions."""
+    source_line: str
+    """The line of the file at `location`, if it could be read."""
 
 
 class _Node:
@@ -79,9 +86,17 @@ class _Node:
 
     def __init__(self, kind: int, text: str, function: str | None) -> None:
         self.kind, self.first_text, self.text = kind, text, text
+        self.parent: _Node | None = None
+        self.steps_inside: list[int] = []
         self.function = (_read_head(text)[1] if kind == OP else None) or function
         self.changes: list[OpChange] = []
         self.declines: list[Decline] = []
+
+    def tell_ancestors(self, step: int) -> None:
+        node = self.parent
+        while node and step not in node.steps_inside[-1:]:
+            node.steps_inside.append(step)
+            node = node.parent
 
 
 def _edits(document: Document) -> Iterator[tuple[int | None, Sequence[Any]]]:
@@ -95,19 +110,27 @@ def _edits(document: Document) -> Iterator[tuple[int | None, Sequence[Any]]]:
 def make_histories(document: Document, declines: Sequence[Decline]) -> list[OpHistory]:
     nodes = {0: _Node(BLOCK, "", document["function"])}
     for step, (verb, id, *rest) in _edits(document):
+        action = "restored" if verb == "insert" and id in nodes else _ACTIONS[verb]
         if id not in nodes:
             if verb == "match":  # Loading does not check a step's node.
                 continue
             parent = nodes[rest[0]]
             nodes[id] = _Node((parent.kind + 1) % 3, rest[-1], parent.function)
         node = nodes[id]
+        if verb == "move" and step is not None:
+            node.tell_ancestors(step)
+        if verb in ("insert", "move"):
+            node.parent = nodes[rest[0]]
         if verb in ("insert", "update"):
             node.text = rest[-1]
-        if step is not None:
-            change = OpChange(step, _ACTIONS[verb], rest[0] if verb == "replace" else node.text)
-            if node.changes and node.changes[-1][:2] == change[:2]:
-                node.changes.pop()
-            node.changes.append(change)
+        if step is None:
+            continue
+        if verb != "match":
+            node.tell_ancestors(step)
+        change = OpChange(step, action, rest[0] if verb == "replace" else node.text)
+        if node.changes and node.changes[-1][:2] == change[:2]:
+            node.changes.pop()
+        node.changes.append(change)
 
     records = sorted(document["declines"], key=lambda record: record["step"])
     for record, decline in zip(records, declines, strict=True):
@@ -117,6 +140,14 @@ def make_histories(document: Document, declines: Sequence[Decline]) -> list[OpHi
         for source in document["locations"]
         for id, line, column, names in source["ops"]
     }
+    quoted = {
+        (source["file"], line): text for source in document["locations"] for line, text in source["lines"]
+    }
+    lines = {
+        id: quoted.get((source["file"], line), "")
+        for source in document["locations"]
+        for id, line, *_ in source["ops"]
+    }
     return [
         OpHistory(
             *TracedOp.read(node.first_text),
@@ -124,6 +155,8 @@ def make_histories(document: Document, declines: Sequence[Decline]) -> list[OpHi
             *places.get(id, ("", "")),
             tuple(node.changes),
             tuple(node.declines),
+            tuple(node.steps_inside),
+            lines.get(id, ""),
         )
         for id, node in nodes.items()
         if node.kind == OP
@@ -149,6 +182,20 @@ def _make_test(word: str) -> Callable[[OpHistory], object]:
     return lambda op: word.lower() in _texts(op).lower()
 
 
-def make_query(query: str) -> Callable[[OpHistory], bool]:
-    tests = [_make_test(word) for word in _WORD.findall(query)]
-    return lambda op: all(test(op) for test in tests)
+def _squeezed(text: str) -> str:
+    return " ".join(text.split())
+
+
+def find_ops(ops: Sequence[OpHistory], query: str) -> list[OpHistory]:
+    """The ops that match each word of `query`, or that have all of it in a line of the trace or the input."""
+    tests, line = [_make_test(word) for word in _WORD.findall(query)], _squeezed(query)
+    is_line = " " in line
+
+    def has_line(op: OpHistory) -> bool:
+        return is_line and (line in _texts(op) or line[:_QUOTED] in _squeezed(op.source_line))
+
+    found = [op for op in ops if all(test(op) for test in tests) or has_line(op)]
+    if found or not (" : " in line or line.endswith("{")) or not (head := _LINE.match(line)):
+        return found
+    # It is a line of IR. Without the input's text, its op's name is all there is to go by.
+    return [op for op in ops if not op.source_line and f".{op.name}".endswith(f".{head[1]}")]

@@ -13,7 +13,7 @@ from pathlib import Path
 from string import Template
 from typing import Protocol
 
-_SCRIPTS = ("tree", "history", "widgets", "ir", "legalization", "search", "viewer", "main")
+_SCRIPTS = ("tree", "history", "widgets", "ir", "legalization", "search", "viewer", "address", "main")
 # A notebook saves each output, and becomes hard to open with larger ones.
 _MAX_FRAME_SIZE = 4 << 20
 

@@ -1,30 +1,47 @@
-// What happened to each op of a trace, and the queries that find one. trace_history.py does the same.
+// What happened to each op of a trace, and the queries that find one. history.py does the same.
 
 const HEAD = /^(?:%\S+ = )?(?:"([^"]*)"?|(\S*))(?: @(?:"([^"]*)|(\S+)))?/;
 const WORD = /(?:"[^"]*"|\S)+(?: = (?:"[^"]*"|\S)+)?/g;
 const PLACE = /^(.*?):([0-9]+)(?::([0-9]+))?$/;
+const LINE = /^(?:%[^=]*= *)?"?([\w.$]+)/;
+// A trace keeps only the start of a long line of the input.
+const QUOTED = 200;
 const ACTIONS = { insert: "inserted", update: "modified", move: "moved", replace: "replaced", erase: "erased" };
+
+function tellAncestors({ parent }, step) {
+  for (let node = parent; node && node.stepsInside.at(-1) !== step; node = node.parent) node.stepsInside.push(step);
+}
 
 /** The history of each op, region and block, by the id of its node. */
 function makeHistories(trace) {
-  const nodes = new Map([[0, { id: 0, kind: BLOCK, function: trace.function, changes: [], declines: [] }]]);
+  const root = { id: 0, kind: BLOCK, function: trace.function, changes: [], declines: [], stepsInside: [] };
+  const nodes = new Map([[0, root]]);
   const apply = ([verb, id, ...rest], step) => {
+    const action = verb === "insert" && nodes.has(id) ? "restored" : ACTIONS[verb];
     if (!nodes.has(id)) {
       const parent = nodes.get(rest[0]), kind = (parent.kind + 1) % 3, text = rest[2];
       const head = kind === OP ? HEAD.exec(text) : [];
-      nodes.set(id, {
-        id, kind, parent, text, texts: text, born: step,
-        name: head[1] || head[2], function: head[3] || head[4] || parent.function,
-        location: "", sourceNames: "", changes: [], declines: [],
-      });
+      const node = {
+        id, kind, text, texts: text, born: step,
+        name: head[1] || head[2], symbol: head[3] || head[4],
+        location: "", sourceNames: "", sourceLine: "", changes: [], declines: [], stepsInside: [],
+      };
+      node.function = node.symbol || parent.function;
+      /** The closest symbol that is or holds it, or else the outermost op. */
+      node.home = node.symbol ? node : (parent.home ?? node);
+      nodes.set(id, node);
     }
     const node = nodes.get(id);
+    if (verb === "move") tellAncestors(node, step);
+    if (verb === "insert" || verb === "move") node.parent = nodes.get(rest[0]);
     if (verb === "insert" || verb === "update") node.latest = rest.at(-1);
+    if (verb === "insert" || verb === "erase") node.erased = verb === "erase";
     if (step === INPUT) return;
+    tellAncestors(node, step);
     if (verb === "update") node.texts += "\n" + node.latest;
-    const change = { step, action: ACTIONS[verb], text: verb === "replace" ? rest[0] : node.latest };
+    const change = { step, action, text: verb === "replace" ? rest[0] : node.latest };
     const last = node.changes.at(-1);
-    if (last?.step === step && last.action === change.action) node.changes.pop();
+    if (last?.step === step && last.action === action) node.changes.pop();
     node.changes.push(change);
   };
   for (const edit of trace.input) apply(edit, INPUT);
@@ -34,12 +51,17 @@ function makeHistories(trace) {
     for (const edit of edits) apply(edit, step);
   });
   for (const decline of trace.declines) nodes.get(decline.node)?.declines.push(decline);
-  for (const { file, ops } of trace.locations)
-    for (const [id, line, column, sourceNames] of ops)
-      Object.assign(nodes.get(id) ?? {}, { location: `${file}:${line}:${column}`, sourceNames });
+  for (const { file, ops, lines } of trace.locations) {
+    const quoted = new Map(lines.map(([line, text]) => [line, squeezed(text)]));
+    for (const [id, line, column, sourceNames] of ops) {
+      const location = `${file}:${line}:${column}`;
+      Object.assign(nodes.get(id) ?? {}, { location, sourceNames, sourceLine: quoted.get(line) ?? "" });
+    }
+  }
   return nodes;
 }
 
+const squeezed = (text) => text.trim().replace(/\s+/g, " ");
 const literally = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 const unquoted = (text) => text.replace(/^"+|"+$/g, "");
 
@@ -65,7 +87,9 @@ class Run {
   constructor(trace, index) {
     Object.assign(this, { trace, index });
     const where = trace.function ? `@${trace.function}` : HEAD.exec(trace.input[0]?.[4] ?? "")[0] || "no ops";
-    this.label = trace.pass ? `${trace.pass} on ${where}` : where;
+    /** The pass, after the one that ran it, if any. */
+    this.pass = [trace.within, trace.pass].filter(Boolean).join(" › ");
+    this.label = this.pass ? `${this.pass} on ${where}` : where;
   }
 
   get histories() {
@@ -76,9 +100,17 @@ class Run {
     return (this.madeOps ??= [...this.histories.values()].filter((node) => node.kind === OP));
   }
 
+  /** The ops that match each word of `query`, or that have all of it in a line of the trace or the input. */
   find(query) {
-    const tests = (query.match(WORD) ?? []).map(makeTest);
-    return this.ops.filter((op) => tests.every((test) => test(op)));
+    const tests = (query.match(WORD) ?? []).map(makeTest), line = squeezed(query), start = line.slice(0, QUOTED);
+    const hasLine = (op) => line.includes(" ") && (op.texts.includes(line) || op.sourceLine.includes(start));
+    return this.ops.filter((op) => tests.every((test) => test(op)) || hasLine(op));
+  }
+
+  /** For a line of IR that `find` does not know: without the input's text, its op's name is all there is to go by. */
+  findByName(query) {
+    const line = squeezed(query), name = (line.includes(" : ") || line.endsWith("{")) && LINE.exec(line)?.[1];
+    return name ? this.ops.filter((op) => !op.sourceLine && `.${op.name}`.endsWith(`.${name}`)) : [];
   }
 
   /** The ops that a record may be about, if it gives only their location and perhaps their name. */
@@ -88,11 +120,16 @@ class Run {
     return this.ops.filter((op) => (!located || op.location === location) && (name ? op.name === name : located));
   }
 
-  /** The change that answers "what happened to this op?". A conversion's commit only erases what a pattern replaced. */
-  fateOf({ changes }) {
-    const last = changes.at(-1), before = changes.at(-2);
-    const deferred = before?.action === "matched" && last.action === "erased" && this.trace.steps[last.step].kind === "commit";
-    return deferred ? { ...before, action: "replaced" } : last;
+  /** Whether a change only completes an earlier one: a conversion erases what it has replaced when it commits. */
+  isDeferred({ changes }, { step, action }) {
+    const replaced = changes.findLast((change) => change.action === "replaced" || change.action === "restored");
+    return action === "erased" && this.trace.steps[step].kind === "commit" && replaced?.action === "replaced";
+  }
+
+  /** The change that answers "what happened to this op?". */
+  fateOf(op) {
+    const last = op.changes.at(-1);
+    return last && this.isDeferred(op, last) ? op.changes.findLast(({ action }) => action === "replaced") : last;
   }
 
   /** Who made a step or declined. */

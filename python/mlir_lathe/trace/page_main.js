@@ -1,9 +1,7 @@
-// What all runs share: the tabs, the search, the keys and the address.
+// What all runs share: the tabs, the search and the keys.
 
 const TABS = ["steps", "tree", "results"];
 const MOVES = { ArrowDown: 1, ArrowUp: -1, PageDown: 20, PageUp: -20, End: Infinity, Home: -Infinity };
-// Browsers refuse to change the address as often as a key repeats.
-const ADDRESS_DELAY = 120;
 
 class Page {
   constructor(runs) {
@@ -11,7 +9,8 @@ class Page {
     this.stepList = new List(byId("steps"));
     this.treeList = new List(byId("tree"));
     this.ir = new IrPane(byId("diff"), (node) => this.viewer.choose(node.id));
-    this.results = new SearchView(runs, (run, op) => this.showOp(run, op));
+    this.results = new SearchView(this, runs);
+    this.address = new Address(() => this.describe());
     for (const { trace, index, label } of runs) {
       const about = [plural(trace.steps.length, "step"), ...new Set(trace.findings.map((finding) => finding.code))];
       byId("run").add(new Option(`${index + 1}. ${label} (${about.join(", ")})`));
@@ -31,8 +30,19 @@ class Page {
   /** Shows a run at its first finding, or else at its first step. */
   start(run) {
     this.enter(run);
-    if (run.trace.findings.length) this.viewer.nextFinding();
+    if (run.trace.findings.length) this.viewer.follow(run.trace.findings[0]);
     else this.showTab("steps");
+  }
+
+  /** After the last finding of a run comes the first of the next run that has one. */
+  nextFinding() {
+    const { run, trace, followed } = this.viewer, next = trace.findings[trace.findings.indexOf(followed) + 1];
+    const others = [...this.runs.slice(run.index + 1), ...this.runs.slice(0, run.index + 1)];
+    const onward = others.find((other) => other.trace.findings.length);
+    if (!onward) return;
+    this.address.jump();
+    if (next) this.viewer.follow(next);
+    else this.start(onward);
   }
 
   showTab(wanted, toChosen) {
@@ -40,6 +50,7 @@ class Page {
     this.tab = offered[wanted] ? wanted : "steps";
     byId("tabs").hidden = !offered.tree && !offered.results;
     byId("filter").hidden = this.tab === "results";
+    if (byId("filter").hidden) byId("filter").value = "";
     document.querySelector("main").dataset.tab = this.tab;
     for (const name of TABS) {
       byId(name).hidden = name !== this.tab;
@@ -55,38 +66,40 @@ class Page {
     this.showTab("results");
   }
 
-  /** Goes to the step that last changed `op`, or else to the input. */
+  /** Goes to the step that last changed `op`, to all steps together if they changed what is in it, or to the input. */
   showOp(run, op) {
     if (run !== this.viewer.run) this.enter(run);
     this.viewer.choose(op.id);
-    this.viewer.visit(run.fateOf(op)?.step ?? INPUT);
+    this.viewer.visit(run.fateOf(op)?.step ?? (op.stepsInside.length ? this.viewer.result : INPUT));
   }
 
-  /** Puts the position in the address. The browser's Back takes back a move that has `jumped`. */
-  remember({ jumped = false } = {}) {
-    if (location.protocol === "about:") return; // A notebook's frame has no address.
-    this.jumped ||= jumped;
-    clearTimeout(this.timer);
-    this.timer = setTimeout(() => {
-      const { run, position, result, chosen, group, legalization } = this.viewer;
-      const fields = {
-        run: run.index + 1,
-        step: position === INPUT ? "input" : position === result ? "result" : position,
-        row: this.tab === "tree" ? legalization.row.index : "",
-        op: chosen || "",
-        search: this.results.query,
-        filter: group,
-        whole: byId("whole").checked ? 1 : "",
-      };
-      const address = `#${new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== ""))}`;
-      if (address !== location.hash) history[this.jumped ? "pushState" : "replaceState"](null, "", address);
-      this.jumped = false;
-    }, ADDRESS_DELAY);
+  /** Goes to all the steps of a run together. */
+  showRun(run) {
+    this.enter(run);
+    this.viewer.visit(this.viewer.result);
+  }
+
+  /** The view, as fields of the address. */
+  describe() {
+    const { run, position, result, chosen, group, legalization } = this.viewer, { results } = this;
+    const index = results.results.indexOf(results.result);
+    return {
+      run: run.index + 1,
+      step: position === INPUT ? "input" : position === result ? "result" : position,
+      row: this.tab === "tree" ? legalization.row.index : "",
+      op: chosen || "",
+      tab: results.query && this.tab === "steps" ? this.tab : "",
+      result: index < 0 ? "" : index,
+      scroll: Math.round(byId("results").scrollTop) || "",
+      search: results.query,
+      filter: group,
+      whole: byId("whole").checked ? 1 : "",
+    };
   }
 
   /** Goes where the address says. What it lacks or has wrong is as on a fresh page. */
   restore() {
-    const fields = new URLSearchParams(location.hash.slice(1));
+    const fields = this.address.read();
     const number = (name) => (/^\d+$/.test(fields.get(name)) ? Number(fields.get(name)) : undefined);
     const first = (test) => this.runs.find(({ trace }) => test(trace));
     const run =
@@ -94,7 +107,6 @@ class Page {
       first((trace) => trace.findings.some(({ severity }) => severity === "error")) ??
       first((trace) => trace.steps.length) ??
       this.runs[0];
-    this.jumped = false;
     byId("whole").checked = fields.has("whole");
     this.results.search((byId("search").value = fields.get("search") ?? ""));
     if (!["step", "row", "op", "search", "filter"].some((name) => fields.has(name))) return this.start(run);
@@ -109,7 +121,8 @@ class Page {
     viewer.choose(number("op"));
     const inTree = row < run.trace.legalization.length;
     if (inTree) viewer.legalization.open(row);
-    this.showTab(inTree ? "tree" : "results", true);
+    this.showTab(inTree ? "tree" : fields.get("tab") === "steps" ? "steps" : "results", true);
+    this.results.resume(number("result"), number("scroll") ?? 0);
   }
 
   focusList() {
@@ -119,10 +132,19 @@ class Page {
   listen() {
     addEventListener("popstate", () => this.restore());
     byId("run").onchange = () => {
+      this.address.jump();
       this.start(this.runs[byId("run").selectedIndex]);
-      this.remember({ jumped: true });
     };
-    byId("search").oninput = () => this.search(byId("search").value);
+    // All that is typed in one go is one move.
+    let isTyping = false;
+    byId("search").onblur = () => (isTyping = false);
+    addEventListener("popstate", () => (isTyping = false));
+    byId("search").oninput = () => {
+      if (!isTyping) this.address.jump();
+      isTyping = true;
+      this.search(byId("search").value);
+    };
+    byId("results").addEventListener("scroll", () => this.address.update());
     byId("filter").onchange = () => this.viewer.refresh();
     byId("whole").onchange = () => this.viewer.refresh(true);
     byId("close").onclick = () => this.viewer.choose(0);
@@ -166,7 +188,7 @@ class Page {
     return {
       j: () => viewer.advance(1),
       k: () => viewer.advance(-1),
-      f: () => viewer.nextFinding(),
+      f: () => this.nextFinding(),
       t: () => this.showTab(tab === "tree" ? "steps" : "tree"),
       w: () => byId("whole").click(),
       i: () => this.ir.view.focus(),

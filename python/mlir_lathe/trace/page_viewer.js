@@ -14,6 +14,14 @@ class Viewer {
     this.chosen = 0;
   }
 
+  /** Makes of `move` one that the browser's Back takes back. */
+  jumping(move) {
+    return (goal) => {
+      this.page.address.jump();
+      move(goal);
+    };
+  }
+
   /** Equal for the records that one choice of the filter keeps. */
   groupOf(record) {
     return `${record.pattern === null ? "kind" : "pattern"} ${this.run.actor(record)}`;
@@ -57,7 +65,7 @@ class Viewer {
       ...findings.map((finding) => {
         const link = element("button", finding.severity, element("b", "", finding.code));
         link.append(span("faint", ` · ${this.placeOf(finding)}`));
-        link.onclick = () => this.follow(finding);
+        link.onclick = this.jumping(() => this.follow(finding));
         return link;
       }),
     );
@@ -124,11 +132,6 @@ class Viewer {
     this.page.showTab(finding.row === null ? "steps" : "tree");
   }
 
-  nextFinding() {
-    const { findings } = this.trace;
-    if (findings.length) this.follow(findings[(findings.indexOf(this.followed) + 1) % findings.length]);
-  }
-
   advance(distance) {
     if (this.page.tab === "tree") this.legalization.advance(distance);
     else this.select(neighbour(this.positions, this.position, distance));
@@ -139,17 +142,17 @@ class Viewer {
     const node = id && this.run.histories.get(id);
     this.chosen = node ? id : 0;
     byId("history").hidden = !node;
-    if (node) showHistory(this.run, node, { go: (step) => this.visit(step), search: (text) => this.page.search(text) });
+    const go = this.jumping((step) => this.visit(step)), search = this.jumping((text) => this.page.search(text));
+    if (node) showHistory(this.run, node, { go, search });
     this.page.ir.markChosen(this.chosen);
     this.markHistory();
-    this.page.remember();
+    this.page.address.update();
   }
 
   /** Shows the chosen op at a position. */
   visit(position) {
     this.moveTo(position);
     this.page.showTab(this.page.tab === "tree" ? "steps" : this.page.tab, true);
-    this.page.remember({ jumped: true });
   }
 
   markHistory() {
@@ -183,7 +186,7 @@ class Viewer {
     this.page.ir.show(lines, { subjects: new Set(subjects), chosen, toChosen, whole: byId("whole").checked });
     this.toChosen = false;
     this.markHistory();
-    this.page.remember();
+    this.page.address.update();
   }
 
   describe() {

@@ -16,7 +16,7 @@ from ..support.errors import UsageError
 from ..support.files import write_file
 from . import page
 from .format import Document, Recording, add_optional_fields, make_document, read_document
-from .history import Decline, OpHistory, TracedOp, make_histories, make_query
+from .history import Decline, OpHistory, TracedOp, find_ops, make_histories
 from .outline import LegalizationRow, Outline
 from .tree import OP, Tree
 
@@ -128,11 +128,12 @@ class Trace(Sequence[TraceStep]):
     def find(self, query: str) -> list[OpHistory]:
         """What happened to each op that matches all the words of `query`, oldest op first.
 
-        A word is a `%value`, a `@function`, a `file:line`, or else part of an op's text.
+        A word is a `%value`, a `@function`, a `file:line`, or else part of an op's text. A whole line of the
+        trace or of the input finds its op too.
         """
         if not isinstance(query, str):
             raise UsageError(f"a query is a string such as 'arith.addi @main', not {query!r}")
-        return list(filter(make_query(query), self._histories))
+        return find_ops(self._histories, query)
 
     @cached_property
     def _histories(self) -> Sequence[OpHistory]:
