@@ -1,4 +1,4 @@
-"""A trace as JSON data. docs/traces.md describes each field.
+"""A trace as JSON data. docs/trace-format.md describes each field.
 
 Saved traces must open in every later release. So version 1 may gain optional fields, and nothing else.
 """

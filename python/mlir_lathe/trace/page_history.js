@@ -32,13 +32,16 @@ function makeHistories(trace) {
       nodes.set(id, node);
     }
     const node = nodes.get(id);
-    if (verb === "move") tellAncestors(node, step);
+    // What a nested run did is told in that run.
+    const isOwn = step !== INPUT && trace.steps[step].kind !== "nested";
+    if (verb === "move" && isOwn) tellAncestors(node, step);
     if (verb === "insert" || verb === "move") node.parent = nodes.get(rest[0]);
     if (verb === "insert" || verb === "update") node.latest = rest.at(-1);
     if (verb === "insert" || verb === "erase") node.erased = verb === "erase";
     if (step === INPUT) return;
-    tellAncestors(node, step);
     if (verb === "update") node.texts += "\n" + node.latest;
+    if (!isOwn) return void (node.nestedStep = step);
+    tellAncestors(node, step);
     const change = { step, action, text: verb === "replace" ? rest[0] : node.latest };
     const last = node.changes.at(-1);
     if (last?.step === step && last.action === action) node.changes.pop();
@@ -87,6 +90,7 @@ class Run {
   constructor(trace, index) {
     Object.assign(this, { trace, index });
     const where = trace.function ? `@${trace.function}` : HEAD.exec(trace.input[0]?.[4] ?? "")[0] || "no ops";
+    this.end = trace.order?.[1] ?? index;
     /** The pass, after the one that ran it, if any. */
     this.pass = [trace.within, trace.pass].filter(Boolean).join(" › ");
     this.label = this.pass ? `${this.pass} on ${where}` : where;
@@ -146,6 +150,7 @@ const KINDS = new Map([
   ["constants", ["constants", "The driver merged equal constants"]],
   ["driver", ["driver", "Changes without notice, such as hoisted constants and merged blocks"]],
   ["pass", ["pass", "What the pass changed outside of any pattern"]],
+  ["nested", ["nested run", "What a pass that this one ran has changed. That has a run of its own"]],
   ["rollback", ["rollback", "The conversion took back steps that did not lead to legal IR"]],
   ["commit", ["commit", "The conversion now replaced the uses of what it had replaced, and resolved its casts"]],
 ]);

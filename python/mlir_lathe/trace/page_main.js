@@ -13,7 +13,7 @@ class Page {
     this.address = new Address(() => this.describe());
     for (const { trace, index, label } of runs) {
       const about = [plural(trace.steps.length, "step"), ...new Set(trace.findings.map((finding) => finding.code))];
-      byId("run").add(new Option(`${index + 1}. ${label} (${about.join(", ")})`));
+      byId("run").add(new Option(`${trace.within ? "\u2003" : ""}${index + 1}. ${label} (${about.join(", ")})`));
     }
     byId("run").hidden = runs.length === 1;
     byId("label").hidden = runs.length > 1;
@@ -205,7 +205,10 @@ function main() {
   const scripts = [...document.querySelectorAll('script[type="application/json"]')];
   if (!scripts.length) return showNotice("No driver was run, so there is nothing to show.");
   document.querySelector("main").hidden = byId("search").hidden = false;
-  new Page(scripts.map((script, index) => new Run(JSON.parse(script.textContent), index)));
+  // A pass comes before those that it runs.
+  const traces = scripts.map((script) => JSON.parse(script.textContent));
+  if (traces.every((trace) => trace.order)) traces.sort((a, b) => a.order[0] - b.order[0]);
+  new Page(traces.map((trace, index) => new Run(trace, index)));
 }
 
 main();

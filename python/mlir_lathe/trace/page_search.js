@@ -25,6 +25,8 @@ class SearchView {
   /** A result has a `run`, and an `op` unless it is the run itself. */
   constructor(page, runs) {
     Object.assign(this, { page, runs, results: [], query: "" });
+    /** A pass ends after those that it runs. */
+    this.byEnd = runs.toSorted((a, b) => a.end - b.end);
     this.list = new List(byId("results"), RESULT_HEIGHT);
   }
 
@@ -52,11 +54,12 @@ class SearchView {
   /** Beside other words, the name of a pass confines the search to its runs. */
   findOps(words) {
     const passes = words.filter((word) => words.length > 1 && this.runs.some((run) => run.trace.pass === word));
-    const runs = this.runs.filter((run) => !passes.length || passes.includes(run.trace.pass));
+    const runs = this.byEnd.filter((run) => !passes.length || passes.includes(run.trace.pass));
     const query = passes.length ? words.filter((word) => !passes.includes(word)).join(" ") : this.query;
     const gather = (find) => runs.flatMap((run) => find(run).map((op) => ({ run, op })));
     let found = gather((run) => run.find(query));
     if (!found.length) found = gather((run) => run.findByName(query));
+    found = found.filter(({ op }) => !(op.erased && op.nestedStep !== undefined && !op.changes.length));
 
     // What stands on one line of the input is one op's way through the passes, and so is a function by its name.
     const lineOf = ({ op }) => op.location.replace(/:\d+$/, "");
@@ -69,7 +72,7 @@ class SearchView {
 
   /** Whether `op` is in the IR after the last run that has its function. */
   survives(run, op) {
-    this.lastRuns ??= new Map(this.runs.flatMap((each) => each.ops.map((op) => [homeKey(op), each])));
+    this.lastRuns ??= new Map(this.byEnd.flatMap((each) => each.ops.map((op) => [homeKey(op), each])));
     const { cut, undone } = run.trace;
     if (cut.steps || cut.input || this.lastRuns.get(homeKey(op)) !== run) return false;
     return undone ? op.born === INPUT : !op.erased;
@@ -88,6 +91,7 @@ class SearchView {
     let fate = withoutChange(run);
     if (last) fate = span(last.action, changeInWords(run, op, last));
     else if (op.stepsInside.length) fate = span("modified", insideInWords(run, op));
+    else if (op.nestedStep !== undefined) fate = "changed only by a nested run";
     const alive = this.survives(run, op) ? [span("alive", "alive at the end")] : [];
     const row = this.row(
       result,
@@ -140,6 +144,7 @@ function showHistory(run, node, { go, search }) {
   );
 
   const own = new Set(node.changes.map((change) => change.step));
+  const nested = { step: node.nestedStep, action: "inside", words: "changed by a nested run", code: "" };
   const entries = [
     ...(node.born === INPUT ? [{ step: INPUT, words: "in the input", code: node.text }] : []),
     ...node.declines.map((decline) => ({
@@ -159,6 +164,7 @@ function showHistory(run, node, { go, search }) {
       words: `changed inside in step ${step} by ${run.actor(run.trace.steps[step])}`,
       code: run.trace.steps[step].op,
     })),
+    ...(node.nestedStep === undefined ? [] : [nested]),
   ].sort((a, b) => a.step - b.step);
   showPaged(byId("changes"), entries, ({ step, action, words, code, reason }) => {
     const detail = reason ? span("reason", reason) : span("code", code);
@@ -166,5 +172,5 @@ function showHistory(run, node, { go, search }) {
     if (!reason) row.dataset.step = step;
     return row;
   });
-  if (!hasChanged(node)) byId("changes").append(element("div", "entry faint", withoutChange(run)));
+  if (!hasChanged(node) && node.nestedStep === undefined) byId("changes").append(element("div", "entry faint", withoutChange(run)));
 }

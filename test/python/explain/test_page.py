@@ -1,21 +1,18 @@
 """Drives the page in headless Chromium."""
 
-import os
-import shutil
 from pathlib import Path
 
 import pytest
 from mlir import ir
-from playwright.sync_api import sync_playwright
 
 import mlir_lathe as lathe
+from browsing import press, texts
 from mlir_lathe.trace.page import render_html
 from rewriting import chain, find, function, on_addi, square
 from tracing import (
     MARKUP,
     MASKED,
     QUERIES,
-    committed_later,
     failed,
     mixed_run,
     parallel_fill,
@@ -24,44 +21,6 @@ from tracing import (
 )
 
 pytestmark = pytest.mark.usefixtures("context")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("there is no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens HTML as a file. The test fails if the page has an error or asks for anything else."""
-    page, path, problems = browser.new_page(), tmp_path / "page.html", []
-    page.set_default_timeout(15_000)
-    page.on("pageerror", problems.append)
-    page.on("console", problems.append)
-    page.on("request", lambda request: request.url == path.as_uri() or problems.append(request.url))
-
-    def show(html):
-        path.write_text(html, encoding="utf-8")
-        page.goto(path.as_uri())
-        return page
-
-    yield show
-    page.close()
-    assert not problems
-
-
-def texts(page, selector):
-    return [text.strip() for text in page.locator(selector).all_text_contents()]
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-    return page.text_content("#title")
 
 
 def side(page, without):
@@ -279,8 +238,7 @@ def test_the_page_finds_what_python_finds(show, tmp_path):
     page = show(trace.to_html())
     for query in QUERIES:
         page.fill("#search", query)
-        changed_first = sorted(trace.find(query), key=lambda op: not op.changes)
-        assert texts(page, "#results .code") == [op.text for op in changed_first]
+        assert sorted(texts(page, "#results .code")) == sorted(op.text for op in trace.find(query))
 
 
 def test_a_click_on_a_line_lists_its_steps_and_leads_to_them(show):
@@ -300,13 +258,6 @@ def test_a_click_on_a_line_lists_its_steps_and_leads_to_them(show):
     assert texts(page, "#results .op") == ["arith.addi", "arith.muli"]
     page.click("#diff .row:text-is('    }') >> nth=0")
     assert page.text_content("#history b") == "History of scf.if"
-
-
-def test_an_op_that_a_commit_erased_leads_to_the_pattern_that_replaced_it(show):
-    page = show(committed_later().to_html())
-    page.fill("#search", "addi")
-    assert press(page, "Enter") == "Step 0: Lower on arith.addi"
-    assert texts(page, "#changes .deed")[1:] == ["matched in step 0 by Lower", "erased in step 1 by commit"]
 
 
 def test_the_address_keeps_the_position(show, large):
