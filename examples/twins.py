@@ -15,7 +15,7 @@ TERMINATOR_FORMAT = "attr-dict ($operands^ `:` type($operands))?"
 Bound = TypeVar("Bound", bound=ir.IntegerType | ir.IndexType)
 
 
-class TwinFunc(lathe.Dialect, name="twinfunc", use_properties=True):
+class TwinFunc(lathe.Dialect, name="twinfunc"):
     """All of this is declared, so MLIR never enters Python for it."""
 
 
@@ -58,7 +58,7 @@ class Return(
     operands: Sequence[Operand]
 
 
-class TwinScf(lathe.Dialect, name="twinscf", use_properties=True): ...
+class TwinScf(lathe.Dialect, name="twinscf"): ...
 
 
 class Yield(

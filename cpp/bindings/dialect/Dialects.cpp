@@ -11,7 +11,7 @@
 #include "bindings/patches/Bases.h"
 #include "bindings/support/Callback.h"
 #include "bindings/tools/Tools.h"
-#include "engine/dialect/AttrSyntax.h"
+#include "engine/dialect/Format.h"
 #include "engine/dialect/OpModel.h"
 #include "engine/dialect/OpTraits.h"
 #include "engine/dialect/Parametric.h"
@@ -83,6 +83,14 @@ static Constraint readConstraint(MLIRContext *context, nb::handle tuple) {
     return constraints::equalTo(readTypeOrAttr(first));
   if (kind == "any_of")
     return constraints::anyOf(readList(first, nested));
+  if (kind == "all_of")
+    return constraints::allOf(readList(first, nested));
+  if (kind == "not")
+    return std::not_fn(nested(first));
+  if (kind == "in_range")
+    return constraints::inRange(readString(first),
+                                readNumber<int64_t>(tuple[2]),
+                                readNumber<int64_t>(tuple[3]));
   if (kind == "derived_from")
     return constraints::derivedFrom(readNumber<uintptr_t>(first));
   if (kind == "enum")
@@ -148,13 +156,11 @@ static size_t countHooks(nb::handle definition) {
 }
 
 static void addDialect(nb::handle context, nb::handle definition) {
-  if (Operation *op = opOfRunningPass();
-      op && op->getContext() == fromPython<MLIRContext *>(context))
-    throw UsageError("a pass cannot load a dialect; load it before the "
-                     "pipeline runs");
   DefinedDialect &dialect = *orThrow(DefinedDialect::create(
       expectIdleContext(context), readString(definition.attr("name"))));
   dialect.origin = makeOrigin(definition);
+  dialect.allowUnknownOperations(
+      nb::cast<bool>(definition.attr("allows_unknown_ops")));
   exposeClasses();
   if (countHooks(definition))
     keepSingleThreaded(dialect);
@@ -173,12 +179,12 @@ static void addOp(nb::handle handle, nb::handle definition, nb::handle fields) {
   op.format = readOptional(definition.attr("format"), readFormat);
 
   op.omitsTypes = nb::cast<bool>(definition.attr("syntax").attr("omits_types"));
-  op.usesProperties =
-      nb::cast<bool>(definition.attr("dialect").attr("uses_properties"));
 
   auto readRefs = [](nb::handle group) { return readList(group, readRef); };
   nb::object traits = definition.attr("traits");
   op.traits = readList(traits.attr("names"), readString);
+  op.hasSegments = {op.hasTrait("AttrSizedOperandSegments"),
+                    op.hasTrait("AttrSizedResultSegments")};
   op.inherentNames = readList(traits.attr("inherent"), readName);
   for (auto [role, group] : nb::cast<nb::dict>(traits.attr("roles")))
     op.roles[readString(role)] = readRefs(group);

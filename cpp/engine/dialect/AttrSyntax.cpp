@@ -4,11 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/dialect/AttrSyntax.h"
-
-#include "engine/dialect/FormatParser.h"
+#include "engine/dialect/Format.h"
 #include "mlir/IR/Builders.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -30,6 +29,33 @@ bool lathe::isShape(Attribute attr) {
 //===----------------------------------------------------------------------===//
 // Parsing
 //===----------------------------------------------------------------------===//
+
+OptionalParseResult lathe::parseOptionalPunctuation(StringRef text,
+                                                    AsmParser &parser) {
+  using Method = ParseResult (AsmParser::*)();
+  Method method = llvm::StringSwitch<Method>(text)
+                      .Case(",", &AsmParser::parseOptionalComma)
+                      .Case(":", &AsmParser::parseOptionalColon)
+                      .Case("->", &AsmParser::parseOptionalArrow)
+                      .Case("(", &AsmParser::parseOptionalLParen)
+                      .Case(")", &AsmParser::parseOptionalRParen)
+                      .Case("[", &AsmParser::parseOptionalLSquare)
+                      .Case("]", &AsmParser::parseOptionalRSquare)
+                      .Case("<", &AsmParser::parseOptionalLess)
+                      .Case(">", &AsmParser::parseOptionalGreater)
+                      .Case("{", &AsmParser::parseOptionalLBrace)
+                      .Case("}", &AsmParser::parseOptionalRBrace)
+                      .Case("=", &AsmParser::parseOptionalEqual)
+                      .Case("?", &AsmParser::parseOptionalQuestion)
+                      .Case("+", &AsmParser::parseOptionalPlus)
+                      .Case("-", &AsmParser::parseOptionalMinus)
+                      .Case("*", &AsmParser::parseOptionalStar)
+                      .Case("/", &AsmParser::parseOptionalSlash)
+                      .Case("|", &AsmParser::parseOptionalVerticalBar)
+                      .Case("...", &AsmParser::parseOptionalEllipsis)
+                      .Default(nullptr);
+  return method ? ifParsed((parser.*method)()) : std::nullopt;
+}
 
 static bool hasFlags(const Field &field) {
   return field.syntax == AttrSyntax::Flags ||
@@ -115,6 +141,66 @@ static OptionalParseResult parseDenseArray(AsmParser &parser, Attribute &attr) {
   return failure(!attr || parser.parseRSquare());
 }
 
+static OptionalParseResult parseStripped(const ParametricDefinition &definition,
+                                         bool mayBeAbsent, AsmParser &parser,
+                                         Attribute &attr) {
+  char next = *parser.getCurrentLocation().getPointer();
+  if (next == '#' || next == '!')
+    return parser.parseAttribute(attr);
+  if (mayBeAbsent && StringRef(">]}),:").contains(next))
+    return std::nullopt;
+  TypeOrAttr instance = parseParameters(definition, parser);
+  auto type = dyn_cast_if_present<Type>(instance);
+  attr = type ? TypeAttr::get(type) : dyn_cast_if_present<Attribute>(instance);
+  return success(bool(attr));
+}
+
+/// MLIR has no method that reads a token of whichever kind.
+static ParseResult skipToken(AsmParser &parser) {
+  const char *start = parser.getCurrentLocation().getPointer();
+  for (size_t size : {3, 2, 1})
+    if (!memchr(start, 0, size) &&
+        parseOptionalPunctuation({start, size}, parser).has_value())
+      return success();
+  std::string word;
+  APInt integer;
+  double number;
+  return success(succeeded(parser.parseOptionalKeywordOrString(&word)) ||
+                 parser.parseOptionalInteger(integer).has_value() ||
+                 succeeded(parser.parseFloat(number)));
+}
+
+Attribute lathe::parseText(AsmParser &parser, const char *end) {
+  auto here = [&] { return parser.getCurrentLocation().getPointer(); };
+  Builder &builder = parser.getBuilder();
+  SmallVector<Attribute> pieces;
+  std::string text;
+  const char *first = here();
+  for (int depth = 0; !end || here() < end;) {
+    const char *start = here();
+    if (!end && !depth && start != first &&
+        (*first == '<' || StringRef(">]}),").contains(*start)))
+      break;
+    depth += StringRef("<[{(").contains(*start);
+    depth -= StringRef(">]})").contains(*start);
+    if (llvm::isSpace(start[-1]) && (start != first || *start != '<'))
+      text += ' ';
+    if (StringRef("#!@").contains(*start) ||
+        !strncmp(start, "dense_resource<", 15)) {
+      pieces.push_back(builder.getStringAttr(std::exchange(text, "")));
+      if (parser.parseAttribute(pieces.emplace_back()))
+        return {};
+      continue;
+    }
+    if (skipToken(parser))
+      return {};
+    StringRef token(start, here() - start);
+    text += *start == '"' ? token.rtrim() : token.take_until(llvm::isSpace);
+  }
+  pieces.push_back(builder.getStringAttr(text));
+  return builder.getArrayAttr(pieces);
+}
+
 static OptionalParseResult parseList(const Field &element, bool mayBeAbsent,
                                      AsmParser &parser, Attribute &attr) {
   SmallVector<Attribute> items;
@@ -161,12 +247,7 @@ OptionalParseResult lathe::parseAttribute(const Field &field, bool mayBeAbsent,
                ? parseDenseArray<DenseI32ArrayAttr>(parser, attr)
                : parseDenseArray<DenseI64ArrayAttr>(parser, attr);
   case AttrSyntax::Stripped:
-    return parser.parseCustomAttributeWithFallback(
-        attr, Type(), [&](Attribute &result, Type) {
-          result = dyn_cast_if_present<Attribute>(
-              parseParameters(*field.parametric, parser));
-          return success(bool(result));
-        });
+    return parseStripped(*field.parametric, mayBeAbsent, parser, attr);
   case AttrSyntax::Enum:
   case AttrSyntax::Flags:
   case AttrSyntax::QuotedFlags:
@@ -214,6 +295,26 @@ static void printEnum(const Field &field, Attribute attr, AsmPrinter &printer) {
   printer << llvm::join(words, "|");
 }
 
+static void printStripped(const ParametricDefinition &definition,
+                          Attribute attr, AsmPrinter &printer) {
+  Type type = getInnerType(attr);
+  if (definition.isType && failed(printer.printAlias(type)))
+    printParameters(definition, type, printer);
+  else if (!definition.isType && type && !isa<NoneType>(type))
+    printer.printAttribute(attr);
+  else if (!definition.isType && failed(printer.printAlias(attr)))
+    printParameters(definition, attr, printer);
+}
+
+void lathe::printText(Attribute text, AsmPrinter &printer) {
+  for (Attribute piece : cast<ArrayAttr>(text)) {
+    if (auto string = dyn_cast<StringAttr>(piece))
+      printer << string.getValue();
+    else
+      printer << piece;
+  }
+}
+
 bool lathe::printsNothing(const Field &field, Attribute attr) {
   if (field.syntax != AttrSyntax::List &&
       field.syntax != AttrSyntax::Dimensions &&
@@ -243,7 +344,7 @@ void lathe::printAttribute(const Field &field, Attribute attr,
       return array.print(printer);
     return cast<DenseI64ArrayAttr>(attr).print(printer);
   case AttrSyntax::Stripped:
-    return printParameters(*field.parametric, attr, printer);
+    return printStripped(*field.parametric, attr, printer);
   case AttrSyntax::Enum:
   case AttrSyntax::Flags:
   case AttrSyntax::QuotedFlags:

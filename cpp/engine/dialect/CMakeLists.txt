@@ -11,12 +11,8 @@ target_sources(LatheEngine PRIVATE
   Inliner.cpp
   OpInference.cpp
   OpModel.cpp
-  OpParser.cpp
-  OpPrinter.cpp
   OpTraits.cpp
   OpVerifier.cpp
-  Origin.cpp
   Parametric.cpp
-  Properties.cpp
   StaticInterfaces.cpp
 )

@@ -4,8 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/dialect/Constraint.h"
-
 #include "engine/dialect/Parametric.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinTypes.h"
@@ -63,6 +61,7 @@ Constraint constraints::isA(StringRef className) {
       .Case("DenseFPElementsAttr", is<DenseFPElementsAttr>)
       .Case("DenseIntElementsAttr", is<DenseIntElementsAttr>)
       .Case("DenseResourceElementsAttr", is<DenseResourceElementsAttr>)
+      .Case("ElementsAttr", is<ElementsAttr>)
       .Case("SymbolRefAttr", is<SymbolRefAttr>)
       .Case("FlatSymbolRefAttr", is<FlatSymbolRefAttr>)
       .Default(nullptr);
@@ -76,6 +75,43 @@ Constraint constraints::anyOf(std::vector<Constraint> choices) {
   return [choices = std::move(choices)](TypeOrAttr subject) {
     return llvm::any_of(
         choices, [&](const Constraint &choice) { return choice(subject); });
+  };
+}
+
+Constraint constraints::allOf(std::vector<Constraint> parts) {
+  return [parts = std::move(parts)](TypeOrAttr subject) {
+    return llvm::all_of(parts,
+                        [&](const Constraint &part) { return part(subject); });
+  };
+}
+
+static std::optional<int64_t> measureOf(StringRef name, TypeOrAttr subject) {
+  auto type = dyn_cast<Type>(subject);
+  auto attr = dyn_cast<Attribute>(subject);
+  if (auto integer = dyn_cast_if_present<IntegerType>(type))
+    if (name == "width" || name == "signedness")
+      return name == "width" ? integer.getWidth() : integer.getSignedness();
+  if (auto shaped = dyn_cast_if_present<ShapedType>(type))
+    if (shaped.hasRank() && (name == "rank" || name == "dynamic sizes"))
+      return name == "rank" ? shaped.getRank() : shaped.getNumDynamicDims();
+  if (auto number = dyn_cast_if_present<IntegerAttr>(attr);
+      number && name == "value")
+    return number.getValue()
+        .truncSSat(std::min(64u, number.getValue().getBitWidth()))
+        .getSExtValue();
+  if (auto array = dyn_cast_if_present<ArrayAttr>(attr);
+      array && name == "length")
+    return array.size();
+  if (auto array = dyn_cast_if_present<DenseArrayAttr>(attr);
+      array && name == "length")
+    return array.size();
+  return std::nullopt;
+}
+
+Constraint constraints::inRange(StringRef measure, int64_t low, int64_t high) {
+  return [=, name = measure.str()](TypeOrAttr subject) {
+    std::optional<int64_t> number = measureOf(name, subject);
+    return number && low <= *number && *number <= high;
   };
 }
 

@@ -4,9 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/dialect/CustomSyntax.h"
-
-#include "engine/dialect/FormatParser.h"
+#include "engine/dialect/Format.h"
 #include "engine/dialect/OpModel.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SaveAndRestore.h"

@@ -15,6 +15,7 @@
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -124,15 +125,22 @@ DefinedDialect::lookupParametric(StringRef qualifiedName, bool isType) const {
   return nullptr;
 }
 
-TypeOrAttr DefinedDialect::parseParametric(AsmParser &parser,
-                                           bool isType) const {
+TypeOrAttr DefinedDialect::parseParametric(DialectAsmParser &parser,
+                                           bool isType, Type type) const {
+  StringRef whole = parser.getFullSymbolSpec(), mnemonic;
   SMLoc loc = parser.getCurrentLocation();
-  StringRef mnemonic;
-  if (parser.parseKeyword(&mnemonic))
+  auto find = [&](StringRef name) {
+    return lookupParametric((getNamespace() + "." + name).str(), isType);
+  };
+  const ParametricDefinition *known = find(whole.ltrim().take_while(
+      [](char c) { return llvm::isAlnum(c) || strchr("_$.", c); }));
+  // The definition without a name stands for all that the dialect lacks.
+  const ParametricDefinition *definition = known ? known : find("");
+  if ((!definition || definition->name.back() != '.') &&
+      parser.parseKeyword(&mnemonic))
     return {};
-  if (const ParametricDefinition *definition =
-          lookupParametric((getNamespace() + "." + mnemonic).str(), isType))
-    return parseParameters(*definition, parser);
+  if (definition)
+    return parseParameters(*definition, parser, whole.end(), type);
   parser.emitError(loc, "dialect '")
       << getNamespace() << "' has no " << (isType ? "type" : "attribute")
       << " '" << mnemonic << "'";
@@ -147,12 +155,14 @@ void DefinedDialect::printParametric(TypeOrAttr instance,
 }
 
 Type DefinedDialect::parseType(DialectAsmParser &parser) const {
-  return dyn_cast_if_present<Type>(parseParametric(parser, /*isType=*/true));
+  return dyn_cast_if_present<Type>(
+      parseParametric(parser, /*isType=*/true, {}));
 }
 
-Attribute DefinedDialect::parseAttribute(DialectAsmParser &parser, Type) const {
+Attribute DefinedDialect::parseAttribute(DialectAsmParser &parser,
+                                         Type type) const {
   return dyn_cast_if_present<Attribute>(
-      parseParametric(parser, /*isType=*/false));
+      parseParametric(parser, /*isType=*/false, type));
 }
 
 void DefinedDialect::printType(Type type, DialectAsmPrinter &printer) const {

@@ -30,6 +30,8 @@ public:
 
   static bool classof(const mlir::Dialect *dialect);
 
+  using Dialect::allowUnknownOperations;
+
   llvm::Error add(OpDefinition definition);
   void add(ParametricDefinition definition);
 
@@ -70,7 +72,8 @@ private:
   std::optional<std::pair<llvm::StringRef, llvm::StringRef>>
   findConstantOp(mlir::Attribute value, mlir::Type type) const;
 
-  TypeOrAttr parseParametric(mlir::AsmParser &parser, bool isType) const;
+  TypeOrAttr parseParametric(mlir::DialectAsmParser &parser, bool isType,
+                             mlir::Type type) const;
   void printParametric(TypeOrAttr instance, mlir::AsmPrinter &printer) const;
 
   std::vector<const OpDefinition *> constantOps;

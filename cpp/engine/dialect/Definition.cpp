@@ -1,10 +1,12 @@
-//===- Definition.cpp - Finding the fields in an op -----------------------===//
+//===- Definition.cpp - Finding the fields in an op, and asking hooks -----===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
 #include "engine/dialect/Definition.h"
+
+#include "llvm/Support/SaveAndRestore.h"
 
 #include <numeric>
 
@@ -33,11 +35,6 @@ StringRef lathe::nounOf(FieldKind kind) {
   return nouns[unsigned(kind)];
 }
 
-static unsigned countFlexible(ArrayRef<Field> fields) {
-  return llvm::count_if(
-      fields, [](const Field &field) { return field.arity != Arity::Single; });
-}
-
 static bool allows(const Field &field, int64_t size) {
   if (field.arity == Arity::Single)
     return size == 1;
@@ -45,7 +42,7 @@ static bool allows(const Field &field, int64_t size) {
 }
 
 StringRef OpDefinition::getSegmentAttrName(FieldKind kind) const {
-  if (countFlexible(fields(kind)) < 2)
+  if (kind > FieldKind::Result || !hasSegments[unsigned(kind)])
     return {};
   return kind == FieldKind::Operand ? "operandSegmentSizes"
                                     : "resultSegmentSizes";
@@ -54,14 +51,14 @@ StringRef OpDefinition::getSegmentAttrName(FieldKind kind) const {
 LogicalResult OpDefinition::share(FieldKind kind, unsigned total,
                                   SmallVectorImpl<int32_t> &sizes) const {
   ArrayRef<Field> all = fields(kind);
-  sizes.assign(all.size(), 1);
-  for (auto [field, size] : llvm::zip(all, sizes)) {
-    if (field.arity != Arity::Single) {
-      size = int64_t(total) + 1 - int64_t(all.size());
-      return success(allows(field, size));
-    }
-  }
-  return success(total == all.size());
+  int64_t flexible = llvm::count_if(
+      all, [](const Field &field) { return field.arity != Arity::Single; });
+  int64_t rest = total + flexible - int64_t(all.size());
+  sizes.clear();
+  for (const Field &field : all)
+    sizes.push_back(field.arity == Arity::Single ? 1 : rest / flexible);
+  return success((flexible ? rest % flexible : rest) == 0 &&
+                 llvm::equal(all, sizes, allows));
 }
 
 LogicalResult OpDefinition::getSizes(Operation *op, FieldKind kind,
@@ -152,4 +149,34 @@ MutableOperandRange OpDefinition::operandsFor(Operation *op,
       segments.emplace_back(refs.back().index, NamedAttribute(attrName, sizes));
   return MutableOperandRange(op, first.start,
                              last.start + last.size - first.start, segments);
+}
+
+FailureOr<Datum> Origin::ask(StringRef hook, Site site,
+                             ArrayRef<Datum> arguments) const {
+  Datum kept;
+  if (failed(call(hook, site, arguments, [&](const Datum &answer) {
+        kept = answer;
+        return llvm::Error::success();
+      })))
+    return failure();
+  return kept;
+}
+
+bool Origin::allows(StringRef hook, Site site,
+                    ArrayRef<Datum> arguments) const {
+  return !has(hook) || ask(hook, site, arguments).value_or(Datum()).as<bool>();
+}
+
+LogicalResult Origin::verify(StringRef hook, Operation *op,
+                             ArrayRef<Datum> more) const {
+  if (hookNames.empty() || !has(hook) || isVerifying)
+    return success();
+  llvm::SaveAndRestore guard(isVerifying, true);
+  Datum::List arguments = {{op}};
+  llvm::append_range(arguments, more);
+  FailureOr<Datum> verdict = ask(hook, op, arguments);
+  if (failed(verdict))
+    return failure();
+  return verdict->isNone() ? success()
+                           : op->emitOpError(verdict->as<std::string>());
 }

@@ -7,16 +7,44 @@
 #ifndef LATHE_ENGINE_DIALECT_DEFINITION_H
 #define LATHE_ENGINE_DIALECT_DEFINITION_H
 
-#include "engine/dialect/Constraint.h"
 #include "engine/dialect/Origin.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/OpDefinition.h"
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <string>
 
 namespace lathe {
+
+using TypeOrAttr = llvm::PointerUnion<mlir::Type, mlir::Attribute>;
+using Constraint = std::function<bool(TypeOrAttr)>;
+
+mlir::TypeID getTypeID(TypeOrAttr subject);
+
+/// Returns the element type of a container type, the type of a typed attribute
+/// or the value of a `TypeAttr`. Null for anything else.
+mlir::Type getInnerType(TypeOrAttr subject);
+
+namespace constraints {
+Constraint isA(mlir::TypeID id);
+/// For the classes of `mlir.ir` that no one TypeID stands for. Returns an empty
+/// function if `className` is not one of them.
+Constraint isA(llvm::StringRef className);
+Constraint equalTo(TypeOrAttr expected);
+Constraint anyOf(std::vector<Constraint> choices);
+Constraint allOf(std::vector<Constraint> parts);
+/// Compares a number: "width", "signedness", "rank", "dynamic sizes", "value"
+/// or "length". What has no such number is not accepted.
+Constraint inRange(llvm::StringRef measure, int64_t low, int64_t high);
+Constraint withInnerType(Constraint outer, Constraint inner);
+Constraint arrayOf(Constraint element);
+/// An integer of `type` that is one of `cases`, or with `isFlags` their union.
+Constraint enumOf(mlir::Type type, std::vector<uint64_t> cases, bool isFlags);
+/// An instance of a definition that has `base` among its `bases`.
+Constraint derivedFrom(uintptr_t base);
+} // namespace constraints
 
 struct ParametricDefinition;
 
@@ -35,7 +63,7 @@ enum class AttrSyntax {
   SymbolName,
   /// A dense array of `exactType`, as `[1, 2]`.
   DenseArray,
-  /// An attribute of `parametric`, without `#dialect.name`.
+  /// An instance of `parametric`, without `#dialect.name` or `!dialect.name`.
   Stripped,
   /// An integer among `cases`, as the keyword at the same place.
   Enum,
@@ -153,7 +181,9 @@ struct OpDefinition {
 
   /// The attributes that belong to the op: its fields, and those of its traits.
   std::vector<mlir::StringAttr> inherentNames;
-  bool usesProperties = false;
+
+  /// Whether the sizes of the operands' and the results' fields are stored.
+  std::array<bool, 2> hasSegments = {};
 
   /// By their names in ODS.
   std::vector<std::string> traits;
@@ -195,8 +225,8 @@ struct OpDefinition {
   /// The attribute with the size of each field, if `kind` needs one.
   llvm::StringRef getSegmentAttrName(FieldKind kind) const;
 
-  /// Shares `total` among fields of which at most one is not single. Fails if
-  /// they cannot take that many.
+  /// Shares `total` evenly among the fields that are not single. Fails if they
+  /// cannot take that many.
   mlir::LogicalResult share(FieldKind kind, unsigned total,
                             llvm::SmallVectorImpl<int32_t> &sizes) const;
 
@@ -230,6 +260,12 @@ struct ParametricDefinition {
   /// Set when it is added to a dialect.
   mlir::MLIRContext *context = nullptr;
   mlir::TypeID typeID;
+
+  /// With "Text", the first parameter is all of its syntax: see `parseText`.
+  /// With "TypedAttr", the last one is the type that follows an attribute.
+  bool hasTrait(llvm::StringRef trait) const {
+    return llvm::is_contained(traits, trait);
+  }
 
   TypeOrAttr getUnchecked(llvm::ArrayRef<mlir::Attribute> values) const;
   Verdict check(llvm::ArrayRef<mlir::Attribute> values,

@@ -6,7 +6,7 @@
 
 #include "engine/dialect/OpInference.h"
 
-#include "engine/dialect/OpVerifier.h"
+#include "engine/dialect/OpModel.h"
 #include "mlir/IR/OwningOpRef.h"
 #include "mlir/IR/TypeUtilities.h"
 

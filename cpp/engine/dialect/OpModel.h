@@ -21,6 +21,27 @@ const OpDefinition *lookupDefinition(mlir::OperationName name);
 /// For an op that is known to have one.
 const OpDefinition &definitionOf(mlir::Operation *op);
 
+/// Adds what `storage` holds to `attrs`. It may be null.
+void copyProperties(const OpDefinition &definition,
+                    mlir::OpaqueProperties storage, mlir::NamedAttrList &attrs);
+
+/// Fails unless `attr` is a dictionary of inherent attributes.
+mlir::LogicalResult
+checkProperties(const OpDefinition &definition, mlir::Attribute attr,
+                llvm::function_ref<mlir::InFlightDiagnostic()> emitError);
+
+/// Checks the operands and the attributes, each by itself.
+mlir::LogicalResult verifyInputs(const OpDefinition &definition,
+                                 mlir::Operation *op);
+
+/// Checks the number and the types of the fields.
+mlir::LogicalResult verifyFields(const OpDefinition &definition,
+                                 mlir::Operation *op);
+
+/// Checks the result types against those that the definition's hook infers.
+mlir::LogicalResult verifyInferredTypes(const OpDefinition &definition,
+                                        mlir::Operation *op);
+
 } // namespace lathe
 
 #endif // LATHE_ENGINE_DIALECT_OPMODEL_H

@@ -4,9 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/dialect/OpVerifier.h"
-
 #include "engine/dialect/OpInference.h"
+#include "engine/dialect/OpModel.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -173,6 +172,13 @@ LogicalResult lathe::verifyFields(const OpDefinition &definition,
        {FieldKind::Result, FieldKind::Region, FieldKind::Successor})
     if (failed(verifyPositional(definition, op, kind)))
       return failure();
+  SmallVector<Region *> regions;
+  for (FieldRef ref : definition.fieldsFor("one_block"))
+    definition.getRegions(op, ref, regions);
+  for (Region *region : regions)
+    if (!region->hasOneBlock())
+      return op->emitOpError("expects region #")
+             << region->getRegionNumber() << " to have one block";
   return verifyTypeTraits(definition, op);
 }
 

@@ -109,6 +109,10 @@ public:
   mlir::LogicalResult verify(llvm::StringRef hook, mlir::Operation *op,
                              llvm::ArrayRef<Datum> more = {}) const;
 
+  /// Printing IR verifies it, so a hook that prints would otherwise call
+  /// itself.
+  static inline thread_local bool isVerifying = false;
+
 protected:
   llvm::StringSet<> hookNames;
 };

@@ -111,9 +111,9 @@ AbstractType lathe::prepareType(Dialect &dialect,
   mlir::detail::TypeUniquer::registerType<DefinedType>(dialect.getContext(),
                                                        definition.typeID);
   mlir::detail::InterfaceMap interfaces;
-  if (llvm::is_contained(definition.traits, "MemRefElementTypeInterface"))
+  if (definition.hasTrait("MemRefElementTypeInterface"))
     addBlankModel<MemRefElementTypeInterface>(interfaces);
-  if (llvm::is_contained(definition.traits, "VectorElementTypeInterface"))
+  if (definition.hasTrait("VectorElementTypeInterface"))
     addBlankModel<VectorElementTypeInterface>(interfaces);
   return makeAbstract<AbstractType, Type>(dialect, definition,
                                           std::move(interfaces));
@@ -124,7 +124,13 @@ lathe::prepareAttribute(Dialect &dialect,
                         const ParametricDefinition &definition) {
   mlir::detail::AttributeUniquer::registerAttribute<DefinedAttr>(
       dialect.getContext(), definition.typeID);
-  return makeAbstract<AbstractAttribute, Attribute>(dialect, definition, {});
+  mlir::detail::InterfaceMap interfaces;
+  if (definition.hasTrait("TypedAttr"))
+    addBlankModel<TypedAttr>(interfaces).getType = [](auto *, Attribute attr) {
+      return cast<TypeAttr>(getParameters(attr).back()).getValue();
+    };
+  return makeAbstract<AbstractAttribute, Attribute>(dialect, definition,
+                                                    std::move(interfaces));
 }
 
 TypeOrAttr

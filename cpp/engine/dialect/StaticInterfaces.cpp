@@ -7,11 +7,10 @@
 // A static method is not told which op it is asked about, so ops cannot share
 // one. Each name takes a slot, and each slot has instances of the templates.
 
-#include "engine/dialect/CustomSyntax.h"
 #include "engine/dialect/DefinedOp.h"
+#include "engine/dialect/Format.h"
 #include "engine/dialect/OpInference.h"
 #include "engine/dialect/OpTraits.h"
-#include "engine/dialect/Properties.h"
 #include "engine/support/Text.h"
 #include "mlir/Interfaces/CastInterfaces.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"

@@ -12,7 +12,7 @@ from .. import _lathe
 from ..support.errors import UsageError
 from .constraints import OfClass, type_getter
 from .definitions import MemberDefinition
-from .fields import Arity, Field, Kind, count_flexible, of_kind
+from .fields import Arity, Field, Kind, has_segments, of_kind
 from .hooks import ResultInference
 from .traits import Relation
 
@@ -31,9 +31,7 @@ def make_binder(
 def segment_spec(fields: Sequence[Field], kind: Kind) -> list[int] | None:
     """Returns `_ODS_OPERAND_SEGMENTS` or `_ODS_RESULT_SEGMENTS`."""
     codes = {Arity.SINGLE: 1, Arity.OPTIONAL: 0, Arity.VARIADIC: -1}
-    return (
-        [codes[field.arity] for field in of_kind(fields, kind)] if count_flexible(fields, kind) > 1 else None
-    )
+    return [codes[field.arity] for field in of_kind(fields, kind)] if has_segments(fields, kind) else None
 
 
 def make_builder(definition: MemberDefinition) -> tuple[Callable[..., None], inspect.Signature]:
@@ -59,7 +57,9 @@ class _Source:
         self.scope: dict[str, Any] = {"_ir": ir, "_init": ir.OpView.__init__, "_isinstance": isinstance}
 
     def _of(self, *kinds: Kind) -> list[Field]:
-        return of_kind(self._fields, *kinds)
+        """Leaves out the sizes of groups, which the builder counts."""
+        counted = {field.group_sizes for field in self._fields}
+        return [field for field in of_kind(self._fields, *kinds) if field.key not in counted]
 
     def _name(self, value: object) -> str:
         """Returns a name for `value` in the builder."""
@@ -87,13 +87,17 @@ class _Source:
             f"{self._name(_lathe.context_with_op)}(loc, {definition.name!r}, {self._name(definition.cls)})"
         )
         yield f"_context = {found} or {self._name(_context_for)}({self._name(definition)}, loc)"
-        for field in self._of(Kind.OPERAND):
-            yield self._gathering(field, "_ir.Value")
         yield "_attributes = {}"
+        for field in self._of(Kind.OPERAND):
+            if field.group_sizes:
+                flat = f"{self._name(_flatten)}({self._name(field)}, {field.name}, _context)"
+                yield f"{field.name}, _attributes[{field.group_sizes!r}] = {flat}"
+            else:
+                yield self._gathering(field, "_ir.Value")
         for field in self._of(Kind.ATTRIBUTE):
             made = f"{self._name(field.to_attribute)}({field.name}, _context, {self._number_type(field)})"
             needed = f"{field.name} is not None and " * (not field.is_single)
-            yield f"if {needed}(_made := {made}) is not None: _attributes[{field.name!r}] = _made"
+            yield f"if {needed}(_made := {made}) is not None: _attributes[{field.key!r}] = _made"
         if self._infers:
             given = f"{self._name(_gather)}({self._name(_GIVEN_RESULTS)}, results, _ir.Type, _context)"
             yield f"_results = {self._inferred()} if results is None else {given}"
@@ -156,7 +160,7 @@ class _Source:
         if not isinstance(source, Field):
             return f"{self._name(type_getter(str(source)))}(_context)"
         if source.kind is Kind.ATTRIBUTE:
-            return f"{self._name(_inner_type)}(_attributes[{source.name!r}])"
+            return f"{self._name(_inner_type)}(_attributes[{source.key!r}])"
         return f"{source.name}.type" if source.is_single else f"*{self._name(_types_of)}({source.name})"
 
 
@@ -195,6 +199,15 @@ def _gather(field: Field, given: Any, cls: type, context: ir.Context) -> Any:
     except TypeError:
         raise UsageError(f"'{field.name}' takes a sequence, but got {type(given).__name__}") from None
     return [_check(field, item, cls, context) for item in items]
+
+
+def _flatten(field: Field, given: Any, context: ir.Context) -> tuple[list[Any], ir.Attribute]:
+    """Returns the operands of all the groups, and the size of each."""
+    if not isinstance(given, (list, tuple)):
+        raise UsageError(f"'{field.name}' takes a list of sequences, but got {type(given).__name__}")
+    groups = [_gather(field, group, ir.Value, context) for group in given]
+    sizes = ir.DenseI32ArrayAttr.get([len(group) for group in groups], context=context)
+    return [value for group in groups for value in group], sizes
 
 
 def _one_value(field: Field, given: Any, cls: type, context: ir.Context) -> Any:

@@ -176,6 +176,118 @@ class AnyOf(Constraint):
 
 
 @dataclass(frozen=True)
+class AllOf(Constraint):
+    conditions: tuple[Constraint, ...]
+
+    def __str__(self) -> str:
+        return " and ".join(map(str, self.conditions)) or "anything"
+
+    def lower(self, context: ir.Context) -> Lowered:
+        return ("all_of", [condition.lower(context) for condition in self.conditions])
+
+    def parts(self) -> tuple[Constraint, ...]:
+        return self.conditions
+
+    @property
+    def exact_type(self) -> str | None:
+        return next(filter(None, (condition.exact_type for condition in self.conditions)), None)
+
+
+@dataclass(frozen=True)
+class Not(Constraint):
+    condition: Constraint
+
+    def __str__(self) -> str:
+        return f"not {self.condition}"
+
+    def lower(self, context: ir.Context) -> Lowered:
+        return ("not", self.condition.lower(context))
+
+
+@dataclass(frozen=True)
+class InRange(Constraint):
+    """Bounds a number that `measureOf` in cpp/engine/dialect/Constraint.cpp reads."""
+
+    measure: str
+    low: int = -(1 << 63)
+    high: int = (1 << 63) - 1
+
+    def __str__(self) -> str:
+        return f"with {self.measure} from {self.low} to {self.high}"
+
+    def lower(self, context: ir.Context) -> Lowered:
+        return ("in_range", self.measure, self.low, self.high)
+
+
+@dataclass(frozen=True)
+class NativeClass(Constraint):
+    """One of MLIR's classes that `mlir.ir` lacks."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+    def lower(self, context: ir.Context) -> Lowered:
+        return ("class", self.name)
+
+
+@dataclass(frozen=True)
+class Refined(Constraint):
+    """Converts values as `base` does and counts as its kind, but also requires `condition`."""
+
+    base: Constraint
+    description: str
+    condition: Constraint | None = None
+
+    def __str__(self) -> str:
+        return self.description
+
+    def lower(self, context: ir.Context) -> Lowered:
+        return (AllOf((self.base, self.condition)) if self.condition else self.base).lower(context)
+
+    def parts(self) -> tuple[Constraint, ...]:
+        return (self.base,)
+
+    @property
+    def only_class(self) -> type | None:
+        return self.base.only_class
+
+    @property
+    def exact_type(self) -> str | None:
+        return self.base.exact_type
+
+    def _convert(self, value: Any, context: ir.Context, type: ir.Type | None) -> ir.Attribute:
+        return self.base.wrap(value, context, type)
+
+    def unwrap(self, attribute: Any) -> Any:
+        return self.base.unwrap(attribute)
+
+
+@dataclass(frozen=True)
+class DenseList(OfClass):
+    """A dense array that the accessor gives as a list."""
+
+    def unwrap(self, attribute: Any) -> Any:
+        return list(attribute)
+
+
+@dataclass(frozen=True)
+class EnumAttribute(OfClass):
+    """An attribute whose only parameter is an enum. The accessor gives the member."""
+
+    def _convert(self, value: Any, context: ir.Context, type: ir.Type | None) -> ir.Attribute:
+        try:
+            attribute: ir.Attribute = self.cls.get(value, context=context)
+        except UsageError:
+            raise ValueError from None
+        return attribute
+
+    def unwrap(self, attribute: Any) -> Any:
+        return attribute.value
+
+
+@dataclass(frozen=True)
 class WithInnerType(Constraint):
     """Also constrains a container's element type, an attribute's type, or the type in a `TypeAttr`."""
 

@@ -9,6 +9,7 @@ from mlir import ir
 
 from ..support.errors import UsageError
 from .definitions import Hooks
+from .directives import Directives
 from .elements import WHOLE, Element, Piece, Syntax, walk
 from .fields import Arity, Field, Kind, blame, find_field
 from .hooks import find_method
@@ -64,7 +65,7 @@ class _Directive:
     def _find(self, cls: type, verb: str, first: tuple[str, ...], rest: list[Element]) -> Callable[..., Any]:
         name = f"{verb}_{self._name}"
         arguments = (*first, *(_field_of(e).name + "_type" * (e.kind is Piece.TYPES) for e in rest))
-        method = find_method(cls, name, arguments)
+        method = find_method(cls, name, arguments) or find_method(Directives, name, arguments)
         if method is None:
             raise UsageError(f"its syntax needs {name}({', '.join(arguments)}): define it")
         return method
@@ -104,7 +105,7 @@ class _Directive:
         answer = self._print(subject, printer, *(_value(subject, element) for element in self._printed))
         if answer is not None:
             raise UsageError(f"print_{self._name}() must write to the printer, and not return {answer!r}")
-        return printer._pieces if self._is_complete(subject, printer) else None
+        return printer._pieces if self._is_complete(subject, printer) and not printer._is_abandoned else None
 
     def _is_complete(self, subject: Any, printer: Printer) -> bool:
         return True
@@ -164,4 +165,6 @@ def _value(subject: Any, argument: Element) -> Any:
     value = getattr(subject, field.name)
     if argument.kind is Piece.VARIABLE:
         return value
+    if field.group_sizes:
+        return [[each.type for each in group] for group in value]
     return _by_arity(field, [each.type for each in _as_list(field, value)])

@@ -18,7 +18,7 @@ from .. import _lathe
 from ..support.errors import UsageError
 from .annotations import checked_default
 from .constraints import Enumeration, Keywords, parse_type
-from .elements import AttrSyntax, Element, Syntax, strippable
+from .elements import AttrSyntax, Element, Syntax, own_definition
 from .fields import Field, Kind, blame
 from .traits import TraitSet
 
@@ -43,8 +43,10 @@ class DialectDefinition:
     cls: type
     name: str
     hooks: Hooks
-    uses_properties: bool
     members: list[MemberDefinition] = dataclasses.field(default_factory=list)
+    allows_unknown_ops: bool = False
+    companions: list[DialectDefinition] = dataclasses.field(default_factory=list)
+    """The dialects that are loaded with this one although no field mentions them."""
 
     def qualify(self, name: object) -> str:
         if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_][\w.]*", name, re.ASCII):
@@ -52,7 +54,11 @@ class DialectDefinition:
         return f"{self.name}.{name}"
 
     def add(self, member: MemberDefinition) -> None:
-        for other in self.members:
+        """A class that is defined again keeps its place."""
+        for index, other in enumerate(self.members):
+            if other.cls is member.cls:
+                self.members[index], member.serial_number = member, other.serial_number
+                return
             if (other.name, other.noun) == (member.name, member.noun):
                 raise UsageError(
                     f"{other.cls.__name__} already defines the {member.noun} '{member.name}'. "
@@ -86,6 +92,8 @@ class DialectDefinition:
             return
         seen[self.name] = self
         yield self
+        for companion in self.companions:
+            yield from companion._with_dependencies(seen)
         for member in self.members:
             for cls in (cls for field in member.fields for cls in field.constraint.classes()):
                 if definition := getattr(cls, "_definition", None):
@@ -145,7 +153,7 @@ class MemberDefinition:
         with blame(f"field '{field.name}'"):
             lowered = constraint.lower(context)
             return SimpleNamespace(
-                name=field.name,
+                name=field.key,
                 kind=field.kind,
                 arity=field.arity,
                 constraint=("shape", lowered) if is_shape else lowered,
@@ -156,5 +164,5 @@ class MemberDefinition:
                 keywords=constraint.words if isinstance(constraint, Keywords) else list(cases),
                 cases=list(cases.values()),
                 element=item and self._lower(item, context),
-                stripped=strippable(field) if is_attribute or field.is_single else None,
+                stripped=own_definition(constraint) if is_attribute or field.is_single else None,
             )

@@ -13,13 +13,14 @@ from . import operation, parametric
 from .definitions import DialectDefinition
 from .fields import blame
 from .hooks import DIALECT_HOOKS, find_hooks
+from .opaque import accept_unknown
 
 
 class Dialect:
     """A dialect: `class Pulsar(Dialect, name="pulsar"): ...`.
 
     Its ops, types and attributes are the subclasses of its own `Operation`, `Type` and `Attribute`. With
-    `use_properties=True` the ops keep their attributes as C++ ops do, and the generic form has `<{...}>`.
+    `partial=True` it has others as well, which are kept as they are written.
     """
 
     Operation: TypeAlias = operation.Operation
@@ -29,23 +30,23 @@ class Dialect:
     DIALECT_NAMESPACE: ClassVar[str]
     _definition: ClassVar[DialectDefinition]
 
-    def __init_subclass__(
-        cls, *, name: str | None = None, use_properties: bool = False, **unknown: Any
-    ) -> None:
+    def __init_subclass__(cls, *, name: str | None = None, partial: bool = False, **unknown: Any) -> None:
         with blame(cls.__name__):
             if unknown:
-                raise UsageError(f"unknown keyword '{min(unknown)}': use name or use_properties")
+                raise UsageError(f"unknown keyword '{min(unknown)}': use name or partial")
             if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
                 raise UsageError(f"a dialect needs a name= of letters, digits and '_', not {name!r}")
-            cls._definition = DialectDefinition(
-                cls, name, find_hooks(cls, DIALECT_HOOKS), bool(use_properties)
-            )
+            cls._definition = DialectDefinition(cls, name, find_hooks(cls, DIALECT_HOOKS))
         cls.DIALECT_NAMESPACE = name
         for base in (Dialect.Operation, Dialect.Type, Dialect.Attribute):
             own: Any = types.new_class(base.__name__, (base,))
             own._dialect = cls._definition
             own.__module__, own.__qualname__ = cls.__module__, f"{cls.__qualname__}.{base.__name__}"
             setattr(cls, base.__name__, own)
+        if partial:
+            cls._definition.allows_unknown_ops = True
+            accept_unknown(cls.Type)
+            accept_unknown(cls.Attribute)
 
     @classmethod
     def load(cls, context: ir.Context | None = None) -> None:

@@ -7,8 +7,11 @@ import enum
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from .constraints import Constraint, OfClass
+from mlir import ir
+
+from .constraints import Constraint, OfClass, PlainValue, Refined
 from .fields import Arity, Field, Kind
 
 
@@ -109,7 +112,16 @@ PUNCTUATION = {*",:()[]<>{}=?+-*/|", "->", "..."}
 KEYWORD = re.compile(r"[A-Za-z_][\w$.]*", re.ASCII)
 
 
-def strippable(field: Field) -> object:
-    """Returns the definition of the field's class, if its instances can be written without its name."""
-    definition = field.constraint.definition if isinstance(field.constraint, OfClass) else None
-    return definition if definition and definition.format and definition.format[0].text == "<" else None
+def own_definition(constraint: Constraint) -> Any:
+    """Returns the definition of the one class of a Python dialect that `constraint` accepts, or None."""
+    if isinstance(constraint, Refined):
+        return own_definition(constraint.base)
+    if isinstance(constraint, PlainValue) and constraint.only_class is ir.TypeAttr:
+        return own_definition(constraint.inner)
+    return constraint.definition if isinstance(constraint, OfClass) else None
+
+
+def is_bracketed(field: Field) -> bool:
+    """Whether the field's class is one of ours whose instances are written as `name<...>`."""
+    definition = own_definition(field.constraint)
+    return bool(definition and definition.format and definition.format[0].text == "<")

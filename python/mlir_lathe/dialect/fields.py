@@ -63,6 +63,18 @@ class Field:
     """Fields that share one have the same type."""
     default: Any = None
     """A Python value, or a function that returns the attribute."""
+    fallback: Any = None
+    """What the accessor gives for an optional attribute that is absent."""
+    ir_name: str | None = None
+    """Its name in the IR, if that cannot be the name of its accessor."""
+    shares_size: bool = False
+    """Whether all the fields of its kind that are not single have the same size."""
+    group_sizes: str | None = None
+    """For a list of lists of operands, the attribute with their sizes."""
+
+    @property
+    def key(self) -> str:
+        return self.ir_name or self.name
 
     @property
     def is_single(self) -> bool:
@@ -93,12 +105,13 @@ class Field:
         if self.default is None:
             return None
         with context, ir.Location.unknown():
-            return self.to_attribute(self.default() if callable(self.default) else self.default, context)
+            value = self.default() if callable(self.default) else self.default
+            return value if self.is_flag else self.to_attribute(value, context)
 
     def from_attribute(self, attribute: ir.Attribute | None) -> Any:
         if self.is_flag:
-            return attribute is not None
-        return None if attribute is None else self.constraint.unwrap(attribute)
+            return attribute is not None and not isinstance(attribute, ir.BoolAttr)
+        return self.fallback if attribute is None else self.constraint.unwrap(attribute)
 
 
 def of_kind(fields: Iterable[Field], *kinds: Kind) -> list[Field]:
@@ -107,6 +120,11 @@ def of_kind(fields: Iterable[Field], *kinds: Kind) -> list[Field]:
 
 def count_flexible(fields: Iterable[Field], kind: Kind) -> int:
     return sum(not field.is_single for field in of_kind(fields, kind))
+
+
+def has_segments(fields: Sequence[Field], kind: Kind) -> bool:
+    """Whether an op stores the size of each field of `kind`."""
+    return count_flexible(fields, kind) > 1 and not any(field.shares_size for field in of_kind(fields, kind))
 
 
 def find_field(fields: Sequence[Field], name: object, *kinds: Kind) -> Field:

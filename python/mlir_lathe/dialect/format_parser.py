@@ -19,7 +19,8 @@ from .elements import (
     AttrSyntax,
     Element,
     Piece,
-    strippable,
+    is_bracketed,
+    own_definition,
     without_whitespace,
 )
 from .fields import Field, Kind, find_field, suggest
@@ -69,6 +70,8 @@ class FormatParser(FormatText):
         self._is_op = is_op
         self.qualified: set[Field] = set()
         """The attributes that are to be written with their dialect and name."""
+        self.stripped: set[Field] = set()
+        """Those that are to be written without, or whose elements are."""
         self.forms: dict[Field, AttrSyntax] = {}
         """The attributes that a directive, or what follows them, gives a syntax."""
         self._fields = fields
@@ -246,13 +249,7 @@ class FormatParser(FormatText):
         if name == "type":
             return self._types()
         if name == "stripped":
-            element = self._element()
-            field = element.field
-            if element.kind is not Piece.TYPES or not (field and field.is_single and strippable(field)):
-                self.fail(
-                    element.position, "stripped() takes type($x) of one value, of a type of yours in <...>"
-                )
-            return dataclasses.replace(element, text="stripped")
+            return self._stripped(self._element())
         if name == "list":
             return self._array(AttrSyntax.LIST)
         if name == "dimensions":
@@ -287,6 +284,18 @@ class FormatParser(FormatText):
         while self._accept("|"):
             clauses.append(self._clause())
         return Element(Piece.ANY_ORDER, position, children=tuple(clauses))
+
+    def _stripped(self, element: Element) -> Element:
+        field = element.field
+        if element.kind is Piece.VARIABLE and field and field.kind is Kind.ATTRIBUTE:
+            is_list = self.forms.get(field) is AttrSyntax.LIST
+            if not own_definition(field.constraint.parts()[0] if is_list else field.constraint):
+                self.fail(element.position, f"stripped() needs '{field.name}' to be of one class of yours")
+            self.stripped.add(field)
+            return element
+        if element.kind is not Piece.TYPES or not (field and field.is_single and is_bracketed(field)):
+            self.fail(element.position, "stripped() takes type($x) of one value, of a type of yours in <...>")
+        return dataclasses.replace(element, text="stripped")
 
     def _clause(self) -> Element:
         position = self._tokens[-1][1]

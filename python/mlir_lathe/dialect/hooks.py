@@ -95,6 +95,9 @@ def op_hooks(cls: type, fields: Sequence[Field], traits: TraitSet) -> Hooks:
         if name in hooks and interface not in traits.names:
             raise UsageError(f"{name}() needs the trait {interface}")
     traits.names += [interface for name, interface in _IMPLIED.items() if name in hooks]
+    if traits.verifiers:
+        own = [hooks["verify_invariants"]] if "verify_invariants" in hooks else []
+        hooks["verify_invariants"] = _verifier("verify_invariants", [*traits.verifiers, *own])
     if "fold" in hooks:
         if traits.constant_value:
             raise UsageError("a ConstantLike op folds to its attribute by itself: remove fold()")

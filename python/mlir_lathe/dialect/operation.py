@@ -18,7 +18,7 @@ from .fields import Arity, Field, Kind, blame, count_flexible, of_kind
 from .hooks import OP_HOOKS, op_hooks
 from .mixins import check_abstract_methods, inherit_traits
 from .syntax import op_syntax
-from .traits import Trait, combine_traits
+from .traits import Trait, combine_traits, shape_fields
 
 _MOST_PROPERTIES = 254
 
@@ -51,7 +51,7 @@ class Operation(ir.OpView):
             if assembly_format is not None:
                 cls._assembly_format = assembly_format
             if name is not None:
-                _define(cls, cls._dialect.qualify(name))
+                define_op(cls, cls._dialect.qualify(name))
             elif cls._build and (traits or assembly_format or vars(cls).get("__annotations__")):
                 raise UsageError(f"to differ from '{cls.OPERATION_NAME}', the class needs a name= of its own")
 
@@ -70,12 +70,13 @@ class Operation(ir.OpView):
 _lathe.allow_mixins(Operation)
 
 
-def _define(cls: Any, name: str) -> None:
-    fields = cls._fields
+def define_op(cls: Any, name: str) -> None:
+    """Makes `cls` the op `name`, from its `_fields`, `_traits`, `_assembly_format` and methods."""
+    fields = cls._fields = shape_fields(cls._traits, cls._fields)
     _check_fields(fields)
     check_abstract_methods(cls, (field.name for field in fields))
     traits = combine_traits(cls._traits, fields)
-    if cls._dialect.uses_properties and len(traits.inherent) > _MOST_PROPERTIES:
+    if len(traits.inherent) > _MOST_PROPERTIES:
         raise UsageError(f"MLIR has room for {_MOST_PROPERTIES} properties in an op, and no more")
     hooks = op_hooks(cls, fields, traits)
     syntax = op_syntax(
@@ -103,14 +104,18 @@ def _check_fields(fields: Sequence[Field]) -> None:
         if count_flexible(fields, kind) > 1:
             raise UsageError(f"only one {kind} field can be optional or variadic")
     for field in fields:
-        is_alone = of_kind(fields, field.kind) == [field]
-        means_the_same = is_alone and field.name == f"{field.kind}s" and field.arity is Arity.VARIADIC
-        # Upstream's own classes hide these two as well.
-        if means_the_same or field.name in ("name", "result"):
-            continue
-        if hasattr(Operation, field.name) or field.name in (
-            *OP_HOOKS,
-            "operandSegmentSizes",
-            "resultSegmentSizes",
-        ):
+        if is_reserved(field, fields):
             raise UsageError(f"field '{field.name}': every op uses that name already, so choose another")
+
+
+def is_reserved(field: Field, fields: Sequence[Field]) -> bool:
+    is_alone = of_kind(fields, field.kind) == [field]
+    means_the_same = is_alone and field.name == f"{field.kind}s" and field.arity is Arity.VARIADIC
+    # Upstream's own classes hide these two as well.
+    if means_the_same or field.name in ("name", "result"):
+        return False
+    return hasattr(Operation, field.name) or field.name in (
+        *OP_HOOKS,
+        "operandSegmentSizes",
+        "resultSegmentSizes",
+    )

@@ -12,6 +12,7 @@ from .annotations import read_fields
 from .builder import make_binder
 from .custom import syntax_hooks
 from .definitions import DialectDefinition, MemberDefinition
+from .elements import Syntax
 from .fields import Field, blame
 from .hooks import PARAMETRIC_HOOKS, find_hooks
 from .mixins import check_abstract_methods, inherit_traits
@@ -24,32 +25,47 @@ _T = TypeVar("_T")
 def _define(
     cls: Any, *, name: str | None = None, traits: Any = (), assembly_format: str | None = None, **unknown: Any
 ) -> None:
-    base, noun = (ir.Type, "type") if issubclass(cls, ir.Type) else (ir.Attribute, "attribute")
     with blame(cls.__name__):
         if unknown:
             raise UsageError(f"unknown keyword '{min(unknown)}': use name, traits or assembly_format")
         cls._traits = inherit_traits(cls, traits)
-        fields = cls._fields = read_fields(cls, are_parameters=True)
-        if name is None:
-            if assembly_format is not None:
-                raise UsageError("a class with an assembly_format needs a name=")
-            return
-        for field in fields:
-            if field.name in ("get", *PARAMETRIC_HOOKS) or (
-                hasattr(base, field.name) and field.name != "type"
-            ):
-                raise UsageError(
-                    f"field '{field.name}': every {noun} uses that name already, so choose another"
-                )
-        check_abstract_methods(cls, (field.name for field in fields))
-        combined = combine_parametric_traits(cls._traits, is_type=base is ir.Type)
-        hooks = find_hooks(cls, PARAMETRIC_HOOKS)
-        syntax = parametric_syntax(cls, assembly_format, fields)
-        hooks |= syntax_hooks(cls, syntax)
-        definition = MemberDefinition(
-            cls, cls._dialect, noun, cls._dialect.qualify(name), fields, syntax, hooks, combined
-        )
-        cls._dialect.add(definition)
+        cls._fields = read_fields(cls, are_parameters=True)
+        if name is not None:
+            define_parametric(cls, cls._dialect.qualify(name), assembly_format)
+        elif assembly_format is not None:
+            raise UsageError("a class with an assembly_format needs a name=")
+
+
+def is_reserved(name: str, cls: type) -> bool:
+    """Whether `name` cannot be that of a parameter of `cls`."""
+    base = ir.Type if issubclass(cls, ir.Type) else ir.Attribute
+    return name in ("get", *PARAMETRIC_HOOKS) or (hasattr(base, name) and name != "type")
+
+
+def define_parametric(cls: Any, name: str, assembly_format: str | None, *, is_text: bool = False) -> None:
+    """Makes `cls` the type or attribute `name`, from its `_fields`, `_traits` and methods.
+
+    With `is_text` it has no format, and its first field holds whatever follows the name.
+    """
+    base, noun = (ir.Type, "type") if issubclass(cls, ir.Type) else (ir.Attribute, "attribute")
+    fields = written = cls._fields
+    for field in fields:
+        if is_reserved(field.name, cls):
+            raise UsageError(f"field '{field.name}': every {noun} uses that name already, so choose another")
+    check_abstract_methods(cls, (field.name for field in fields))
+    combined = combine_parametric_traits(cls._traits, is_type=base is ir.Type)
+    combined.names += ["Text"] * is_text
+    if "TypedAttr" in combined.names:
+        *written, last = fields or [None]
+        if not (
+            last and last.name == "type" and last.is_single and last.constraint.only_class is ir.TypeAttr
+        ):
+            raise UsageError("TypedAttr needs 'type: ir.Type' as the last field")
+    hooks = find_hooks(cls, PARAMETRIC_HOOKS)
+    syntax = Syntax(()) if is_text else parametric_syntax(cls, assembly_format, written)
+    hooks |= syntax_hooks(cls, syntax)
+    definition = MemberDefinition(cls, cls._dialect, noun, name, fields, syntax, hooks, combined)
+    cls._dialect.add(definition)
 
     cls._definition = definition
     setattr(cls, "type_name" if base is ir.Type else "attr_name", definition.name)

@@ -18,7 +18,7 @@ class Printer:
     def __init__(self, subject: Any, implied: Iterable[str] = ()) -> None:
         self._op = subject.operation if isinstance(subject, ir.OpView) else None
         self._implied = implied
-        self._has_attr_dict = False
+        self._has_attr_dict = self._is_abandoned = False
         self._pieces: list[tuple[str, Any, bool]] = []
 
     def _add(self, what: str, subject: Any, expected: type, option: bool = True) -> None:
@@ -74,6 +74,10 @@ class Printer:
         self._add("attribute", attribute, ir.Attribute, False)
 
     # The rest is for ops.
+
+    def use_generic_form(self) -> None:
+        """Has the op printed in the generic form, since its syntax cannot express it."""
+        self._is_abandoned = True
 
     def print_optional_attr_dict(self, elided: Iterable[str] = (), *, keyword: bool = False) -> None:
         """Writes a space and the op's attributes but for `elided`, if there are any."""

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections.abc import Sequence
 
 from mlir import ir
 
 from ..support.errors import UsageError
 from .ambiguity import AFTER_OP, AFTER_TERMINATOR, check_ambiguity
-from .constraints import ArrayOf, Enumeration, Keywords
-from .elements import ALL, WHOLE, AttrSyntax, Element, Piece, Syntax, strippable, walk
-from .fields import Arity, Field, Kind, count_flexible, of_kind
+from .constraints import ArrayOf, Enumeration, Keywords, OfClass
+from .elements import ALL, WHOLE, AttrSyntax, Element, Piece, Syntax, is_bracketed, walk
+from .fields import Arity, Field, Kind, has_segments, of_kind
 from .format_parser import FormatParser, FormatText
 from .traits import TraitSet
 
 _DENSE_ARRAYS: dict[object, str] = {ir.DenseI32ArrayAttr: "i32", ir.DenseI64ArrayAttr: "i64"}
 _SIGNATURE_FIELDS = ("sym_name", "sym_visibility", "function_type", "arg_attrs", "res_attrs")
 _ONLY_FOR_OPS = (Piece.ATTR_DICT, Piece.PROP_DICT, Piece.SIGNATURE, Piece.TYPES)
+
+
+class ProvenFormat(str):
+    """A format that a C++ dialect uses. Where it is ambiguous, it is read as that dialect reads it."""
 
 
 def op_syntax(
@@ -30,6 +35,7 @@ def op_syntax(
         text = f"function-signature attr-dict-with-keyword (${traits.roles['callable'][0].name}^)?"
     if text is None:
         return Syntax()
+    text = _with_groups(text, fields) if isinstance(text, str) else text
     source, syntax = _parse(text, fields, is_op=True, is_symbol="Symbol" in traits.names)
     elements = syntax.elements or ()
     dictionaries = [element for element in elements if element.kind is Piece.ATTR_DICT]
@@ -52,7 +58,8 @@ def op_syntax(
         if not (_deduce_type(untyped, typed, traits, syntax) or is_inferred):
             source.fail(None, f"the type of '{untyped.name}' cannot be deduced: add type(${untyped.name})")
 
-    check_ambiguity(source, syntax, AFTER_TERMINATOR if "Terminator" in traits.names else AFTER_OP)
+    if not isinstance(text, ProvenFormat):
+        check_ambiguity(source, syntax, AFTER_TERMINATOR if "Terminator" in traits.names else AFTER_OP)
     return syntax
 
 
@@ -68,8 +75,24 @@ def parametric_syntax(cls: type, text: object, fields: Sequence[Field]) -> Synta
     for missing in fields:
         if missing not in written:
             source.fail(None, f"the parameter ${missing.name} is missing")
-    check_ambiguity(source, syntax, set())
+    if not isinstance(text, ProvenFormat):
+        check_ambiguity(source, syntax, set())
     return syntax
+
+
+def _with_groups(text: str, fields: Sequence[Field]) -> str:
+    """Has directives write each list of lists as `(a, b), (c)`."""
+    rewritten = text
+    for field in fields:
+        if sizes := next((each.name for each in fields if each.key == field.group_sizes), None):
+            rewritten = re.sub(
+                rf"(type\(\s*\${field.name}\s*\))|\${field.name}\b",
+                lambda found, sizes=sizes: (  # type: ignore[misc]
+                    f"custom<TypeGroups>({found[0]})" if found[1] else f"custom<Groups>({found[0]}, ${sizes})"
+                ),
+                rewritten,
+            )
+    return type(text)(rewritten)
 
 
 def _has_hooks(cls: type, text: object) -> bool:
@@ -141,17 +164,22 @@ def _parse(
     syntax = Syntax(elements)
     for attribute in of_kind(fields, Kind.ATTRIBUTE):
         is_name = is_symbol and attribute.name == "sym_name"
-        _choose_form(attribute, syntax, is_op, is_name, may_strip=attribute not in parser.qualified)
+        is_stripped = attribute in parser.stripped or (
+            isinstance(attribute.constraint, OfClass) and is_bracketed(attribute)
+        )
+        _choose_form(
+            attribute, syntax, is_op, is_name, strips=is_stripped and attribute not in parser.qualified
+        )
         if form := parser.forms.get(attribute):
             syntax.attributes[attribute] = form
         if form is AttrSyntax.LIST and isinstance(attribute.constraint, ArrayOf):
             item = Field(attribute.name, Kind.ATTRIBUTE, Arity.SINGLE, attribute.constraint.element)
             syntax.items[attribute] = item
-            _choose_form(item, syntax, is_op, False, may_strip=False)
+            _choose_form(item, syntax, is_op, False, strips=attribute in parser.stripped)
     return parser, syntax
 
 
-def _choose_form(attribute: Field, syntax: Syntax, is_op: bool, is_name: bool, *, may_strip: bool) -> None:
+def _choose_form(attribute: Field, syntax: Syntax, is_op: bool, is_name: bool, *, strips: bool) -> None:
     constraint = attribute.constraint
     cls = constraint.only_class
     implied_type = constraint.exact_type
@@ -167,7 +195,7 @@ def _choose_form(attribute: Field, syntax: Syntax, is_op: bool, is_name: bool, *
         implied_type = "none"
     elif cls in _DENSE_ARRAYS:
         form, implied_type = AttrSyntax.DENSE_ARRAY, _DENSE_ARRAYS[cls]
-    elif may_strip and strippable(attribute):
+    elif strips:
         form = AttrSyntax.STRIPPED
     syntax.attributes[attribute] = form
     if implied_type:
@@ -224,7 +252,7 @@ def _mentioned(
         if field in ALL.values():
             meant += of_kind(fields, field.kind)
             needs_sizes = piece is Piece.VARIABLE or field.kind is Kind.RESULT
-            if needs_sizes and count_flexible(fields, field.kind) > 1:
+            if needs_sizes and has_segments(fields, field.kind):
                 source.fail(element.position, f"this cannot tell the {field.name} apart: name each of them")
         for twice in seen.intersection(meant):
             what = "" if piece is Piece.VARIABLE else "the type of "

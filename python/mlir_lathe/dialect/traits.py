@@ -12,7 +12,8 @@ from mlir import ir
 
 from .. import _lathe
 from ..support.errors import UsageError
-from .fields import Arity, Field, Kind, blame, count_flexible, find_field, of_kind
+from .accessors import make_picker
+from .fields import Arity, Field, Kind, blame, count_flexible, find_field, has_segments, of_kind
 from .mixins import is_interface
 
 
@@ -52,6 +53,7 @@ class TraitSet:
     equal_lists: list[list[Field]] = dataclasses.field(default_factory=list)
     relations: list[Relation] = dataclasses.field(default_factory=list)
     constant_value: str | None = None
+    verifiers: list[Callable[[Any], str | None]] = dataclasses.field(default_factory=list)
 
     def give(self, role: str, *fields: Field) -> None:
         """Operands that share a role must be next to each other."""
@@ -100,6 +102,10 @@ class Trait:
     def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         traits.names += self.native_names
 
+    def shape_fields(self, fields: tuple[Field, ...]) -> tuple[Field, ...]:
+        """Returns the op's fields as this trait changes them, before any trait is added."""
+        return fields
+
     def __repr__(self) -> str:
         return type(self).__name__
 
@@ -118,6 +124,22 @@ class _TypeMarker(_Marker):
     """An interface of types."""
 
 
+class _AttributeMarker(_Marker):
+    """An interface of attributes."""
+
+
+class _SameSize(_Marker):
+    """The optional and variadic fields of a kind have one size, so the op need not store their sizes."""
+
+    def __init__(self, name: str, kind: Kind) -> None:
+        super().__init__(name)
+        self._kind, self.native_names = kind, ()
+
+    def shape_fields(self, fields: tuple[Field, ...]) -> tuple[Field, ...]:
+        return tuple(dataclasses.replace(f, shares_size=True) if f.kind is self._kind else f for f in fields)
+
+
+TypedAttr = _AttributeMarker("TypedAttr")
 MemRefElementTypeInterface = _TypeMarker("MemRefElementTypeInterface")
 VectorElementTypeInterface = _TypeMarker("VectorElementTypeInterface")
 
@@ -127,6 +149,10 @@ AutomaticAllocationScope = _Marker("AutomaticAllocationScope")
 CastOpInterface = _Marker("CastOpInterface")
 Commutative = _Marker("Commutative")
 ConstantLike = _Marker("ConstantLike")
+Elementwise = _Marker("Elementwise")
+ElementwiseMappable = _Marker(
+    "ElementwiseMappable", "Elementwise", "Scalarizable", "Vectorizable", "Tensorizable"
+)
 HasOnlyGraphRegion = _Marker("HasOnlyGraphRegion")
 IsolatedFromAbove = _Marker("IsolatedFromAbove")
 NoMemoryEffect = _Marker("NoMemoryEffect")
@@ -135,12 +161,47 @@ NoTerminator = _Marker("NoTerminator")
 Pure = _Marker("Pure", "NoMemoryEffect", "AlwaysSpeculatable")
 RecursiveMemoryEffects = _Marker("RecursiveMemoryEffects")
 RecursivelySpeculatable = _Marker("RecursivelySpeculatable")
+SameOperandsAndResultElementType = _Marker("SameOperandsAndResultElementType")
+SameOperandsAndResultShape = _Marker("SameOperandsAndResultShape")
 SameOperandsAndResultType = _Marker("SameOperandsAndResultType")
+SameOperandsElementType = _Marker("SameOperandsElementType")
+SameOperandsShape = _Marker("SameOperandsShape")
 SameTypeOperands = _Marker("SameTypeOperands")
+SameVariadicOperandSize = _SameSize("SameVariadicOperandSize", Kind.OPERAND)
+SameVariadicResultSize = _SameSize("SameVariadicResultSize", Kind.RESULT)
 SingleBlock = _Marker("SingleBlock")
 Symbol = _Marker("Symbol")
 SymbolTable = _Marker("SymbolTable")
 Terminator = _Marker("Terminator")
+VerifiedBySignature = _Marker("VerifiedBySignature")
+
+
+class VariadicOfVariadic(Trait):
+    """The variadic `operands` are a list of lists, whose sizes are in the `ir.DenseI32ArrayAttr` `sizes`."""
+
+    def __init__(self, operands: str, sizes: str) -> None:
+        self._operands, self._sizes = operands, sizes
+
+    def shape_fields(self, fields: tuple[Field, ...]) -> tuple[Field, ...]:
+        operands = find_field(fields, self._operands, Kind.OPERAND)
+        sizes = find_field(fields, self._sizes, Kind.ATTRIBUTE)
+        if operands.arity is not Arity.VARIADIC:
+            raise UsageError(f"'{operands.name}' must be a Sequence")
+        if not sizes.is_single or sizes.constraint.only_class is not ir.DenseI32ArrayAttr:
+            raise UsageError(f"'{sizes.name}' must be an ir.DenseI32ArrayAttr")
+        return tuple(dataclasses.replace(f, group_sizes=sizes.key) if f is operands else f for f in fields)
+
+    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+        operands = find_field(fields, self._operands, Kind.OPERAND)
+        pick = make_picker(dataclasses.replace(operands, group_sizes=None), fields)
+
+        def verify(op: Any) -> str | None:
+            count, sizes = len(pick(op.operation.operands, op)), list(getattr(op, self._sizes))
+            if sum(sizes) != count or min(sizes, default=0) < 0:
+                return f"needs '{self._sizes}' to share the {count} operands of '{self._operands}'"
+            return None
+
+        traits.verifiers.append(verify)
 
 
 class _MemoryEffect(Trait):
@@ -285,7 +346,7 @@ def has_trait(op: ir.OpView | ir.Operation, trait: object) -> bool:
         return isinstance(op.opview, trait)
     if not isinstance(trait, Trait) and not (isinstance(trait, type) and issubclass(trait, Trait)):
         raise UsageError(f"{trait!r} is not a trait. Traits are objects such as lathe.Pure")
-    if not trait.native_names or isinstance(trait, _TypeMarker):
+    if not trait.native_names or isinstance(trait, (_TypeMarker, _AttributeMarker)):
         name = trait.__name__ if isinstance(trait, type) else trait
         raise UsageError(f"MLIR cannot be asked whether an op has {name}")
     return all(_lathe.has_trait(op, name) for name in trait.native_names)
@@ -308,16 +369,23 @@ def _instances(traits: Iterable[Any]) -> Iterable[Trait]:
 def combine_parametric_traits(traits: Iterable[Any], *, is_type: bool) -> TraitSet:
     combined = TraitSet()
     for trait in _instances(traits):
-        if not (is_type and isinstance(trait, _TypeMarker)):
+        if not isinstance(trait, _TypeMarker if is_type else _AttributeMarker):
             raise UsageError(f"{trait!r} is not for {'types' if is_type else 'attributes'}")
         trait.apply(combined, ())
     return combined
 
 
-def combine_traits(traits: Iterable[Any], fields: Sequence[Field]) -> TraitSet:
-    combined = TraitSet(inherent=[field.name for field in of_kind(fields, Kind.ATTRIBUTE)])
+def shape_fields(traits: Iterable[Any], fields: tuple[Field, ...]) -> tuple[Field, ...]:
     for trait in _instances(traits):
-        if isinstance(trait, _TypeMarker):
+        with blame(repr(trait)):
+            fields = trait.shape_fields(fields)
+    return fields
+
+
+def combine_traits(traits: Iterable[Any], fields: Sequence[Field]) -> TraitSet:
+    combined = TraitSet(inherent=[field.key for field in of_kind(fields, Kind.ATTRIBUTE)])
+    for trait in _instances(traits):
+        if isinstance(trait, (_TypeMarker, _AttributeMarker)):
             raise UsageError(f"{trait!r} is not for ops")
         with blame(repr(trait)):
             trait.apply(combined, fields)
@@ -336,11 +404,11 @@ def combine_traits(traits: Iterable[Any], fields: Sequence[Field]) -> TraitSet:
     if "AlwaysSpeculatable" in names or "RecursivelySpeculatable" in names:
         names.append("ConditionallySpeculatable")
     if "ConstantLike" in names:
-        combined.constant_value = _constant_value(fields).name
+        combined.constant_value = _constant_value(fields).key
     if "Symbol" in names:
         combined.inherent.append("sym_visibility")
     for kind in (Kind.OPERAND, Kind.RESULT):
-        if count_flexible(fields, kind) > 1:
+        if has_segments(fields, kind):
             names.append(f"AttrSized{str(kind).title()}Segments")
             combined.inherent.append(f"{kind}SegmentSizes")
     results = of_kind(fields, Kind.RESULT)

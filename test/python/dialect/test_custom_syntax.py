@@ -341,7 +341,7 @@ def test_a_known_type_may_come_without_its_name(D, invalid, directive, printed):
         "%0 = d.x from %idx0 by 2 -> (i8)",
         "d.x from %idx0 by 2 -> ()",
         '%0 = "d.x"() : () -> i8',
-        '"d.x"() {step = 2 : i64} : () -> ()',
+        '"d.x"() <{step = 2 : i64}> : () -> ()',
         '"d.x"(%idx0) : (index) -> ()',
     ],
 )

@@ -1,4 +1,4 @@
-"""Attributes in the dictionary and as properties, in text and in bytecode."""
+"""Attributes are properties, however text and bytecode have them."""
 
 import io
 from collections.abc import Sequence
@@ -23,8 +23,8 @@ def bytecode(module):
     return file.getvalue()
 
 
-def define(use_properties):
-    class D(lathe.Dialect, name="d", use_properties=use_properties): ...
+def define():
+    class D(lathe.Dialect, name="d"): ...
 
     class Count(D.Operation, name="count", traits=[lathe.Pure]):
         n: int
@@ -44,23 +44,18 @@ def define(use_properties):
     return Count
 
 
-@pytest.mark.parametrize(
-    ("use_properties", "printed"),
-    [(False, "{d.note, n = 1 : i64, step = 1 : i64}"), (True, "<{n = 1 : i64, step = 1 : i64}> {d.note}")],
-)
 @pytest.mark.parametrize("written", ["<{n = 1}> {d.note}", "{n = 1, d.note}", "<{step = 1}> {n = 1, d.note}"])
-def test_both_forms_are_read_and_the_dialect_chooses_one(context, use_properties, written, printed):
-    define(use_properties)
+def test_both_forms_are_read(context, written):
+    define()
     module = ir.Module.parse(f'"d.count"() {written} : () -> index')
-    assert f'"d.count"() {printed} :' in str(module)
+    assert '"d.count"() <{n = 1 : i64, step = 1 : i64}> {d.note} :' in str(module)
     assert str(ir.Module.parse(bytecode(module))) == str(module) == str(module.operation.clone())
 
 
-@pytest.mark.parametrize("use_properties", [False, True])
-class TestEitherWay:
+class TestProperties:
     @pytest.fixture(autouse=True)
-    def Count(self, context, use_properties):
-        return define(use_properties)
+    def Count(self, context):
+        return define()
 
     def test_segment_sizes_may_be_properties(self):
         module = ir.Module.parse("""
@@ -129,17 +124,9 @@ class TestEitherWay:
 
 
 @pytest.mark.parametrize("name", ["custom.mlir", "generic.mlir", "bytecode.mlirbc"])
-@pytest.mark.parametrize("use_properties", [False, True])
-def test_what_the_release_stored(context, import_file, name, use_properties):
-    dialect = import_file(STORED / "store.py").Store
-    dialect._definition.uses_properties = use_properties
-    dialect.load()
-    module = ir.Module.parse((STORED / name).read_bytes())
-    if use_properties:
-        assert "<{" in generic(module)
-        dialect._definition.uses_properties = False
-        with ir.Context():
-            dialect.load()
-            module = ir.Module.parse(generic(module))
-    assert str(module) == (STORED / "custom.mlir").read_text()
-    assert generic(module) == (STORED / "generic.mlir").read_text()
+@pytest.mark.parametrize("release", ["43981b3", "e8ef36f-dictionary", "e8ef36f-properties"])
+def test_what_a_release_stored(context, import_file, name, release):
+    import_file(STORED / "store.py").Store.load()
+    module = ir.Module.parse((STORED / release / name).read_bytes())
+    assert str(module) == (STORED / "e8ef36f-properties/custom.mlir").read_text()
+    assert generic(module) == (STORED / "e8ef36f-properties/generic.mlir").read_text()

@@ -39,7 +39,7 @@ def test_a_pass_cannot_load_a_dialect(opt, write):
     """
     process = opt("--load", write("plug.py", plugin), "--late")
     assert process.returncode == 1
-    assert "load it before the pipeline runs" in process.err
+    assert "call load() before the pipeline runs" in process.err
 
 
 def test_what_is_kept_from_an_earlier_chunk_raises(opt, write):

@@ -1,4 +1,7 @@
-"""The dialect of the files in this folder. Run as a script by release 43981b3, this wrote them."""
+"""The dialect of the files beside this one, which it wrote when run by the release that names their folder.
+
+Release e8ef36f could keep attributes in an op's dictionary or as properties, and has a folder for each.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
