@@ -16,6 +16,7 @@
 
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/Interfaces/DataLayoutInterfaces.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include <nanobind/ndarray.h>
@@ -80,6 +81,29 @@ static nb::object constantOf(nb::handle value) {
   }));
 }
 
+static nb::object propertiesOf(nb::handle op) {
+  return toPython(
+      askAnalysis([op = toOp(op)] { return op->getPropertiesAsAttribute(); }));
+}
+
+static nb::list symbolsIn(nb::handle attribute) {
+  nb::list found;
+  fromPython<Attribute>(attribute).walk<WalkOrder::PreOrder>(
+      [&](SymbolRefAttr reference) {
+        found.append(toPython(Attribute(reference)));
+        return WalkResult::skip();
+      });
+  return found;
+}
+
+static uint64_t indexWidthAt(nb::handle op) {
+  return askAnalysis([op = toOp(op)] {
+    return DataLayout::closest(op)
+        .getTypeSizeInBits(IndexType::get(op->getContext()))
+        .getFixedValue();
+  });
+}
+
 static bool dominates(nb::handle a, nb::handle b, bool properly,
                       Direction direction) {
   auto compare = [&](auto *first, auto *second) {
@@ -122,6 +146,9 @@ static void bindLooks(nb::module_ &m) {
   m.def("is_trivially_dead", holdsFor<isOpTriviallyDead>, any);
   m.def("effects", effectsOf, any);
   m.def("constant_value", constantOf, any);
+  m.def("properties_of", propertiesOf, any);
+  m.def("symbols_in", symbolsIn, any);
+  m.def("index_width", indexWidthAt, any);
 
   nb::enum_<Direction>(m, "Direction")
       .value("FORWARD", Direction::Forward)

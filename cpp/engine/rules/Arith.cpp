@@ -8,6 +8,8 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/APSInt.h"
 
 using namespace mlir;
 
@@ -17,7 +19,21 @@ Attribute lathe::constantOf(Operation *op) {
     return constant.getValue();
   Attribute constant;
   matchPattern(op, m_Constant(&constant));
-  return constant;
+  if (!isa_and_present<IntegerAttr, FloatAttr, DenseElementsAttr>(constant))
+    return constant;
+
+  // `llvm.mlir.constant` may spell its number in another type than it has.
+  Type spelled = getElementTypeOrSelf(constant);
+  Type actual = getElementTypeOrSelf(op->getResult(0));
+  if (spelled == actual || !actual.isIntOrFloat())
+    return constant;
+  auto integer = dyn_cast<IntegerAttr>(constant);
+  if (!integer || !actual.isInteger())
+    return nullptr;
+  bool isUnsigned = spelled.isUnsignedInteger() || spelled.isInteger(1);
+  return IntegerAttr::get(actual,
+                          APSInt(integer.getValue(), isUnsigned)
+                              .extOrTrunc(actual.getIntOrFloatBitWidth()));
 }
 
 Operation *lathe::createConstant(Location loc, OperationName name,
