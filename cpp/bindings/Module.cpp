@@ -39,6 +39,7 @@ NB_MODULE(_lathe, m) {
   bindConversionPatterns(m);
   bindConversionDriver(m);
   populateDialects(m);
+  bindInterfaces(m);
   populatePasses(m);
   populateParse(m);
   bindTrace(m);

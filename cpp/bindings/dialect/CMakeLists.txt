@@ -1,5 +1,6 @@
 target_sources(_lathe PRIVATE
   Dialects.cpp
   Hooks.cpp
+  Interfaces.cpp
   Lookup.cpp
 )

@@ -12,6 +12,7 @@
 namespace lathe {
 
 void populateDialects(nb::module_ &m);
+void bindInterfaces(nb::module_ &m);
 
 } // namespace lathe
 

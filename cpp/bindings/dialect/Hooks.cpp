@@ -7,7 +7,8 @@
 #include "bindings/dialect/Hooks.h"
 
 #include "bindings/rewrite/Patterns.h"
-#include "bindings/support/Callback.h"
+#include "bindings/rewrite/Rewriter.h"
+#include "bindings/support/PythonHost.h"
 #include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
@@ -123,9 +124,42 @@ struct PythonOrigin final : Origin {
     return site.op ? callPython(site.op, body) : callPython(site.loc, body);
   }
 
-  void addPatterns(Location loc, RewritePatternSet &patterns) const override {
+  FailureOr<Datum> build(StringRef hook, Site site, RewriterBase &builder,
+                         ArrayRef<Datum> arguments) const override {
+    FailureOr<Datum> answer = failure();
+    (void)callPython(site.loc, [&] {
+      GuardedRewriter guard(builder, site.op, pythonHandles());
+      std::string who = (hook + "()").str();
+      Frame frame(site.op, who, &guard);
+      if (Block *block = builder.getInsertionBlock()) {
+        Block::iterator next = builder.getInsertionPoint();
+        nb::type<upstream::PyInsertionPoint>()(
+            next == block->end() ? toPython(block) : toPython(&*next))
+            .attr("__enter__")();
+      }
+      nb::object rewriter = nb::inst_alloc(
+          nb::module_::import_("mlir_lathe.rewrite.rewriter").attr("Rewriter"));
+      auto *native =
+          new (nb::inst_ptr<PyRewriter>(rewriter)) PyRewriter{&frame};
+      nb::inst_mark_ready(rewriter);
+      llvm::scope_exit end([&] {
+        native->frame = nullptr;
+        llvm::consumeError(frame.tieLooseEnds());
+      });
+      nb::object given = Exporter{site.loc.getContext()}(arguments.vec());
+      Datum result =
+          readDatum(getHook(hook)(rewriter, *given), site.loc.getContext());
+      frame.check(frame.tieLooseEnds());
+      answer = std::move(result);
+    });
+    return answer;
+  }
+
+  void addPatterns(StringRef hook, Location loc, ArrayRef<Datum> arguments,
+                   RewritePatternSet &patterns) const override {
     (void)callPython(loc, [&] {
-      populateFromPython(patterns, getHook("get_canonicalization_patterns")());
+      nb::object given = Exporter{loc.getContext()}(arguments.vec());
+      populateFromPython(patterns, getHook(hook)(*given));
     });
   }
 

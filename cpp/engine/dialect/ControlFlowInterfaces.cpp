@@ -94,9 +94,17 @@ struct LoopOp : DefinedOp<LoopOp, LoopLikeOpInterface::Trait> {
 
   std::optional<ResultRange> getLoopResults() {
     if (getDefinition().fieldsFor("inits").empty() ||
-        getLoopRegions().size() != 1)
+        getLoopRegions().size() != 1 ||
+        (*this)->getResultTypes() !=
+            OperandRange(operandsFor("inits")).getTypes())
       return std::nullopt;
     return (*this)->getResults();
+  }
+
+  /// An isolated body could not use what was hoisted, so that stays.
+  void moveOutOfLoop(Operation *op) {
+    if (!(*this)->hasTrait<OpTrait::IsIsolatedFromAbove>())
+      op->moveBefore(*this);
   }
 };
 
@@ -225,13 +233,19 @@ static LogicalResult verifyLoopArguments(Operation *op) {
          << expected << "), but got (" << actual << ")";
 }
 
-/// MLIR's analyses would take a block that ends otherwise to lead nowhere.
+/// MLIR's analyses take a block that neither branches nor returns to lead
+/// nowhere. That is right for `ub.unreachable`, but for a terminator that has
+/// operands or is defined in Python it is likely a trait that was left out.
+static bool saysWhereControlGoes(Operation &last) {
+  return last.hasSuccessors() || !last.isRegistered() ||
+         isa<RegionBranchTerminatorOpInterface>(last) ||
+         (!last.getNumOperands() && !lookupDefinition(last.getName()));
+}
+
 static LogicalResult verifyRegionBranch(Operation *op) {
   for (Region &region : op->getRegions())
     for (Block &block : region)
-      if (block.empty() ||
-          (!block.back().hasSuccessors() && block.back().isRegistered() &&
-           !isa<RegionBranchTerminatorOpInterface>(block.back())))
+      if (block.empty() || !saysWhereControlGoes(block.back()))
         return op->emitOpError("expects region #")
                << region.getRegionNumber()
                << " to end with an op that is ReturnLike or has "

@@ -20,9 +20,22 @@ static const Origin &originOf(const DialectInterface &interface) {
   return *cast<DefinedDialect>(interface.getDialect())->origin;
 }
 
+/// MLIR's inliner needs each block to end in a branch or a return, and keeps
+/// the order of the ops, which in a graph may have uses before definitions.
+static bool canInlineInto(Region &body, Region &dest) {
+  if (mayBeGraphRegion(body) && mayHaveSSADominance(dest))
+    return false;
+  return llvm::all_of(body, [](Block &block) {
+    return !block.empty() && (block.back().hasSuccessors() ||
+                              block.back().hasTrait<OpTrait::ReturnLike>());
+  });
+}
+
 bool DefinedInliner::isLegalToInline(Operation *call, Operation *callable,
                                      bool) const {
-  return !call->hasAttr("no_inline") && !callable->hasAttr("no_inline") &&
+  Region *body = cast<CallableOpInterface>(callable).getCallableRegion();
+  return body && canInlineInto(*body, *call->getParentRegion()) &&
+         !call->hasAttr("no_inline") && !callable->hasAttr("no_inline") &&
          originOf(*this).allows("is_legal_to_inline_call", call,
                                 {{call}, {callable}});
 }

@@ -266,7 +266,8 @@ public:
   void getCanonicalizationPatterns(RewritePatternSet &patterns,
                                    MLIRContext *) override {
     if (origin.has("get_canonicalization_patterns"))
-      origin.addPatterns(NameLoc::get(name), patterns);
+      origin.addPatterns("get_canonicalization_patterns", NameLoc::get(name),
+                         {}, patterns);
   }
 
   void populateDefaultAttrs(const OperationName &,

@@ -56,11 +56,28 @@ struct PlainOp
           effects.emplace_back(effect, op->getOpResult(i));
       }
     }
+    for (OpOperand *buffer : getBuffers()) {
+      effects.emplace_back(MemoryEffects::Read::get(), buffer);
+      if (cast<DestinationStyleOpInterface>(op).isDpsInit(buffer))
+        effects.emplace_back(MemoryEffects::Write::get(), buffer);
+    }
+  }
+
+  /// The memrefs of an op in destination style. What its traits say of effects
+  /// is meant for tensors.
+  SmallVector<OpOperand *> getBuffers() {
+    SmallVector<OpOperand *> buffers;
+    if (getOperation()->getName().hasInterface<DestinationStyleOpInterface>())
+      for (OpOperand &operand : getOperation()->getOpOperands())
+        if (isa<BaseMemRefType>(operand.get().getType()))
+          buffers.push_back(&operand);
+    return buffers;
   }
 
   Speculation::Speculatability getSpeculatability() {
     Operation *op = getOperation();
-    if (!getDefinition().origin->allows("is_speculatable", op, Datum{op}))
+    if (!getBuffers().empty() ||
+        !getDefinition().origin->allows("is_speculatable", op, Datum{op}))
       return Speculation::NotSpeculatable;
     return op->hasTrait<OpTrait::RecursivelySpeculatableImplTrait>()
                ? Speculation::RecursivelySpeculatable

@@ -17,6 +17,7 @@
 
 namespace mlir {
 class RewritePatternSet;
+class RewriterBase;
 } // namespace mlir
 
 namespace lathe {
@@ -94,8 +95,15 @@ public:
   call(llvm::StringRef hook, Site site, llvm::ArrayRef<Datum> arguments,
        llvm::function_ref<llvm::Error(const Datum &)> accept) const = 0;
 
-  /// Adds what `get_canonicalization_patterns` returns.
-  virtual void addPatterns(mlir::Location loc,
+  /// Asks a hook that may change the IR around the op of `site`. It gets a
+  /// rewriter before its arguments, and its ops go where `builder` stands.
+  virtual mlir::FailureOr<Datum>
+  build(llvm::StringRef hook, Site site, mlir::RewriterBase &builder,
+        llvm::ArrayRef<Datum> arguments) const = 0;
+
+  /// Adds the patterns that a hook returns.
+  virtual void addPatterns(llvm::StringRef hook, mlir::Location loc,
+                           llvm::ArrayRef<Datum> arguments,
                            mlir::RewritePatternSet &patterns) const = 0;
 
   mlir::FailureOr<Datum> ask(llvm::StringRef hook, Site site,

@@ -25,8 +25,13 @@ from ._dialect import add_dialect as add_dialect
 from ._dialect import add_op as add_op
 from ._dialect import add_parametric as add_parametric
 from ._dialect import allow_mixins as allow_mixins
+from ._dialect import announce_transforms as announce_transforms
+from ._dialect import apply_transform as apply_transform
+from ._dialect import attach_interface as attach_interface
 from ._dialect import context_with_op as context_with_op
+from ._dialect import destination_numbers as destination_numbers
 from ._dialect import get_parametric as get_parametric
+from ._dialect import has_interface as has_interface
 from ._dialect import has_trait as has_trait
 from ._dialect import is_native_class as is_native_class
 from ._dialect import loaded_dialect as loaded_dialect
@@ -35,6 +40,7 @@ from ._dialect import loaded_parametric as loaded_parametric
 from ._dialect import parameter as parameter
 from ._dialect import parametric_class as parametric_class
 from ._dialect import satisfies as satisfies
+from ._dialect import transform_library as transform_library
 from ._library import *  # noqa: F403
 from ._reduce import parse_unverified as parse_unverified
 from ._rewrite import Library as Library

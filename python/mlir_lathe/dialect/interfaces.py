@@ -56,7 +56,7 @@ class CallableOpInterface(Trait):
     ) -> None:
         self._body, self._type, self._exact_types = body, type, exact_types
 
-    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         signature = _single(find_field(fields, self._type, Kind.ATTRIBUTE, Kind.RESULT))
         classes = [ir.FunctionType] if signature.kind is Kind.RESULT else [ir.TypeAttr, ir.FunctionType]
         if list(signature.constraint.classes()) != classes:
@@ -81,12 +81,12 @@ class FunctionOpInterface(CallableOpInterface):
     def __init__(self, *, exact_types: bool = True) -> None:
         super().__init__(exact_types=exact_types)
 
-    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         if len(of_kind(fields, Kind.REGION)) != 1:
             raise UsageError("a function has exactly one region, such as 'body: ir.Region'")
         if not any(field.name == "function_type" for field in of_kind(fields, Kind.ATTRIBUTE)):
             raise UsageError("a function needs 'function_type: Annotated[ir.TypeAttr, ir.FunctionType]'")
-        super().apply(traits, fields)
+        super().add_to(traits, fields)
 
 
 class CallOpInterface(Trait):
@@ -102,12 +102,12 @@ class CallOpInterface(Trait):
     ) -> None:
         self._callee, self._arguments, self._exact_types = callee, arguments, exact_types
 
-    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         callee = _single(find_field(fields, self._callee, Kind.ATTRIBUTE, Kind.OPERAND))
         if callee.kind is Kind.ATTRIBUTE:
             if callee.constraint.only_class not in _SYMBOL_REFERENCES:
                 raise UsageError(f"'{callee.name}' must be an ir.FlatSymbolRefAttr or an ir.SymbolRefAttr")
-            SymbolUserOpInterface(callee.name).apply(traits, fields)
+            SymbolUserOpInterface(callee.name).add_to(traits, fields)
         others = [field for field in fields if field is not callee]
         traits.names += [*self.native_names, *["ExactCallTypes"] * self._exact_types]
         traits.inherent += ["arg_attrs", "res_attrs"]
@@ -123,7 +123,7 @@ class SymbolUserOpInterface(Trait):
     def __init__(self, *fields: str, **kinds: OpNames) -> None:
         self._fields, self._kinds = fields, kinds
 
-    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         names = [*self._fields, *self._kinds] or [
             field.name for field in fields if set(field.constraint.classes()) & {*_SYMBOL_REFERENCES}
         ]
@@ -145,19 +145,26 @@ class BranchOpInterface(Trait):
     def __init__(self, **operands_by_successor: str) -> None:
         self._forwarded = operands_by_successor
 
-    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         traits.names += self.native_names
         for successor_name, operands_name in self._forwarded.items():
             successor = find_field(fields, successor_name, Kind.SUCCESSOR)
             operands = find_field(fields, operands_name, Kind.OPERAND)
-            if not successor.is_single:
-                raise UsageError(f"'{successor.name}' must be exactly one block")
             if operands.arity is not Arity.VARIADIC or [*self._forwarded.values()].count(operands_name) > 1:
                 raise UsageError(
                     f"'{operands.name}' must be a Sequence that only '{successor.name}' is given, "
                     "since MLIR adds and removes block arguments"
                 )
             traits.give(f"^{successor.name}", operands)
+        for successor in of_kind(fields, Kind.SUCCESSOR):
+            if not successor.is_single:
+                raise UsageError(f"'{successor.name}' must be exactly one block")
+            if successor.name not in self._forwarded:
+                raise UsageError(
+                    f"MLIR gives '{successor.name}' arguments when it merges blocks, so it needs operands of "
+                    f"its own: add '{successor.name}_values: Sequence[Operand]', and say "
+                    f'{successor.name}="{successor.name}_values"'
+                )
 
 
 class LoopLikeOpInterface(Trait):
@@ -178,7 +185,7 @@ class LoopLikeOpInterface(Trait):
     ) -> None:
         self._body, self._inits, self._bounds = body, inits, bounds
 
-    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         traits.names += self.native_names
         names = [None] if self._body is None else _listed(self._body)
         traits.give("loop", *(_only(fields, name, Kind.REGION, "body") for name in names))
@@ -209,7 +216,7 @@ class RegionBranchOpInterface(Trait):
     ) -> None:
         self._successors, self._inits, self._condition = successors, inits, condition
 
-    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         regions = of_kind(fields, Kind.REGION)
         if not regions:
             raise UsageError("the op has no region")
@@ -244,7 +251,7 @@ class RegionBranchTerminatorOpInterface(Trait):
     def __init__(self, forwarded: str | None = None, *, condition: str | None = None) -> None:
         self._forwarded, self._condition = forwarded, condition
 
-    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         traits.names += self.native_names
         _give_condition(traits, fields, self._condition)
         if self._forwarded is not None:
@@ -259,9 +266,9 @@ class ReturnLike(Trait):
 
     native_names = ("ReturnLike",)
 
-    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         traits.names += self.native_names
-        RegionBranchTerminatorOpInterface().apply(traits, fields)
+        RegionBranchTerminatorOpInterface().add_to(traits, fields)
 
 
 class DestinationStyleOpInterface(Trait):
@@ -272,7 +279,7 @@ class DestinationStyleOpInterface(Trait):
     def __init__(self, *inits: str) -> None:
         self._inits = inits
 
-    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         if not self._inits:
             raise UsageError('name the destinations: DestinationStyleOpInterface("outputs")')
         traits.names += self.native_names

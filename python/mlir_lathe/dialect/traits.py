@@ -99,7 +99,7 @@ class Trait:
     native_names: tuple[str, ...] = ()
     """What MLIR calls the traits and interfaces that this stands for."""
 
-    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         traits.names += self.native_names
 
     def shape_fields(self, fields: tuple[Field, ...]) -> tuple[Field, ...]:
@@ -191,7 +191,7 @@ class VariadicOfVariadic(Trait):
             raise UsageError(f"'{sizes.name}' must be an ir.DenseI32ArrayAttr")
         return tuple(dataclasses.replace(f, group_sizes=sizes.key) if f is operands else f for f in fields)
 
-    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         operands = find_field(fields, self._operands, Kind.OPERAND)
         pick = make_picker(dataclasses.replace(operands, group_sizes=None), fields)
 
@@ -210,7 +210,7 @@ class _MemoryEffect(Trait):
     def __init__(self, *fields: str) -> None:
         self._fields = fields
 
-    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         targets = [find_field(fields, name, Kind.OPERAND, Kind.RESULT) for name in self._fields]
         traits.effects += [(self._effect, target) for target in targets] or [(self._effect, None)]
 
@@ -245,7 +245,7 @@ class AllTypesMatch(Trait):
     def __init__(self, *fields: str) -> None:
         self._fields = fields
 
-    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         if len(self._fields) < 2:
             raise UsageError('name two or more fields: AllTypesMatch("lhs", "result")')
         kinds = (Kind.OPERAND, Kind.RESULT, Kind.ATTRIBUTE)
@@ -268,7 +268,7 @@ class TypesMatchWith(Trait):
     ) -> None:
         self._source, self._target, self._transform = source, target, transform
 
-    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         source = find_field(fields, self._source, Kind.OPERAND, Kind.RESULT, Kind.ATTRIBUTE)
         target = find_field(fields, self._target, Kind.OPERAND, Kind.RESULT)
         transform = self._transform
@@ -310,7 +310,7 @@ class HasParent(Trait):
     def __init__(self, *parents: type | str) -> None:
         self._parents = parents
 
-    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         traits.names.append("HasParent")
         traits.words["parents"] = op_names(self._parents)
 
@@ -321,7 +321,7 @@ class SingleBlockImplicitTerminator(Trait):
     def __init__(self, terminator: type | str) -> None:
         self._terminator = terminator
 
-    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         traits.names += ["SingleBlock", "SingleBlockImplicitTerminator"]
         traits.words["terminator"] = op_names([self._terminator])
 
@@ -332,7 +332,7 @@ class DefaultDialect(Trait):
     def __init__(self, dialect: type | str) -> None:
         self._dialect = dialect
 
-    def apply(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         name = getattr(self._dialect, "DIALECT_NAMESPACE", self._dialect)
         if not isinstance(name, str) or not name.isidentifier():
             raise UsageError(f"expected a dialect's class or name, got {self._dialect!r}")
@@ -371,7 +371,7 @@ def combine_parametric_traits(traits: Iterable[Any], *, is_type: bool) -> TraitS
     for trait in _instances(traits):
         if not isinstance(trait, _TypeMarker if is_type else _AttributeMarker):
             raise UsageError(f"{trait!r} is not for {'types' if is_type else 'attributes'}")
-        trait.apply(combined, ())
+        trait.add_to(combined, ())
     return combined
 
 
@@ -388,7 +388,7 @@ def combine_traits(traits: Iterable[Any], fields: Sequence[Field]) -> TraitSet:
         if isinstance(trait, (_TypeMarker, _AttributeMarker)):
             raise UsageError(f"{trait!r} is not for ops")
         with blame(repr(trait)):
-            trait.apply(combined, fields)
+            trait.add_to(combined, fields)
 
     names = combined.names
     for variable in dict.fromkeys(field.type_variable for field in fields if field.type_variable):

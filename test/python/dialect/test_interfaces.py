@@ -299,7 +299,10 @@ def test_a_hook_chooses_the_region(run_passes, index, returned):
 @pytest.mark.usefixtures("control")
 def test_a_region_must_say_where_control_goes(invalid):
     with invalid("expects region #0 to end with an op that is ReturnLike"):
-        ir.Module.parse("%c = index.constant 0\n%r = d.switch %c : i8 of { llvm.unreachable }")
+        ir.Module.parse(
+            "%c = index.constant 0\n%i = ub.poison : i8\n%r = d.switch %c : i8 of { llvm.resume %i : i8 }"
+        )
+    ir.Module.parse("%c = index.constant 0\n%r = d.switch %c : i8 of { ub.unreachable }")
 
 
 def test_destination_passing_style(D, run_passes, op_names, invalid):

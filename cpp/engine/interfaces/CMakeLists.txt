@@ -1,0 +1,5 @@
+target_sources(LatheEngine PRIVATE
+  Attachments.cpp
+  TensorInterfaces.cpp
+  Transforms.cpp
+)

@@ -1,0 +1,214 @@
+//===- TensorInterfaces.cpp - Tiling and bufferization --------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "engine/interfaces/AskedOp.h"
+#include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h"
+#include "mlir/Interfaces/TilingInterface.h"
+
+using namespace mlir;
+using namespace lathe;
+
+using Indices = SmallVector<OpFoldResult>;
+
+/// An offset or a size crosses as a number or a value.
+static Datum fromIndices(ArrayRef<OpFoldResult> indices) {
+  Datum::List list;
+  for (OpFoldResult index : indices)
+    list.push_back(
+        isa<Value>(index)
+            ? Datum{cast<Value>(index)}
+            : Datum{cast<IntegerAttr>(cast<Attribute>(index)).getInt()});
+  return {list};
+}
+
+static Indices toIndices(Builder &builder, const Datum &list) {
+  return llvm::map_to_vector(list.items(), [&](const Datum &index) {
+    auto value = index.as<Value>();
+    return value ? OpFoldResult(value)
+                 : OpFoldResult(builder.getIndexAttr(index.as<int64_t>()));
+  });
+}
+
+static LogicalResult toTile(Builder &builder, const Datum &answer,
+                            SmallVectorImpl<OpFoldResult> &offsets,
+                            SmallVectorImpl<OpFoldResult> &sizes) {
+  if (answer.isNone())
+    return failure();
+  offsets = toIndices(builder, answer.items()[0]);
+  sizes = toIndices(builder, answer.items()[1]);
+  return success();
+}
+
+static FailureOr<TilingResult> toTilingResult(const Datum &answer) {
+  if (answer.isNone())
+    return failure();
+  return TilingResult{answer.items()[0].asListOf<Operation *>(),
+                      answer.items()[1].asListOf<Value>(),
+                      answer.items()[2].asListOf<Operation *>()};
+}
+
+namespace {
+struct TileableOp : AskedOp<TileableOp, TilingInterface> {
+  using AskedOp::AskedOp;
+  using Tile = ArrayRef<OpFoldResult>;
+
+  SmallVector<utils::IteratorType> getLoopIteratorTypes() {
+    return llvm::map_to_vector(ask("get_loop_iterator_types").asListOf<bool>(),
+                               [](bool reduces) {
+                                 return reduces ? utils::IteratorType::reduction
+                                                : utils::IteratorType::parallel;
+                               });
+  }
+
+  SmallVector<Range> getIterationDomain(OpBuilder &b) {
+    // MLIR cannot be told of a failure here. It learns of it at the first tile.
+    SmallVector<Range> domain;
+    for (OpFoldResult size : toIndices(b, build("get_iteration_domain", b)))
+      domain.push_back({b.getIndexAttr(0), size, b.getIndexAttr(1)});
+    return domain;
+  }
+
+  FailureOr<TilingResult> getTiledImplementation(OpBuilder &b, Tile offsets,
+                                                 Tile sizes) {
+    return toTilingResult(build("get_tiled_implementation", b,
+                                {fromIndices(offsets), fromIndices(sizes)}));
+  }
+
+  Datum buildForResult(StringRef hook, OpBuilder &b, unsigned result,
+                       Tile offsets, Tile sizes) {
+    return build(hook, b,
+                 {{int64_t(result)}, fromIndices(offsets), fromIndices(sizes)});
+  }
+
+  LogicalResult getResultTilePosition(OpBuilder &b, unsigned result,
+                                      Tile offsets, Tile sizes,
+                                      Indices &resultOffsets,
+                                      Indices &resultSizes) {
+    return toTile(
+        b,
+        buildForResult("get_result_tile_position", b, result, offsets, sizes),
+        resultOffsets, resultSizes);
+  }
+
+  FailureOr<TilingResult> generateResultTileValue(OpBuilder &b, unsigned result,
+                                                  Tile offsets, Tile sizes) {
+    return toTilingResult(buildForResult("generate_result_tile_value", b,
+                                         result, offsets, sizes));
+  }
+
+  LogicalResult getIterationDomainTileFromResultTile(
+      OpBuilder &b, unsigned result, Tile offsets, Tile sizes,
+      SmallVectorImpl<OpFoldResult> &loopOffsets,
+      SmallVectorImpl<OpFoldResult> &loopSizes) {
+    return toTile(b,
+                  buildForResult("get_iteration_domain_tile_from_result_tile",
+                                 b, result, offsets, sizes),
+                  loopOffsets, loopSizes);
+  }
+
+  LogicalResult getIterationDomainTileFromOperandTiles(
+      OpBuilder &b, ArrayRef<unsigned> operands, ArrayRef<Indices> offsets,
+      ArrayRef<Indices> sizes, SmallVectorImpl<OpFoldResult> &loopOffsets,
+      SmallVectorImpl<OpFoldResult> &loopSizes) {
+    Datum::List numbers, allOffsets, allSizes;
+    for (auto [number, offset, size] : llvm::zip(operands, offsets, sizes)) {
+      numbers.push_back({int64_t(number)});
+      allOffsets.push_back(fromIndices(offset));
+      allSizes.push_back(fromIndices(size));
+    }
+    return toTile(b,
+                  build("get_iteration_domain_tile_from_operand_tiles", b,
+                        {Datum{numbers}, Datum{allOffsets}, Datum{allSizes}}),
+                  loopOffsets, loopSizes);
+  }
+
+  FailureOr<TilingResult> getTiledImplementationFromOperandTiles(
+      OpBuilder &b, ArrayRef<unsigned> operands, ArrayRef<Indices> offsets,
+      ArrayRef<Indices> sizes) {
+    Indices loopOffsets, loopSizes;
+    if (failed(getIterationDomainTileFromOperandTiles(
+            b, operands, offsets, sizes, loopOffsets, loopSizes)))
+      return failure();
+    return getTiledImplementation(b, loopOffsets, loopSizes);
+  }
+
+  LogicalResult generateScalarImplementation(OpBuilder &b, Location,
+                                             ValueRange indices) {
+    return success(
+        build("generate_scalar_implementation", b, {Datum::listOf(indices)})
+            .as<bool>());
+  }
+};
+
+struct BufferizableOp
+    : AskedOp<BufferizableOp, bufferization::BufferizableOpInterface> {
+  using AskedOp::AskedOp;
+  using State = const bufferization::AnalysisState &;
+
+  Datum askAbout(StringRef hook, OpOperand &operand) {
+    return ask(hook, {{int64_t(operand.getOperandNumber())}});
+  }
+
+  /// True is the safe answer for a hook that broke.
+  bool mayAccess(StringRef hook, OpOperand &operand) {
+    Datum answer = askAbout(hook, operand);
+    return answer.isNone() || answer.as<bool>();
+  }
+  bool bufferizesToMemoryRead(OpOperand &operand, State) {
+    return mayAccess("bufferizes_to_memory_read", operand);
+  }
+  bool bufferizesToMemoryWrite(OpOperand &operand, State) {
+    return mayAccess("bufferizes_to_memory_write", operand);
+  }
+
+  bool bufferizesToAllocation(Value value) {
+    auto result = dyn_cast<OpResult>(value);
+    return result && ask("bufferizes_to_allocation",
+                         {{int64_t(result.getResultNumber())}})
+                         .as<bool>();
+  }
+
+  /// Each comes with whether it is the very same buffer.
+  bufferization::AliasingValueList getAliasingValues(OpOperand &operand,
+                                                     State) {
+    using bufferization::BufferRelation;
+    bufferization::AliasingValueList aliases;
+    Datum answer = askAbout("get_aliasing_values", operand);
+    for (const Datum &alias : answer.items())
+      aliases.addAlias({alias.items()[0].as<Value>(),
+                        alias.items()[1].as<bool>() ? BufferRelation::Equivalent
+                                                    : BufferRelation::Unknown});
+    return aliases;
+  }
+
+  LogicalResult bufferize(RewriterBase &rewriter,
+                          const bufferization::BufferizationOptions &options,
+                          bufferization::BufferizationState &state) {
+    SmallVector<Value> operands = getOperation()->getOperands();
+    for (Value &operand : operands) {
+      if (!isa<TensorType>(operand.getType()))
+        continue;
+      FailureOr<Value> buffer =
+          bufferization::getBuffer(rewriter, operand, options, state);
+      if (failed(buffer))
+        return failure();
+      operand = *buffer;
+    }
+    rewriter.setInsertionPoint(*this);
+    Datum answer = build("bufferize", rewriter, {Datum::listOf(operands)});
+    if (answer.isNone())
+      return failure();
+    bufferization::replaceOpWithBufferizedValues(rewriter, *this,
+                                                 answer.asListOf<Value>());
+    return success();
+  }
+};
+} // namespace
+
+std::vector<Attachable> lathe::getTensorInterfaces() {
+  return {BufferizableOp::row("BufferizableOpInterface"),
+          TileableOp::row("TilingInterface")};
+}
