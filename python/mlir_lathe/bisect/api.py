@@ -12,9 +12,11 @@ from ..report.actions import verifies
 from ..support.errors import UsageError
 from ..support.pipelines import Transform
 from .culprit import Culprit
-from .steps import Step, Steps
+from .guarding import guard
+from .step import Step
+from .steps import Steps
 
-__all__ = ["Culprit", "bisect", "blame"]
+__all__ = ["Culprit", "Question", "bisect", "blame"]
 
 Question: TypeAlias = Callable[[ir.Module], object]
 
@@ -22,7 +24,13 @@ _PATIENCE = 12
 """How many states between the last good and the first bad one may go unjudged before the search gives up."""
 
 
-def bisect(module: ir.Module | ir.OpView | ir.Operation, transform: Transform, is_good: Question) -> Culprit:
+def bisect(
+    module: ir.Module | ir.OpView | ir.Operation,
+    transform: Transform,
+    is_good: Question,
+    *,
+    time_limit: float = 60,
+) -> Culprit:
     """Finds the pass, and the pattern application or fold in it, after which `is_good` no longer holds.
 
     `module` is left as it is. If the answer changes several times, this finds one of the changes to bad.
@@ -32,6 +40,10 @@ def bisect(module: ir.Module | ir.OpView | ir.Operation, transform: Transform, i
             more than once, and must do the same each time.
         is_good: Gets a copy of the module at some step. It must hold for `module` and not for the result, and
             may return None for a module that it cannot judge. It gets invalid IR only if the result is so.
+        time_limit: Seconds of CPU time for the transform.
+
+    Raises:
+        RewriteError: The transform aborts or outlasts `time_limit`. The finding is `crash` or `hang`.
     """
     if not callable(is_good):
         raise UsageError(f"is_good must be a function from a module to True or False, not {is_good!r}")
@@ -41,6 +53,7 @@ def bisect(module: ir.Module | ir.OpView | ir.Operation, transform: Transform, i
     if not (answer := is_good(_lathe.copy_module(module))):
         raise UsageError(f"is_good must hold before the transform, but it returned {answer!r}")
 
+    guard(module.operation, transform, time_limit)
     steps = Steps(module, transform)
     search = _Search(module, steps, is_good)
     if (answer := search.ask(_lathe.copy_module(steps.result))) is not False:
@@ -95,14 +108,15 @@ class _Search:
         while True:
             good, bad = self._narrow(steps)
             before = (good >= 0 and steps[good].after()) or before
-            split = steps[bad].split
-            if bad - good > 1 or not split or not (finer := split()):
+            refine = steps[bad].split if bad - good == 1 else steps[bad].regroup
+            if not refine or not (finer := refine()):
                 break
             steps = finer
         after = steps[bad].after()
         if after is None:
             raise UsageError("the transform did something else when it was run again")
-        return Culprit([step.cause for step in steps[good + 1 : bad + 1]], before, after)
+        causes = [cause for step in steps[good + 1 : bad + 1] for cause in step.suspects or [step.cause]]
+        return Culprit(causes, before, after, steps[bad].note if bad - good == 1 else "")
 
     def _narrow(self, steps: list[Step]) -> tuple[int, int]:
         """Returns the indices of a good step, or -1, and of the next that is known to be bad."""

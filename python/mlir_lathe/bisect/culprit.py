@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from mlir import ir
 
 from .. import _lathe
 from ..events.causes import Cause
+from ..events.records import Op
 from ..findings.finding import source_line
 from ..passes.registry import function_of_pass
+from ..report.actions import sketch
 from ..rewrite.patterns import source_of
 from ..support.walking import ops_under
+from .differences import differing_ops, moved_ops
 
 _MOST_LINES = 8
 
@@ -21,7 +23,7 @@ _MOST_LINES = 8
 class Culprit:
     """The step that made a good module bad. `str()` of it says who did what, and where."""
 
-    def __init__(self, causes: Sequence[Cause], before: ir.Module, after: ir.Module) -> None:
+    def __init__(self, causes: Sequence[Cause], before: ir.Module, after: ir.Module, note: str = "") -> None:
         self.before = before
         """The whole module just before the step."""
         self.after = after
@@ -33,21 +35,33 @@ class Culprit:
         self.pass_name = cause.pass_name
         """The innermost pass around the step, if there is one."""
         self.pattern = cause.pattern.name if cause.pattern else None
-        self.op = cause.op.name if cause.op else ""
-        """The name of the op that was matched, folded or erased."""
-        self.location = cause.op.location if cause.op else before.operation.location
+        op = cause.op or (self._first_touched() if cause.kind != "several" else None)
+        self.op = op.name if op else ""
+        """The name of the op that was matched, folded, erased, moved or changed."""
+        self.location = op.location if op else before.operation.location
         self.source = _source(cause, before)
         """The Python file and line of the pattern, folder or pass, if it is written in Python."""
         self.actor = _actor(cause, self.source)
         """Who made the step, as the subject of a sentence."""
-        several = causes if len(causes) > 1 else ()
+        several = causes if cause.kind == "several" and len(causes) > 1 else ()
         self.suspects = tuple(dict.fromkeys(_actor(each, _source(each, before)) for each in several))
         """For `several`: who made those steps."""
+        self.note = note
+        """What limits the blame, if anything."""
+
+    @cached_property
+    def _differences(self) -> tuple[list[ir.Operation], list[ir.Operation]]:
+        return differing_ops(self.before, self.after)
+
+    def _first_touched(self) -> Op | None:
+        touched = self._differences[0] or moved_ops(self.before, self.after)
+        # Of changes all over the module, the first is as good as any.
+        return sketch(touched[0]) if len(set(map(_lathe.function_around, touched))) == 1 else None
 
     @cached_property
     def changes(self) -> tuple[str, ...]:
         """The first few ops that only `before` has, marked `-`, and that only `after` has, marked `+`."""
-        old, new = _differing_ops(self.before, self.after)
+        old, new = self._differences
         old_lines, new_lines = (
             [_line(op) for op in old[:_MOST_LINES]],
             [_line(op) for op in new[:_MOST_LINES]],
@@ -55,7 +69,9 @@ class Culprit:
         # A user of a replaced op often reads as it did.
         lines = [f"- {line}" for line in old_lines if line not in new_lines] + _more("-", old)
         lines += [f"+ {line}" for line in new_lines if line not in old_lines] + _more("+", new)
-        return tuple(lines or ["it changed only the order, the locations or the wiring of ops"])
+        lines = lines or [f"it moved {_line(op)}" for op in moved_ops(self.before, self.after)[:_MOST_LINES]]
+        lines = lines or ["it changed only the order, the locations or the wiring of ops"]
+        return (*lines, self.note) if self.note else tuple(lines)
 
     def __str__(self) -> str:
         lines = [f"{self.actor} made the module bad"]
@@ -72,6 +88,8 @@ class Culprit:
 
 def _common(causes: Sequence[Cause]) -> Cause:
     passes, patterns = {each.pass_name for each in causes}, {each.pattern for each in causes}
+    if len(passes) == 1 and (kinds := {each.kind for each in causes}) in ({"pass"}, {"fold"}):
+        return Cause(kinds.pop(), passes.pop())
     return Cause(
         "several", passes.pop() if len(passes) == 1 else None, patterns.pop() if len(patterns) == 1 else None
     )
@@ -102,45 +120,6 @@ def _actor(cause: Cause, source: str) -> str:
     else:
         who = "the driver's clean-up" if cause.kind == "driver" else "one of several steps"
     return f"{who} in pass '{cause.pass_name}'" if cause.pass_name else who
-
-
-def _looks(ops: Sequence[ir.Operation]) -> list[Hashable]:
-    """What each op, its parent and its operands are like. Unlike its text, that has no numbers of values."""
-    own: dict[object, Hashable] = {}
-    for op in ops:
-        attributes = op.attributes
-        blocks = [block for region in op.regions for block in region]
-        own[op] = hash(
-            (
-                op.name,
-                str(op.location),
-                *((attributes[index].name, attributes[index].attr) for index in range(len(attributes))),
-                *(result.type for result in op.results),
-                *(tuple(argument.type for argument in block.arguments) for block in blocks),
-            )
-        )
-        values = [*op.results, *(argument for block in blocks for argument in block.arguments)]
-        # A change to an op's attributes is no change to its users.
-        own.update({value: (op.name, str(op.location), index) for index, value in enumerate(values)})
-    return [(own[op], op.parent and str(op.parent.location), *map(own.get, op.operands)) for op in ops]
-
-
-def _differing_ops(before: ir.Module, after: ir.Module) -> tuple[list[ir.Operation], list[ir.Operation]]:
-    old, new = ops_under(before.operation), ops_under(after.operation)
-    old_looks, new_looks = _looks(old), _looks(new)
-    # Of several ops that look the same, it is the one at the change that differs.
-    start = next((i for i, (a, b) in enumerate(zip(old_looks, new_looks, strict=False)) if a != b), 0)
-
-    def lacking(ops: list[ir.Operation], own: list[Hashable], other: list[Hashable]) -> list[ir.Operation]:
-        surplus = Counter(own[start:]) - Counter(other[start:])
-        found = []
-        for op, look in zip(ops[start:], own[start:], strict=True):
-            if surplus[look] > 0:
-                surplus[look] -= 1
-                found.append(op)
-        return found
-
-    return lacking(old, old_looks, new_looks), lacking(new, new_looks, old_looks)
 
 
 def _line(op: ir.Operation) -> str:

@@ -14,7 +14,16 @@ from typing import Any
 from mlir import ir
 
 from .. import _lathe
-from ..events.actions import Action, AttemptBegan, AttemptEnded, DriverBegan, DriverEnded, UserPatternBegan
+from ..events.actions import (
+    Action,
+    AttemptBegan,
+    AttemptEnded,
+    DriverBegan,
+    DriverEnded,
+    PassBegan,
+    PassEnded,
+    UserPatternBegan,
+)
 from ..events.causes import Cause, Causes
 from ..events.records import PatternId
 from ..report.actions import Around, noting_errors, sketch
@@ -36,6 +45,8 @@ class Turn:
     cause: Cause
     position: int | None
     """In one of MLIR's conversions: of the op in the module before, in pre-order."""
+    is_frame: bool
+    """Whether the op is a function, a call or a terminator, whose types must agree with those of others."""
 
 
 class Enough(BaseException):
@@ -54,6 +65,9 @@ class _Turns(Follower):
         self._num_conversions = self._num_turns = self._depth = 0
         self._census: _lathe.Census | None = None
         self._position: int | None = None
+        self._is_frame = False
+        """Of the op that the conversion is working on."""
+        self._passes: list[PassBegan] = []
 
     def _reach(self, cause: Cause, turns: list[Turn] | None = None) -> None:
         """This is a point, and `cause` has made whatever changed since the last."""
@@ -73,6 +87,10 @@ class _Turns(Follower):
         if cause is None:
             return not was_converting or self._hear_in_conversion(event)
         self._reach(cause, self._turns if was_converting else None)
+        if isinstance(event, PassBegan):
+            self._passes.append(event)
+        elif isinstance(event, PassEnded):
+            self._passes.pop()
         if self._causes.in_conversion:
             self._num_conversions += 1
             self._turns = []
@@ -100,18 +118,27 @@ class _Turns(Follower):
 
     def around_attempt(self, pattern: PatternId, op: ir.Operation) -> Around:
         self._position = self._census.position_of(op) if self._census else None
+        if self._causes.in_conversion and not self._causes.in_driver and not self._depth:
+            self._is_frame = _is_frame(op)
         return super().around_attempt(pattern, op)
 
     def _take_turn(self, cause: Cause, address: int, position: int | None) -> None:
         self._num_turns += 1
         self._turn_of[address] = len(self._turns)
-        self._turns.append(Turn(self._num_conversions, self._num_turns, address, cause, position))
+        self._turns.append(
+            Turn(self._num_conversions, self._num_turns, address, cause, position, self._is_frame)
+        )
 
     def overrule(self, op: Any, answer: object) -> object:
         """Our conversions are cut short by calling the remaining ops legal, even those that patterns made."""
         if self._causes.in_conversion and answer is not True:
+            self._is_frame = _is_frame(op.operation)
             self._take_turn(Cause("fold", self._causes.pass_name, op=sketch(op)), hash(op.operation), None)
         return self._is_cut() or answer
+
+
+def _is_frame(op: ir.Operation) -> bool:
+    return "function_type" in op.attributes or "callee" in op.attributes or _lathe.has_trait(op, "Terminator")
 
 
 @dataclass
@@ -127,6 +154,8 @@ class Sample:
     digest: int
     casualties: list[tuple[int, bool]] = field(default_factory=list)
     turns: list[Turn] | None = None
+    running: PassBegan | None = None
+    """The innermost pass."""
 
     @property
     def is_single(self) -> bool:
@@ -163,7 +192,7 @@ class Sampler(_Turns):
             return
         if not self.samples or digest != self.samples[-1].digest:
             sample = Sample(self._seen, self._point, cause, _lathe.copy_module(self._module), digest)
-            sample.turns = turns
+            sample.turns, sample.running = turns, self._passes[-1] if self._passes else None
             earlier, self._census = self._census, _lathe.Census(self._module)
             if earlier and cause.kind == "fold":
                 sample.casualties = earlier.casualties(self._census)
@@ -188,24 +217,37 @@ class Sampler(_Turns):
 
 
 class Cutter(_Turns):
-    """Has a conversion commit what it did in the first `count` of its `turns`, and ends the run there."""
+    """Has a conversion commit what it did in the first `count` of its `turns`, and ends the run there.
 
-    def __init__(self, module: ir.Module, turns: list[Turn], count: int) -> None:
+    With `spares_frame`, it also converts all functions, calls and terminators.
+    """
+
+    def __init__(self, module: ir.Module, turns: list[Turn], count: int, spares_frame: bool) -> None:
         super().__init__()
         self.result: ir.Module | None = None
         """Stays None if the conversion fails, since it insists on an op that was left."""
         self._module, self._first, self._left = module, turns[0], turns[count:]
         self._absence: _lathe.Absence | None = None
+        self._spares_frame = spares_frame
+        self._left_alone: set[int] = set()
 
     def _is_cut(self) -> bool:
-        return self._num_turns >= self._left[0].number
+        return self._num_turns >= self._left[0].number and not (self._spares_frame and self._is_frame)
+
+    def overrule(self, op: Any, answer: object) -> object:
+        ruling = super().overrule(op, answer)
+        if answer is not True and self._is_cut():
+            self._left_alone.add(hash(op.operation))
+        # A terminator goes with the op around it.
+        return (self._is_frame and hash(op.operation.parent) in self._left_alone) or ruling
 
     def around_conversion(self) -> Around:
         if self._causes.is_busy or self._num_conversions + 1 != self._first.conversion:
             yield from super().around_conversion()
             return
         # One of MLIR's would fail over an illegal op that it was shown and that no pattern converted.
-        positions = [turn.position for turn in self._left if turn.position is not None]
+        left = [turn for turn in self._left if not (self._spares_frame and turn.is_frame)]
+        positions = [turn.position for turn in left if turn.position is not None]
         self._absence = _lathe.Absence(self._module, positions)
         with noting_errors(self._module.context) as errors:
             yield from super().around_conversion()

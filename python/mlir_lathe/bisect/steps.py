@@ -4,31 +4,33 @@ from __future__ import annotations
 
 import sys
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
 
 from mlir import ir
+from mlir.passmanager import PassManager
 
 from .. import _lathe
+from ..events.actions import PassBegan
 from ..events.causes import Cause
 from ..events.records import Op
-from ..report.actions import ActionListener, listening, on_diagnostics, verifies
+from ..external import generic
+from ..external.tool import ToolPasses, run_observer
+from ..report.actions import ActionListener, listening, on_diagnostics, sketch, verifies
 from ..report.report import RewriteError
+from ..support.isolation import Died, call_isolated
+from ..support.parsing import parse_unverified
 from ..support.pipelines import Transform, as_transform
+from ..support.walking import MLIRError, ops_under
+from .exposing import steps_by_op
 from .listeners import Cutter, Enough, Sample, Sampler, Turn
+from .step import Step
+from .tool_steps import ToolSteps
 
-
-class Step(NamedTuple):
-    cause: Cause
-    after: Callable[[], ir.Module | None]
-    """Makes a new module each time, or None if there is no such IR to be had."""
-    is_sampled: bool = False
-    """Whether the run itself had this IR. The others are made by replaying folds or cutting a conversion."""
-    split: Callable[[], list[Step]] | None = None
-    """For a step that stands for many: lists them, or nothing if the transform does not repeat itself."""
+# For a run that is cut short or shown only some ops, which may then go astray.
+_SECONDS = 60
 
 
 class Steps:
@@ -39,11 +41,13 @@ class Steps:
         self._transform = as_transform(transform, module.context)
         self.failure: Exception | None = None
         """What ended the transform early. It may be the very thing that the question is about."""
+        self._tools: dict[str | None, ToolPasses] = {}
+        """By the name that stands for a whole run of another program."""
 
         result = _lathe.copy_module(module)
         sampler = Sampler(result)
         try:
-            with listening(module.context, sampler):
+            with self._followed_by(sampler):
                 result = self._transform(result)
         except (ir.MLIRError, RewriteError) as error:  # type: ignore[attr-defined]
             self.failure = error
@@ -55,9 +59,14 @@ class Steps:
         return [step for before, after in pairwise(samples) for step in self._between(before, after)]
 
     def _between(self, before: Sample, after: Sample) -> Iterator[Step]:
-        cause, split = after.cause, None
+        cause, split, regroup = after.cause, None, None
         if not after.is_single:
             cause, split = Cause("several"), partial(self._split, before, after)
+        elif cause.kind == "pass" and cause.pass_name in self._tools:
+            split = ToolSteps(self._tools[cause.pass_name], before.module, after.module).by_pass
+        elif cause.kind == "pass":
+            run = partial(self._run_hiding, before.module, after.running)
+            split = partial(steps_by_op, before.module, after.module, cause, run)
         elif cause.kind == "fold" or after.turns is not None:
             replayed, turns = _lathe.copy_module(before.module), after.turns or []
             folds = _lathe.replay_folds(replayed, after.casualties, sys.maxsize)
@@ -65,15 +74,34 @@ class Steps:
                 Step(Cause(kind, cause.pass_name, op=Op(*op)), partial(_replay, before, after, count))
                 for count, (kind, op) in enumerate(folds, 1)
             ]
+            if any(turn.is_frame for turn in turns):
+                regroup = partial(self._frame_first, before, after, turns)
             inner += [
-                Step(turn.cause, partial(self._cut, turns, count)) for count, turn in enumerate(turns, 1)
+                Step(turn.cause, partial(self._cut, turns, count), regroup=regroup)
+                for count, turn in enumerate(turns, 1)
             ]
             if turns or (folds and _lathe.digest(replayed, locations=True)[0] == after.digest):
                 cause = inner.pop().cause
             else:
                 cause = Cause("driver", cause.pass_name)
             yield from inner
-        yield Step(cause, partial(_lathe.copy_module, after.module), is_sampled=True, split=split)
+        yield Step(
+            cause, partial(_lathe.copy_module, after.module), is_sampled=True, split=split, regroup=regroup
+        )
+
+    def _frame_first(self, before: Sample, after: Sample, turns: list[Turn]) -> list[Step]:
+        """Where types change, functions, calls and terminators are valid only if all are converted."""
+        frame = tuple(turn.cause for turn in turns if turn.is_frame)
+        steps = [
+            Step(before.cause, partial(_lathe.copy_module, before.module)),
+            Step(frame[0], partial(self._cut, turns, 0, True), suspects=frame),
+            *(
+                Step(turn.cause, partial(self._cut, turns, count, True))
+                for count, turn in enumerate(turns, 1)
+                if not turn.is_frame
+            ),
+        ]
+        return [*steps[:-1], steps[-1]._replace(after=partial(_lathe.copy_module, after.module))]
 
     def _split(self, before: Sample, after: Sample) -> list[Step]:
         module = _lathe.copy_module(self._module)
@@ -86,12 +114,65 @@ class Steps:
         # The points between may be such that none can be sampled.
         return [] if (found[1].since, found[1].point) == (after.since, after.point) else self._steps_of(found)
 
-    def _cut(self, turns: list[Turn], count: int) -> ir.Module | None:
-        module = _lathe.copy_module(self._module)
-        cutter = Cutter(module, turns, count)
-        self._run_again(module, cutter)
-        # Invalid IR may be the fault of the cut, and of no step.
-        return cutter.result if cutter.result is not None and verifies(cutter.result) else None
+    def _cut(self, turns: list[Turn], count: int, spares_frame: bool = False) -> ir.Module | None:
+        def cut() -> ir.Module | None:
+            module = _lathe.copy_module(self._module)
+            cutter = Cutter(module, turns, count, spares_frame)
+            self._run_again(module, cutter)
+            return cutter.result
+
+        return self._in_child(cut)
+
+    def _run_hiding(
+        self, before: ir.Module, running: PassBegan | None, hidden: Collection[int]
+    ) -> ir.Module | None:
+        """Runs the pass that was `running`, or else the whole transform."""
+
+        def run() -> ir.Module:
+            before.context.allow_unregistered_dialects = True
+            module = _parse(generic.write(before.operation, hidden), before.context)
+            if running is None:
+                return self._transform(module)
+            roots = [op for op in ops_under(module.operation) if sketch(op) == running.op]
+            PassManager.parse(f"{running.op.name}({running.text})", before.context).run(roots[0])
+            return module
+
+        return self._in_child(run)
+
+    def _in_child(self, make: Callable[[], ir.Module | None]) -> ir.Module | None:
+        """A pass may abort on what a whole run never meets, or leave IR that is invalid by no fault."""
+        context = self._module.context
+
+        def write() -> str | None:
+            with suppress(Exception):
+                return None if (module := make()) is None else generic.reveal(generic.write(module.operation))
+            return None
+
+        # Listening stops the context's threads, which a child would wait for.
+        with suppress(Died, MLIRError), listening(context, ActionListener()) as scope:
+            scope.only_passes = True
+            has_threads = context.get_num_threads() > 1
+            text = write() if has_threads else call_isolated(write, cpu_seconds=_SECONDS)
+            if text is not None and verifies(module := _parse(text, context)):
+                return module
+        return None
+
+    @contextmanager
+    def _followed_by(self, listener: ActionListener) -> Iterator[None]:
+        @contextmanager
+        def as_one_pass(passes: ToolPasses, module: ir.Operation) -> Iterator[None]:
+            self._tools[str(passes)] = passes
+            around = listener.around_pass(str(passes), "", module)
+            next(around)
+            yield
+            next(around, None)
+
+        token = run_observer.set(as_one_pass)
+        try:
+            with listening(self._module.context, listener):
+                yield
+        finally:
+            run_observer.reset(token)
 
     def _run_again(self, module: ir.Module, listener: ActionListener) -> ir.Module:
         """The first run has said all that there is to say, and one that is cut short may fail in any way."""
@@ -99,11 +180,15 @@ class Steps:
             on_diagnostics(module.context, lambda diagnostic: True),
             warnings.catch_warnings(),
             suppress(Exception, Enough),
-            listening(module.context, listener),
+            self._followed_by(listener),
         ):
             warnings.simplefilter("ignore")
             module = self._transform(module)
         return module
+
+
+def _parse(text: str, context: ir.Context) -> ir.Module:
+    return parse_unverified(text.encode(errors="surrogateescape"), context=context)
 
 
 def _replay(before: Sample, after: Sample, count: int) -> ir.Module:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cached_property, partial
 
 from mlir import ir
@@ -10,6 +13,18 @@ from .. import _lathe
 from ..findings.casts import explain_remaining_casts
 from ..findings.finding import Finding
 from .converter import TypeConverter
+
+casts_may_stay = ContextVar("casts_may_stay", default=False)
+
+
+@contextmanager
+def leaving_casts() -> Iterator[None]:
+    """Has each conversion meanwhile act as with `build_materializations=False`."""
+    token = casts_may_stay.set(True)
+    try:
+        yield
+    finally:
+        casts_may_stay.reset(token)
 
 
 class RemainingCasts(list[ir.OpView]):

@@ -24,7 +24,7 @@ from ..rewrite.pattern_set import Patterns, compile_patterns
 from ..rewrite.running import Checks, Job, Root, conclude, explain_events, make_job
 from ..support import folding
 from ..support.errors import UsageError
-from .casts import RemainingCasts
+from .casts import RemainingCasts, casts_may_stay
 from .config import ConversionConfig
 from .converter import TypeConverter, check_converter
 from .target import ConversionTarget
@@ -79,6 +79,8 @@ def _convert(
     compiled = compile_patterns(patterns, _lathe.context_of(op), share_matching=False)
     job = make_job(compiled, *options)._replace(atomic=True)
     config = config or ConversionConfig()
+    if casts_may_stay.get():
+        config = dataclasses.replace(config, build_materializations=False)
     if folding.is_held_back(op) and config.folding_mode != "never":
         config = dataclasses.replace(config, folding_mode="after-patterns")
     fields, extras = _lathe.apply_conversion(

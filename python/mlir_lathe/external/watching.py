@@ -12,8 +12,7 @@ from typing import NamedTuple, TypeAlias
 from mlir import ir
 
 from ..events.records import Op, PatternId
-from ..passes.crashes import Whereabouts, function_at
-from ..support.walking import MLIRError
+from ..passes.crashes import Whereabouts, function_at, parse_location
 from . import generic
 from .action_log import ATTEMPT, PASS, USER_PATTERN, Action, Dump, read_dumps, read_log
 from .process import Ending
@@ -67,11 +66,7 @@ def _terminal() -> Iterator[tuple[str, list[bytes]]]:
 
 
 def op_of(action: Action, context: ir.Context) -> Op:
-    try:
-        location = ir.Location.from_attr(ir.Attribute.parse(action.location, context), context)
-    except MLIRError:
-        location = ir.Location.unknown(context)
-    return Op(action.op, location)
+    return Op(action.op, parse_location(action.location, context))
 
 
 def pattern_of(attempt: Action, tool: str) -> PatternId:

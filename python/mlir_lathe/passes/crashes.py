@@ -14,7 +14,7 @@ from ..events.records import Op, Outcome, PatternId
 from ..findings.finding import Finding, source_line
 from ..report.report import Report, RewriteError
 from ..support.errors import UsageError
-from ..support.walking import ops_under
+from ..support.walking import MLIRError, ops_under
 
 _LAST_WORDS = re.compile(r"Assertion .* failed|LLVM ERROR|UNREACHABLE|what\(\):|ERROR: \w+Sanitizer")
 
@@ -27,10 +27,13 @@ class Whereabouts(NamedTuple):
     pattern: PatternId | None = None
     op: Op | None = None
     """What the pattern was given, or else what the pass ran on."""
+    script_op: Op | None = None
+    """The op of a script in the transform dialect."""
 
     def __str__(self) -> str:
         inside = f"pass '{self.pass_name}'" if self.pass_name else ""
-        return " in ".join(filter(None, [str(self.pattern or ""), inside])) or "the transform"
+        script = self.script_op and f"the transform op {self.script_op}"
+        return " in ".join(filter(None, [str(self.pattern or ""), script, inside])) or "the transform"
 
     @property
     def on(self) -> str:
@@ -48,6 +51,11 @@ class Crash(Finding):
     """The text of the assertion or fatal error, if there was one."""
     _reduce: Callable[[], ir.Module] | None = field(default=None, compare=False, repr=False)
 
+    @property
+    def cause(self) -> tuple[object, ...]:
+        """Equal for findings about the same fault. Which of the patterns in a loop is running is chance."""
+        return self.code, self.pass_name, self.code == "crash" and self.pattern, self.assertion
+
     def reduce(self) -> ir.Module:
         """Returns a small module on which the same pass and pattern still crash or hang."""
         if self._reduce is None:
@@ -58,6 +66,13 @@ class Crash(Finding):
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_reduce": None}
+
+
+def parse_location(text: str, context: ir.Context) -> ir.Location:
+    try:
+        return ir.Location.from_attr(ir.Attribute.parse(text, context), context)
+    except MLIRError:
+        return ir.Location.unknown(context)
 
 
 def function_at(module: ir.Operation, location: ir.Location) -> str:
@@ -80,7 +95,8 @@ def explain_crash(
     where: Whereabouts, how: str, *, is_hang: bool, assertion: str, fallback: ir.Location, help: str
 ) -> Crash:
     """`how` is as in "crashed with SIGSEGV"."""
-    location = where.op.location if where.op else fallback
+    at = where.op if where.pattern else where.script_op or where.op
+    location = at.location if at else fallback
     place = _lathe.describe_location(location)
     notes = [assertion] if assertion else []
     if where.pattern and where.op:
@@ -91,7 +107,7 @@ def explain_crash(
         summary=f"{where} {how}{where.on}",
         pattern=where.pattern.name if where.pattern else None,
         location=location,
-        excerpt=place and f"{place}  {source_line(location) or (where.op.name if where.op else '')}".rstrip(),
+        excerpt=place and f"{place}  {source_line(location) or (at.name if at else '')}".rstrip(),
         notes=tuple(notes),
         help=help,
         step=None,

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from mlir import ir
 
 from .. import _lathe
-from ..bisect.api import blame
+from ..bisect.api import Culprit, Question, blame
+from ..bisect.guarding import transformed_safely
+from ..bisect.halfway import lowered_safely
+from ..bisect.reducing import reduce_to_same_culprit
 from ..findings.finding import Finding
-from ..reduce.api import reduce
 from ..report.report import RewriteError
-from ..support.errors import DeadCodeWarning, UsageError
-from ..support.pipelines import Transform, transformed
+from ..support.errors import UsageError
+from ..support.pipelines import Transform
 from ..support.walking import MLIRError, checked_module
 from .report import ResultReport
 from .slices import functions_of
@@ -45,8 +47,12 @@ def check(
     if not (isinstance(time_limit, int | float) and 0 < time_limit <= 86400):
         raise UsageError(f"time_limit must be a number of seconds from above 0 to a day, not {time_limit!r}")
     transform = None if isinstance(change, ir.Operation) else change
+    if lowering is not None:
+        lowering = partial(lowered_safely, lowering, time_limit)
     before = Version(module, lowering)
-    after = Version(change if isinstance(change, ir.Operation) else _apply(module, change), lowering)
+    after = Version(
+        change if isinstance(change, ir.Operation) else _apply(module, change, time_limit), lowering
+    )
     count, given = _read_inputs(inputs, before)
     options = Options(Settings(count, seed, tolerance, time_limit), lowering, given, prove)
 
@@ -77,8 +83,8 @@ def check(
     return report
 
 
-def _apply(module: ir.Operation, transform: Transform) -> ir.Module:
-    result = transformed(module, transform)
+def _apply(module: ir.Operation, transform: Transform, seconds: float) -> ir.Module:
+    result = transformed_safely(module, transform, seconds)
     checked_module(result, "after the transform, the check")
     return result
 
@@ -118,53 +124,67 @@ def _judge_as_public(
     copy = _lathe.copy_module(before.module)
     del functions_of(copy.operation)[name].op.attributes["sym_visibility"]
     public = Version(copy, options.lowering)
-    return public, judge(name, public, Version(_apply(copy.operation, transform), options.lowering), options)
+    after = Version(_apply(copy.operation, transform, options.settings.time_limit), options.lowering)
+    return public, judge(name, public, after, options)
 
 
 def _explain(
     name: str, before: Version, transform: Transform | None, judgement: Judgement, options: Options
 ) -> Finding:
-    def is_good(module: ir.Module) -> bool | None:
-        again = judge_again(name, before, Version(module, options.lowering), judgement, options)
-        return None if again.reason else not again.notes
-
     culprit, reducer, notes = None, None, list(judgement.notes)
     if transform is not None:
-        reducer = partial(_reduce, name, _lathe.copy_module(before.module), transform, judgement, options)
         try:
-            culprit = blame(before.module, transform, is_good)
+            culprit = blame(before.module, transform, partial(_is_good, name, before, judgement, options))
         except UsageError as error:
             notes.append(f"no step can be blamed: {error}")
+        module = _lathe.copy_module(before.module)
+        reducer = partial(_reduce, name, module, transform, judgement, options, culprit)
     return explain_miscompile(
         name, before.source(name).op.location, notes, judgement.evidence, culprit, reducer
     )
 
 
 def _reduce(
-    name: str, module: ir.Module, transform: Transform, judgement: Judgement, options: Options
+    name: str,
+    module: ir.Module,
+    transform: Transform,
+    judgement: Judgement,
+    options: Options,
+    culprit: Culprit | None,
 ) -> ir.Module:
-    generated = replace(options, given={})
+    choices = [replace(options, given={})]
+    if judgement.evidence:
+        choices.insert(0, replace(options, given={name: [judgement.evidence.case.arguments]}))
 
-    def is_miscompiled(candidate: ir.Module) -> bool:
+    def examine(candidate: ir.Module) -> Question | None:
         before = Version(candidate, options.lowering)
         if name not in before.names:
-            return False
+            return None
         try:
-            after = Version(_apply(candidate.operation, transform), options.lowering)
+            after = Version(
+                _apply(candidate.operation, transform, options.settings.time_limit), options.lowering
+            )
         except (MLIRError, RewriteError, UsageError):
-            return False
+            return None
         if str(after.module) == str(before.module):
-            return False
-        if judgement.evidence:
-            try:
-                if judge(
-                    name, before, after, replace(options, given={name: [judgement.evidence.case.arguments]})
-                ).notes:
-                    return True
-            except UsageError:  # The candidate takes other arguments.
-                pass
-        return bool(judge(name, before, after, generated).notes)
+            return None
+        for choice in choices:
+            with suppress(UsageError):  # The candidate takes other arguments.
+                found = judge(name, before, after, choice)
+                if found.notes and _is_undefined(found) == _is_undefined(judgement):
+                    return partial(_is_good, name, before, found, options)
+        return None
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeadCodeWarning)
-        return reduce(module, is_miscompiled).module
+    return reduce_to_same_culprit(module, transform, examine, culprit)
+
+
+def _is_undefined(judgement: Judgement) -> bool:
+    """A wrong value and new undefined behaviour are different faults."""
+    return any("undefined behaviour" in note for note in judgement.notes)
+
+
+def _is_good(
+    name: str, before: Version, judgement: Judgement, options: Options, module: ir.Module
+) -> bool | None:
+    again = judge_again(name, before, Version(module, options.lowering), judgement, options)
+    return None if again.reason else not again.notes

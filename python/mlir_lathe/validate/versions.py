@@ -12,6 +12,7 @@ from mlir import ir
 
 from ..execute.arguments import as_arrays
 from ..execute.signature import Parameter
+from ..external.generic import why_unreadable
 from ..prove.api import prove_refinement
 from ..report.report import RewriteError
 from ..support.errors import DeadCodeWarning, UsageError
@@ -151,6 +152,9 @@ def judge_again(
 
 def _functions(name: str, before: Version, after: Version) -> tuple[Function, Function]:
     old, new = before.function(name), after.function(name)
+    for version in before, after:
+        if name in version.sources and (reason := why_unreadable(version.sources[name].op)):
+            raise _Incomparable(reason)
     if isinstance(old, str):
         raise _Incomparable(old)
     if isinstance(new, str):

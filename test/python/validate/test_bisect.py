@@ -203,7 +203,7 @@ def test_a_conversion_pattern_on_what_another_made_after_a_third_was_rolled_back
     assert checked(module, convert, lambda m: names(m).count("arith.addi") == 2).pattern == "addi_to_subi"
 
 
-def test_states_that_do_not_verify_are_not_asked_about():
+def test_a_conversion_that_changes_types_is_cut_after_its_signatures_and_terminators():
     converter = mapping(i32="i64")
     patterns = [structure(converter), becomes(arith.AddIOp, arith.MulIOp, converter)]
     culprit = checked(
@@ -211,8 +211,7 @@ def test_states_that_do_not_verify_are_not_asked_about():
         lambda module: lathe.apply_full_conversion(module, typed_target(converter), patterns),
         lambda module: module.operation.verify() and "mark" in str(module),
     )
-    assert (culprit.kind, culprit.pattern) == ("several", None)
-    assert any("'addi_to_muli'" in suspect for suspect in culprit.suspects)
+    assert (culprit.kind, culprit.pattern, line_of(culprit)) == ("pattern", "addi_to_muli", 3)
 
 
 def test_a_pattern_in_one_of_mlirs_conversions():
