@@ -19,6 +19,11 @@ endforeach()
 
 install(TARGETS _lathe LIBRARY DESTINATION mlir_lathe)
 
+# Types for `mlir`. A package of stubs hides upstream's own from pyright, so it gets the engine's too.
+install(DIRECTORY stubs/ DESTINATION mlir-stubs)
+install(DIRECTORY "${LATHE_MLIR_DIR}/_mlir_libs" DESTINATION mlir-stubs
+  FILES_MATCHING PATTERN "*.pyi" PATTERN include EXCLUDE PATTERN __pycache__ EXCLUDE)
+
 # Most of the compiler's work is on MLIR's headers. So it reads them once, and instantiates their templates for
 # a few large files.
 target_precompile_headers(LatheEngine PRIVATE <engine/support/Precompiled.h>)

@@ -7,7 +7,7 @@ import abc
 import enum
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 from mlir import ir
 
@@ -86,7 +86,7 @@ def storage_of(type: ir.Type) -> ir.Type | None:
 class Op(ModArith.Operation, traits=[lathe.Pure]): ...
 
 
-class Constant(Op, name="constant", traits=[lathe.ConstantLike]):
+class Constant(Op, Generic[Modular], name="constant", traits=[lathe.ConstantLike]):
     """The text gives the modular type, and the attribute has the type that stores it."""
 
     value: ir.IntegerAttr | ir.DenseIntElementsAttr
@@ -128,7 +128,10 @@ class Constant(Op, name="constant", traits=[lathe.ConstantLike]):
 
 
 class Encapsulate(
-    Op, name="encapsulate", assembly_format="$input attr-dict `:` type($input) `->` type($output)"
+    Op,
+    Generic[Modular, Integer],
+    name="encapsulate",
+    assembly_format="$input attr-dict `:` type($input) `->` type($output)",
 ):
     input: Operand[Integer]
     output: Result[Modular]
@@ -143,7 +146,12 @@ class Representative(enum.IntEnum):
     centered = 1
 
 
-class Lift(Op, name="lift", assembly_format="$kind $input attr-dict `:` type($input) `->` type($output)"):
+class Lift(
+    Op,
+    Generic[Modular, Integer],
+    name="lift",
+    assembly_format="$kind $input attr-dict `:` type($input) `->` type($output)",
+):
     kind: Representative
     input: Operand[Modular]
     output: Result[Integer]
@@ -154,7 +162,10 @@ class Lift(Op, name="lift", assembly_format="$kind $input attr-dict `:` type($in
 
 
 class ModSwitch(
-    Op, name="mod_switch", assembly_format="$input attr-dict `:` type($input) `to` type($output)"
+    Op,
+    Generic[Modular],
+    name="mod_switch",
+    assembly_format="$input attr-dict `:` type($input) `to` type($output)",
 ):
     input: Operand[Ring | Annotated[ir.RankedTensorType, Ring]]
     output: Result[Modular]
@@ -166,12 +177,12 @@ class ModSwitch(
 class Elementwise(Op, assembly_format="operands attr-dict `:` type($output)"): ...
 
 
-class Reduce(Elementwise, name="reduce"):
+class Reduce(Elementwise, Generic[Modular], name="reduce"):
     input: Operand[Modular]
     output: Result[Modular]
 
 
-class Binary(Elementwise):
+class Binary(Elementwise, Generic[Modular]):
     lhs: Operand[Modular]
     rhs: Operand[Modular]
     output: Result[Modular]
@@ -186,17 +197,17 @@ class Sub(Binary, name="sub"): ...
 class Mul(Binary, name="mul", traits=[lathe.Commutative]): ...
 
 
-class Mac(Binary, name="mac"):
+class Mac(Binary, Generic[Modular], name="mac"):
     accumulator: Operand[Modular]
 
 
-class BarrettReduce(Elementwise, name="barrett_reduce"):
+class BarrettReduce(Elementwise, Generic[Integer], name="barrett_reduce"):
     input: Operand[Integer]
     modulus: ir.IntegerAttr
     output: Result[Integer]
 
 
-class SubIfGe(Elementwise, name="subifge"):
+class SubIfGe(Elementwise, Generic[Integer], name="subifge"):
     lhs: Operand[Integer]
     rhs: Operand[Integer]
     output: Result[Integer]

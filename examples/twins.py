@@ -4,7 +4,7 @@ lathe-opt --load twins.py --inline --loop-invariant-code-motion input.mlir
 """
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from mlir import ir
 
@@ -110,6 +110,7 @@ class If(
 
 class For(
     Structured,
+    Generic[Bound],
     name="for",
     traits=[
         lathe.AutomaticAllocationScope,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from mlir import ir
@@ -34,12 +35,20 @@ def _check_takes(function: object, *parameters: str) -> None:
             raise UsageError(f"expected {expected}: {error}") from None
 
 
+def _with_original(function: Callable[..., object], type: object, inputs: object, original: object) -> object:
+    return function(type, inputs, original_type=original)
+
+
+def _without_original(function: Callable[..., object], type: object, inputs: object, _: object) -> object:
+    return function(type, inputs)
+
+
 def _materializing(function: Callable[..., object]) -> Callable[..., object]:
     """Gives `function` the arguments that the extension calls it with."""
     if inspect.isfunction(function) and "original_type" in inspect.signature(function).parameters:
-        return lambda type, inputs, original: function(type, inputs, original_type=original)
+        return partial(_with_original, function)
     _check_takes(function, "type", "inputs")
-    return lambda type, inputs, _: function(type, inputs)
+    return partial(_without_original, function)
 
 
 class TypeConverter:
@@ -50,10 +59,14 @@ class TypeConverter:
     """
 
     def __init__(self) -> None:
-        self._steps: list[tuple[Callable[..., None], Callable[..., object]]] = []
+        self._steps: list[tuple[str, Callable[..., object]]] = []
+        """Each function, after the method of the native converter that takes it."""
         self._cache: Native | None = None
 
-    def _add(self, method: Callable[..., None], function: Callable[..., object]) -> None:
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_cache": None}
+
+    def _add(self, method: str, function: Callable[..., object]) -> None:
         self._steps.append((method, function))
         self._cache = None
 
@@ -63,7 +76,7 @@ class TypeConverter:
         Its answers are cached.
         """
         _check_takes(function, "type")
-        self._add(_lathe.Converter.add_conversion, function)
+        self._add("add_conversion", function)
         return function
 
     def add_value_conversion(self, function: _Function) -> _Function:
@@ -72,7 +85,7 @@ class TypeConverter:
         It is asked each time, and not where there is only a type, as in a function's signature.
         """
         _check_takes(function, "value")
-        self._add(_lathe.Converter.add_value_conversion, function)
+        self._add("add_value_conversion", function)
         return function
 
     def add_type_attribute_conversion(self, function: _Function) -> _Function:
@@ -82,7 +95,7 @@ class TypeConverter:
         conversions ask with `convert_type_attribute`.
         """
         _check_takes(function, "type", "attribute")
-        self._add(_lathe.Converter.add_type_attribute_conversion, function)
+        self._add("add_type_attribute_conversion", function)
         return function
 
     def add_source_materialization(self, function: _Function) -> _Function:
@@ -90,7 +103,7 @@ class TypeConverter:
 
         It is called where an op that was not converted uses a value that was.
         """
-        self._add(_lathe.Converter.add_source_materialization, _materializing(function))
+        self._add("add_source_materialization", _materializing(function))
         return function
 
     def add_target_materialization(self, function: _Function) -> _Function:
@@ -99,7 +112,7 @@ class TypeConverter:
         For a 1:N conversion, `type` is a list and so is the result. A function with an `original_type`
         parameter also gets the type that the value had at first.
         """
-        self._add(_lathe.Converter.add_target_materialization, _materializing(function))
+        self._add("add_target_materialization", _materializing(function))
         return function
 
     def convert_type(self, type: ir.Type | Value) -> ir.Type | list[ir.Type] | None:
@@ -157,8 +170,8 @@ class TypeConverter:
         cache = self._cache
         if cache is None or cache.converter.context is not context or cache.converter.spoiled:
             cache = self._cache = Native(self._create(context), list(self._steps))
-            for add, function in self._steps:
-                add(cache.converter, function)
+            for method, function in self._steps:
+                getattr(cache.converter, method)(function)
         return cache
 
 

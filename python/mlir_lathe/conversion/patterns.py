@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from mlir import ir
@@ -13,6 +14,7 @@ from ..dialect.mixins import implementing_ops, is_op_mixin
 from ..rewrite.patterns import PatternSource, check_function, check_identity, source_of
 from ..rewrite.trees import OpName, op_name
 from ..support.errors import UsageError
+from ..support.pickling import Decorated
 from .adaptor import adaptor_class
 from .converter import LLVMTypeConverter, Native, TypeConverter, check_converter
 from .rewriter import ConversionRewriter
@@ -45,8 +47,21 @@ class _Lowered(NamedTuple):
     call: Callable[..., None]
 
 
-class ConversionPattern(_Converting):
+def _call_with_adaptor(
+    function: Callable[..., object], op: ir.OpView, operands: list[Any], rewriter: ConversionRewriter
+) -> None:
+    view: type = type(op)
+    adaptor = adaptor_class(view)(op, operands)
+    try:
+        function(op, adaptor, rewriter)
+    finally:
+        adaptor._operands = None
+
+
+class ConversionPattern(_Converting, Decorated):
     """What `conversion_pattern` returns. It belongs to no context."""
+
+    _body: Callable[..., object]
 
     def __init__(
         self,
@@ -57,7 +72,7 @@ class ConversionPattern(_Converting):
     ) -> None:
         super().__init__(converter)
         self.name, self.benefit = lowered.name, lowered.benefit
-        self._function, self._lowered, self._mixin = function, lowered, mixin
+        self._body, self._lowered, self._mixin = function, lowered, mixin
 
     def _add_to(self, library: _lathe.Library) -> object:
         self._check_driver(library)
@@ -82,7 +97,7 @@ class ConversionPattern(_Converting):
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         """Calls the function, so that one pattern can build on another."""
-        return self._function(*arguments, **keywords)
+        return self._body(*arguments, **keywords)
 
     def __repr__(self) -> str:
         return f"conversion pattern '{self.name}' ({self._lowered.source})"
@@ -121,15 +136,7 @@ def conversion_pattern(
                 f"pattern '{own}' must be a function of (op, adaptor, rewriter): {error}"
             ) from None
 
-        def call(op: ir.OpView, operands: list[Any], rewriter: ConversionRewriter) -> None:
-            view: type = type(op)
-            adaptor = adaptor_class(view)(op, operands)
-            try:
-                function(op, adaptor, rewriter)
-            finally:
-                adaptor._operands = None
-
-        recursive = bool(has_bounded_rewrite_recursion)
+        recursive, call = bool(has_bounded_rewrite_recursion), partial(_call_with_adaptor, function)
         lowered = _Lowered(own, source_of(function), benefit, root_name, recursive, call)
         return ConversionPattern(function, lowered, type_converter, mixin)
 

@@ -56,6 +56,12 @@ def read_fields(cls: type, *, are_parameters: bool) -> tuple[Field, ...]:
             fields.setdefault(field.name, field)
     annotations = {name: value for name, value in inspect.get_annotations(cls).items() if name[0] != "_"}
     scope = {name: value for name, value in vars(cls).items() if name not in annotations}
+    for name, value in scope.items():
+        if name[0].islower() and name not in fields and _is_field_marker(value):
+            raise UsageError(
+                f"'{name} = ...' declares no field: write a colon, as in '{name}: {_show(value)}'. "
+                "If it is no field, annotate it with ClassVar"
+            )
     if any(isinstance(annotation, str) for annotation in annotations.values()):
         # A mixin may come from another module.
         home = {} if is_view(cls) else getattr(sys.modules.get(cls.__module__), "__dict__", {})
@@ -75,6 +81,14 @@ def read_fields(cls: type, *, are_parameters: bool) -> tuple[Field, ...]:
         with blame(f"field '{field.name}'"):
             numbered.append(_check_default(field))
     return tuple(numbered)
+
+
+def _is_field_marker(value: Any) -> bool:
+    """Whether `value` is something that the annotation of a field would be."""
+    if inner := get_args(value):
+        return get_origin(value) in (Operand, Result, Literal) or any(map(_is_field_marker, inner))
+    markers = (Operand, Result, ir.Region, ir.Block, ir.Attribute, ir.Type)
+    return isinstance(value, type) and (issubclass(value, markers) or value in _PLAIN_VALUES)
 
 
 def _defining_scope() -> dict[str, Any]:
@@ -236,7 +250,7 @@ def _show(annotation: Any) -> str:
     if isinstance(annotation, type) and get_origin(annotation) is None:
         name = annotation.__name__
         return f"ir.{name}" if getattr(ir, name, None) is annotation else name
-    return repr(annotation)
+    return re.sub(r"mlir(?:_lathe\.dialect\.fields|\._mlir_libs\._mlir)\.|typing\.", "", repr(annotation))
 
 
 def _check_default(field: Field) -> Field:

@@ -16,6 +16,7 @@ from mlir._mlir_libs import _mlir
 
 from .. import _lathe
 from ..support.errors import UsageError
+from ..support.redefinition import Origin
 from .annotations import checked_default
 from .constraints import Enumeration, Keywords, parse_type
 from .elements import AttrSyntax, Element, Syntax, own_definition
@@ -54,16 +55,21 @@ class DialectDefinition:
         return f"{self.name}.{name}"
 
     def add(self, member: MemberDefinition) -> None:
-        """A class that is defined again keeps its place."""
+        """A class that is completed later, or whose notebook cell is run again, keeps its place."""
         for index, other in enumerate(self.members):
             if other.cls is member.cls:
-                self.members[index], member.serial_number = member, other.serial_number
-                return
-            if (other.name, other.noun) == (member.name, member.noun):
+                member.serial_number, member.predecessors = other.serial_number, other.predecessors
+            elif (other.name, other.noun) != (member.name, member.noun):
+                continue
+            elif member.origin.repeats(other.origin):
+                member.predecessors = [other, *other.predecessors]
+            else:
                 raise UsageError(
                     f"{other.cls.__name__} already defines the {member.noun} '{member.name}'. "
                     f"To change it, define {self.cls.__name__} again and load that into a new context"
                 )
+            self.members[index] = member
+            return
         self.members.append(member)
 
     def load(self, context: ir.Context) -> None:
@@ -83,6 +89,7 @@ class DialectDefinition:
         for member in sorted(members, key=lambda member: (member.noun == "op", member.serial_number)):
             if not member.is_loaded(context):
                 with blame(member.cls.__name__):
+                    member.refuse_outdated(context)
                     member.load(context)
 
     def _with_dependencies(self, seen: dict[str, DialectDefinition]) -> Iterator[DialectDefinition]:
@@ -113,6 +120,11 @@ class MemberDefinition:
     hooks: Hooks
     traits: TraitSet = dataclasses.field(default_factory=TraitSet)
     serial_number: int = dataclasses.field(default_factory=lambda: next(_serial_numbers))
+    predecessors: list[MemberDefinition] = dataclasses.field(default_factory=list)
+    """What earlier runs of its notebook cell defined."""
+
+    def __post_init__(self) -> None:
+        self.origin = Origin.of(self.cls)
 
     @property
     def is_type(self) -> bool:
@@ -127,14 +139,27 @@ class MemberDefinition:
             return _lathe.loaded_op(context, self.name) is self.cls
         return _lathe.loaded_parametric(context, self) is self.cls
 
+    def refuse_outdated(self, context: ir.Context) -> None:
+        """Raises if this cannot be loaded because it, or a class that it names, was defined again."""
+        if any(earlier.is_loaded(context) for earlier in self.predecessors):
+            raise UsageError(
+                f"this context has an earlier definition of '{self.name}', which cannot be unloaded: "
+                f"load {self.dialect.cls.__name__} into a new ir.Context"
+            )
+        for cls in (cls for field in self.fields for cls in field.constraint.classes()):
+            if (used := getattr(cls, "_definition", None)) and used not in used.dialect.members:
+                raise UsageError(f"{cls.__name__} was defined again since, so run this definition again too")
+
     def require_loaded(self, context: ir.Context | None) -> ir.Context:
         dialect = self.dialect.cls
         if context is None:
             raise UsageError(f"{self.cls.__name__} needs a context: use 'with ir.Context():'")
         if self.is_loaded(context):
             return context
-        if _lathe.loaded_dialect(context, self.dialect.name) not in (None, dialect):
+        is_outdated = self not in self.dialect.members
+        if is_outdated or _lathe.loaded_dialect(context, self.dialect.name) not in (None, dialect):
             raise UsageError(f"this context has another definition of '{self.name}' than this class")
+        self.refuse_outdated(context)
         raise UsageError(f"'{self.name}' is not loaded in this context: call {dialect.__name__}.load()")
 
     def load(self, context: ir.Context) -> None:

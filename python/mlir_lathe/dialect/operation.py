@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from mlir import ir
 
@@ -33,6 +33,15 @@ class Operation(ir.OpView):
     _assembly_format: ClassVar[str | None] = None
     _op_definition: ClassVar[MemberDefinition]
     _build: ClassVar[Callable[..., None] | None] = None
+
+    if TYPE_CHECKING:
+        # A field may take the name of one of these properties.
+        name: Any
+        operands: Any
+        regions: Any
+        result: Any
+        results: Any
+        successors: Any
 
     def __init_subclass__(
         cls,

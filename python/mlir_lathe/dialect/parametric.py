@@ -95,10 +95,15 @@ def _instantiate(cls: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any
     return _lathe.get_parametric(context, definition, parameters)
 
 
-def _check_cast(view: Any, source: Any) -> None:
-    definition = getattr(view, "_definition", None)
-    if definition is None or _lathe.parametric_class(source) is not definition.cls:
-        raise ValueError(f"Cannot cast {source!r} to {type(view).__name__}")
+def _checked_cast(view: Any, base: type, given: list[Any]) -> Any:
+    """Returns the one argument that the class of `view` was called with, if it can be cast."""
+    name, definition = type(view).__name__, getattr(view, "_definition", None)
+    advice = f"To make one from its parameters, call {name}.get(...)"
+    if len(given) != 1 or not isinstance(given[0], base):
+        raise TypeError(f"{name}(...) only casts an ir.{base.__name__}. {advice}")
+    if definition is None or _lathe.parametric_class(given[0]) is not definition.cls:
+        raise ValueError(f"Cannot cast {given[0]!r} to {name}. {advice}")
+    return given[0]
 
 
 def _describe(view: Any) -> str:
@@ -123,9 +128,8 @@ class Type(ir.Type):
         """Returns the instance with these parameters, in `context=` or else the current context."""
         return cast(_T, _instantiate(cls, args, kwargs))
 
-    def __init__(self, cast_from_type: ir.Type) -> None:
-        _check_cast(self, cast_from_type)
-        super().__init__(cast_from_type)
+    def __init__(self, *cast_from: ir.Type, **named: ir.Type) -> None:
+        super().__init__(_checked_cast(self, ir.Type, [*cast_from, *named.values()]))
 
 
 class Attribute(ir.Attribute):
@@ -146,9 +150,8 @@ class Attribute(ir.Attribute):
         """Returns the instance with these parameters, in `context=` or else the current context."""
         return cast(_T, _instantiate(cls, args, kwargs))
 
-    def __init__(self, cast_from_attr: ir.Attribute) -> None:
-        _check_cast(self, cast_from_attr)
-        super().__init__(cast_from_attr)
+    def __init__(self, *cast_from: ir.Attribute, **named: ir.Attribute) -> None:
+        super().__init__(_checked_cast(self, ir.Attribute, [*cast_from, *named.values()]))
 
 
 _lathe.allow_mixins(Type)

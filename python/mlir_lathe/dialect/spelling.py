@@ -60,6 +60,11 @@ def check_spelling(cls: type, hooks: Mapping[str, tuple[str, ...] | None]) -> No
     for name, function in functions.items():
         if name[0] == "_" or name in hooks or name in used:
             continue
+        if name == "canonicalize" and "get_canonicalization_patterns" in hooks:
+            raise UsageError(
+                "MLIR would never call canonicalize(). Make it a pattern, and return that from a static "
+                "get_canonicalization_patterns()"
+            )
         parameters = set(inspect.signature(function).parameters)
         for hook, arguments in hooks.items():
             if (

@@ -11,6 +11,7 @@ from mlir import ir
 from .. import _lathe
 from ..support.errors import UsageError
 from ..support.pipelines import run_around
+from ..support.redefinition import Origin
 from .diagnostics import emit_exception
 from .options import PassOption, options_of
 
@@ -23,6 +24,7 @@ class _Pass:
     op_name: str | None
     function: Callable[..., object]
     options: Sequence[PassOption]
+    origin: Origin
 
     def parse_options(self, texts: Sequence[Sequence[str]]) -> dict[str, object]:
         try:
@@ -64,7 +66,8 @@ def register_pass(
         name: What pipelines call the pass, such as `fuse-buffers`.
         op: The name or class of the op that the pass runs on. By default it runs on any op.
         description: Its line in `--help`. By default, the first line of the docstring.
-        replace: Whether to replace a Python pass that has this name.
+        replace: Whether to replace a Python pass that has this name. Running a notebook's cell again does
+            so by itself.
     """
     if not isinstance(name, str):
         raise UsageError('register_pass takes the name of the pass: write @register_pass("my-pass")')
@@ -74,14 +77,15 @@ def register_pass(
 
     def register(function: _Function) -> _Function:
         old = next((known for known in reversed(_passes) if known.name == name), None)
-        if old and not replace:
+        origin = Origin.of(function)
+        if old and not replace and not origin.repeats(old.origin):
             if (old.function, old.op_name) == (function, op_name):
                 return function
             raise UsageError(
                 f"a pass named '{name}' is already registered{_place_of(old.function)}; "
                 "choose another name, or pass replace=True"
             )
-        new = _Pass(name, op_name, function, _checked_options(name, function))
+        new = _Pass(name, op_name, function, _checked_options(name, function), origin)
         summary = (inspect.getdoc(function) or "").partition("\n")[0] if description is None else description
         options = [
             (

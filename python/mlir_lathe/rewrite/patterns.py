@@ -14,6 +14,7 @@ from mlir import ir
 from .. import _lathe
 from ..dialect.mixins import implementing_ops, is_op_mixin
 from ..support.errors import UsageError
+from ..support.pickling import Decorated
 from .expressions import Expr
 from .lowering.conditions import lower_conditions
 from .lowering.match import Match
@@ -99,7 +100,7 @@ def check_identity(name: object, benefit: object) -> None:
         raise UsageError(f"a benefit must be an integer from 0 to {_MAX_BENEFIT}, not {benefit!r}")
 
 
-class Pattern(PatternSource):
+class Pattern(PatternSource, Decorated):
     """What `pattern` and `rule` return. It belongs to no context."""
 
     def __init__(

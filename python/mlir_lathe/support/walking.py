@@ -10,7 +10,7 @@ from .errors import UsageError
 
 AnyOp: TypeAlias = "ir.OpView | ir.Operation"
 Value: TypeAlias = "ir.Value[Any]"
-MLIRError: Any = ir.MLIRError  # type: ignore[attr-defined]  # Upstream's stubs lack it.
+MLIRError: Any = vars(ir)["MLIRError"]  # Upstream's stubs lack it.
 
 
 def ops_under(root: ir.Operation) -> list[ir.Operation]:
