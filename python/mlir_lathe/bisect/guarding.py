@@ -71,7 +71,7 @@ def _reduce(module: ir.Module, transform: Transform, seconds: float, crash: Cras
         return found is not None and found.cause == crash.cause
 
     if crash.code == "hang" and seconds > _SECONDS_PER_HANG:
-        quick = reduce(module, partial(is_same, limit=_SECONDS_PER_HANG)).module
+        quick = reduce(module, partial(is_same, limit=_SECONDS_PER_HANG), rehearse=False).module
         if is_same(quick, seconds):  # Or else it was only slow.
             return quick
-    return reduce(module, partial(is_same, limit=seconds)).module
+    return reduce(module, partial(is_same, limit=seconds), rehearse=False).module

@@ -40,8 +40,8 @@ def reduce_to_same_culprit(
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeadCodeWarning)
         # To blame takes many checks, and most reductions never stray.
-        small = reduce(module, has_fault).module
-        return small if has_same_fault(small) else reduce(module, has_same_fault).module
+        small = reduce(module, has_fault, rehearse=False).module
+        return small if has_same_fault(small) else reduce(module, has_same_fault, rehearse=False).module
 
 
 def _is_same(found: Culprit, culprit: Culprit | None) -> bool:

@@ -6,7 +6,6 @@ counted, so each state has those that its patterns made possible.
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property, partial
@@ -17,6 +16,7 @@ from .. import _lathe
 from ..events.causes import Cause
 from ..external import generic
 from ..external.action_log import ATTEMPT, CONVERSION, ITERATION, PASS, Action, read_dumps
+from ..external.pipelines import flatten
 from ..external.tool import ToolPasses
 from ..external.watching import op_of, pattern_of, watch
 from ..support.errors import UsageError
@@ -29,7 +29,7 @@ class ToolSteps:
     """`passes` have made `after` of `before`."""
 
     def __init__(self, passes: ToolPasses, before: ir.Module, after: ir.Module) -> None:
-        self._tool, self._flags = passes.tool, passes.flags
+        self._passes, self._tool, self._flags = passes, passes.tool, passes.flags
         self._before, self._after, self._context = before, after, before.context
         self._text = generic.write(before.operation)
         self._outputs: dict[tuple[str, ...], str | None] = {}
@@ -63,7 +63,7 @@ class ToolSteps:
             for dump, state in zip(dumps, [*states, partial(_lathe.copy_module, self._after)], strict=False)
         ] or [
             Step(
-                Cause("pass", str(ToolPasses(self._tool, self._flags))),
+                Cause("pass", str(self._passes)),
                 partial(_lathe.copy_module, self._after),
                 note=f"{self._tool.name} ignores MLIR's flags for debugging, so no single pass can be named",
             )
@@ -134,16 +134,16 @@ class ToolSteps:
         result = self._run(generic.write(before.operation, hidden), flags)
         return result if result is None or len(parents) == 1 else _with_symbol(before, result, run.symbol)
 
-    @cached_property
-    def _pipeline(self) -> str:
-        return self._tool.run("", [*self._flags, "--dump-pass-pipeline"]).errors
-
     def _with_options(self, run: Action) -> str:
-        """The pass as the tool prints it in its pipeline. Of several with that name, this takes the first."""
-        found = re.search(
-            rf"(?<![\w.=-]){re.escape(run.name)}(\{{.*?\}}(?=[,)\n]))?(?=[,)\n])", self._pipeline
-        )
-        return found[0] if found else run.name
+        """Of several passes with that name, the one that has run as often before as this one."""
+        namesakes = [each for each in flatten(self._passes.pipeline()) if each.name == run.name]
+        runs = [
+            each
+            for each in self._log.walk()
+            if each.tag == PASS and (each.name, each.symbol) == (run.name, run.symbol)
+        ]
+        index = next(index for index, each in enumerate(runs) if each is run)
+        return namesakes[min(index, len(namesakes) - 1)].text if namesakes else run.name
 
     def _cut(self, run: Action, counts: dict[str, int] | None = None) -> ir.Module | None:
         if not counts and run is self._last:

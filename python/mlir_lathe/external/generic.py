@@ -96,8 +96,12 @@ def reveal(text: str) -> str:
     return text.replace(f'"{_HIDDEN}', '"')
 
 
-def read(text: str, context: ir.Context, writer: str) -> ir.Module:
-    """Reads what the program `writer` printed."""
+def read(text: str, context: ir.Context, writer: str, may_hide: bool = False) -> ir.Module:
+    """Reads what the program `writer` printed.
+
+    With `may_hide`, the ops of a function that cannot be read are hidden, if that spares it a stand-in. They
+    then mean nothing here, but can be edited.
+    """
     context.allow_unregistered_dialects = True
     resources = resources_in(text)
     lines = text.removesuffix(resources).strip().split("\n")
@@ -119,6 +123,11 @@ def read(text: str, context: ir.Context, writer: str) -> ir.Module:
         alone = _read_whole(['"builtin.module"() ({', *part, "}) : () -> ()"], resources, context, alone=True)
         return stand_in(part, alone) if isinstance(alone, str) else part
 
+    if may_hide:
+        for index, part in enumerate(parts):
+            if read_alone(part) != part:
+                inner = {at for at, op in enumerate(scan(part)) if not op.name.startswith("func.")}
+                parts[index] = _hide("\n".join(part), inner).split("\n")
     usable = [read_alone(part) for part in parts]
     while isinstance(module := _read_whole([*head, *chain(*usable), *tail], resources, context), str):
         # Whatever refers to a symbol that has lost its type cannot be verified.

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from lit import ShCommands, ShUtil, TestRunner
+from lit.BooleanExpression import BooleanExpression
 from mlir import ir
 
 from ..support.errors import UsageError
@@ -42,7 +43,11 @@ class Case:
     passed_over: str = ""
     """Why there is nothing to check, as in "it expects errors"."""
     problem: str = ""
-    """Why it cannot be checked, though it should be."""
+    """What is wrong with the RUN line or its tool."""
+    is_foreign: bool = False
+    """Whether the module comes from a program that is no opt tool, and that is therefore not run."""
+    requires: str = ""
+    """The features that the test needs, if the suite is not known to have them."""
 
     def load(self, context: ir.Context | None = None) -> ir.Module:
         """Returns what `passes` are given."""
@@ -63,12 +68,12 @@ class Suite:
     substitutions: Mapping[str, str] = field(default_factory=dict)
     """Such as `{"%shlibext": ".so"}`."""
     features: frozenset[str] = frozenset()
-    """Those that hold for `%if`."""
+    """Those that hold for `%if`, `REQUIRES` and `UNSUPPORTED`."""
     time_limit: float = 60
     memory_limit: int | None = 8 << 30
 
     def read(self, path: str | os.PathLike[str]) -> list[Case]:
-        """Lists the cases of one test. Each that has no `passes` says why."""
+        """Lists the cases of one test. Each that has no `passes` says why not."""
         return _Reader(self, Path(path)).cases()
 
 
@@ -108,17 +113,25 @@ class _Reader:
         self._run_line = 0
 
     def cases(self) -> list[Case]:
+        requires = ""
         try:
             keywords = TestRunner._parseKeywords(str(self._path), require_script=False)
             if "*" in (keywords["XFAIL:"] or ()):
                 return [Case(self._path, 0, 1, passed_over="it is expected to fail")]
+            features = self._suite.features
+            if any(BooleanExpression.evaluate(each, features) for each in keywords["UNSUPPORTED:"] or ()):
+                return [Case(self._path, 0, 1, passed_over="it is marked as unsupported")]
+            needs = keywords["REQUIRES:"] or ()
+            requires = ", ".join(each for each in needs if not BooleanExpression.evaluate(each, features))
             for line in self._expanded(keywords["RUN:"] or []):
                 number, command = re.fullmatch(r"%dbg\(\D*(\d+)\)(.*)", line, re.DOTALL).groups()  # type: ignore[union-attr]
                 self._run_line = int(number)
                 self._read_line(command)
         except (OSError, ValueError) as error:
             self._note(problem=f"its RUN lines cannot be read: {error}")
-        return self._cases or [Case(self._path, 0, 1, passed_over="it runs no opt tool")]
+        return [replace(case, requires=requires) for case in self._cases] or [
+            Case(self._path, 0, 1, passed_over="it runs no opt tool")
+        ]
 
     def _expanded(self, script: list[Any]) -> list[str]:
         own = [(re.escape(name), value) for name, value in self._suite.substitutions.items()]
@@ -196,7 +209,7 @@ class _Reader:
         if not passes.flags:
             self._note(passed_over="it runs no pass")
         elif source is None:
-            self._note(problem="its input comes from a program that is not an opt tool")
+            self._cases.append(Case(self._path, self._run_line, 1, is_foreign=True))
         else:
             for line, text in _chunks(source):
                 case = Case(source.path, self._run_line, line)

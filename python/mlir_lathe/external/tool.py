@@ -37,6 +37,7 @@ run_observer: ContextVar[Observer] = ContextVar("run_observer", default=lambda p
 """Is entered around the change that a tool's passes make to a module. MLIR has no action for that."""
 
 _known_passes: dict[OptTool, frozenset[str]] = {}
+_known_pipelines: dict[ToolPasses, str] = {}
 
 
 class OptTool:
@@ -152,7 +153,7 @@ class OptTool:
             return ending._replace(output=ending.output + resources)
         return ending
 
-    def read(self, output: str, context: ir.Context) -> ir.Module:
+    def read(self, output: str, context: ir.Context, may_hide: bool = False) -> ir.Module:
         # Some passes print their findings before the module.
         start = output.rfind('\n"builtin.module"(') + 1
         if not output.startswith('"builtin.module"(', start):
@@ -161,7 +162,7 @@ class OptTool:
                 f"{self.name} did not print a module in MLIR's generic form, as mlir-opt would; {shown}"
             )
         try:
-            return generic.read(output[start:], context, self.name)
+            return generic.read(output[start:], context, self.name, may_hide)
         except generic.Unreadable as error:
             raise UsageError(
                 f"{self.name} writes IR that this version of MLIR cannot read: {error}"
@@ -227,6 +228,25 @@ class ToolPasses:
             [*(variables and ["env", *variables]), program, file, *self.tool.flags, *self.flags]
         )
 
+    def pipeline(self) -> str:
+        """The passes with their options and nesting, as the tool reads the flags. Empty if it does not say.
+
+        Raises:
+            UsageError: The tool does not take the flags.
+        """
+        if self not in _known_pipelines:
+            # It prints its pipeline once it has accepted it. The passes may then fail on the empty module.
+            trial = self.tool.run("", [*self.flags, "--dump-pass-pipeline"])
+            found = re.search(
+                r"Pass Manager with \d+ passes:\n(.*?\))\n(?:\n|\Z|(?=\S))", trial.errors, re.DOTALL
+            )
+            if trial.status and not found:
+                raise UsageError(
+                    f"{self.tool.name} does not take {shlex.join(self.flags)}: {self.tool.quote(trial)}"
+                )
+            _known_pipelines[self] = re.sub(r"\n *", "", found[1]) if found else ""
+        return _known_pipelines[self]
+
     def __str__(self) -> str:
         return shlex.join([self.tool.name, *self.flags])
 
@@ -241,12 +261,7 @@ class ToolPasses:
                 fallback=root.location,
                 help=f"lathe-reduce --tool {self.tool.name} makes a small case of it",
             )
-        # The tool prints its pipeline once it has accepted it.
-        trial = self.tool.run("", [*self.flags, "--dump-pass-pipeline"])
-        if trial.status and "Pass Manager with" not in trial.errors:
-            raise UsageError(
-                f"{self.tool.name} does not take {shlex.join(self.flags)}: {self.tool.quote(trial)}"
-            )
+        self.pipeline()
         found = _DIAGNOSTIC.search(ending.errors)
         location = root.location
         if found and found[1] and found[1] != "<stdin>":

@@ -38,6 +38,7 @@ def reduce(
     executor: "Executor | None" = None,
     jobs: int | None = None,
     timeout: float | None = None,
+    rehearse: bool = True,
     output: str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> ReduceResult:
@@ -54,6 +55,8 @@ def reduce(
             Without an executor they run in threads. The result does not depend on it.
         timeout: Seconds after which a run of the test is ended, and its candidate is not interesting.
             A predicate then runs in a forked process, so what it changes is lost.
+        rehearse: Call a predicate in a forked process first, and take a crash there for "not interesting".
+            With one job and no `timeout`, it thus runs twice on each candidate.
         output: A file that always holds the best result so far.
         progress: Show a status line if standard error is a terminal.
 
@@ -93,7 +96,7 @@ def reduce(
     with (
         nullcontext() if timeout is None else single_threaded(root.context),
         closing(Monitor(output, progress)) as monitor,
-        closing(Judge(test, executor, jobs, timeout)) as judge,
+        closing(Judge(test, executor, jobs, timeout, rehearse)) as judge,
     ):
         search = Search(start, plan, judge, Printer(allow_invalid), monitor.observe)
         best = search.run()

@@ -11,6 +11,7 @@ import signal
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
@@ -20,6 +21,7 @@ from typing import NamedTuple
 from mlir import ir
 
 from ..support.errors import UsageError
+from ..support.isolation import call_isolated, kill_session
 
 DEFAULT_TIMEOUT = 60.0
 
@@ -71,7 +73,7 @@ class Cancellation:
         with self._lock:
             self.requested = True
             if self._session is not None:
-                _kill_session(self._session)
+                kill_session(self._session)
 
     def aim_at(self, session: int | None) -> None:
         with self._lock:
@@ -91,10 +93,12 @@ class CommandTest:
     """Interesting only if the exit status is not 0, as in `mlir-reduce`."""
     crashes: bool = False
     """Interesting only if the program aborts or faults."""
+    hangs: bool = False
+    """Interesting only if the program outlasts `timeout`."""
     prints: str | None = None
     """Interesting only if this text is in the program's output or error output."""
     timeout: float = DEFAULT_TIMEOUT
-    """Seconds after which the program and its children are killed. The candidate is then not interesting."""
+    """Seconds after which the program and its children are killed."""
 
     def __post_init__(self) -> None:
         if isinstance(self.command, str | os.PathLike) or not self.command:
@@ -102,6 +106,8 @@ class CommandTest:
         check_timeout(self.timeout)
         if self.prints == "":
             raise UsageError("the text to look for is empty")
+        if self.hangs and (self.crashes or self.fails):
+            raise UsageError("a program that hangs has no exit status, so it cannot also crash or fail")
 
     def __call__(self, module: ir.Module) -> bool:
         return run_command(self, str(module), Cancellation()).interesting
@@ -143,9 +149,16 @@ def run_command(test: CommandTest, text: str, cancellation: Cancellation) -> Ver
 
     name = f"`{shlex.join(words)}`"
     if status is None:
-        return Verdict(False, f"{name} did not finish in {test.timeout:g} s", "raise its time limit")
+        late = f"{name} did not finish in {test.timeout:g} s"
+        if not test.hangs:
+            return Verdict(False, late, "raise its time limit, or test for a hang")
+        return Verdict(
+            output.has_wanted, late if output.has_wanted else f"{late}, but did not print {test.prints!r}"
+        )
     ending = f"exited with status {status}" if status >= 0 else f"died of '{signal.strsignal(-status)}'"
     quoted = output.quote()
+    if test.hangs:
+        return Verdict(False, f"{name} {ending} within {test.timeout:g} s, which is not a hang{quoted}")
     # A shell reports a signal as 128 plus its number.
     if test.crashes and -status not in _CRASHES and status - 128 not in _CRASHES:
         return Verdict(False, f"{name} {ending}, which is not a crash{quoted}")
@@ -163,6 +176,11 @@ def run_command(test: CommandTest, text: str, cancellation: Cancellation) -> Ver
 
 def _run(arguments: list[str], output: _Output, timeout: float, cancellation: Cancellation) -> int | None:
     """Returns the exit status, or None if time ran out. Nothing that the program started is left."""
+    if signal.getsignal(signal.SIGCHLD) != signal.SIG_DFL:
+        # The status would go to nobody, or to the user's handler. A child of ours has neither.
+        status, after = call_isolated(lambda: (_run(arguments, output, timeout, Cancellation()), output))
+        vars(output).update(vars(after))
+        return status
     try:
         process = subprocess.Popen(
             arguments,
@@ -175,54 +193,34 @@ def _run(arguments: list[str], output: _Output, timeout: float, cancellation: Ca
         raise UsageError(f"cannot run the test '{arguments[0]}': {_why(arguments[0], error)}") from None
     assert process.stdout
 
-    deadline = Cancellation()
-    timer = threading.Timer(timeout, deadline.request)
     with contextlib.ExitStack() as cleanup:
         cleanup.enter_context(process.stdout)
         cleanup.callback(process.wait)
-        cleanup.callback(_kill_session, process.pid)
+        cleanup.callback(kill_session, process.pid)
         guard = cleanup.enter_context(guard_group(process.pid))
         cleanup.callback(guard.kill)
-        for ender in cancellation, deadline:
-            cleanup.callback(ender.aim_at, None)
-            ender.aim_at(process.pid)
-        cleanup.callback(timer.cancel)
-        timer.start()
-        _read_until_exit(process.pid, process.stdout.fileno(), output)
-    return None if deadline.requested else process.returncode
+        cleanup.callback(cancellation.aim_at, None)
+        cancellation.aim_at(process.pid)
+        has_ended = _read_until_exit(process.pid, process.stdout.fileno(), output, time.monotonic() + timeout)
+    return process.returncode if has_ended else None
 
 
-def _read_until_exit(pid: int, pipe: int, output: _Output) -> None:
-    """Does not wait for the end of the pipe, which a child in the background may hold open."""
-    # Until it is reaped, no other process can get its id, so its session stays safe to kill.
-    unreaped = os.WEXITED | os.WNOWAIT
+def _read_until_exit(pid: int, pipe: int, output: _Output, deadline: float) -> bool:
+    """Returns whether it ended in time. The end of the pipe may never come: a child may hold that open."""
     os.set_blocking(pipe, False)
+    is_open, pause = True, 0.0002
     poller = select.poll()
     poller.register(pipe, select.POLLIN)
-    while not os.waitid(os.P_PID, pid, unreaped | os.WNOHANG):
-        if poller.poll(_POLL_MILLISECONDS) and not output.read(pipe):
-            os.waitid(os.P_PID, pid, unreaped)
+    # Until it is reaped, no other process can get its id, so its session stays safe to kill.
+    while not (ended := os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT | os.WNOHANG)):
+        if time.monotonic() > deadline:
+            break
+        if is_open:
+            is_open = not poller.poll(_POLL_MILLISECONDS) or output.read(pipe)
+        else:
+            time.sleep(pause := min(2 * pause, _POLL_MILLISECONDS / 1000))
     output.read(pipe)
-
-
-def _kill_session(session: int) -> None:
-    """Kills the whole session, because programs such as `timeout` leave the process group."""
-    killed: set[int] = set()
-    found = {session}  # Its leader. As a rule there is no other, and one look is enough.
-    while found:
-        for pid in found:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.kill(pid, signal.SIGKILL)
-        killed |= found
-        pids = map(int, filter(str.isdigit, os.listdir("/proc")))
-        found = {pid for pid in pids if _session_of(pid) == session} - killed
-
-
-def _session_of(pid: int) -> int | None:
-    try:
-        return os.getsid(pid)
-    except (ProcessLookupError, PermissionError):
-        return None
+    return ended is not None
 
 
 def _why(program: str, error: OSError) -> str:

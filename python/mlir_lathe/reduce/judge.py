@@ -15,6 +15,7 @@ from .. import _lathe
 from ..support.isolation import Died, call_isolated
 from ..support.parsing import parse_unverified
 from .command import Cancellation, CommandTest, Verdict, guard_group, run_command
+from .rehearsal import Rehearsal
 
 if TYPE_CHECKING:
     from ..dialect.dialect import Dialect
@@ -29,12 +30,18 @@ class Run(NamedTuple):
 
 class Judge:
     def __init__(
-        self, test: Test, executor: Executor | None = None, jobs: int = 1, timeout: float | None = None
+        self,
+        test: Test,
+        executor: Executor | None = None,
+        jobs: int = 1,
+        timeout: float | None = None,
+        rehearse: bool = False,
     ) -> None:
         """`timeout` limits a predicate. Without an executor, its context must then have no threads."""
         self.jobs = jobs
         self.runs = 0
         self._test, self._timeout = test, timeout
+        self._rehearsal = Rehearsal(partial(_call, test)) if rehearse and timeout is None else None
         self._own_executor = ThreadPoolExecutor(jobs) if executor is None and jobs > 1 else None
         self._executor = executor or self._own_executor
         self._cache: dict[bytes, Run] = {}
@@ -61,6 +68,8 @@ class Judge:
 
     def close(self) -> None:
         self.cancel()
+        if self._rehearsal is not None:
+            self._rehearsal.close()
         if self._own_executor is not None:
             self._own_executor.shutdown()
 
@@ -70,7 +79,7 @@ class Judge:
         if isinstance(self._test, CommandTest):
             task = partial(run_command, self._test, text, cancellation)
         elif self._executor is None:
-            task = partial(_call, self._test, build())
+            task = partial(self._call_here, build())
         else:
             from ..dialect.dialect import Dialect  # `lathe-reduce` starts faster without it.
 
@@ -92,6 +101,11 @@ class Judge:
             run = Run(self._executor.submit(task), cancellation)
             self._unfinished.append(run)
         return run
+
+    def _call_here(self, module: ir.Module) -> Verdict:
+        if self._rehearsal is not None and (death := self._rehearsal.death_on(module)):
+            return Verdict(False, f"the test {death}")
+        return _call(self._test, module)
 
 
 def _call(predicate: Test, module: ir.Module) -> Verdict:

@@ -336,7 +336,7 @@ def answers(*values):
         (bool, {"timeout": "1"}, "a positive number of seconds"),
         (bool, {"jobs": 0}, "jobs must be 1 or more"),
         (bool, {"executor": 4}, "must be a concurrent.futures.Executor"),
-        (bool, {"passes": ["canonicalise"]}, "cannot use the pass pipeline 'canonicalise'"),
+        (bool, {"passes": ["canonicalise"]}, "cannot read the pipeline 'canonicalise'"),
         (bool, {"output": "no-such-folder/out.mlir"}, "there is no folder"),
         (bool, {"output": "."}, "not a regular file"),
     ],
