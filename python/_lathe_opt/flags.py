@@ -28,6 +28,12 @@ def values_of(flag: bytes, args: list[bytes]) -> list[str]:
     return [os.fsdecode(value) for value in values]
 
 
+def include_dirs_in(args: list[bytes]) -> list[str]:
+    """Finds `-I DIR` and `-IDIR`."""
+    spaced = [b"-I=" + arg[2:] if arg[:2] == b"-I" and arg[2:3] not in b"=" else arg for arg in args]
+    return values_of(b"I", spaced)
+
+
 def mentions_lowering(args: list[bytes]) -> bool:
     """Whether the default lowering, which is a Python pass, has to be run or listed."""
     return any(
@@ -37,7 +43,7 @@ def mentions_lowering(args: list[bytes]) -> bool:
 
 
 def needs_python(args: list[bytes]) -> bool:
-    ours = (b"prove-rules", b"check-results", b"lowering-pipeline")
+    ours = (b"list-opaque", b"prove-rules", b"check-results", b"lowering-pipeline")
     return mentions_lowering(args) or any(
         arg[:1] == b"-" and arg.lstrip(b"-").startswith(ours) for arg in args
     )

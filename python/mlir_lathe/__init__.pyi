@@ -104,6 +104,8 @@ from .rewrite.tiling import iteration_domain, tile
 from .rewrite.trees import any_of, block, constant, op, var
 from .support.errors import DeadCodeWarning, UsageError
 from .support.parsing import parse_unverified
+from .tablegen.api import extend, load_tablegen, opaque_pieces
+from .tablegen.pieces import OpaquePiece
 from .trace.trace import Trace, TraceStep
 from .validate.api import check_results, compare_results
 
@@ -151,6 +153,7 @@ __all__ = [
     "NoMemoryEffect",
     "NoRegionArguments",
     "NoTerminator",
+    "OpaquePiece",
     "Operand",
     "OptTool",
     "Parser",
@@ -213,10 +216,13 @@ __all__ = [
     "conversion_pattern_names",
     "conversion_patterns",
     "evaluate_region",
+    "extend",
     "from_numpy",
     "iteration_domain",
     "jit",
+    "load_tablegen",
     "op",
+    "opaque_pieces",
     "parse_unverified",
     "pattern",
     "prove_refinement",

@@ -36,7 +36,13 @@ struct Tool {
   cl::OptionCategory category{"lathe-opt options"};
   cl::list<std::string> load{
       "load", cl::value_desc("file or module"), cl::cat(category),
-      cl::desc("Import Python dialects and passes (repeatable)")};
+      cl::desc("Import dialects and passes, from Python or TableGen")};
+  cl::list<std::string> includeDirs{
+      "I", cl::value_desc("directory"), cl::Prefix, cl::cat(category),
+      cl::desc("Where the .td files of --load find what they include")};
+  cl::opt<bool> listOpaque{
+      "list-opaque", cl::cat(category),
+      cl::desc("List what the .td files of --load leave to C++, and exit")};
   cl::opt<bool> explain{
       "explain", cl::cat(category),
       cl::desc("Report what is surprising in any pass, and why one failed")};
@@ -163,8 +169,9 @@ OptFlags lathe::parseOptCommandLine(std::vector<std::string> args,
     output = "-";
 
   OptFlags flags{{"input", input}, {"output", output}};
-  for (cl::opt<bool> *flag : {&tool->explain, &tool->checkResults,
-                              &tool->checkByProof, &tool->proveRules})
+  for (cl::opt<bool> *flag :
+       {&tool->explain, &tool->checkResults, &tool->checkByProof,
+        &tool->proveRules, &tool->listOpaque})
     if (*flag)
       flags.emplace_back(flag->ArgStr, "");
   for (cl::opt<std::string> *flag :

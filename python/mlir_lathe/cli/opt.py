@@ -10,7 +10,7 @@ from typing import Any
 from mlir import ir
 
 from _lathe_opt import running
-from _lathe_opt.flags import mentions_lowering, parse, print_error
+from _lathe_opt.flags import include_dirs_in, mentions_lowering, parse, print_error
 from _lathe_opt.installed import may_have_plugins
 
 from .. import _lathe
@@ -31,10 +31,12 @@ def run_with_python(args: list[bytes], specs: Sequence[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
     try:
-        dialects = load_plugins(specs)
+        dialects = load_plugins(specs, include_dirs_in(args))
         flags = parse(args, [dialect.DIALECT_NAMESPACE for dialect in dialects])
         if not flags:
             return 1
+        if "list-opaque" in flags:
+            return _list_opaque(dialects)
         if "prove-rules" in flags:
             return 0 if prove_plugin_rules(dialects, flags.get("lowering-pipeline")) else 1
         hooks = _Hooks(flags, dialects, bool(specs) or mentions_lowering(args) or may_have_plugins())
@@ -49,6 +51,17 @@ def run_with_python(args: list[bytes], specs: Sequence[str]) -> int:
     if hooks.check and hooks.check.reduced:
         succeeded &= _write(flags["check-results-reduce"], "// -----\n".join(hooks.check.reduced), "the case")
     return 0 if succeeded else 1
+
+
+def _list_opaque(dialects: Sequence[type[Dialect]]) -> int:
+    from ..tablegen.api import is_imported, opaque_pieces
+
+    if not any(map(is_imported, dialects)):
+        raise UsageError("--list-opaque needs a dialect from TableGen: add --load with its .td file")
+    for dialect in filter(is_imported, dialects):
+        for piece in opaque_pieces(dialect):
+            print(piece)
+    return 0
 
 
 def _write(path: str, text: str, what: str) -> bool:

@@ -1,4 +1,4 @@
-"""Imports the Python files and modules that give the commands their dialects and passes."""
+"""Imports the Python modules and the TableGen files that give the commands their dialects and passes."""
 
 import importlib
 import importlib.util
@@ -18,7 +18,7 @@ from ..support.errors import UsageError
 _Base = TypeVar("_Base")
 
 
-def load_plugins(specs: Sequence[str]) -> list[type[Dialect]]:
+def load_plugins(specs: Sequence[str], include_dirs: Sequence[str] = ()) -> list[type[Dialect]]:
     """Imports the installed plug-ins, then each file or module in `specs`.
 
     Returns the dialects that they define or import. Their passes register themselves.
@@ -34,7 +34,8 @@ def load_plugins(specs: Sequence[str]) -> list[type[Dialect]]:
         if not spec:
             raise UsageError("--load needs a file or a module")
         with blame(f"'{spec}'"):
-            loaded.append(import_plugin(spec))
+            plugin = import_plugin(spec, include_dirs)
+        loaded += [plugin, vars(plugin).get("__dialect__")]
 
     dialects: dict[str, type[Dialect]] = {}
     for dialect in _dialects_in(loaded):
@@ -47,8 +48,14 @@ def load_plugins(specs: Sequence[str]) -> list[type[Dialect]]:
     return list(dialects.values())
 
 
-def import_plugin(spec: str) -> ModuleType:
+def import_plugin(spec: str, include_dirs: Sequence[str] = ()) -> ModuleType:
     """Returns the module that `--load` names. It runs only the first time."""
+    if spec.endswith(".td"):
+        from ..tablegen.api import load_tablegen
+
+        module = ModuleType(spec)
+        vars(module).update(__file__=spec, __dialect__=load_tablegen(spec, include_dirs))
+        return module
     return _import_file(Path(spec)) if _is_path(spec) else _import_module(spec)
 
 
@@ -68,7 +75,7 @@ def _import_file(path: Path) -> ModuleType:
     if not file.is_file():
         raise UsageError(f"there is no file {file}")
     if file.suffix != ".py":
-        raise UsageError("a plug-in is a Python module, or a file whose name ends in .py")
+        raise UsageError("a plug-in is a Python module, or a file whose name ends in .py or .td")
 
     root, parts = file.parent, [] if file.stem == "__init__" else [file.stem]
     while (root / "__init__.py").is_file() and root != root.parent:

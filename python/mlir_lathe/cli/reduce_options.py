@@ -69,6 +69,7 @@ def _parser() -> argparse.ArgumentParser:
     add("input", nargs="?", default="-", metavar="INPUT", help="text or bytecode (default: standard input)")
     add("-o", dest="output", default="-", metavar="FILE", help="always holds the best result so far")
     add("--load", action="append", default=[], metavar="FILE", help="Python dialects, passes and patterns")
+    add("-I", action="append", default=[], dest="include_dirs", metavar="DIR", help="for .td includes")
     add("--pass", action="append", default=[], dest="passes", metavar="PIPELINE", help="try this as a step")
     add("--allow-invalid", action="store_true", help="verify nothing, to shrink a verifier error")
     add(*_either("allow-unregistered-dialect"), action="store_true", help="accept ops of unknown dialects")

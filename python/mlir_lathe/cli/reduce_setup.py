@@ -35,9 +35,9 @@ def set_up(options: argparse.Namespace, stages: list[Stage]) -> Setup:
     from .plugins import import_plugin, load_plugins
 
     context = ir.Context()
-    for dialect in load_plugins(options.load):
+    for dialect in load_plugins(options.load, options.include_dirs):
         dialect.load(context)
-    plugins = [import_plugin(spec) for spec in options.load]
+    plugins = [import_plugin(spec, options.include_dirs) for spec in options.load]
     patterns = PatternSet(getattr(plugin, "reduction_patterns", ()) for plugin in plugins)
     usual = full_plan(patterns, options.passes, context)
     plans = [usual if s.only_pass is None else [[run_pipeline(s.only_pass, context)]] for s in stages]

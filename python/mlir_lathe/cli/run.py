@@ -60,7 +60,8 @@ def _parse_arguments(argv: Sequence[str] | None) -> tuple[argparse.Namespace, li
     add = parser.add_argument
     add("input", nargs="?", default="-", help="text or bytecode; by default, standard input")
     add("-e", dest="entry", default="main", metavar="FUNCTION", help="the function to run (default: main)")
-    add("--load", action="append", default=[], metavar="PLUGIN", help="a Python file or module to import")
+    add("--load", action="append", default=[], metavar="PLUGIN", help="a Python module, or a .py or .td file")
+    add("-I", action="append", default=[], dest="include_dirs", metavar="DIR", help="for .td includes")
     add("-p", "--pass-pipeline", metavar="PIPELINE", help="passes to run first")
     add("-O", dest="opt_level", type=int, choices=range(4), default=0, help="LLVM's level (default: 0)")
     add("--shared-libs", "-shared-libs", action="append", default=[], metavar="A,B", help="libraries to link")
@@ -92,7 +93,7 @@ def _run_pass(module: ir.Module, step: str) -> ir.Module:
 def _read(options: argparse.Namespace) -> ir.Module:
     context = ir.Context()
     context.allow_unregistered_dialects = options.allow_unregistered_dialect
-    for dialect in load_plugins(options.load):
+    for dialect in load_plugins(options.load, options.include_dirs):
         dialect.load(context)
     if options.input == "-":
         return parse_unverified(sys.stdin.buffer.read(), source_name="<stdin>", context=context)

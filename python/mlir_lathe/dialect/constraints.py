@@ -77,7 +77,7 @@ class OfClass(Constraint):
     cls: Any
 
     def __post_init__(self) -> None:
-        if not (self.definition or self._is_native or hasattr(self.cls, "static_typeid")):
+        if not self.can_stand_for(self.cls):
             raise UsageError(
                 f"{self.cls.__name__} does not stand for one kind of type or attribute. "
                 'Use a class that has a name or a static_typeid, or spell a type out: Literal["i32"]'
@@ -87,10 +87,9 @@ class OfClass(Constraint):
     def definition(self) -> Any:
         return getattr(self.cls, "_definition", None)
 
-    @property
-    def _is_native(self) -> bool:
-        name = self.cls.__name__
-        return getattr(ir, name, None) is self.cls and _lathe.is_native_class(name)
+    @staticmethod
+    def can_stand_for(cls: Any) -> bool:
+        return hasattr(cls, "_definition") or _is_native(cls) or hasattr(cls, "static_typeid")
 
     def __str__(self) -> str:
         return str({ir.Type: "any type", ir.Attribute: "any attribute"}.get(self.cls, self.cls.__name__))
@@ -98,7 +97,7 @@ class OfClass(Constraint):
     def lower(self, context: ir.Context) -> Lowered:
         if self.definition:
             return ("parametric", self.definition)
-        return ("class", self.cls.__name__) if self._is_native else ("type_id", self.cls.static_typeid)
+        return ("class", self.cls.__name__) if _is_native(self.cls) else ("type_id", self.cls.static_typeid)
 
     def classes(self) -> Iterator[type]:
         yield self.cls
@@ -436,6 +435,10 @@ class ArrayOf(Constraint):
 
     def unwrap(self, attribute: Any) -> Any:
         return [self.element.unwrap(item) for item in attribute]
+
+
+def _is_native(cls: type) -> bool:
+    return getattr(ir, cls.__name__, None) is cls and _lathe.is_native_class(cls.__name__)
 
 
 def type_getter(text: str) -> Callable[[ir.Context], ir.Type]:

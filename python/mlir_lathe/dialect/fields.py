@@ -69,6 +69,8 @@ class Field:
     """Its name in the IR, if that cannot be the name of its accessor."""
     shares_size: bool = False
     """Whether all the fields of its kind that are not single have the same size."""
+    stores_size: bool = False
+    """Whether the op has the sizes of the fields of its kind, even if it could do without."""
     group_sizes: str | None = None
     """For a list of lists of operands, the attribute with their sizes."""
 
@@ -111,7 +113,9 @@ class Field:
     def from_attribute(self, attribute: ir.Attribute | None) -> Any:
         if self.is_flag:
             return attribute is not None and not isinstance(attribute, ir.BoolAttr)
-        return self.fallback if attribute is None else self.constraint.unwrap(attribute)
+        if attribute is None:
+            return list(self.fallback) if isinstance(self.fallback, tuple) else self.fallback
+        return self.constraint.unwrap(attribute)
 
 
 def of_kind(fields: Iterable[Field], *kinds: Kind) -> list[Field]:
@@ -124,7 +128,10 @@ def count_flexible(fields: Iterable[Field], kind: Kind) -> int:
 
 def has_segments(fields: Sequence[Field], kind: Kind) -> bool:
     """Whether an op stores the size of each field of `kind`."""
-    return count_flexible(fields, kind) > 1 and not any(field.shares_size for field in of_kind(fields, kind))
+    peers = of_kind(fields, kind)
+    if any(field.stores_size for field in peers):
+        return True
+    return count_flexible(peers, kind) > 1 and not any(field.shares_size for field in peers)
 
 
 def find_field(fields: Sequence[Field], name: object, *kinds: Kind) -> Field:

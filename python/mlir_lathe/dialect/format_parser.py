@@ -50,6 +50,10 @@ _DIRECTIVES = [*_BARE_DIRECTIVES, *_CALLED_DIRECTIVES, *_ALL_BY_NAME, "custom", 
 _TOKEN = re.compile(r"`[^`]*`|\$\w+|[\w-]+|\S")
 
 
+class FormatError(UsageError):
+    """A format that cannot be followed."""
+
+
 class FormatText:
     """A format's source, which errors point into."""
 
@@ -58,10 +62,10 @@ class FormatText:
 
     def fail(self, position: int | None, message: str) -> NoReturn:
         if position is None:
-            raise UsageError(f"assembly_format: {message}\n    {self.text.strip()}")
+            raise FormatError(f"assembly_format: {message}\n    {self.text.strip()}")
         start = self.text.rfind("\n", 0, position) + 1
         line = self.text[start:].split("\n")[0]
-        raise UsageError(f"assembly_format: {message}\n    {line}\n    {' ' * (position - start)}^")
+        raise FormatError(f"assembly_format: {message}\n    {line}\n    {' ' * (position - start)}^")
 
 
 class FormatParser(FormatText):

@@ -10,7 +10,7 @@ from mlir import ir
 from .constraints import OfClass, PlainValue
 from .fields import Arity, Field, Kind
 from .parametric import define_parametric
-from .traits import MemRefElementTypeInterface, TypedAttr, VectorElementTypeInterface
+from .traits import MemRefElementTypeInterface, VectorElementTypeInterface
 
 _PIECES = Field("pieces", Kind.ATTRIBUTE, Arity.SINGLE, OfClass(ir.ArrayAttr))
 _ANY_TYPE = PlainValue(OfClass(ir.TypeAttr), OfClass(ir.Type), "any type")
@@ -22,14 +22,15 @@ def define_opaque(cls: Any, name: str) -> None:
     if issubclass(cls, ir.Type):
         cls._fields = (_PIECES,)
     else:
-        cls._fields, cls._traits = (_PIECES, _TYPE), (TypedAttr,)
+        cls._fields = (_PIECES, _TYPE)
     define_parametric(cls, name, None, is_text=True)
 
 
-def accept_unknown(base: Any) -> None:
+def accept_unknown(base: Any) -> Any:
     """Has the dialect of `base`, its `Type` or its `Attribute`, keep those that it does not define."""
     cls: Any = types.new_class(f"Unknown{base.__name__}", (base,))
     cls.__module__ = base.__module__
     if issubclass(cls, ir.Type):
         cls._traits = (MemRefElementTypeInterface, VectorElementTypeInterface)
     define_opaque(cls, f"{base._dialect.name}.")
+    return cls

@@ -54,7 +54,8 @@ def define_parametric(cls: Any, name: str, assembly_format: str | None, *, is_te
             raise UsageError(f"field '{field.name}': every {noun} uses that name already, so choose another")
     check_abstract_methods(cls, (field.name for field in fields))
     combined = combine_parametric_traits(cls._traits, is_type=base is ir.Type)
-    combined.names += ["Text"] * is_text
+    if is_text:
+        combined.names += ["Text"] if base is ir.Type else ["Text", "TypedAttr"]
     if "TypedAttr" in combined.names:
         *written, last = fields or [None]
         if not (

@@ -412,7 +412,8 @@ def combine_traits(traits: Iterable[Any], fields: Sequence[Field]) -> TraitSet:
             names.append(f"AttrSized{str(kind).title()}Segments")
             combined.inherent.append(f"{kind}SegmentSizes")
     results = of_kind(fields, Kind.RESULT)
-    if results and count_flexible(fields, Kind.RESULT) < 2 and all(map(combined.type_source, results)):
+    has_sizes = count_flexible(fields, Kind.RESULT) > 1 or has_segments(fields, Kind.RESULT)
+    if results and not has_sizes and all(map(combined.type_source, results)):
         names.append("InferTypeOpInterface")
     combined.inherent = list(dict.fromkeys(combined.inherent))
     return combined

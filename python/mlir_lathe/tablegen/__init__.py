@@ -1,0 +1,1 @@
+"""Makes dialect classes of the definitions in TableGen files."""
