@@ -42,7 +42,8 @@ bench: build build/xdsl
 build/xdsl: | $(VENV)/.ready
 	$(BIN)/python -m pip install --quiet --target $@ 'xdsl==0.75.*'
 
-lint: $(VENV)/.ready
+# The build installs the types of `mlir`.
+lint: build
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

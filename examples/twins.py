@@ -133,7 +133,7 @@ class For(
         source = self.step.owner
         if isinstance(source, ir.Block) or source.name not in ("arith.constant", "index.constant"):
             return False
-        return int(source.attributes["value"]) == 1
+        return ir.IntegerAttr(source.attributes["value"]).value == 1
 
     @staticmethod
     def parse_assembly(parser: lathe.Parser) -> dict[str, Any]:

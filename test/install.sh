@@ -37,9 +37,14 @@ x = lathe.var("x")
 assert lathe.prove_rule(lathe.rule("same", lathe.op("arith.andi", x, x), x)).status == "proved"
 PYTHON
 
+cp -r "$checkout"/{README.md,LICENSE,docs,pyproject.toml,test} .
+# The type checkers, at the versions of the dev group.
+pip install --quiet pytest $(grep -oE '(mypy|pyright\[nodejs\])==[0-9.]+' pyproject.toml)
+python -m pytest -q test/python/test_typing.py
+
 if [ "${3:-}" = --tests ]; then
-  pip install --quiet pytest playwright
-  cp -r "$checkout"/{README.md,LICENSE,docs,pyproject.toml,test} .
+  pip install --quiet --upgrade pip
+  pip install --quiet --group dev
   lit -sv test/lit
   python -m pytest -q
 fi

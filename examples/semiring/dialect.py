@@ -1,7 +1,7 @@
 """The `semi` dialect: one type and five ops."""
 
 from functools import partial
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Generic, Literal, TypeVar
 
 import numpy as np
 from mlir import ir
@@ -59,6 +59,7 @@ class Constant(
 
 class Add(
     Semi.Operation,
+    Generic[M],
     name="add",
     traits=[lathe.Pure, lathe.Commutative],
     assembly_format="$lhs `,` $rhs attr-dict `:` type($result)",
@@ -132,6 +133,7 @@ class Transpose(
 
 class Power(
     Semi.Operation,
+    Generic[M],
     name="power",
     traits=[lathe.Pure],
     assembly_format="$base `,` $exponent attr-dict `:` type($base)",

@@ -19,8 +19,15 @@ _T = TypeVar("_T")
 
 # To a type checker the markers are what the accessors return.
 if TYPE_CHECKING:
-    _Value = ir.Value[Any]
-    _OpResult = ir.OpResult[Any]
+
+    class _Value(ir.Value[Any]):
+        @property
+        def type(self) -> Any: ...
+
+    class _OpResult(ir.OpResult[Any]):
+        @property
+        def type(self) -> Any: ...
+
 else:
     _Value = _OpResult = object
 
