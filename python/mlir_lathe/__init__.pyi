@@ -108,6 +108,7 @@ from .tablegen.api import extend, load_tablegen, opaque_pieces
 from .tablegen.pieces import OpaquePiece
 from .trace.trace import Trace, TraceStep
 from .validate.api import check_results, compare_results
+from .validate.report import Miscompile, ResultReport
 
 __all__ = [
     "Adaptor",
@@ -150,6 +151,7 @@ __all__ = [
     "MemRead",
     "MemRefElementTypeInterface",
     "MemWrite",
+    "Miscompile",
     "NoMemoryEffect",
     "NoRegionArguments",
     "NoTerminator",
@@ -170,6 +172,7 @@ __all__ = [
     "RegionBranchTerminatorOpInterface",
     "Report",
     "Result",
+    "ResultReport",
     "ReturnLike",
     "RewriteError",
     "Rewriter",

@@ -24,7 +24,7 @@ from ..rewrite.patterns import Pattern
 from ..support.errors import UsageError
 from ..support.pipelines import as_transform
 from ..validate.api import check_results
-from ..validate.report import Miscompile, ResultReport
+from ..validate.report import FunctionFinding, Miscompile, ResultReport
 from .plugins import subclasses
 
 _NUMBERS = {"inputs": int, "seed": int, "tolerance": float}
@@ -49,6 +49,9 @@ class ResultCheck:
         self._options: dict[str, Any] = {
             "lowering": flags.get("lowering-pipeline"),
             "prove": "check-results-prove" in flags,
+            "allow_unchecked": "check-results-allow-unchecked" in flags,
+            "finite_inputs": "check-results-finite-inputs" in flags,
+            "shared_libs": [path for path in flags.get("check-results-shared-libs", "").split(",") if path],
         }
         for name, convert in _NUMBERS.items():
             if text := flags.get(flag := f"check-results-{name}"):
@@ -78,12 +81,17 @@ class ResultCheck:
                 report = error.report
             findings = [self._offer_case(finding) for finding in report.findings]
         for finding in findings:
-            if self._explains or finding.severity == "error":
+            if self._explains or finding.severity != "remark":
                 emit_finding(finding, after.location)
+        reported = {each.function for each in findings if isinstance(each, FunctionFinding)}
         for name, reason in report.skipped.items():
-            emit("remark", _place_of(name, before), f"the results of @{name} were not compared: {reason}")
+            if name not in reported:
+                emit("remark", _place_of(name, before), f"the results of @{name} were not compared: {reason}")
 
     def _offer_case(self, finding: Finding) -> Finding:
+        if finding.code == "unchecked":
+            flag = "--check-results-allow-unchecked"
+            return replace(finding, help=finding.help.replace("allow_unchecked=True", flag))
         if not isinstance(finding, Miscompile):
             return finding
         if not self._case_file:

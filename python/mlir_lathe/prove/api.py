@@ -1,4 +1,4 @@
-"""The prover's entry points. They import the solver only when they are called, as it is an extra."""
+"""The prover's entry points. They import the solver only when they are called, as most programs never do."""
 
 from __future__ import annotations
 

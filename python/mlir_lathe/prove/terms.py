@@ -7,12 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
-from ..support.errors import UsageError
-
-try:
-    import bitwuzla
-except ModuleNotFoundError as error:
-    raise UsageError("proofs need the solver bitwuzla: pip install 'mlir-lathe[prove]'") from error
+import bitwuzla
 
 Operand: TypeAlias = "Term | int"
 

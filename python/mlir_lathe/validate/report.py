@@ -15,11 +15,21 @@ from ..support.errors import UsageError
 
 
 @dataclass(frozen=True)
-class Miscompile(Finding):
-    """The finding `miscompile`."""
+class FunctionFinding(Finding):
+    """A finding of a check of results."""
 
     function: str = ""
-    """The name of the function that changed its meaning."""
+    """The name of the function that it is about."""
+
+
+@dataclass(frozen=True)
+class Miscompile(FunctionFinding):
+    """The finding `miscompile`."""
+
+    pass_name: str | None = None
+    """The innermost pass around the guilty step, if there is one."""
+    actor: str = ""
+    """Who made that step, as in "pattern 'to_shift' in pass 'peephole'"."""
     arguments: tuple[Any, ...] = field(default=(), compare=False)
     """An input that shows it, as `inputs=` and `Program.call` take one. It is empty if a proof found it."""
     _reduce: Callable[[], ir.Module] | None = field(default=None, compare=False, repr=False)

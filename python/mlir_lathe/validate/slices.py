@@ -5,18 +5,18 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from mlir import ir
 
+from .. import _lathe
 from ..execute.callouts import Callouts
 from ..execute.program import FUNCTIONS
 from ..execute.signature import Parameter, Signature
 from ..support.errors import UsageError
-from ..support.walking import has_body, symbols_of, text_of
+from ..support.walking import has_body, ops_under, symbols_of, text_of
 
 _MOST_LANES = 4096
-# A reference may be anywhere in an attribute, so it is found in print. Strings are matched to be passed over.
-_REFERENCE = re.compile(r'@?"(?:[^"\\]|\\.)*"|@[\w$.-]+')
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,12 @@ class Function:
         scope = self._scope
         return any(self.symbol in scope.references(name) for name in scope.symbols if name != self.symbol)
 
+    @cached_property
+    def digest(self) -> object:
+        """Of the function and all that it refers to."""
+        scope = self._scope
+        return [_lathe.digest(scope.symbols[name], locations=False) for name in scope.closure([self.symbol])]
+
     def globals_used(self) -> list[str]:
         symbols = self._scope.symbols
         return [name for name in self._scope.closure([self.symbol]) if _is_variable(symbols[name])]
@@ -88,12 +94,11 @@ class _Scope:
 
     def references(self, name: str) -> list[str]:
         if name not in self._references:
-            op = self.symbols[name]
-            text = str(op.get_asm(print_generic_op_form=True, use_local_scope=True, large_elements_limit=1))
             self._references[name] = [
-                ir.FlatSymbolRefAttr(ir.Attribute.parse(each, op.context)).value if '"' in each else each[1:]
-                for each in _REFERENCE.findall(text)
-                if each[0] == "@"
+                ir.SymbolRefAttr(reference).value[0]
+                for op in ops_under(self.symbols[name])
+                for index in range(len(op.attributes))
+                for reference in _lathe.symbols_in(op.attributes[index].attr)
             ]
         return self._references[name]
 

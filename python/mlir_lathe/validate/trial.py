@@ -5,21 +5,24 @@ import importlib
 import mmap
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from ..support.errors import UsageError
 from ..support.isolation import Died, call_isolated
 from .arena import ARENA_BYTES, Arena
-from .comparison import Difference, Inconclusive, Runs, Tolerance, compare
+from .comparison import Inconclusive, Runs, Tolerance, compare
 from .inputs import Inputs
 from .machine import Machine
 from .monitor import POISON, Fault, get_monitor
+from .options import Options
 from .outcome import MOVED, ROUNDED, USUAL, Case, Conditions, Outcome
 from .slices import Slice
+from .verdict import Difference as Shown
+from .verdict import Evidence, Verdict
+from .wording import describe_evidence
 
 _Result = TypeVar("_Result")
 
@@ -34,31 +37,7 @@ _ATTEMPTS_PER_INPUT = 5
 _MOST_CRASHES = 5
 
 
-@dataclass(frozen=True)
-class Settings:
-    count: int
-    seed: int
-    tolerance: float | None
-    time_limit: float
-
-
-class Evidence(NamedTuple):
-    """An input on which the two differ."""
-
-    case: Case
-    difference: Difference
-    original: dict[Conditions, Outcome]
-
-
-class Verdict(NamedTuple):
-    inputs: int = 0
-    """How many counted."""
-    evidence: Evidence | None = None
-    reason: str = ""
-    """Why the two could not be compared."""
-
-
-def run_trial(before: Slice, after: Slice, settings: Settings, given: Sequence[Case] | None) -> Verdict:
+def run_trial(before: Slice, after: Slice, settings: Options, given: Sequence[Case] | None) -> Verdict:
     # Upstream imports a dialect when it first meets one of its ops, which each child would do anew.
     for dialect in "linalg", "tensor", "tosa":
         if f"{dialect}." in before.text or (dialect != "tosa" and "tensor<" in before.text):
@@ -69,20 +48,20 @@ def run_trial(before: Slice, after: Slice, settings: Settings, given: Sequence[C
         return Verdict(reason=str(error))
 
 
-def replay(piece: Slice, evidence: Evidence, settings: Settings) -> Difference | None:
+def replay(piece: Slice, evidence: Evidence, settings: Options) -> Shown | None:
     """Runs another version of the function on the input of `evidence`. It compiles only that version.
 
     Raises:
         UsageError: It cannot be told.
     """
 
-    def work(bench: _Bench) -> Difference | None:
+    def work(bench: _Bench) -> Shown | None:
         after = bench.runs(bench.compile(piece), evidence.case, _patience(evidence.original[USUAL]))
         try:
             found = compare(evidence.original, after, Tolerance(settings.tolerance, "bf16" in piece.text))
         except Inconclusive as error:
             raise UsageError(str(error)) from None
-        return None if found is None or found.is_rounding else found
+        return None if found is None or found.is_rounding else Shown(str(found))
 
     return _in_child(work, settings)
 
@@ -115,7 +94,7 @@ class _Bench:
         return outcome
 
 
-def _in_child(work: Callable[[_Bench], _Result], settings: Settings) -> _Result:
+def _in_child(work: Callable[[_Bench], _Result], settings: Options) -> _Result:
     """If a run crashes, a new child does all the same again, and takes that run as crashed."""
     get_monitor()
     running = ctypes.c_int64.from_buffer(mmap.mmap(-1, 8))
@@ -143,7 +122,7 @@ def _in_child(work: Callable[[_Bench], _Result], settings: Settings) -> _Result:
 
 
 class _Trial:
-    def __init__(self, bench: _Bench, before: Slice, after: Slice, settings: Settings) -> None:
+    def __init__(self, bench: _Bench, before: Slice, after: Slice, settings: Options) -> None:
         self._bench, self._settings = bench, settings
         self._inputs = Inputs(before, after, settings.seed)
         self._tolerance = Tolerance(settings.tolerance, "bf16" in before.text or "bf16" in after.text)
@@ -162,12 +141,12 @@ class _Trial:
         rounding = None
         for case in self._search() if given is None else given:
             found = self._try(case)
-            if found and not found.difference.is_rounding:
-                return Verdict(self._counted + self._idle, found)
+            if found and found.difference.kind != "rounding":
+                return Verdict(self._counted + self._idle, describe_evidence(found), found)
             rounding = rounding or found
         # A kernel that was in bounds only when its loops were empty has not been checked.
         if self._counted or (self._idle and not self._refusals):
-            return Verdict(self._counted + self._idle, rounding)
+            return Verdict(self._counted + self._idle, remarks=[rounding] if rounding else [])
         if not self._refusals:
             return Verdict(reason="it was given no input")
         idle = ", or does nothing" if self._idle else ""
@@ -227,4 +206,8 @@ class _Trial:
         if found is None:
             return None
         needed = () if found.is_rounding else (USUAL, MOVED, *ROUNDED)
-        return Evidence(case, found, {conditions: before[conditions] for conditions in needed})
+        return Evidence(
+            case,
+            Shown(str(found), "rounding" if found.is_rounding else "miscompile"),
+            {conditions: before[conditions] for conditions in needed},
+        )

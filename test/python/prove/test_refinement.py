@@ -301,19 +301,6 @@ def test_wrong_calls():
         lathe.prove_refinement(module, module)
 
 
-def test_without_the_solver_the_error_says_what_to_install(script):
-    out = script("""
-        import sys
-        assert "bitwuzla" not in sys.modules
-        sys.modules["bitwuzla"] = None
-        try:
-            lathe.prove_rule(lathe.rule("r", lathe.op("arith.andi", x := lathe.var("x"), x), x))
-        except lathe.UsageError as error:
-            print(error)
-    """)
-    assert "pip install 'mlir-lathe[prove]'" in out
-
-
 def test_ctrl_c_stops_the_solver(script):
     out = script("""
         import signal
