@@ -1,6 +1,7 @@
 # The whole public API. `__init__.py` reads this file, and imports each name when it is first used.
 
 from . import analysis
+from .analysis.ranged_ops import InferIntRangeInterface
 from .analysis.weights import from_numpy, to_numpy
 from .bisect.api import bisect
 from .bisect.culprit import Culprit
@@ -18,6 +19,7 @@ from .conversion.patterns import conversion_pattern, conversion_pattern_names, c
 from .conversion.rewriter import ConversionRewriter
 from .conversion.target import ConversionTarget
 from .dialect.dialect import Dialect
+from .dialect.effects import MemoryEffectsOpInterface, ViewLikeOpInterface
 from .dialect.fields import Operand, Result
 from .dialect.interfaces import (
     BranchOpInterface,
@@ -102,6 +104,22 @@ from .rewrite.patterns import Pattern, pattern, rule
 from .rewrite.rewriter import Rewriter
 from .rewrite.tiling import iteration_domain, tile
 from .rewrite.trees import any_of, block, constant, op, var
+from .schedule.bufferization import BufferizableOpInterface
+from .schedule.driver import apply_schedule
+from .schedule.slices import extract_slice
+from .schedule.tiling import TilingInterface
+from .schedule.transform_ops import (
+    DiagnosedSilenceableFailure,
+    PatternDescriptorOpInterface,
+    TransformOpInterface,
+    TransformResults,
+    TransformState,
+    consumes_handle,
+    modifies_payload,
+    only_reads_handle,
+    only_reads_payload,
+    produces_handle,
+)
 from .support.errors import DeadCodeWarning, UsageError
 from .support.parsing import parse_unverified
 from .tablegen.api import extend, load_tablegen, opaque_pieces
@@ -117,6 +135,7 @@ __all__ = [
     "AlwaysSpeculatable",
     "AutomaticAllocationScope",
     "BranchOpInterface",
+    "BufferizableOpInterface",
     "CallOpInterface",
     "CallableOpInterface",
     "CastOpInterface",
@@ -132,6 +151,7 @@ __all__ = [
     "DeadCodeWarning",
     "DefaultDialect",
     "DestinationStyleOpInterface",
+    "DiagnosedSilenceableFailure",
     "Dialect",
     "Elementwise",
     "ElementwiseMappable",
@@ -142,6 +162,7 @@ __all__ = [
     "GreedySimplifyRegionLevel",
     "HasOnlyGraphRegion",
     "HasParent",
+    "InferIntRangeInterface",
     "Interface",
     "IsolatedFromAbove",
     "LLVMTypeConverter",
@@ -151,6 +172,7 @@ __all__ = [
     "MemRead",
     "MemRefElementTypeInterface",
     "MemWrite",
+    "MemoryEffectsOpInterface",
     "Miscompile",
     "NoMemoryEffect",
     "NoRegionArguments",
@@ -161,6 +183,7 @@ __all__ = [
     "Parser",
     "PassError",
     "Pattern",
+    "PatternDescriptorOpInterface",
     "PatternSet",
     "Printer",
     "Proof",
@@ -190,9 +213,13 @@ __all__ = [
     "SymbolTable",
     "SymbolUserOpInterface",
     "Terminator",
+    "TilingInterface",
     "ToolPasses",
     "Trace",
     "TraceStep",
+    "TransformOpInterface",
+    "TransformResults",
+    "TransformState",
     "TypeConverter",
     "TypedAttr",
     "TypesMatchWith",
@@ -200,6 +227,7 @@ __all__ = [
     "VariadicOfVariadic",
     "VectorElementTypeInterface",
     "VerifiedBySignature",
+    "ViewLikeOpInterface",
     "analysis",
     "any_of",
     "apply_analysis_conversion",
@@ -207,6 +235,7 @@ __all__ = [
     "apply_op_patterns_greedily",
     "apply_partial_conversion",
     "apply_patterns_greedily",
+    "apply_schedule",
     "bisect",
     "block",
     "canonicalization_patterns",
@@ -215,19 +244,25 @@ __all__ = [
     "compare_results",
     "configure_lit",
     "constant",
+    "consumes_handle",
     "conversion_pattern",
     "conversion_pattern_names",
     "conversion_patterns",
     "evaluate_region",
     "extend",
+    "extract_slice",
     "from_numpy",
     "iteration_domain",
     "jit",
     "load_tablegen",
+    "modifies_payload",
+    "only_reads_handle",
+    "only_reads_payload",
     "op",
     "opaque_pieces",
     "parse_unverified",
     "pattern",
+    "produces_handle",
     "prove_refinement",
     "prove_rule",
     "prove_rules",

@@ -75,11 +75,14 @@ void lathe::announceTransforms(MLIRContext *context) {
   if (!dialect->getRegisteredInterface<Announcer>())
     dialect->addInterfaces<Announcer>();
   auto &methods = dialect->getRegisteredInterface<Announcer>()->methods;
-  for (RegisteredOperationName name :
-       context->getRegisteredOperationsByDialect("transform"))
-    if (auto *model = name.getInterface<TransformOpInterface>();
-        model && model->apply != applyAnnounced)
+  // `getRegisteredOperationsByDialect` finds none of them.
+  for (RegisteredOperationName name : context->getRegisteredOperations()) {
+    if (&name.getDialect() != dialect)
+      continue;
+    auto *model = name.getInterface<TransformOpInterface>();
+    if (model && model->apply != applyAnnounced)
       methods[name] = std::exchange(model->apply, applyAnnounced);
+  }
 }
 
 LogicalResult lathe::applyTransform(Operation *payload, Operation *entry) {

@@ -31,7 +31,8 @@ class Culprit:
         cause = causes[0] if len(causes) == 1 else _common(causes)
         self.kind = cause.kind
         """`pattern`, `fold`, `dead-code`, `driver` for a driver's other clean-up, `pass` for what a pass or
-        function does without a driver, or `several` if the states between some steps could not be judged."""
+        function does without a driver, `transform` for what a transform op does, or `several` if the states
+        between some steps could not be judged."""
         self.pass_name = cause.pass_name
         """The innermost pass around the step, if there is one."""
         self.pattern = cause.pattern.name if cause.pattern else None
@@ -46,6 +47,8 @@ class Culprit:
         several = causes if cause.kind == "several" and len(causes) > 1 else ()
         self.suspects = tuple(dict.fromkeys(_actor(each, _source(each, before)) for each in several))
         """For `several`: who made those steps."""
+        self.claims = tuple(dict.fromkeys(claim for each in causes for claim in each.claims))
+        """What interfaces in Python told MLIR during the step, which it took on trust."""
         self.note = note
         """What limits the blame, if anything."""
 
@@ -71,6 +74,7 @@ class Culprit:
         lines += [f"+ {line}" for line in new_lines if line not in old_lines] + _more("+", new)
         lines = lines or [f"it moved {_line(op)}" for op in moved_ops(self.before, self.after)[:_MOST_LINES]]
         lines = lines or ["it changed only the order, the locations or the wiring of ops"]
+        lines += self.claims[:_MOST_LINES]
         return (*lines, self.note) if self.note else tuple(lines)
 
     def __str__(self) -> str:
@@ -87,6 +91,9 @@ class Culprit:
 
 
 def _common(causes: Sequence[Cause]) -> Cause:
+    script_ops = {each.script_op for each in causes}
+    if len(script_ops) == 1 and (script_op := script_ops.pop()):
+        return Cause("transform", causes[0].pass_name, op=script_op, script_op=script_op)
     passes, patterns = {each.pass_name for each in causes}, {each.pattern for each in causes}
     if len(passes) == 1 and (kinds := {each.kind for each in causes}) in ({"pass"}, {"fold"}):
         return Cause(kinds.pop(), passes.pop())
@@ -109,8 +116,16 @@ def _source(cause: Cause, module: ir.Module) -> str:
 
 def _actor(cause: Cause, source: str) -> str:
     place = f" ({source})" if source else ""
+    inside = [f"pass '{cause.pass_name}'"] if cause.pass_name else []
+    if cause.script_op:
+        inside = [
+            *inside * (cause.pass_name != "transform-interpreter"),
+            f"the transform op {cause.script_op}",
+        ]
+    if cause.kind == "transform":
+        return inside[-1]
     if cause.kind == "pass":
-        return f"pass '{cause.pass_name}'{place}" if cause.pass_name else "code outside any pass or driver"
+        return " in ".join([inside[0] + place, *inside[1:]]) if inside else "code outside any pass or driver"
     if cause.pattern:
         who = str(cause.pattern)
     elif cause.kind == "fold":
@@ -119,7 +134,7 @@ def _actor(cause: Cause, source: str) -> str:
         who = f"the erasure of '{cause.op.name}' as dead code"
     else:
         who = "the driver's clean-up" if cause.kind == "driver" else "one of several steps"
-    return f"{who} in pass '{cause.pass_name}'" if cause.pass_name else who
+    return " in ".join([who, *inside])
 
 
 def _line(op: ir.Operation) -> str:

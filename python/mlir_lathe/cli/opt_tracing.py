@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from mlir import ir
 
+from .. import _lathe
 from ..events.records import PatternId
 from ..findings.finding import Finding
 from ..report.actions import Around, noting_errors, unobserved
@@ -52,6 +53,16 @@ class Tracing(Part):
         else:
             self._builder.step("pattern", attempt.root, attempt.pattern.name, attempt.pattern.source)
         return True
+
+    def around_transform(self, op: ir.Operation) -> Around:
+        if self._open or self._work >= self._OPS_READ:
+            yield True
+            return
+        self._keep_unannounced()
+        yield True
+        if self._has_changed():
+            place = _lathe.describe_location(op.location)
+            self._builder.step("pattern", Root(op.name, place), op.name, place)
 
     def around_iteration(self, number: int) -> Around:
         if self._open:

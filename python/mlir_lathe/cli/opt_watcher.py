@@ -23,6 +23,7 @@ from ..rewrite.drivers import canonicalize
 from ..support.errors import DeadCodeWarning
 from ..trace.trace import Trace
 from .opt_parts import DeadCode, Legalizations, Loops, Part
+from .opt_scripts import Scripts
 from .opt_tracing import Tracing
 
 
@@ -132,7 +133,7 @@ class PipelineWatcher(ActionListener):
         self._hear_patterns()
 
     def _parts_for(self, name: str, op: ir.Operation) -> list[Part]:
-        kinds: list[type[Part]] = [Loops, Legalizations]
+        kinds: list[type[Part]] = [Loops, Legalizations, Scripts]
         if not function_of_pass(name):
             kinds.append(DeadCode)
         if self._traces is not None:
@@ -157,6 +158,12 @@ class PipelineWatcher(ActionListener):
         yield False not in [next(around) for around in arounds]
         for around in reversed(arounds):
             next(around, None)
+
+    def around_transform(self, op: ir.Operation) -> Around:
+        return self._around_parts(lambda part: part.around_transform(op))
+
+    def around_transform_failure(self, op: ir.Operation, message: str) -> Around:
+        return self._around_parts(lambda part: part.around_transform_failure(op, message))
 
     def around_iteration(self, number: int) -> Around:
         return self._around_parts(lambda part: part.around_iteration(number))

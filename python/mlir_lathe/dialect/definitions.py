@@ -48,6 +48,8 @@ class DialectDefinition:
     allows_unknown_ops: bool = False
     companions: list[DialectDefinition] = dataclasses.field(default_factory=list)
     """The dialects that are loaded with this one although no field mentions them."""
+    extensions: list[Callable[[ir.Context], None]] = dataclasses.field(default_factory=list)
+    """Each attaches interfaces, in a context that the dialect has just been loaded into."""
 
     def qualify(self, name: object) -> str:
         if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_][\w.]*", name, re.ASCII):
@@ -80,10 +82,10 @@ class DialectDefinition:
                     f"this context already has another definition of the dialect '{dialect.name}'. "
                     "A dialect cannot be unloaded: use a new ir.Context"
                 )
-        for dialect in dialects:
-            if not _lathe.loaded_dialect(context, dialect.name):
-                _lathe.add_dialect(context, dialect)
-                _settle_module(dialect.name)
+        new = [dialect for dialect in dialects if not _lathe.loaded_dialect(context, dialect.name)]
+        for dialect in new:
+            _lathe.add_dialect(context, dialect)
+            _settle_module(dialect.name)
         # A class can only refer to earlier classes, but an op may also spell out a type that comes later.
         members = [member for dialect in dialects for member in dialect.members]
         for member in sorted(members, key=lambda member: (member.noun == "op", member.serial_number)):
@@ -91,6 +93,8 @@ class DialectDefinition:
                 with blame(member.cls.__name__):
                     member.refuse_outdated(context)
                     member.load(context)
+        for extend in (extend for dialect in new for extend in dialect.extensions):
+            extend(context)
 
     def _with_dependencies(self, seen: dict[str, DialectDefinition]) -> Iterator[DialectDefinition]:
         if self.name in seen:
@@ -165,6 +169,8 @@ class MemberDefinition:
     def load(self, context: ir.Context) -> None:
         add = _lathe.add_op if self.noun == "op" else _lathe.add_parametric
         add(context, self, [self._lower(field, context) for field in self.fields])
+        for attachment in self.traits.attachments:
+            attachment.load(self.name, context)
 
     def _lower(self, field: Field, context: ir.Context) -> SimpleNamespace:
         """Returns what the extension needs to know about `field`."""

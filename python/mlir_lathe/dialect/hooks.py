@@ -12,6 +12,7 @@ from mlir import ir
 from ..support.errors import UsageError
 from .accessors import make_picker, read_attribute
 from .definitions import Hooks
+from .effects import MemoryEffectsOpInterface
 from .fields import Field, Kind, blame, count_flexible, find_field, of_kind
 from .mixins import is_interface
 from .spelling import check_spelling, takes
@@ -94,6 +95,7 @@ def op_hooks(cls: type, fields: Sequence[Field], traits: TraitSet) -> Hooks:
     for name, interface in _REQUIRED.items():
         if name in hooks and interface not in traits.names:
             raise UsageError(f"{name}() needs the trait {interface}")
+    _bind_models(cls, fields, traits)
     traits.names += [interface for name, interface in _IMPLIED.items() if name in hooks]
     if traits.verifiers:
         own = [hooks["verify_invariants"]] if "verify_invariants" in hooks else []
@@ -111,6 +113,16 @@ def op_hooks(cls: type, fields: Sequence[Field], traits: TraitSet) -> Hooks:
     elif "is_compatible_return_types" in hooks:
         raise UsageError("is_compatible_return_types() needs infer_return_types()")
     return hooks | {each.transform: each.function for each in traits.relations if " " in each.transform}
+
+
+def _bind_models(cls: type, fields: Sequence[Field], traits: TraitSet) -> None:
+    if hasattr(cls, "get_effects") and not any("get_effects" in model.METHODS for model in traits.models):
+        traits.models.append(MemoryEffectsOpInterface())
+    for model in traits.models:
+        with blame(repr(model)):
+            methods = model.find_methods(cls)
+            model.check_class(methods, fields, traits)
+            traits.attachments += model.attachments(cls, methods)
 
 
 def _all_verifiers(cls: type, name: str, arguments: tuple[str, ...]) -> list[Method]:

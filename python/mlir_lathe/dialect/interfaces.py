@@ -7,8 +7,10 @@ from collections.abc import Mapping, Sequence
 from mlir import ir
 
 from ..support.errors import UsageError
+from .accessors import make_picker
 from .elements import ALL
 from .fields import Arity, Field, Kind, find_field, of_kind
+from .models import Method, Model, as_list
 from .traits import Trait, TraitSet, op_names
 
 _SYMBOL_REFERENCES = (ir.SymbolRefAttr, ir.FlatSymbolRefAttr)
@@ -271,16 +273,42 @@ class ReturnLike(Trait):
         RegionBranchTerminatorOpInterface().add_to(traits, fields)
 
 
-class DestinationStyleOpInterface(Trait):
-    """The named operands are the destinations: each tensor among them has a result of its type."""
+class DestinationStyleOpInterface(Model):
+    """The named operands are the destinations: each tensor among them has a result of its type.
+
+    The op writes to a destination that is a memref, and reads each of its memrefs, even if it is `Pure`.
+    To attach it to an op of C++, give the numbers of the operands.
+    """
 
     native_names = ("DestinationStyleOpInterface",)
 
-    def __init__(self, *inits: str) -> None:
+    def __init__(self, *inits: str | int) -> None:
         self._inits = inits
 
-    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+    def _require_inits(self) -> None:
         if not self._inits:
             raise UsageError('name the destinations: DestinationStyleOpInterface("outputs")')
+
+    def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
+        self._require_inits()
         traits.names += self.native_names
         traits.give("destinations", *(find_field(fields, name, Kind.OPERAND) for name in self._inits))
+
+    def hooks(self, methods: Mapping[str, Method]) -> Mapping[str, Method]:
+        self._require_inits()
+        return {"get_dps_inits": self._numbers}
+
+    def _numbers(self, op: ir.OpView) -> list[int]:
+        every, fields = range(len(op.operation.operands)), getattr(op, "_fields", ())
+        numbers = []
+        for init in self._inits:
+            if isinstance(init, int) and -len(every) <= init < len(every):
+                numbers.append(every[init])
+            elif isinstance(init, str) and fields:
+                picked = make_picker(find_field(fields, init, Kind.OPERAND), fields)(every, op.operation)
+                numbers += [] if picked is None else as_list(picked)
+            else:
+                raise UsageError(f"'{op.operation.name}' has no operand {init!r}: give the number of one")
+        if numbers and numbers != list(range(numbers[0], numbers[0] + len(numbers))):
+            raise UsageError(f"the destinations of '{op.operation.name}' must follow one another")
+        return numbers

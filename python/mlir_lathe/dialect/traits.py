@@ -6,7 +6,7 @@ import dataclasses
 import enum
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from mlir import ir
 
@@ -22,6 +22,14 @@ class Effect(enum.Enum):
     WRITE = 1
     ALLOCATE = 2
     FREE = 3
+
+
+class Resource(enum.Enum):
+    """What an effect is on. The last two are the transform dialect's."""
+
+    MEMORY = 0
+    HANDLE = 1
+    PAYLOAD = 2
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,9 @@ class TraitSet:
     equal_lists: list[list[Field]] = dataclasses.field(default_factory=list)
     relations: list[Relation] = dataclasses.field(default_factory=list)
     constant_value: str | None = None
+    models: list[Any] = dataclasses.field(default_factory=list)
+    attachments: list[Any] = dataclasses.field(default_factory=list)
+    """Each `Model` among the traits, and the `Attachment`s that they make of the class's methods."""
     verifiers: list[Callable[[Any], str | None]] = dataclasses.field(default_factory=list)
 
     def give(self, role: str, *fields: Field) -> None:
@@ -101,6 +112,11 @@ class Trait:
 
     def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         traits.names += self.native_names
+
+    @classmethod
+    def is_on(cls, op: ir.OpView | ir.Operation, names: Sequence[str]) -> bool:
+        """Whether `op` has all that the `native_names` of such a trait stand for."""
+        return all(_lathe.has_trait(op, name) for name in names)
 
     def shape_fields(self, fields: tuple[Field, ...]) -> tuple[Field, ...]:
         """Returns the op's fields as this trait changes them, before any trait is added."""
@@ -204,39 +220,48 @@ class VariadicOfVariadic(Trait):
         traits.verifiers.append(verify)
 
 
-class _MemoryEffect(Trait):
-    _effect: ClassVar[Effect]
+class MemoryEffect(Trait):
+    """As a trait it names fields. Where `get_effects` returns it, values will do too."""
 
-    def __init__(self, *fields: str) -> None:
-        self._fields = fields
+    kind: Effect
+    resource = Resource.MEMORY
+
+    def __init__(self, *targets: str | ir.Value[Any] | Sequence[ir.Value[Any]]) -> None:
+        self.targets = targets
+
+    @staticmethod
+    def on(target: str | ir.Value[Any] | None, kind: Effect, resource: Resource) -> MemoryEffect:
+        effect = MemoryEffect() if target is None else MemoryEffect(target)
+        effect.kind, effect.resource = kind, resource
+        return effect
 
     def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
-        targets = [find_field(fields, name, Kind.OPERAND, Kind.RESULT) for name in self._fields]
-        traits.effects += [(self._effect, target) for target in targets] or [(self._effect, None)]
+        targets = [find_field(fields, name, Kind.OPERAND, Kind.RESULT) for name in self.targets]
+        traits.effects += [(self.kind, target) for target in targets] or [(self.kind, None)]
 
 
-class MemRead(_MemoryEffect):
+class MemRead(MemoryEffect):
     """The op reads the named operands or results, or if none is named any memory."""
 
-    _effect = Effect.READ
+    kind = Effect.READ
 
 
-class MemWrite(_MemoryEffect):
+class MemWrite(MemoryEffect):
     """The op writes to the named operands or results, or if none is named to any memory."""
 
-    _effect = Effect.WRITE
+    kind = Effect.WRITE
 
 
-class MemAlloc(_MemoryEffect):
+class MemAlloc(MemoryEffect):
     """The op allocates the named results. It is erased if they are unused, but never merged with another."""
 
-    _effect = Effect.ALLOCATE
+    kind = Effect.ALLOCATE
 
 
-class MemFree(_MemoryEffect):
+class MemFree(MemoryEffect):
     """The op frees the named operands."""
 
-    _effect = Effect.FREE
+    kind = Effect.FREE
 
 
 class AllTypesMatch(Trait):
@@ -349,7 +374,7 @@ def has_trait(op: ir.OpView | ir.Operation, trait: object) -> bool:
     if not trait.native_names or isinstance(trait, (_TypeMarker, _AttributeMarker)):
         name = trait.__name__ if isinstance(trait, type) else trait
         raise UsageError(f"MLIR cannot be asked whether an op has {name}")
-    return all(_lathe.has_trait(op, name) for name in trait.native_names)
+    return trait.is_on(op, trait.native_names)
 
 
 def _instances(traits: Iterable[Any]) -> Iterable[Trait]:

@@ -23,6 +23,22 @@ class PassEnded(NamedTuple):
     pass
 
 
+class TransformBegan(NamedTuple):
+    """An op of a script in the transform dialect."""
+
+    op: Op
+
+
+class TransformEnded(NamedTuple):
+    pass
+
+
+class Claimed(NamedTuple):
+    """An interface in Python has told MLIR something that MLIR cannot check."""
+
+    claim: str
+
+
 class DriverBegan(NamedTuple):
     """One of ours. It has no end if it raises anything but `RewriteError`."""
 
@@ -78,6 +94,10 @@ class UserPatternEnded(NamedTuple):
     pass
 
 
-Began: TypeAlias = PassBegan | IterationBegan | ConversionBegan | AttemptBegan | UserPatternBegan
-Ended: TypeAlias = PassEnded | IterationEnded | ConversionEnded | AttemptEnded | UserPatternEnded
-Action: TypeAlias = Began | Ended | DriverBegan | DriverEnded
+Began: TypeAlias = (
+    PassBegan | TransformBegan | IterationBegan | ConversionBegan | AttemptBegan | UserPatternBegan
+)
+Ended: TypeAlias = (
+    PassEnded | TransformEnded | IterationEnded | ConversionEnded | AttemptEnded | UserPatternEnded
+)
+Action: TypeAlias = Began | Ended | DriverBegan | DriverEnded | Claimed

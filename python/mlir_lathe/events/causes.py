@@ -1,20 +1,21 @@
 """Who is to blame for a change, from the actions around it.
 
-A *point* is a moment at which the IR is at rest: the start or end of a pass, a driver, an iteration or an
-attempt. A conversion has none inside, since it keeps old and new ops side by side until it commits. Nor has a
-pattern: what it does is one step, even if it runs passes or drivers.
+A *point* is a moment at which the IR is at rest: the start or end of a pass, a transform op, a driver, an
+iteration or an attempt. A conversion has none inside, since it keeps old and new ops side by side until it
+commits. Nor has a pattern: what it does is one step, even if it runs passes or drivers.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from .actions import (
     Action,
     AttemptBegan,
     AttemptEnded,
     Began,
+    Claimed,
     ConversionBegan,
     ConversionEnded,
     DriverBegan,
@@ -24,6 +25,8 @@ from .actions import (
     IterationEnded,
     PassBegan,
     PassEnded,
+    TransformBegan,
+    TransformEnded,
     UserPatternBegan,
     UserPatternEnded,
 )
@@ -38,6 +41,10 @@ class Cause:
     pass_name: str | None = None
     pattern: PatternId | None = None
     op: Op | None = None
+    script_op: Op | None = None
+    """The innermost transform op around the change."""
+    claims: tuple[str, ...] = field(default=(), compare=False)
+    """What interfaces in Python had told the pass, transform op or pattern."""
 
 
 class Causes:
@@ -48,6 +55,10 @@ class Causes:
         self.attempt: Cause | None = None
         """The outermost that is under way, outside a conversion."""
         self._passes: list[str | None] = [None]
+        self._script_ops: list[Op | None] = [None]
+        self._in_script = [False]
+        """For each pass and transform op that is under way, which of the two it is."""
+        self._claims: dict[str, None] = {}
         self._depth = 0
         """How much has begun inside that attempt or conversion, and not ended."""
         self._in_user_pattern = False
@@ -62,13 +73,25 @@ class Causes:
 
     def advance(self, event: Action) -> Cause | None:
         """If `event` is a point, returns who has made whatever changed since the last."""
-        return self._advance_busy(event) if self.is_busy else self._advance_at_rest(event)
+        if isinstance(event, Claimed):
+            self._claims[event.claim] = None
+            return None
+        script_op, in_script = self._script_ops[-1], self._in_script[-1]
+        cause = self._advance_busy(event) if self.is_busy else self._advance_at_rest(event)
+        if cause is None or not (script_op or self._claims):
+            return cause
+        if in_script and cause.kind == "pass":
+            cause = Cause("transform", cause.pass_name, op=script_op)
+        claims = tuple(self._claims)
+        if isinstance(event, PassEnded | TransformEnded | AttemptEnded):
+            self._claims.clear()
+        return replace(cause, script_op=script_op, claims=claims)
 
     def _unannounced(self) -> Cause:
         return Cause("fold" if self.in_iteration or self.in_driver else "pass", self.pass_name)
 
     def _advance_at_rest(self, event: Action) -> Cause | None:
-        if isinstance(event, PassBegan | PassEnded):
+        if isinstance(event, PassBegan | PassEnded | TransformBegan | TransformEnded):
             self.in_driver = False
         cause = self._unannounced()
         match event:
@@ -76,8 +99,16 @@ class Causes:
                 self.attempt = Cause("pattern", self.pass_name, event.pattern, event.op)
             case PassBegan():
                 self._passes.append(event.name or self.pass_name)
+                self._in_script.append(False)
             case PassEnded():
                 self._passes.pop()
+                self._in_script.pop()
+            case TransformBegan():
+                self._script_ops.append(event.op)
+                self._in_script.append(True)
+            case TransformEnded():
+                self._script_ops.pop()
+                self._in_script.pop()
             case DriverBegan():
                 cause, self.in_driver = Cause("pass", self.pass_name), True
             case DriverEnded():

@@ -47,13 +47,27 @@ class ActionListener(DriverListener):
         """Inside an attempt, which may stand for several of the user's patterns and knows no source."""
         return unobserved()
 
+    def around_transform(self, op: ir.Operation) -> Around:
+        """`op` is of the transform dialect. The ops, passes and patterns that it runs are inside."""
+        return unobserved()
+
+    def around_transform_failure(self, op: ir.Operation, message: str) -> Around:
+        """Follows a transform op that has failed. It has a `message` if a script may silence that."""
+        return unobserved()
+
     def dispatch(self, tag: str, name: str, detail: str, op: ir.Operation) -> Around:
         match tag:
             case "apply-pattern":
                 return self.around_attempt(PatternId.read((name, "", op.name)), op)
             case "user-pattern":
                 return self.around_user_pattern(PatternId(name, detail))
+            case "apply-transform":
+                return self.around_transform(op)
+            case "transform-failure":
+                return self.around_transform_failure(op, name)
             case "pass-execution":
+                if name == "transform-interpreter":
+                    _lathe.announce_transforms(op.context)  # The pipeline may only now have loaded them.
                 return self.around_pass(name, detail, op)
             case "GreedyPatternRewriteIteration":
                 return self.around_iteration(int(name.removeprefix(tag).strip("()")))
@@ -73,6 +87,7 @@ def listening(context: ir.Context, listener: ActionListener) -> Iterator[_lathe.
         if _lathe.may_stop_threads(context) and not is_pipeline_running():
             context.enable_multithreading(False)
             stack.callback(context.enable_multithreading, True)
+        _lathe.announce_transforms(context)
         scope = _lathe.Listening(context, listener.dispatch)
         stack.callback(scope.close)
         stack.callback(driver_listener.reset, driver_listener.set(listener))

@@ -27,6 +27,12 @@ class Follower(ActionListener):
     def around_pass(self, name: str, text: str, op: ir.Operation) -> Around:
         return self._around(events.PassBegan(name, text, sketch(op)), events.PassEnded())
 
+    def interface_claims(self, claim: str) -> None:
+        self.hear(events.Claimed(claim))
+
+    def around_transform(self, op: ir.Operation) -> Around:
+        return self._around(events.TransformBegan(sketch(op)), events.TransformEnded())
+
     def around_iteration(self, number: int) -> Around:
         return self._around(events.IterationBegan(number), events.IterationEnded())
 

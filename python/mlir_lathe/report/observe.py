@@ -38,6 +38,9 @@ class DriverListener:
     def driver_ends(self, report: Report) -> None:
         """This is not called if the driver raises anything but `RewriteError`."""
 
+    def interface_claims(self, claim: str) -> None:
+        """An interface in Python has told MLIR something that MLIR cannot check."""
+
     overrule: Callable[[Any, object], object] | None = None
     """Gets an op and what a conversion's target says of it, and returns what the driver is to be told."""
 

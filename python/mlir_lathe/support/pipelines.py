@@ -35,10 +35,27 @@ def as_transform(transform: Transform, context: ir.Context) -> Callable[[ir.Modu
         )
 
     def apply(module: ir.Module) -> ir.Module:
-        result = change(module)
+        with _keeping_transform_library(context):
+            result = change(module)
         return result if isinstance(result, ir.Module) else module
 
     return apply
+
+
+@contextmanager
+def _keeping_transform_library(context: ir.Context) -> Iterator[None]:
+    """`transform-preload-library` adds to a module of the context's, and so would fail if it ran again."""
+    library = _lathe.transform_library(context)
+    kept = [] if library is None else [op.clone(False) for op in library.regions[0].blocks[0]]
+    try:
+        yield
+    finally:
+        if (library := _lathe.transform_library(context)) is not None:
+            body = library.regions[0].blocks[0]
+            for op in list(body):
+                op.erase()
+            for op in kept:
+                body.append(op)
 
 
 def transformed(module: ir.Operation, transform: "Transform | None") -> ir.Module:

@@ -1,0 +1,1 @@
+"""Schedules in the transform dialect, and what lets them work on ops that Python defines."""
