@@ -105,8 +105,10 @@ from .rewrite.rewriter import Rewriter
 from .rewrite.tiling import iteration_domain, tile
 from .rewrite.trees import any_of, block, constant, op, var
 from .schedule.bufferization import BufferizableOpInterface
+from .schedule.consumers import fuse_consumer
 from .schedule.driver import apply_schedule
 from .schedule.slices import extract_slice
+from .schedule.steps import pack, peel, unroll, vectorize
 from .schedule.tiling import TilingInterface
 from .schedule.transform_ops import (
     DiagnosedSilenceableFailure,
@@ -252,6 +254,7 @@ __all__ = [
     "extend",
     "extract_slice",
     "from_numpy",
+    "fuse_consumer",
     "iteration_domain",
     "jit",
     "load_tablegen",
@@ -260,8 +263,10 @@ __all__ = [
     "only_reads_payload",
     "op",
     "opaque_pieces",
+    "pack",
     "parse_unverified",
     "pattern",
+    "peel",
     "produces_handle",
     "prove_refinement",
     "prove_rule",
@@ -274,6 +279,8 @@ __all__ = [
     "rule",
     "tile",
     "to_numpy",
+    "unroll",
     "var",
+    "vectorize",
     "walk_and_apply_patterns",
 ]

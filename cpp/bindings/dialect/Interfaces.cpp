@@ -47,6 +47,17 @@ static std::vector<unsigned> destinationNumbers(nb::handle op) {
   return numbers;
 }
 
+static nb::object moveIntoLoops(nb::handle consumer, nb::handle loops) {
+  UnheardChanges unheard(/*possible=*/true);
+  ExceptionTrap trap;
+  auto made = fuseConsumer(fromPython<Operation *>(consumer),
+                           fromPythonList<Operation *>(loops));
+  nb::object answer = made ? nb::object(toPythonList(*made))
+                           : nb::cast(llvm::toString(made.takeError()));
+  trap.rethrow();
+  return answer;
+}
+
 static bool runTransform(nb::handle payload, nb::handle entry) {
   auto *root = fromPython<Operation *>(payload);
   Frame::checkNoneAround(root, "a schedule");
@@ -63,6 +74,7 @@ void lathe::bindInterfaces(nb::module_ &m) {
     return hasInterface(fromPython<Operation *>(op)->getName(), interface);
   });
   m.def("destination_numbers", destinationNumbers);
+  m.def("fuse_consumer", moveIntoLoops);
   m.def("apply_transform", runTransform);
   m.def("announce_transforms", [](nb::handle context) {
     announceTransforms(fromPython<MLIRContext *>(context));

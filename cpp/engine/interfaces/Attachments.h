@@ -23,6 +23,12 @@ llvm::Error attachInterface(mlir::RegisteredOperationName name,
 /// Whether such ops have one of the interfaces that can be attached.
 bool hasInterface(mlir::OperationName name, llvm::StringRef interface);
 
+/// Moves `consumer` into the nest of `loops`, and tells nobody. Returns the new
+/// loops and then its tile, or else why not; it may have begun all the same.
+llvm::Expected<llvm::SmallVector<mlir::Operation *>>
+fuseConsumer(mlir::Operation *consumer,
+             llvm::ArrayRef<mlir::Operation *> loops);
+
 /// Makes each op of the transform dialect run as the action `apply-transform`,
 /// and follow that by `transform-failure` if it fails. Does nothing unless the
 /// dialect is loaded.

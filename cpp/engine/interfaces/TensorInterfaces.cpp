@@ -5,8 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "engine/interfaces/AskedOp.h"
+#include "engine/support/Text.h"
 #include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h"
-#include "mlir/Interfaces/TilingInterface.h"
+#include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -207,6 +208,27 @@ struct BufferizableOp
   }
 };
 } // namespace
+
+llvm::Expected<SmallVector<Operation *>>
+lathe::fuseConsumer(Operation *consumer, ArrayRef<Operation *> loops) {
+  struct : RewriterBase::Listener {
+    void notifyMatchFailure(Location loc,
+                            function_ref<void(Diagnostic &)> give) override {
+      Diagnostic diagnostic(loc, DiagnosticSeverity::Remark);
+      give(diagnostic);
+      reason = diagnostic.str();
+    }
+    std::string reason = "it does not take such tiles";
+  } listener;
+  IRRewriter rewriter(consumer->getContext(), &listener);
+  auto nest = llvm::map_to_vector(loops, llvm::CastTo<LoopLikeOpInterface>);
+  auto fused = scf::tileAndFuseConsumer(rewriter, consumer, nest);
+  if (failed(fused))
+    return misuse(listener.reason);
+  auto made = llvm::to_vector_of<Operation *>(nest);
+  made.push_back(fused->tiledOps.front());
+  return made;
+}
 
 std::vector<Attachable> lathe::getTensorInterfaces() {
   return {BufferizableOp::row("BufferizableOpInterface"),

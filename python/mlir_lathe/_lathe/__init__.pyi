@@ -30,6 +30,7 @@ from ._dialect import apply_transform as apply_transform
 from ._dialect import attach_interface as attach_interface
 from ._dialect import context_with_op as context_with_op
 from ._dialect import destination_numbers as destination_numbers
+from ._dialect import fuse_consumer as fuse_consumer
 from ._dialect import get_parametric as get_parametric
 from ._dialect import has_interface as has_interface
 from ._dialect import has_trait as has_trait

@@ -25,6 +25,8 @@ from ..trace.builder import Root, TraceBuilder
 from .failures import Failures, read_diagnostic
 from .scripts import Script, copy_around, load_script, top_of
 
+TIME_LIMIT = 300
+
 _SUCCEEDS, _FAILS, _BREAKS_THE_IR = range(3)
 
 
@@ -154,7 +156,7 @@ def apply_schedule(
     checks: Checks = "default",
     trace: bool = False,
     atomic: bool = False,
-    time_limit: float = 300,
+    time_limit: float = TIME_LIMIT,
 ) -> Report:
     """Runs a script of the transform dialect on `op`, and names the transform op behind any failure.
 

@@ -45,10 +45,12 @@ def _read(script: Script, context: ir.Context) -> Copy:
         raise UsageError(f"a script is a module, a transform op, its text or a pathlib.Path, not {script!r}")
     name = "<schedule>" if isinstance(script, str) else os.fspath(script)
     try:
-        text = script if isinstance(script, str) else Path(script).read_bytes()
+        text = script if isinstance(script, str) else Path(script).read_text("utf-8-sig")
         top = ir.Operation.parse(text, source_name=name, context=context).operation
-    except OSError as error:
-        raise UsageError(f"cannot read the script {name}: {error.strerror}") from None
+    except (OSError, UnicodeError) as error:
+        raise UsageError(
+            f"cannot read the script {name}: {getattr(error, 'strerror', 'it is not text')}"
+        ) from None
     except MLIRError as error:
         hint = "; pass a file as a pathlib.Path" * (isinstance(script, str) and script.endswith(".mlir"))
         raise UsageError(f"cannot read the script: {first_error(error)}{hint}") from None
