@@ -83,6 +83,8 @@ from .dialect.traits import (
 from .execute.api import evaluate_region, jit
 from .external.tool import OptTool, ToolPasses
 from .findings.finding import Finding
+from .fuzz.api import fuzz
+from .fuzz.results import Campaign, Fault
 from .passes.crashes import Crash
 from .passes.diagnostics import PassError
 from .passes.registry import register_pass
@@ -140,6 +142,7 @@ __all__ = [
     "BufferizableOpInterface",
     "CallOpInterface",
     "CallableOpInterface",
+    "Campaign",
     "CastOpInterface",
     "CommandTest",
     "Commutative",
@@ -157,6 +160,7 @@ __all__ = [
     "Dialect",
     "Elementwise",
     "ElementwiseMappable",
+    "Fault",
     "Finding",
     "FunctionOpInterface",
     "GreedyConfig",
@@ -255,6 +259,7 @@ __all__ = [
     "extract_slice",
     "from_numpy",
     "fuse_consumer",
+    "fuzz",
     "iteration_domain",
     "jit",
     "load_tablegen",

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, TypeAlias
 
 from mlir import ir
 
+from .. import _lathe
 from ..support.errors import UsageError
 from . import operation, parametric
 from .definitions import DialectDefinition
@@ -60,3 +61,15 @@ class Dialect:
         if context is None:
             raise UsageError(f"{cls.__name__}.load() needs a context: pass one, or use 'with ir.Context():'")
         cls._definition.load(context)
+
+
+def loaded_dialects(context: ir.Context) -> list[type[Dialect]]:
+    """The dialects defined in Python that `context` has."""
+    classes = Dialect.__subclasses__()
+    for each in classes:
+        classes += each.__subclasses__()
+    return [
+        each
+        for each in classes
+        if _lathe.loaded_dialect(context, getattr(each, "DIALECT_NAMESPACE", "")) is each
+    ]

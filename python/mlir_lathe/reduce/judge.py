@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from mlir import ir
 
-from .. import _lathe
 from ..support.isolation import Died, call_isolated
 from ..support.parsing import parse_unverified
 from .command import Cancellation, CommandTest, Verdict, guard_group, run_command
@@ -81,13 +80,13 @@ class Judge:
         elif self._executor is None:
             task = partial(self._call_here, build())
         else:
-            from ..dialect.dialect import Dialect  # `lathe-reduce` starts faster without it.
+            from ..dialect.dialect import loaded_dialects  # `lathe-reduce` starts faster without it.
 
             module = build()
             source = str(module.operation.get_asm(enable_debug_info=True, print_generic_op_form=True))
             settings = (
                 module.context.allow_unregistered_dialects,
-                list(_python_dialects(module.context, Dialect)),
+                loaded_dialects(module.context),
             )
             task = partial(_call_in_new_context, self._test, source, *settings)
         if self._timeout is not None and not isinstance(self._test, CommandTest):
@@ -137,10 +136,3 @@ def _call_in_new_context(
     for dialect in dialects:
         dialect.load(context)
     return _call(predicate, parse_unverified(source, context=context))
-
-
-def _python_dialects(context: ir.Context, base: type[Dialect]) -> Iterator[type[Dialect]]:
-    for dialect in base.__subclasses__():
-        if _lathe.loaded_dialect(context, getattr(dialect, "DIALECT_NAMESPACE", "")) is dialect:
-            yield dialect
-        yield from _python_dialects(context, dialect)

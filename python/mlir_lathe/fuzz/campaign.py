@@ -1,0 +1,286 @@
+"""Plans the batches of a campaign, hands them to the workers, and takes in what they find."""
+
+from __future__ import annotations
+
+import copy
+import math
+import random
+import shutil
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from ..support.errors import UsageError
+from .batch import Harvest, Plan, run_batch
+from .folder import Folder
+from .generate.forms import Vocabulary
+from .guide import Corpus, Hits
+from .making import Material
+from .records import Sighting
+from .results import Campaign, Fault
+from .running import Runner
+from .seeds import Subject
+from .state import Entry, State
+from .target import Target
+from .triage import confirm, triage
+from .vocabulary import learn
+from .workers import Task, Workers
+
+_FIRST_SIZE, _SIZE, _EXTERNAL_SIZE = 48, 192, 24
+_TRIES = 3
+_SAVE_SECONDS, _LOG_SECONDS = 10, 60
+_PATIENCE_SECONDS = 600
+"""How long to wait, once time is up, for workers that have gone silent."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int
+    time_limit: float
+    max_programs: float
+    jobs: int
+    crashes_only: bool
+    progress: bool
+
+
+class _Job(NamedTuple):
+    target: Target
+    task: Task
+    then: Callable[[Any], None]
+    tries: int = _TRIES
+
+
+def _learn(subject: Subject) -> Vocabulary:
+    Runner(subject.target)  # It raises if the pipeline cannot be read.
+    return learn(subject.target, [*subject.seeds, *subject.donors][:200])
+
+
+class Conductor:
+    """Harvests are merged in their order, and a batch is planned from those a fixed number before it.
+
+    So what it holds depends on the seed and the number of jobs, and not on which worker was quicker.
+    """
+
+    def __init__(
+        self, subjects: Sequence[Subject], workers: Workers, folder: Folder | None, settings: Settings
+    ) -> None:
+        self._subjects, self._workers = subjects, workers
+        self._folder, self._settings = folder, settings
+        self._targets = {subject.target.label: subject.target for subject in subjects}
+        self._state = folder.load() if folder else State()
+        self._earlier = State(counts=copy.copy(self._state.counts))
+        self._fixed: list[Entry] = []
+
+        self._urgent: deque[Hashable] = deque()
+        self._waiting: deque[int] = deque()
+        """The batches that are planned and not started."""
+        self._tasks: dict[Hashable, _Job] = {}
+        self._plans: dict[int, tuple[Subject, Plan]] = {}
+        self._harvests: dict[int, Harvest] = {}
+        self._next, self._planned, self._has_started = self._state.batches, 0, False
+        self._start = self._saved = self._logged = self._heard = time.monotonic()
+
+    def run(self) -> Campaign:
+        try:
+            self._save()
+            self._recheck()
+            self._plan()
+            self._work()
+            campaign = self.campaign()
+            for entry in self._state.entries.values():
+                entry.is_reported = entry.is_confirmed
+            self._save(campaign)
+            return campaign
+        except BaseException:
+            self._save()
+            raise
+        finally:
+            self._show("")
+
+    def campaign(self) -> Campaign:
+        def faults(entries: Sequence[Entry]) -> list[Fault]:
+            path = self._folder and self._folder.path
+            return [
+                Fault(entry, path, self._targets.get(entry.target, first).world.parse) for entry in entries
+            ]
+
+        first = self._subjects[0].target
+        confirmed = [entry for entry in self._state.entries.values() if entry.is_confirmed]
+        seconds = time.monotonic() - self._start
+        return Campaign(self._state, self._earlier, faults(confirmed), faults(self._fixed), seconds)
+
+    # Tasks
+
+    @property
+    def _seconds_left(self) -> float:
+        return self._settings.time_limit - (time.monotonic() - self._start)
+
+    def _add(self, target: Target, task: Task, then: Callable[[Any], None]) -> None:
+        """It goes before the batches, and runs also when time is up."""
+        self._tasks[key := object()] = _Job(target, task, then)
+        self._urgent.append(key)
+
+    def _work(self) -> None:
+        while True:
+            while len(self._workers) < self._settings.jobs and (key := self._next_task()) is not None:
+                job = self._tasks[key]
+                self._workers.start(key, job.target.world, job.task)
+            if not len(self._workers):
+                return
+            for key, result in self._workers.finished(0.5):
+                self._heard = time.monotonic()
+                self._finish(key, result)
+            if self._seconds_left < -_PATIENCE_SECONDS and time.monotonic() - self._heard > _PATIENCE_SECONDS:
+                raise UsageError("time is up, and the workers no longer answer")
+            self._tick()
+
+    def _next_task(self) -> Hashable | None:
+        if self._urgent:
+            return self._urgent.popleft()
+        # However short the time, a campaign tries something.
+        if not self._waiting or (self._seconds_left <= 0 and self._has_started):
+            return None
+        subject, plan = self._plans[number := self._waiting[0]]
+        if subject.vocabulary is None:
+            return None
+        self._waiting.popleft()
+        rng = random.Random(plan.seed)
+        aims = [name for name, trees in subject.vocabulary.aims.items() if trees]
+        weights = [math.sqrt(plan.hits.rarity(name)) / (3 if name.startswith("op ") else 1) for name in aims]
+        material = replace(
+            plan.material, vocabulary=subject.vocabulary, aims=aims and rng.choices(aims, weights, k=64)
+        )
+        task = partial(run_batch, replace(plan, material=material, seconds=max(self._seconds_left, 1)))
+        self._tasks[number] = _Job(plan.target, task, partial(self._harvested, number))
+        self._has_started = True
+        return number
+
+    def _finish(self, key: Hashable, result: Any) -> None:
+        job = self._tasks.pop(key)
+        if isinstance(result, UsageError):
+            raise result
+        if not isinstance(result, Exception):
+            job.then(result)
+        elif job.tries > 1:  # Its worker may have been killed.
+            self._tasks[key] = job._replace(tries=job.tries - 1)
+            self._urgent.append(key)
+        else:
+            hint = "; an executor needs a transform that can be pickled" * ("pickle" in str(result).lower())
+            raise UsageError(
+                f"a task failed {_TRIES} times: {type(result).__name__}: {result}{hint}"
+            ) from result
+
+    # Batches
+
+    def _plan(self) -> None:
+        state, settings = self._state, self._settings
+        while len(self._plans) < max(4, 2 * settings.jobs) and self._planned < settings.max_programs:
+            number, self._next = self._next, self._next + 1
+            lap, place = divmod(number, len(self._subjects))
+            subject, seed = self._subjects[place], f"{settings.seed}/{number}"
+            target, rng = subject.target, random.Random(seed)
+            size = _EXTERNAL_SIZE if target.is_external else _FIRST_SIZE if lap < 4 else _SIZE
+            size = int(min(size, settings.max_programs - self._planned))
+            self._planned += size
+            material = Material(
+                parents=state.corpora.get(target.label, Corpus()).sample(24, state.hits, rng),
+                seeds=subject.seeds and rng.choices(subject.seeds, k=24),
+                untried=subject.seeds[12 * lap : 12 * (lap + 1)],
+                donors=subject.donors and rng.choices(subject.donors, k=8),
+            )
+            known = {cause: bool(entry.sighting.source) for cause, entry in state.entries.items()}
+            checks = max(size // 8, 12)
+            plan = Plan(
+                seed,
+                target,
+                size,
+                checks,
+                not settings.crashes_only,
+                material,
+                Hits(bytes(state.hits)),
+                known,
+            )
+            if subject.vocabulary is None and all(other is not subject for other, _ in self._plans.values()):
+                self._add(target, partial(_learn, subject), partial(self._learnt, subject))
+            self._plans[number] = subject, plan
+            self._waiting.append(number)
+
+    def _learnt(self, subject: Subject, vocabulary: Vocabulary) -> None:
+        subject.vocabulary = vocabulary
+        self._state.patterns |= {name for name in vocabulary.aims if not name.startswith("op ")}
+
+    def _harvested(self, number: int, harvest: Harvest) -> None:
+        self._harvests[number] = harvest
+        while (number := self._state.batches) in self._harvests:
+            subject, _ = self._plans.pop(number)
+            if new := self._state.merge(subject.target.label, self._harvests.pop(number)):
+                self._save()
+            for entry in new:
+                self._triage(entry)
+            self._plan()
+
+    # Faults
+
+    def _recheck(self) -> None:
+        """A known fault that has been mended must not be passed over if it comes back."""
+        for entry in self._state.entries.values():
+            if entry.target not in self._targets:
+                continue
+            if entry.is_confirmed:
+                sighting, target = entry.sighting, self._targets[entry.target]
+                task = partial(confirm, target, sighting, sighting.text, sighting.skipped)
+                self._add(target, task, partial(self._rechecked, entry))
+            else:
+                self._triage(entry)
+        self._work()
+
+    def _rechecked(self, entry: Entry, sighting: Sighting | None) -> None:
+        if sighting is None:
+            self._fixed.append(self._state.entries.pop(entry.sighting.cause))
+
+    def _triage(self, entry: Entry) -> None:
+        target = self._targets[entry.target]
+        self._add(target, partial(triage, target, entry.sighting), partial(self._triaged, entry))
+
+    def _triaged(self, entry: Entry, sighting: Sighting | None) -> None:
+        if sighting is None:
+            del self._state.entries[entry.sighting.cause]
+            self._state.counts["unconfirmed"] += 1
+            self._state.reasons["unconfirmed"] = entry.sighting.summary
+            return
+        entry.sighting, entry.is_confirmed = replace(sighting, before=""), True
+        if self._folder:
+            self._folder.add_test(entry, self._targets[entry.target])
+        self._save()
+        if self._settings.progress:
+            self._show("")
+            print(f"found {sighting.cause.kind}: {sighting.summary}", file=sys.stderr, flush=True)
+
+    # Output
+
+    def _save(self, campaign: Campaign | None = None) -> None:
+        self._saved = time.monotonic()
+        if self._folder:
+            self._folder.save(self._state, campaign or self.campaign())
+
+    def _tick(self) -> None:
+        now, counts = time.monotonic(), self._state.counts - self._earlier.counts
+        if now - self._saved > _SAVE_SECONDS:
+            self._save()
+        line = (
+            f"{now - self._start:,.0f} s: {counts['programs']:,} programs, {counts['checked']:,} compared, "
+            f"{len(self._state.applied):,} patterns and folds, {len(self._state.entries):,} faults"
+        )
+        self._show(line)
+        if self._settings.progress and not sys.stderr.isatty() and now - self._logged > _LOG_SECONDS:
+            self._logged = now
+            print(line, file=sys.stderr, flush=True)
+
+    def _show(self, line: str) -> None:
+        if self._settings.progress and sys.stderr.isatty():
+            width = shutil.get_terminal_size().columns - 1
+            print(f"\r{line[:width]}\x1b[K", end="", file=sys.stderr, flush=True)

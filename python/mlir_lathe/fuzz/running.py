@@ -1,0 +1,253 @@
+"""Runs a transform on one program in a child process, and says what applied and how it ended."""
+
+from __future__ import annotations
+
+import mmap
+import re
+import traceback
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import closing, nullcontext
+from typing import NamedTuple, TypeAlias
+
+from mlir import ir
+
+from .. import _lathe
+from ..events import actions as events
+from ..events.causes import Cause as Step
+from ..events.records import PatternId
+from ..passes.crashes import last_words
+from ..report.actions import ActionListener, Around, listening
+from ..report.activity import Activity
+from ..report.report import RewriteError
+from ..support.isolation import Died
+from ..support.pipelines import Transform, as_transform
+from ..support.walking import MLIRError
+from .helper import Helper
+from .records import Cause, Kind, Sighting
+from .target import Target
+
+Skipped: TypeAlias = tuple[tuple[str, bool], ...]
+"""Patterns to switch off, each with whether it is the user's."""
+
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("invalid-ir", "dominance", "unresolved-symbol"), "invalid-ir"),
+    **dict.fromkeys(("hang", "self-match", "pattern-cycle", "empty-change", "no-convergence"), "hang"),
+    "crash": "crash",
+    "miscompile": "miscompile",
+}
+_LOOP_STEPS = 200
+
+
+def name_of(step: Step) -> str:
+    if step.pattern:
+        return step.pattern.name
+    return f"fold {step.op.name}" if step.kind == "fold" and step.op else f"pass {step.pass_name or ''}"
+
+
+class Run(NamedTuple):
+    steps: tuple[str, ...] = ()
+    """The patterns and folds that applied, in order."""
+    tried: frozenset[str] = frozenset()
+    after: str | None = None
+    """None if the transform changed nothing or failed."""
+    refusal: str = ""
+    """Why the transform failed, if it is within its rights to."""
+    sighting: Sighting | None = None
+    is_valid: bool = True
+    """Whether the program verifies."""
+    is_slow: bool = False
+    """Whether it ran out of time, which is not yet proof of a hang."""
+
+
+class _Whereabouts:
+    """Tells a parent what its child was doing when it died."""
+
+    def __init__(self) -> None:
+        self._page = mmap.mmap(-1, 4096)
+
+    def write(self, pass_name: str, pattern: PatternId | None) -> None:
+        data = "\0".join([pass_name, *(pattern or ("", "")), ""]).encode()[-4096:]
+        self._page[: len(data)] = data
+
+    def read(self) -> tuple[str, PatternId]:
+        pass_name, *pattern = self._page[:].decode(errors="replace").split("\0")[:3]
+        return pass_name, PatternId(*pattern)
+
+
+class _Watch(Activity):
+    def __init__(self, module: ir.Module, skipped: Skipped, whereabouts: _Whereabouts) -> None:
+        super().__init__(module, {name for name, _ in skipped})
+        self._whereabouts, self._is_looping = whereabouts, False
+        self._pass_name = ""
+        self._patterns: list[PatternId | None] = [None]
+
+    def hear(self, event: events.Action) -> bool:
+        match event:
+            case events.PassBegan(name):
+                self._pass_name = name or self._pass_name
+            case events.AttemptBegan(pattern) | events.UserPatternBegan(pattern):
+                self._patterns.append(pattern)
+            case events.AttemptEnded() | events.UserPatternEnded():
+                self._patterns.pop()
+        if len(self.applied) < _LOOP_STEPS:
+            self._whereabouts.write(self._pass_name, self._patterns[-1])
+        elif not self._is_looping:
+            # Whichever pattern of a cycle runs when time is up, the same one is to be blamed.
+            counts = Counter(step.pattern for step in self.applied[-_LOOP_STEPS // 4 :] if step.pattern)
+            looping = [pattern for pattern, count in counts.items() if count > 2]
+            self._whereabouts.write(self._pass_name, min(looping, key=_users_first, default=None))
+            self._is_looping = True
+        return super().hear(event)
+
+
+def _users_first(pattern: PatternId) -> tuple[bool, str]:
+    return not pattern.source, pattern.name
+
+
+class _Skipper(ActionListener):
+    def __init__(self, skipped: Skipped) -> None:
+        self._skipped = set(skipped)
+
+    def around_attempt(self, pattern: PatternId, op: ir.Operation) -> Around:
+        yield (pattern.name, False) not in self._skipped
+
+    def around_user_pattern(self, pattern: PatternId) -> Around:
+        yield (pattern.name, True) not in self._skipped
+
+
+def without(transform: Transform, skipped: Skipped) -> Transform:
+    """The transform with some patterns switched off, for others to listen to."""
+
+    def change(module: ir.Module) -> ir.Module:
+        with closing(_lathe.Listening(module.context, _Skipper(skipped).dispatch)):
+            return as_transform(transform, module.context)(module)
+
+    return change if skipped else transform
+
+
+class Job(NamedTuple):
+    text: str
+    skipped: Skipped = ()
+    is_watched: bool = True
+    """Watching takes longer than most transforms do."""
+
+
+class Runner:
+    """For a task, which has entered the target's world, and whose end ends the child."""
+
+    def __init__(self, target: Target) -> None:
+        self._target, self._whereabouts = target, _Whereabouts()
+        self._transform = as_transform(target.transform, ir.Context.current)
+        self._helper = Helper(self._run)
+
+    def run(self, job: Job, cpu_seconds: float) -> Run:
+        result = self._helper.call(job, cpu_seconds)
+        if not isinstance(result, Died):
+            return result
+        where = self._whereabouts.read()
+        if result.timed_out:
+            how = f"did not end within {cpu_seconds:g} s"
+            return Run(sighting=self._sight(job, "hang", *where, how), is_slow=True)
+        how, words = str(result).partition(" (")[0], last_words(result.errors)
+        return Run(
+            sighting=self._sight(job, "crash", *where, how, _symptom(words) or how, filter(None, [words]))
+        )
+
+    def close(self) -> None:
+        self._helper.close()
+
+    def _run(self, job: Job) -> Run:
+        self._whereabouts.write("", None)
+        try:
+            module = ir.Module.parse(job.text)
+        except MLIRError:
+            return Run(is_valid=False)
+        digest = _lathe.digest(module, locations=False)
+        watch = _Watch(module, job.skipped, self._whereabouts) if job.is_watched else None
+        try:
+            with listening(module.context, watch) if watch else nullcontext():
+                module = self._transform(module)
+            module.operation.verify()
+        except Exception as error:
+            run = self._failed(job, module, error)
+        else:
+            run = Run(after=None if digest == _lathe.digest(module, locations=False) else text_of(module))
+        if watch:
+            return run._replace(steps=tuple(map(name_of, watch.applied)), tried=frozenset(watch.tried))
+        return run
+
+    def _failed(self, job: Job, module: ir.Module, error: BaseException) -> Run:
+        pass_name, pattern = self._whereabouts.read()
+        if isinstance(error, MLIRError) and error.__cause__:  # It came from a pass in Python.
+            error = error.__cause__
+        if isinstance(error, RewriteError):
+            finding = error.report.findings[0]
+            if finding.code not in _KINDS:
+                return Run(refusal=finding.summary)
+            kind, source = _KINDS[finding.code], re.search(r"\((\S+\.py:\d+)\)", finding.summary)
+            culprit = PatternId(finding.pattern or "", source[1] if source else "")
+            symptom = _symptom(getattr(finding, "assertion", ""))
+            pass_name = getattr(finding, "pass_name", None) or pass_name
+            sighting = self._sight(job, kind, pass_name, culprit, "", symptom, finding.notes)
+            sighting.summary = finding.summary
+            return Run(sighting=sighting)
+        if isinstance(error, MLIRError):
+            message = _first_message(error)
+            if message != _complaint(module):
+                return Run(refusal=message)
+            how = f"leaves invalid IR: {message}"
+            return Run(sighting=self._sight(job, "invalid-ir", pass_name, PatternId("", ""), how))
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        how, notes = f"raises {type(error).__name__}: {error}", [f"at {frame.filename}:{frame.lineno}"]
+        culprit = _raiser(error) or pattern
+        return Run(sighting=self._sight(job, "crash", pass_name, culprit, how, type(error).__name__, notes))
+
+    def _sight(
+        self,
+        job: Job,
+        kind: Kind,
+        pass_name: str,
+        pattern: PatternId,
+        how: str,
+        symptom: str = "",
+        notes: Iterable[str] = (),
+    ) -> Sighting:
+        culprit = pattern.name or f"pass {pass_name or self._target.label}"
+        if not pattern.name and "Assertion" in symptom:
+            culprit = ""  # It is in a folder or a helper, which many passes may call.
+        actor = str(pattern) if pattern.name else f"'{pass_name or self._target.label}'"
+        cause = Cause(kind, culprit, symptom)
+        return Sighting(
+            cause, job.text, f"{actor} {how}", pass_name or None, pattern.source, (*notes,), job.skipped
+        )
+
+
+def text_of(module: ir.Module) -> str:
+    """The generic form: some ops print their own in a way that does not read back."""
+    return str(module.operation.get_asm(print_generic_op_form=True, assume_verified=True))
+
+
+def _raiser(error: BaseException) -> PatternId | None:
+    """The pattern that a driver names in its note on an exception."""
+    found = re.search(
+        r"pattern '(.*?)' \((\S+?)\)", "\n".join([str(error), *getattr(error, "__notes__", ())])
+    )
+    return PatternId(found[1], found[2]) if found else None
+
+
+def _first_message(error: MLIRError) -> str:
+    return next((str(each.message) for each in error.error_diagnostics), str(error))
+
+
+def _complaint(module: ir.Module) -> str:
+    try:
+        module.operation.verify()
+    except MLIRError as error:
+        return _first_message(error)
+    return ""
+
+
+def _symptom(last_words: str) -> str:
+    """What stays the same when another program meets the same crash."""
+    return last_words if "Assertion" in last_words else re.sub(r"\d+", "N", last_words)[:80]

@@ -1,0 +1,153 @@
+"""Makes the program of a fault small, and confirms it by a fresh run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+
+from mlir import ir
+
+from ..reduce.api import reduce
+from ..support.errors import UsageError
+from ..support.isolation import Died, call_isolated
+from ..support.walking import MLIRError
+from .batch import HANG_SECONDS, RUN_SECONDS
+from .helper import Helper, isolated
+from .judging import CHECK_SECONDS, Comparison, blame_invalid_ir, blame_miscompile, compare
+from .records import Sighting
+from .running import Job, Run, Runner, Skipped, text_of
+from .target import Target
+
+# What one reduction may spend. A run costs 1, and a check or a run that hangs as much as this many.
+_BUDGET, _COSTLY = 2500, 40
+_SHORT_HANG_SECONDS = 0.3
+
+
+class _Spent(Exception):
+    pass
+
+
+def confirm(target: Target, sighting: Sighting, text: str, skipped: Skipped = ()) -> Sighting | None:
+    """Runs `text` as its lit test will. Returns what it shows, if that has the cause of `sighting`."""
+    kind, runner = sighting.cause.kind, Runner(target)
+    found: Sighting | None
+    if kind == "miscompile":
+        found = blame_miscompile(target, text, skipped, inputs=None)
+    elif kind == "hang":
+        run = runner.run(Job(text, skipped, is_watched=bool(skipped)), HANG_SECONDS)
+        found = replace(sighting, text=text, skipped=skipped) if run.is_slow else run.sighting
+    else:
+        found = runner.run(Job(text, skipped), HANG_SECONDS).sighting
+        if found and found.cause.kind == "invalid-ir":
+            found = blame_invalid_ir(target, found)
+    return found if found and found.cause == sighting.cause else None
+
+
+def triage(target: Target, sighting: Sighting) -> Sighting | None:
+    """None if the fault does not show again."""
+    starts = [(sighting.text, sighting.skipped)]
+    if sighting.before and sighting.cause.pattern:
+        # With no other pattern at work, the program cannot slip to another fault, and needs the fewest ops.
+        others = Runner(target).run(Job(sighting.before), RUN_SECONDS).tried - {sighting.cause.pattern}
+        starts.insert(
+            0, (sighting.before, tuple((name, each) for name in sorted(others) for each in (False, True)))
+        )
+    elif sighting.before:
+        starts.insert(0, (sighting.before, sighting.skipped))
+    for start, skipped in starts:
+        small = _Reduction(target, sighting, skipped).run(start)
+        if small is None:
+            continue
+        # A guilty pattern that always comes first is in the way until it is mended.
+        for off in dict.fromkeys([(), sighting.skipped]):
+            if found := confirm(target, sighting, _readable(small), off):
+                return found
+    return confirm(target, sighting, _readable(sighting.text), sighting.skipped)
+
+
+def replay(target: Target, programs: Sequence[str]) -> list[str]:
+    """Describes what goes wrong with each program, or why it cannot be judged."""
+
+    def judge(text: str) -> Iterator[str]:
+        run = Runner(target).run(Job(text), HANG_SECONDS)
+        verdict = compare(target, text, run.after, inputs=None) if run.after else Comparison("same")
+        found = (
+            blame_miscompile(target, text, (), inputs=None) if verdict.status == "different" else run.sighting
+        )
+        if found:
+            yield "\n  ".join([f"error[{found.cause.kind}]: {found.summary}", *found.notes])
+        elif run.refusal or verdict.status != "same":
+            yield "\n  ".join(
+                ["error[unchecked]: the results cannot be compared", *(verdict.notes or [run.refusal])]
+            )
+
+    def work() -> list[str]:
+        target.world.enter()
+        return [problem for text in programs for problem in judge(text)]
+
+    if not programs:
+        raise UsageError("there is no program to replay")
+    return call_isolated(work)
+
+
+def _readable(text: str) -> str:
+    """In the ops' own syntax, if that reads back."""
+
+    def reprint() -> str:
+        own = str(ir.Module.parse(text))
+        with suppress(MLIRError):
+            ir.Module.parse(own)
+            return own
+        return text
+
+    result = isolated(reprint, RUN_SECONDS)
+    return text if isinstance(result, Died) else result
+
+
+class _Reduction:
+    def __init__(self, target: Target, sighting: Sighting, skipped: Skipped) -> None:
+        self._target, self._cause, self._skipped = target, sighting.cause, skipped
+        self._runner, self._budget = Runner(target), _BUDGET
+        self._checker = Helper[tuple[str, str], Comparison](lambda texts: compare(target, *texts))
+        self._must_apply = False
+        self._best: str | None = None
+        self._answers: dict[str, bool] = {}
+
+    def run(self, text: str) -> str | None:
+        # A conversion's patterns and another program's are not all seen to apply.
+        self._must_apply = (
+            self._cause.culprit in self._runner.run(Job(text, self._skipped), RUN_SECONDS).steps
+        )
+        with suppress(_Spent, UsageError), closing(self._runner), closing(self._checker):
+            return text_of(
+                reduce(ir.Module.parse(text), self._is_interesting, rehearse=False, progress=False).module
+            )
+        return self._best
+
+    def _is_interesting(self, module: ir.Module) -> bool:
+        if (text := text_of(module)) not in self._answers:
+            if self._budget <= 0:
+                raise _Spent
+            is_quick = self._cause.kind == "hang" and not self._target.is_external
+            run = self._runner.run(Job(text, self._skipped), _SHORT_HANG_SECONDS if is_quick else RUN_SECONDS)
+            self._budget -= _COSTLY if run.is_slow else 5 if self._target.is_external else 1
+            self._answers[text] = self._shows_fault(text, run)
+            self._best = text if self._answers[text] else self._best
+        return self._answers[text]
+
+    def _shows_fault(self, text: str, run: Run) -> bool:
+        cause = self._cause
+        if cause.kind in ("crash", "hang"):
+            found = run.sighting and run.sighting.cause
+            return found == cause or (run.is_slow and cause.kind == "hang")
+        if self._must_apply and cause.culprit not in run.steps:
+            return False
+        if cause.kind == "invalid-ir":
+            found = run.sighting and run.sighting.cause
+            return found == cause or bool(found and found.kind == cause.kind and not found.pattern)
+        if not (after := run.after):
+            return False
+        self._budget -= _COSTLY
+        verdict = self._checker.call((text, after), 2 * CHECK_SECONDS)
+        return not isinstance(verdict, Died) and verdict.status == "different"
