@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from mlir import ir
 
+from ..report.report import RewriteError
 from ..support.errors import UsageError
 from ..support.pipelines import transformed
-from ..support.walking import checked_module
+from ..support.walking import checked_module, has_body, ops_under, text_of
 
 if TYPE_CHECKING:
     from .program import Program
@@ -20,6 +22,7 @@ def jit(
     module: ir.Module | ir.Operation | ir.OpView,
     *,
     lowering: str | Callable[[ir.Module], object] | None = None,
+    schedule: bool = True,
     opt_level: int = 2,
     shared_libs: Iterable[str | os.PathLike[str]] = (),
 ) -> Program:
@@ -28,6 +31,7 @@ def jit(
     Args:
         module: A `builtin.module`.
         lowering: A pipeline, or a function of a module, that takes your dialects down to MLIR's.
+        schedule: Whether to apply the module's own `@__transform_main`, if it has one, before `lowering`.
         opt_level: LLVM's level of optimization, from 0 to 3.
         shared_libs: Libraries that define the functions that the module only declares.
 
@@ -41,7 +45,43 @@ def jit(
     if opt_level not in range(4):
         raise UsageError(f"opt_level must be 0, 1, 2 or 3, not {opt_level!r}")
     paths = [shared_libs] if isinstance(shared_libs, str | os.PathLike) else shared_libs
-    return Program(transformed(source, lowering), source, opt_level, [os.fspath(path) for path in paths])
+    runs_it = isinstance(lowering, str) and "transform-interpreter" in lowering
+    scheduled = _scheduled(source) if schedule and not runs_it else None
+    lowered = transformed(source if scheduled is None else scheduled.operation, lowering)
+    return Program(lowered, source, opt_level, [os.fspath(path) for path in paths])
+
+
+def _scheduled(source: ir.Operation) -> ir.Module | None:
+    """A copy of the module to which its own schedule has been applied, if it has one that applies."""
+    if not _schedules_in(source):
+        return None
+    from ..schedule.driver import apply_schedule
+
+    copy = transformed(source, None)
+    try:
+        apply_schedule(copy)
+    except RewriteError as error:
+        warnings.warn(
+            f"jit compiles the module without its schedule, which fails: {error.report.findings[0].summary}; "
+            "if it has been applied already, say schedule=False",
+            stacklevel=3,
+        )
+        return None
+    # A lowering may run it too, and must then find nothing left to do.
+    for sequence in _schedules_in(copy.operation):
+        for step in reversed(list(sequence.regions[0].blocks[0])[:-1]):
+            step.operation.erase()
+    return copy
+
+
+def _schedules_in(module: ir.Operation) -> list[ir.Operation]:
+    return [
+        op
+        for op in ops_under(module)
+        if op.name == "transform.named_sequence"
+        and text_of(op, "sym_name") == "__transform_main"
+        and has_body(op)
+    ]
 
 
 def evaluate_region(region: ir.Region, *arguments: object) -> tuple[Any, ...]:

@@ -1,13 +1,11 @@
 """Makes compiled code round to `bf16` as IEEE 754 says, on every CPU."""
 
-import ctypes
-from functools import cache
 from pathlib import Path
 
 from mlir import ir
-from mlir._mlir_libs import _mlir
 
 from ..support.walking import has_body, ops_under, symbols_of, text_of
+from .machine_code import host_features
 
 # With either, LLVM rounds by x86's `vcvtneps2bf16`, which turns subnormal numbers into zero.
 _FLUSHING_FEATURES = ("avx512bf16", "avxneconvert")
@@ -38,7 +36,7 @@ def _avoid_flushing(module: ir.Module) -> None:
         return  # The module picks instructions itself, and may need the features.
 
     # A function's list replaces the engine's, and of two entries for a feature the last counts.
-    features = [*_host_features(), *(f"-{name}" for name in _FLUSHING_FEATURES)]
+    features = [*host_features(), *(f"-{name}" for name in _FLUSHING_FEATURES)]
     listed = ", ".join(f'"{feature}"' for feature in features)
     attribute = ir.Attribute.parse(f"#llvm.target_features<[{listed}]>", module.context)
     for name, op in symbols_of(module.operation):
@@ -47,12 +45,3 @@ def _avoid_flushing(module: ir.Module) -> None:
             # The engine calls an entry through a wrapper, which has all the features.
             if name not in called and "always_inline" not in op.attributes:
                 op.attributes["no_inline"] = ir.UnitAttr.get(module.context)
-
-
-@cache
-def _host_features() -> list[str]:
-    """As in `["+avx2", "-avx512f"]`."""
-    query = ctypes.CDLL(_mlir.__file__).LLVMGetHostCPUFeatures
-    query.restype = ctypes.c_char_p
-    text: str = query().decode()
-    return [feature for feature in text.split(",") if feature]

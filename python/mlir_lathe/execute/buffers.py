@@ -61,6 +61,12 @@ def _span(offset: int, shape: tuple[int, ...], strides: tuple[int, ...]) -> rang
     return range(offset + low, offset + high + 1)
 
 
+def differs(first: Array, second: Array) -> Array:
+    """For each element, whether its bits differ."""
+    bits = np.dtype(f"{'u' if first.itemsize <= 8 else 'V'}{first.itemsize}")
+    return np.asarray(first.view(bits) != second.view(bits))
+
+
 def unranked(rank: int, descriptor: int) -> bytes:
     return bytes(runtime.UnrankedMemRefDescriptor(rank, descriptor))
 

@@ -19,9 +19,10 @@ from .. import _lathe
 from ..support.errors import UsageError
 from ..support.walking import Value, ops_under
 from .assertions import index_constant
-from .buffers import Buffer
+from .buffers import Buffer, differs
+from .building import make
 from .evaluation import Evaluable, can_evaluate, captured_by
-from .signature import Array, Parameter
+from .signature import Parameter
 
 CALLOUT = "lathe_evaluate."
 """How the names of the functions begin that are called."""
@@ -56,7 +57,7 @@ class Callouts:
             self._call("operand", [buffer])
             temporaries += [] if parameter.is_buffer else [buffer]
         (succeeded,) = self._call("op", [index_constant(number)], ir.IntegerType.get_signless(1))
-        _make("cf.assert", None, succeeded, msg=ir.StringAttr.get(f"the evaluate of '{op.name}' returns"))
+        make("cf.assert", None, succeeded, msg=ir.StringAttr.get(f"the evaluate of '{op.name}' returns"))
 
         for result, parameter in zip(op.results, evaluable.results, strict=True):
             if parameter.shape is None:
@@ -71,7 +72,7 @@ class Callouts:
             result.replace_all_uses_with(_from_buffer(buffer, result.type, parameter))
             temporaries += [] if parameter.is_buffer else [buffer]
         for buffer in temporaries:
-            _make("memref.dealloc", None, buffer)
+            make("memref.dealloc", None, buffer)
         op.erase()
 
     def _call(self, role: str, operands: list[Value], *results: ir.Type) -> list[Value]:
@@ -103,18 +104,13 @@ def _outermost(ops: list[ir.Operation]) -> list[int]:
     return places
 
 
-def _make(name: str, type: ir.Type | None, *operands: Value, **attributes: ir.Attribute) -> Any:
-    op = ir.Operation.create(name, [] if type is None else [type], list(operands), attributes)
-    return None if type is None else op.results[0]
-
-
 def _allocate(type: Any, sizes: Sequence[Value] = ()) -> Value:
     """A contiguous memref that can hold a value of a type."""
     shape, element = (type.shape, type.element_type) if isinstance(type, ir.ShapedType) else ([], type)
     space = type.memory_space if isinstance(type, ir.MemRefType) else None
     buffer = ir.MemRefType.get(shape, element, memory_space=space)
     segments = ir.DenseI32ArrayAttr.get([len(sizes), 0])
-    allocated: Value = _make("memref.alloc", buffer, *sizes, operandSegmentSizes=segments)
+    allocated: Value = make("memref.alloc", buffer, *sizes, operandSegmentSizes=segments)
     return allocated
 
 
@@ -129,31 +125,31 @@ def _to_buffer(value: Any, parameter: Parameter) -> Any:
             any_stride = ir.ShapedType.get_dynamic_stride_or_offset()
             layout = ir.StridedLayoutAttr.get(any_stride, [any_stride] * type.rank)
             buffer = ir.MemRefType.get(type.shape, type.element_type, layout)
-        return _make("bufferization.to_buffer", buffer, value, read_only=ir.UnitAttr.get())
+        return make("bufferization.to_buffer", buffer, value, read_only=ir.UnitAttr.get())
     memory = _allocate(type)
     if parameter.form == "scalar":
-        _make("memref.store", None, value, memory)
+        make("memref.store", None, value, memory)
     else:
         for position in np.ndindex(*type.shape):
             at = ir.DenseI64ArrayAttr.get(position)
-            lane = _make("vector.extract", type.element_type, value, static_position=at)
-            _make("memref.store", None, lane, memory, *map(index_constant, position))
+            lane = make("vector.extract", type.element_type, value, static_position=at)
+            make("memref.store", None, lane, memory, *map(index_constant, position))
     return memory
 
 
 def _from_buffer(buffer: Value, type: Any, parameter: Parameter) -> Any:
     if parameter.form == "tensor":
         flag = ir.UnitAttr.get()
-        return _make("bufferization.to_tensor", type, buffer, restrict=flag, writable=flag)
+        return make("bufferization.to_tensor", type, buffer, restrict=flag, writable=flag)
     if parameter.form == "memref":
-        return buffer if buffer.type == type else _make("memref.cast", type, buffer)
+        return buffer if buffer.type == type else make("memref.cast", type, buffer)
     if parameter.form == "scalar":
-        return _make("memref.load", type, buffer)
+        return make("memref.load", type, buffer)
     lanes = [
-        _make("memref.load", type.element_type, buffer, *map(index_constant, position))
+        make("memref.load", type.element_type, buffer, *map(index_constant, position))
         for position in np.ndindex(*type.shape)
     ]
-    return _make("vector.from_elements", type, *lanes)
+    return make("vector.from_elements", type, *lanes)
 
 
 class _Call(threading.local):
@@ -226,9 +222,3 @@ def _with_buffer(handle: Callable[[Parameter, Buffer], None], parameter: Paramet
     else:
         rank = len(parameter.shape)
         handle(parameter, Buffer(fields[0], fields[1], fields[2], fields[3 : 3 + rank], fields[3 + rank :]))
-
-
-def differs(first: Array, second: Array) -> Array:
-    """For each element, whether its bits differ."""
-    bits = np.dtype(f"{'u' if first.itemsize <= 8 else 'V'}{first.itemsize}")
-    return np.asarray(first.view(bits) != second.view(bits))

@@ -62,7 +62,8 @@ def add_entry(function: ir.Operation, signature: Signature, catches: bool = Fals
     arguments, results = types_of(function)
     values = ", ".join([writer.read(type) for type in arguments])
     after_arguments = writer.offset
-    call = f"llvm.call {ir.FlatSymbolRefAttr.get(name)}({values}) : ({', '.join(map(str, arguments))})"
+    hint = "{no_inline}" if catches else ""  # LLVM keeps less in registers in a function that calls `setjmp`.
+    call = f"llvm.call {ir.FlatSymbolRefAttr.get(name)}({values}) {hint} : ({', '.join(map(str, arguments))})"
     if results:
         writer.write(writer.define(f"{call} -> {results[0]}"), results[0])
     else:

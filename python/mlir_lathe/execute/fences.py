@@ -30,11 +30,9 @@ _TOSA_DATA = {
 @contextmanager
 def fenced(module: ir.Operation) -> Iterator[None]:
     """The module must have no `affine` ops, whose verifiers look at where operands come from."""
-    mark = {_MARK: ir.UnitAttr.get()}
     for op in ops_under(module)[1:]:
         if not len(op.operands) or _must_see_operands(op):
             continue
-        point, location = ir.InsertionPoint(op), op.location
         operands = list(op.operands)
         if op.name.startswith("tosa."):
             operands = operands[: _TOSA_DATA.get(op.name.removeprefix("tosa."))]
@@ -42,10 +40,22 @@ def fenced(module: ir.Operation) -> Iterator[None]:
             if isinstance(
                 value.type, ir.ShapedType | ir.IntegerType | ir.IndexType | ir.FloatType | ir.ComplexType
             ):
-                # A cast of one value to its own type would fold.
-                fence = ir.Operation.create(_CAST, [value.type], [value, value], mark, loc=location, ip=point)
-                op.operands[index] = fence.results[0]
+                fence(op, index, before=op)
     yield
+    remove_fences(module)
+
+
+def fence(op: ir.Operation, index: int, before: ir.Operation) -> None:
+    """Hides where one operand of `op` comes from."""
+    value, mark = op.operands[index], {_MARK: ir.UnitAttr.get()}
+    # A cast of one value to its own type would fold.
+    cast = ir.Operation.create(
+        _CAST, [value.type], [value, value], mark, loc=op.location, ip=ir.InsertionPoint(before)
+    )
+    op.operands[index] = cast.results[0]
+
+
+def remove_fences(module: ir.Operation) -> None:
     for op in ops_under(module):
         if op.name == _CAST and _MARK in op.attributes:
             op.results[0].replace_all_uses_with(op.operands[0])

@@ -1,12 +1,12 @@
 """The default lowering: from MLIR's usual dialects to the `llvm` dialect, without folding."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import cache
-from typing import Any
 
 from mlir import ir
 
+from .. import _lathe
 from ..conversion.config import ConversionConfig
 from ..conversion.drivers import apply_partial_conversion, reconcile_unrealized_casts
 from ..conversion.patterns import conversion_patterns
@@ -17,16 +17,18 @@ from ..support.errors import UsageError
 from ..support.pipelines import parse_pipeline
 from ..support.walking import (
     MLIRError,
+    Value,
     erase_blocks,
     first_error,
-    has_body,
     ops_under,
     place_of,
     reachable_from,
-    symbols_of,
 )
-from .dynamic_rows import expand_dynamic_rows
+from .bufferization import BUFFERIZE, after_bufferizing, before_bufferizing
+from .building import element_of
+from .expansions import LIBM, expand_arithmetic
 from .fences import fenced
+from .vectors import can_unroll_transfers, expand_dynamic_rows, widen_accesses
 
 # Each step is a pipeline, and the prefixes of the ops that need it.
 _Steps = list[tuple[str, tuple[str, ...]]]
@@ -60,16 +62,16 @@ module attributes {transform.with_named_sequence} {
     transform.yield
   }
 }"""
-_TO_BUFFERS = (
-    "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map"
-    " allow-return-allocs-from-loops}"
+# By default, the bound of a mask would be cut to 32 bits, and a contraction would sum across lanes.
+_VECTORS_TO_LLVM = (
+    "convert-vector-to-llvm{force-32bit-vector-indices=false vector-contract-lowering=outerproduct}"
 )
-# By default, the bound of a mask would be cut to 32 bits.
-_VECTORS_TO_LLVM = "convert-vector-to-llvm{force-32bit-vector-indices=false}"
 _TO_LOOPS: _Steps = [
     ("bufferization-lower-deallocations,convert-bufferization-to-memref", ("bufferization.",)),
     ("convert-linalg-to-loops", ("linalg.",)),
-    ("func.func(lower-vector-mask,lower-vector-multi-reduction),convert-vector-to-scf", ("vector.",)),
+    ("func.func(lower-vector-mask,lower-vector-multi-reduction)", ("vector.",)),
+]
+_TO_SIMPLE_OPS: _Steps = [
     ("expand-realloc", ("memref.realloc",)),
     ("memref-expand", ("memref.reshape",)),
     (
@@ -81,8 +83,6 @@ _TO_LOOPS: _Steps = [
     ("convert-math-to-funcs", ("math.ipowi", "math.fpowi")),
     (_VECTORS_TO_LLVM, ("vector.",)),
 ]
-# LLVM has no intrinsic for these. MLIR would expand the last two, and lose their precision near zero.
-_LIBM = tuple(f"math.{name}" for name in ("acosh", "asinh", "atanh", "cbrt", "erf", "erfc", "expm1", "log1p"))
 _TO_LLVM = tuple(
     f"{name}-to-llvm"
     for name in ("arith", "cf", "complex", "func", "index", "math", "memref", "ub", "vector")
@@ -112,6 +112,8 @@ def run_passes(module: ir.Operation, pipeline: str) -> None:
 
 
 def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | None) -> None:
+    _erase_schedules(module)
+    _check_index_width(module)
     for op in ops_under(module):
         if not module.context.is_registered_operation(op.name):
             raise _cannot_lower(op)
@@ -123,40 +125,50 @@ def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | No
     if _has_tensors(module):
         with fenced(module):
             _run_steps(module, _TO_LINALG)
-        _mark_printers(module)
-        run_passes(module, _TO_BUFFERS)
+        before_bufferizing(module)
+        run_passes(module, BUFFERIZE)
+        after_bufferizing(module)
     if on_buffers:
         on_buffers(module)
     if _has(module, ("affine.",)):
         _convert(module, ("affine-to-standard",), lambda op: not op.operation.name.startswith("affine."))
-    expand_dynamic_rows(module)
-    needed = _has(module, _LIBM + tuple(prefix for _, prefixes in _TO_LOOPS for prefix in prefixes))
+    expand_arithmetic(ops_under(module))
+    expand_dynamic_rows(ops_under(module))
+    needed = _has(
+        module, LIBM + tuple(each for _, prefixes in _TO_LOOPS + _TO_SIMPLE_OPS for each in prefixes)
+    )
     with fenced(module) if needed else nullcontext():
         _run_steps(module, _TO_LOOPS if needed else [])
-        if _has(module, _LIBM):
+        if _has(module, ("vector.",)):
+            widen_accesses(ops_under(module))
+            unrolls = can_unroll_transfers(ops_under(module))
+            run_passes(module, f"convert-vector-to-scf{{full-unroll={str(unrolls).lower()}}}")
+        _run_steps(module, _TO_SIMPLE_OPS if needed else [])
+        if _has(module, LIBM):
             _convert(module, ("math-to-llvm",), lambda op: _is_for_libm(op.operation.name))
             run_passes(module, f"convert-math-to-libm,{_VECTORS_TO_LLVM}")
     _convert(module, ("affine-to-standard", "scf-to-cf", *_TO_LLVM))
     reconcile_unrealized_casts(module)
 
 
-def _mark_printers(module: ir.Operation) -> None:
-    """Bufferization takes a function without a body to write to its tensors, and cannot copy an unranked one.
+def _erase_schedules(module: ir.Operation) -> None:
+    """A script of the transform dialect says how to compile the program, and is no part of it."""
+    for op in [view.operation for view in module.regions[0].blocks[0]]:
+        if op.name.startswith("transform."):
+            op.erase()
+        elif op.name == "builtin.module":
+            _erase_schedules(op)
+            if not len(op.regions[0].blocks[0].operations):
+                op.erase()
 
-    Where it can copy, it is left to: a printer shows the strides, which should be those of `mlir-runner`.
-    """
-    if not any(_may_need_unranked_copy(value, op) for op in ops_under(module) for value in op.operands):
-        return
-    for name, op in symbols_of(module):
-        if name.startswith("printMemref") and not has_body(op) and "arg_attrs" not in op.attributes:
-            op.attributes["arg_attrs"] = ir.Attribute.parse('[{bufferization.access = "read"}]')
 
-
-def _may_need_unranked_copy(value: Any, user: ir.Operation) -> bool:
-    """Whether it is an unranked tensor that may be read again, by another op or in a loop."""
-    return isinstance(value.type, ir.UnrankedTensorType) and (
-        len(list(value.uses)) > 1 or isinstance(value.owner, ir.Block) or value.owner.parent != user.parent
-    )
+def _check_index_width(module: ir.Operation) -> None:
+    if (width := _lathe.index_width(module)) != 64 and any(
+        isinstance(element_of(value.type), ir.IndexType) for value in _values_under(module)
+    ):
+        raise UsageError(
+            f"cannot lower the module: its data layout gives index {width} bits, and here it has 64"
+        )
 
 
 def _decompose(module: ir.Operation) -> None:
@@ -179,7 +191,7 @@ def _erase_unreachable_blocks(module: ir.Operation) -> None:
 
 
 def _is_for_libm(name: str) -> bool:
-    return name in _LIBM or not name.startswith("math.")
+    return name in LIBM or not name.startswith("math.")
 
 
 def _has(module: ir.Operation, prefixes: tuple[str, ...]) -> bool:
@@ -188,11 +200,14 @@ def _has(module: ir.Operation, prefixes: tuple[str, ...]) -> bool:
 
 def _has_tensors(module: ir.Operation) -> bool:
     return any(
-        isinstance(value.type, ir.RankedTensorType | ir.UnrankedTensorType)
-        for op in ops_under(module)
-        for values in (op.results, *(block.arguments for region in op.regions for block in region))
-        for value in values
+        isinstance(value.type, ir.RankedTensorType | ir.UnrankedTensorType) for value in _values_under(module)
     )
+
+
+def _values_under(module: ir.Operation) -> Iterator[Value]:
+    for op in ops_under(module):
+        yield from op.results
+        yield from (value for region in op.regions for block in region for value in block.arguments)
 
 
 def _run_steps(module: ir.Operation, steps: _Steps) -> None:

@@ -1,33 +1,36 @@
 """A compiled module."""
 
+from __future__ import annotations
+
 import ctypes
 import os
-import threading
 from collections.abc import Sequence
-from ctypes import CFUNCTYPE, c_size_t, c_void_p
-from typing import Any
+from typing import Any, Literal
 
-import numpy as np
 from mlir import ir
 
+from .. import _lathe
 from ..support.errors import UsageError
+from ..support.files import write_file
 from ..support.walking import has_body, symbols_of
 from .arguments import as_arrays
-from .buffers import Buffer, unranked
+from .bfloat16 import round_exactly
+from .buffers import Buffer
 from .callouts import Callouts, Evaluator
 from .engine import Engine, external_symbols, load_support_libraries
 from .entry import add_entry
 from .escape import JUMP_BYTES, Escape
+from .heap import Heap
 from .lowering import lower_to_llvm
+from .machine_code import compile_for_host
+from .memory import Uses, manage_memory
+from .passing import Access, Argument, pass_arrays
 from .runtime import Runtime, StdioRuntime
 from .signature import Array, Parameter, Signature
 
 FUNCTIONS = ("func.func", "llvm.func")
 
 _LIBC = ctypes.CDLL(None)
-_MALLOC = CFUNCTYPE(c_void_p, c_size_t)
-_FREE = CFUNCTYPE(None, c_void_p)
-_malloc, _free = _MALLOC(("malloc", _LIBC)), _FREE(("free", _LIBC))
 
 
 class Program:
@@ -57,10 +60,19 @@ class Program:
                 except UsageError as error:
                     self._refusals[name] = str(error)
 
-        self._escape = Escape()
         callouts = callouts or Callouts(module.operation)
-        self._evaluator = Evaluator(callouts)
-        lower_to_llvm(module.operation, None if as_runner and not callouts.ops else self._escape.guard)
+        self._unlowered, self._opt_level, self._callouts = (
+            _lathe.copy_module(module.operation),
+            opt_level,
+            callouts,
+        )
+        self._escape, self._evaluator, self._heap = Escape(), Evaluator(callouts), Heap()
+        self._accesses = {name: [Access()] * len(each.arguments) for name, each in self._signatures.items()}
+        if as_runner and not callouts.ops:
+            lower_to_llvm(module.operation)
+        else:
+            lower_to_llvm(module.operation, self._on_buffers)
+            self._escape.guard_divisions(module.operation)
         entries, lowered = {}, dict(symbols_of(module.operation))
         with module.context:
             for name, signature in list(self._signatures.items()):
@@ -70,15 +82,24 @@ class Program:
                     self._refusals[name] = str(error)
                     del self._signatures[name]
 
-        self._heap = _Heap()
-        external = external_symbols(module.operation)
         symbols = self._escape.symbols() | self._evaluator.symbols()
-        wanted = [name for name in external if name not in symbols]
+        wanted = [name for name in external_symbols(module.operation) if name not in symbols]
         symbols |= _resolve(wanted, shared_libs, StdioRuntime() if as_runner else Runtime())
-        if not shared_libs and not any(map(_may_hold_pointer, lowered.values())):
-            symbols |= {name: hook for name, hook in self._heap.functions().items() if name in external}
+        if not shared_libs:
+            with module.context:
+                symbols |= self._heap.hook(module.operation)
         self._engine = Engine(module, symbols, opt_level, shared_libs)
         self._entries = {name: self._engine.entry(entry) for name, entry in entries.items()}
+
+    def _on_buffers(self, module: ir.Operation) -> None:
+        for name, function in symbols_of(module):
+            if name in self._signatures and function.name == "func.func":
+                for index, parameter in enumerate(self._signatures[name].arguments):
+                    if parameter.is_buffer:
+                        uses = Uses.of(function.regions[0].blocks[0].arguments[index])
+                        self._accesses[name][index] = Access(uses.is_written, uses.alignment)
+        self._escape.guard_buffers(module)
+        manage_memory(module)
 
     def call(self, name: str, *arguments: object) -> Any:
         """Calls a function, and returns None, its one result, or a tuple of its results.
@@ -100,10 +121,8 @@ class Program:
     def run(self, name: str, arrays: Sequence[Array]) -> list[Array]:
         """Like `call`, on arrays that are known to fit. Each result is an array."""
         signature = self._signature(name)
-        passed = [
-            _Argument(parameter, array) for parameter, array in zip(signature.arguments, arrays, strict=True)
-        ]
-        data = b"".join(argument.data for argument in passed)
+        passed = pass_arrays(name, signature.arguments, self._accesses[name], arrays)
+        data = b"".join(argument.place() for argument in passed)
         spare = sum(each.size for each in signature.results)
         memory = ctypes.create_string_buffer(bytes(JUMP_BYTES) + data + bytes(spare))
         frame = ctypes.addressof(memory) + JUMP_BYTES
@@ -118,13 +137,48 @@ class Program:
                 argument.copy_back()
             results, address = [], frame + len(data)
             for parameter in signature.results:
-                results.append(
-                    parameter.element.loaded(locate(parameter, address).view(parameter.element.dtype))
-                )
+                results.append(self._result(parameter, locate(parameter, address), passed))
                 address += parameter.size
         finally:
             self._heap.release()
         return results
+
+    def _result(self, parameter: Parameter, buffer: Buffer, passed: Sequence[Argument]) -> Array:
+        """An array of its own. It is copied only if something else can reach its memory."""
+        element = parameter.element
+        if parameter.is_buffer and not element.is_padded and element.bits > 1:
+            for owner in *passed, self._heap:
+                if (array := owner.hand_over(buffer, element.dtype)) is not None:
+                    return array
+        return element.loaded(buffer.view(element.dtype))
+
+    def assembly(self) -> str:
+        """The assembly of the object file that `write_object` writes."""
+        return self._standalone("assembly").decode()
+
+    def write_object(self, path: str | os.PathLike[str]) -> None:
+        """Writes an object file for this CPU, which needs neither Python nor MLIR.
+
+        Each public function `f` can be called from C as `_mlir_ciface_f`. The guards of `call` are left out.
+
+        Raises:
+            UsageError: An op has only its `evaluate`.
+        """
+        if self._callouts.ops:
+            raise UsageError(
+                f"an object file cannot evaluate {self._callouts.ops[0].label}; give it a lowering"
+            )
+        write_file(path, self._standalone("object"))
+
+    def _standalone(self, form: Literal["assembly", "object"]) -> bytes:
+        module = _lathe.copy_module(self._unlowered.operation)
+        with module.context:
+            for _, function in symbols_of(module.operation):
+                if function.name == "func.func" and has_body(function):
+                    _export(function.opview)
+        lower_to_llvm(module.operation, manage_memory)
+        round_exactly(module)
+        return compile_for_host(module.operation, self._opt_level, form)
 
     def _signature(self, name: str) -> Signature:
         if name not in self._signatures:
@@ -146,74 +200,19 @@ def locate(parameter: Parameter, address: int) -> Buffer:
     return Buffer(0, address, 0, shape, parameter.strides_for(shape))
 
 
-class _Argument:
-    """An array in the form that its parameter asks for: a memref in place, if its layout allows."""
-
-    def __init__(self, parameter: Parameter, array: Array) -> None:
-        self._element, self._given, self._copy = parameter.element, array, None
-        if not parameter.is_buffer:
-            self.data = self._element.stored(array).tobytes()
-            return
-        size, offset = array.itemsize, parameter.offset or 0
-        if self._fits(parameter):
-            own = tuple(step // size for step in array.strides)
-            strides = own if parameter.strides is not None else parameter.strides_for(array.shape)
-            buffer = Buffer(0, array.ctypes.data - offset * size, offset, array.shape, strides)
-        else:
-            buffer = Buffer(0, 0, offset, array.shape, parameter.strides_for(array.shape))
-            self._memory = np.empty(len(buffer.span), array.dtype)
-            buffer = buffer._replace(aligned=self._memory.ctypes.data - buffer.span.start * size)
-            copy = buffer.view(array.dtype)
-            copy[...] = self._element.stored(array)
-            self._copy = copy if parameter.form == "memref" and array.flags.writeable else None
-        self.data = bytes(buffer)
-        if parameter.shape is None:
-            self._descriptor = ctypes.create_string_buffer(self.data)
-            self.data = unranked(array.ndim, ctypes.addressof(self._descriptor))
-
-    def _fits(self, parameter: Parameter) -> bool:
-        array = self._given
-        # Bufferization lets a function write to its tensor arguments.
-        if parameter.form == "tensor" or self._element.is_padded or not array.flags.behaved:
-            return False
-        if parameter.strides is None:
-            return bool(array.flags.c_contiguous)
-        steps = [step / array.itemsize for step in array.strides]
-        return all(
-            step.is_integer() and step >= 0 and wanted in (None, step)
-            for wanted, step in zip(parameter.strides, steps, strict=True)
-        )
-
-    def copy_back(self) -> None:
-        if self._copy is not None:
-            self._given[...] = self._element.loaded(self._copy)
-
-
-class _Heap(threading.local):
-    """What a call has allocated and not freed. Nothing else can reach that once the results are copied."""
-
-    def __init__(self) -> None:
-        self._live: set[int] = set()
-
-    def functions(self) -> dict[str, Any]:
-        return {"malloc": _MALLOC(self._allocate), "free": _FREE(self._deallocate)}
-
-    def _allocate(self, size: int) -> int:
-        address: int = _malloc(size)
-        self._live.add(address)
-        return address
-
-    def _deallocate(self, address: int) -> None:
-        self._live.discard(address)
-        _free(address)
-
-    def release(self) -> None:
-        while self._live:
-            _free(self._live.pop())
-
-
-def _may_hold_pointer(op: ir.Operation) -> bool:
-    return op.name == "llvm.mlir.global" and "ptr" in str(op.attributes["global_type"])
+def _export(function: Any) -> None:
+    if function.sym_visibility is not None and function.sym_visibility.value != "public":
+        function.attributes["llvm.linkage"] = ir.Attribute.parse("#llvm.linkage<internal>")
+        return
+    function.attributes["llvm.emit_c_interface"] = ir.UnitAttr.get()
+    # Nobody copies a tensor for a caller in C, so the function must leave it alone.
+    types = [argument.type for argument in function.regions[0].blocks[0].arguments]
+    given = function.attributes["arg_attrs"] if "arg_attrs" in function.attributes else [()] * len(types)
+    attributes = [{each.name: each.attr for each in own} for own in given]
+    for own, type in zip(attributes, types, strict=True):
+        if isinstance(type, ir.RankedTensorType):
+            own.setdefault("bufferization.writable", ir.BoolAttr.get(False))
+    function.attributes["arg_attrs"] = ir.ArrayAttr.get([ir.DictAttr.get(own) for own in attributes])
 
 
 def _resolve(names: Sequence[str], shared_libs: Sequence[str], runtime: Runtime) -> dict[str, Any]:

@@ -98,7 +98,7 @@ class _Body:
             return (
                 values,
                 results,
-                partial(self._evaluate, Evaluable(op), getattr(op.opview, "is_elementwise", False)),
+                partial(self._evaluate, Evaluable(op), _is_elementwise(op)),
             )
         if (callee := _callee(op)) is not None:
             return values, results, lambda *given: _prepare(callee, self._prepared).run(*given)
@@ -146,6 +146,10 @@ class _Body:
 
 def _last(block: ir.Block) -> ir.Operation:
     return block.operations[len(block.operations) - 1].operation
+
+
+def _is_elementwise(op: ir.Operation) -> bool:
+    return getattr(op.opview, "is_elementwise", False) or _lathe.has_trait(op, "Elementwise")
 
 
 def _callee(op: ir.Operation) -> ir.Region | None:

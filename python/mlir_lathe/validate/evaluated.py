@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..execute.buffers import Buffer
-from ..execute.callouts import Callouts, Evaluator, differs
+from ..execute.buffers import Buffer, differs
+from ..execute.callouts import Callouts, Evaluator
 from ..execute.evaluation import Evaluable, cast
 from ..execute.signature import Array, Element, Parameter
 from .arena import Arena, marks_of

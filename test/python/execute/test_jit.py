@@ -263,3 +263,87 @@ def test_the_users_lowering_comes_first(context):
     text = 'func.func @f(%a: i32) -> i32 { %r = "toy.square"(%a) : (i32) -> i32\n return %r : i32 }'
     assert jit(text, lowering=lambda m: lathe.walk_and_apply_patterns(m, [rule])).call("f", 7) == 49
     assert jit(FLIP, lowering="lathe-lower-to-llvm").call("flip", [True]) is None
+
+
+@pytest.mark.parametrize(
+    ("type", "op", "arguments", "problem"),
+    [
+        ("i32", "arith.divsi %a, %b : !t", (-(2**31), -1), "a quotient that overflows"),
+        ("i8", "arith.remsi %a, %b : !t", (-128, -1), "a quotient that overflows"),
+        ("index", "index.floordivs %a, %b", (-(2**63), -1), "a quotient that overflows"),
+        ("index", "affine.apply affine_map<()[a, b] -> (a mod b)>()[%a, %b]", (1, 0), "a division by zero"),
+        (
+            "vector<2x2xi32>",
+            "arith.ceildivui %a, %b : !t",
+            ([[1, 1]] * 2, [[1, 1], [0, 1]]),
+            "a division by zero",
+        ),
+        ("tensor<2xi64>", "arith.remui %a, %b : !t", ([1, 1], [1, 0]), "a division by zero"),
+        ("i32", "math.ipowi %a, %b : !t", (0, -1), "a division by zero"),
+        ("i32", "llvm.udiv %a, %b : !t", (1, 0), "a division by zero"),
+    ],
+)
+def test_a_division_that_would_trap_is_an_exception(type, op, arguments, problem):
+    program = jit(f"!t = {type}\nfunc.func @f(%a: !t, %b: !t) -> !t {{ %r = {op} \n return %r : !t }}")
+    with pytest.raises(lathe.UsageError, match=problem):
+        program.call("f", *arguments)
+
+
+def test_a_switch_looks_at_all_of_its_index():
+    arm = "{{ %k = arith.constant {} : i8 scf.yield %k : i8 }}".format
+    program = jit(f"""func.func @f(%a: index) -> i8 {{
+      %r = scf.index_switch %a -> i8 case 0 {arm(1)} case {2**32 + 5} {arm(2)}
+        case -1 {arm(3)} default {arm(4)}
+      return %r : i8
+    }}""")
+    assert [program.call("f", a) for a in (0, 2**32, 2**32 + 5, 5, -1, 2**32 - 1)] == [1, 4, 2, 4, 3, 4]
+
+
+@pytest.mark.parametrize("element", ["i1", "i4"])
+def test_a_vector_of_narrow_integers_takes_an_element_for_each_lane(element):
+    program = jit(f"""!m = memref<2x4x{element}>  !v = vector<4x{element}>  !w = vector<2x4x{element}>
+    func.func @f(%m: !m, %mask: vector<4xi1>, %pad: {element}) -> !w {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %all = vector.transfer_read %m[%c0, %c1], %pad : !m, !w
+      %row = vector.load %m[%c0, %c0] : !m, !v
+      vector.maskedstore %m[%c1, %c0], %mask, %row : !m, vector<4xi1>, !v
+      return %all : !w
+    }}""")
+    array = np.array([[1, 0, 1, 1], [0, 1, 0, 0]], bool if element == "i1" else np.int8)
+    assert program.call("f", array, [1, 1, 0, 1], 0).tolist() == [[0, 1, 1, 0], [1, 0, 0, 0]]
+    assert array[1].tolist() == [1, 0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("write", "expected"),
+    [
+        ("vector.transfer_write %row, %old[%c0, %c0] : vector<2xi8>, !t", [[0, 0], [3, 4]]),
+        ("vector.transfer_write %all, %old[%c0, %c0], %mask : vector<2x2xi8>, !t", [[0, 2], [3, 4]]),
+        (
+            "linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i, i)>],"
+            ' iterator_types = ["parallel"]} ins(%zeros : tensor<2xi8>) outs(%old : !t)'
+            " { ^bb0(%x: i8, %y: i8): linalg.yield %x : i8 } -> !t",
+            [[0, 2], [3, 0]],
+        ),
+    ],
+)
+def test_a_write_to_a_part_of_a_tensor_keeps_the_rest(write, expected):
+    program = jit(f"""!t = tensor<2x2xi8>
+    func.func @f() -> !t {{
+      %c0 = arith.constant 0 : index
+      %row = arith.constant dense<0> : vector<2xi8>
+      %all = arith.constant dense<0> : vector<2x2xi8>
+      %zeros = arith.constant dense<0> : tensor<2xi8>
+      %mask = vector.constant_mask [1, 1] : vector<2x2xi1>
+      %old = arith.constant dense<[[1, 2], [3, 4]]> : !t
+      %r = {write}
+      return %r : !t
+    }}""")
+    assert program.call("f").tolist() == expected
+
+
+def test_a_narrower_index_is_refused_and_not_taken_for_64_bits():
+    function = "func.func @f(%a: index) -> index { return %a : index }"
+    with pytest.raises(lathe.UsageError, match="gives index 32 bits"):
+        jit(f"module attributes {{dlti.dl_spec = #dlti.dl_spec<index = 32 : i64>}} {{ {function} }}")

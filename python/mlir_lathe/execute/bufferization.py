@@ -1,0 +1,113 @@
+"""Runs MLIR's bufferization, and goes around its faults."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mlir import ir
+
+from ..analysis.ops import constant_value
+from ..support.walking import Value, has_body, ops_under, symbols_of
+from .building import attributes_of, make
+from .fences import fence, remove_fences
+
+BUFFERIZE = (
+    "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map"
+    " allow-return-allocs-from-loops}"
+)
+
+
+def before_bufferizing(module: ir.Operation) -> None:
+    """Bufferization takes some ops to overwrite a tensor that they write only in part, and drops the rest."""
+    ops = ops_under(module)
+    for op in ops:
+        if op.name == "vector.transfer_write" and len(op.results) and not _writes_all(op):
+            # It cannot tell that an index behind a fence is zero.
+            fence(op, 2, before=op.parent if op.parent and op.parent.name == "vector.mask" else op)
+        elif op.name == "linalg.generic" and len(op.results):
+            _copy_destinations(op)
+    _mark_printers(module, ops)
+
+
+def after_bufferizing(module: ir.Operation) -> None:
+    """Drops the copies of a tile onto itself, which bufferization leaves to the canonicalizer."""
+    remove_fences(module)
+    ops = ops_under(module)
+    for op in reversed(ops):
+        if op.name == "scf.for":
+            _forward_buffers(op)
+    for op in ops:
+        if op.name == "memref.copy" and _is_same(*op.operands):
+            op.erase()
+
+
+def _writes_all(op: Any) -> bool:
+    """Whether MLIR is right that the write covers its tensor, if it starts at the origin and is as large."""
+    rank = op.operands[1].type.rank
+    has_mask = len(op.operands) > 2 + rank
+    return not rank or (
+        not has_mask and op.attributes["permutation_map"].value == ir.AffineMap.get_identity(rank)
+    )
+
+
+def _copy_destinations(op: Any) -> None:
+    """Copies each destination that a `linalg.generic` ignores, and may not overwrite whole."""
+    arguments, first = list(op.regions[0].blocks[0].arguments), len(op.operands) - len(op.results)
+    for at in range(first, len(op.operands)):
+        if not op.attributes["indexing_maps"][at].value.is_permutation and not list(arguments[at].uses):
+            with ir.InsertionPoint(op), op.location:
+                tensor, segments = op.operands[at], ir.DenseI32ArrayAttr.get([0, 1, 0])
+                op.operands[at] = make(
+                    "bufferization.alloc_tensor", tensor.type, tensor, operandSegmentSizes=segments
+                )
+
+
+def _mark_printers(module: ir.Operation, ops: list[ir.Operation]) -> None:
+    """Bufferization takes a function without a body to write to its tensors, and cannot copy an unranked one.
+
+    Where it can copy, it is left to: a printer shows the strides, which should be those of `mlir-runner`.
+    """
+    if not any(_may_need_unranked_copy(value, op) for op in ops for value in op.operands):
+        return
+    for name, op in symbols_of(module):
+        if name.startswith("printMemref") and not has_body(op) and "arg_attrs" not in op.attributes:
+            op.attributes["arg_attrs"] = ir.Attribute.parse('[{bufferization.access = "read"}]')
+
+
+def _may_need_unranked_copy(value: Any, user: ir.Operation) -> bool:
+    """Whether it is an unranked tensor that may be read again, by another op or in a loop."""
+    return isinstance(value.type, ir.UnrankedTensorType) and (
+        len(list(value.uses)) > 1 or isinstance(value.owner, ir.Block) or value.owner.parent != user.parent
+    )
+
+
+def _forward_buffers(loop: ir.Operation) -> None:
+    """Uses a buffer itself where a loop only hands it from one round to the next."""
+    body = loop.regions[0].blocks[0]
+    yielded = body.operations[len(body.operations) - 1].operands
+    carried = zip(list(loop.operands)[3:], list(body.arguments)[1:], list(yielded), loop.results, strict=True)
+    for initial, argument, following, result in carried:
+        if isinstance(initial.type, ir.MemRefType) and _without_casts(following) == argument:
+            argument.replace_all_uses_with(initial)
+            result.replace_all_uses_with(initial)
+
+
+def _without_casts(value: Any) -> Any:
+    while not isinstance(value.owner, ir.Block) and value.owner.operation.name == "memref.cast":
+        value = value.owner.operands[0]
+    return value
+
+
+def _is_same(first: Value, second: Value) -> bool:
+    """Whether two buffers or indices are sure to be equal."""
+    one, other = _without_casts(first), _without_casts(second)
+    if one == other:
+        return True
+    if isinstance(one.owner, ir.Block) or isinstance(other.owner, ir.Block):
+        return False
+    a, b = one.owner.operation, other.owner.operation
+    if a.name == b.name == "memref.subview":
+        is_alike = attributes_of(a) == attributes_of(b) and one.type.shape == other.type.shape
+        return is_alike and all(map(_is_same, a.operands, b.operands))
+    number = constant_value(one)
+    return number is not None and number == constant_value(other)

@@ -1,0 +1,78 @@
+"""Builds ops by name, at the current insertion point. Upstream's builders are slow to import."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mlir import ir
+
+from ..support.walking import Value
+
+_PREDICATES = {
+    "arith.cmpi": "eq ne slt sle sgt sge ult ule ugt uge",
+    "arith.cmpf": "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true",
+}
+
+
+def make(name: str, type: ir.Type | None, *operands: Value, **attributes: ir.Attribute) -> Any:
+    """Returns the result of a new op, or None if `type` is."""
+    op = ir.Operation.create(name, [] if type is None else [type], list(operands), attributes)
+    return None if type is None else op.results[0]
+
+
+def element_of(type: ir.Type) -> Any:
+    return type.element_type if isinstance(type, ir.ShapedType) else type
+
+
+def shaped_like(type: ir.Type, element: ir.Type) -> ir.Type:
+    """`element`, or a vector of it if `type` is one."""
+    if not isinstance(type, ir.VectorType):
+        return element
+    return ir.VectorType.get(type.shape, element, scalable=type.scalable_dims)
+
+
+def constant(type: ir.Type, number: float, name: str = "arith.constant") -> Any:
+    """A scalar, or a vector full of it. Integers may have any width."""
+    element = element_of(type)
+    if isinstance(element, ir.FloatType):
+        value: ir.Attribute = ir.FloatAttr.get(element, number)
+    else:
+        value = ir.Attribute.parse(f"{number} : {element}")
+    if isinstance(type, ir.VectorType):
+        value = ir.DenseElementsAttr.get_splat(type, value)
+    return make(name, type, value=value)
+
+
+def compute(name: str, first: Value, *others: Value | float) -> Any:
+    """An op whose result has the type of its first operand, as do the Python numbers among the others."""
+    return make(name, first.type, first, *(_value(each, first.type) for each in others))
+
+
+def compare(predicate: str, left: Value, right: Value | float) -> Any:
+    name = "arith.cmpf" if isinstance(element_of(left.type), ir.FloatType) else "arith.cmpi"
+    code = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), _PREDICATES[name].split().index(predicate))
+    bits = shaped_like(left.type, ir.IntegerType.get_signless(1))
+    return make(name, bits, left, _value(right, left.type), predicate=code)
+
+
+def select(condition: Value, then: Value, otherwise: Value) -> Any:
+    return make("arith.select", then.type, condition, then, otherwise)
+
+
+def convert(name: str, value: Value, element: ir.Type) -> Any:
+    """A cast that keeps the shape."""
+    return make(name, shaped_like(value.type, element), value)
+
+
+def replace(op: ir.Operation, *values: Value) -> None:
+    for result, value in zip(op.results, values, strict=True):
+        result.replace_all_uses_with(value)
+    op.erase()
+
+
+def attributes_of(op: ir.Operation) -> dict[str, ir.Attribute]:
+    return {name: op.attributes[name] for name in op.attributes}
+
+
+def _value(given: Value | float, type: ir.Type) -> Any:
+    return constant(type, given) if isinstance(given, int | float) else given

@@ -1,0 +1,85 @@
+"""Prepares the `vector` ops that MLIR lowers wrongly, or not at all."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from mlir import ir
+
+from .building import attributes_of, compare, convert, make, replace, select, shaped_like
+
+_MOST_UNROLLED_ROWS = 256
+_MASKED = ("maskedload", "maskedstore", "gather", "scatter", "expandload", "compressstore")
+_ACCESSES = tuple(f"vector.{name}" for name in ("load", "store", "transfer_read", "transfer_write", *_MASKED))
+
+
+def expand_dynamic_rows(ops: Sequence[ir.Operation]) -> None:
+    """Expands a `vector.extract` or `vector.insert` whose row is a value. LLVM can index only lanes so."""
+    for op in ops:
+        if op.name not in ("vector.extract", "vector.insert"):
+            continue
+        data = list(op.operands)
+        static = list(ir.DenseI64ArrayAttr(op.attributes["static_position"]))
+        position: list[Any] = []
+        for number in reversed(static):
+            position.insert(0, data.pop() if number == ir.ShapedType.get_dynamic_size() else number)
+        if _dynamic_row(data, position) is not None:
+            with ir.InsertionPoint(op), op.location:
+                chosen = _select(op, data, position)
+            replace(op, chosen)
+
+
+def _dynamic_row(data: list[Any], position: list[Any]) -> int | None:
+    rows = position[: data[-1].type.rank - 1]
+    return next((axis for axis, index in enumerate(rows) if not isinstance(index, int)), None)
+
+
+def _select(op: ir.Operation, data: list[Any], position: list[Any]) -> Any:
+    """Chooses among the op's results for each row. Out of range, it is poison."""
+    type = op.results[0].type
+    if (axis := _dynamic_row(data, position)) is None:
+        static = [each if isinstance(each, int) else ir.ShapedType.get_dynamic_size() for each in position]
+        operands = data + [each for each in position if not isinstance(each, int)]
+        return make(op.name, type, *operands, static_position=ir.DenseI64ArrayAttr.get(static))
+    result = make("ub.poison", type, value=ir.Attribute.parse("#ub.poison"))
+    for row in range(data[-1].type.shape[axis]):
+        chosen = _select(op, data, [*position[:axis], row, *position[axis + 1 :]])
+        result = select(compare("eq", position[axis], row), chosen, result)
+    return result
+
+
+def widen_accesses(ops: Sequence[ir.Operation]) -> None:
+    """A memref gives an `i1` or an `i4` a byte of its own, but LLVM packs a vector of them."""
+    for op in ops:
+        if op.name not in _ACCESSES:
+            continue
+        operands: list[Any] = list(op.operands)
+        base = next((at for at, each in enumerate(operands) if isinstance(each.type, ir.MemRefType)), None)
+        if base is None or not isinstance(narrow := operands[base].type.element_type, ir.IntegerType):
+            continue
+        wide = ir.IntegerType.get_signless(max(8, 1 << (narrow.width - 1).bit_length()))
+        if wide.width == narrow.width or not narrow.is_signless:
+            continue
+        with ir.InsertionPoint(op), op.location:
+            old = operands[base].type
+            new = ir.MemRefType.get(old.shape, wide, old.layout, old.memory_space)
+            operands[base] = make("builtin.unrealized_conversion_cast", new, operands[base])
+            if op.name != "vector.load":
+                data = 0 if base else 1 + old.rank if op.name == "vector.transfer_read" else -1
+                operands[data] = convert("arith.extui", operands[data], wide)
+            type = shaped_like(op.results[0].type, wide) if len(op.results) else None
+            loaded = make(op.name, type, *operands, **attributes_of(op))
+            results = [] if type is None else [convert("arith.trunci", loaded, narrow)]
+        replace(op, *results)
+
+
+def can_unroll_transfers(ops: Sequence[ir.Operation]) -> bool:
+    """Whether each row can get code of its own. Otherwise a transfer goes through the stack, in a loop."""
+    moved: list[Any] = [
+        (op.results if op.name == "vector.transfer_read" else op.operands)[0].type
+        for op in ops
+        if op.name.startswith("vector.transfer_")
+    ]
+    return all(math.prod(type.shape[:-1]) <= _MOST_UNROLLED_ROWS and not type.scalable for type in moved)
