@@ -10,6 +10,7 @@ from .flags import needs_python, parse, values_of
 from .installed import may_have_plugins
 
 _WATCHING = (b"explain", b"trace-html", b"check-results")
+_EXTENDING = (b"load", b"load-dialect-plugin", b"load-pass-plugin", b"irdl-file")
 
 
 def main() -> int:
@@ -27,9 +28,10 @@ def main() -> int:
 
     args = _main.expand_response_files([os.fsencode(arg) for arg in sys.argv])
     plugins = values_of(b"load", args)
-    if any(values_of(flag, args) for flag in _WATCHING):
+    is_watched = any(values_of(flag, args) for flag in _WATCHING)
+    if is_watched:
         args.insert(1, b"--mlir-disable-threading")  # Findings and traces then come in the order of the IR.
-    elif not (plugins or needs_python(args) or may_have_plugins()):
+    elif not (any(values_of(flag, args) for flag in _EXTENDING) or needs_python(args) or may_have_plugins()):
         parsed = parse(args, [])
         return 0 if parsed and running.run(parsed["output"], None) else 1
 
@@ -41,7 +43,7 @@ def main() -> int:
     gc.freeze()
     gc.enable()
     sys.setdlopenflags(flags)
-    return run_with_python(args, plugins)
+    return run_with_python(args, plugins, is_watched)
 
 
 def _load_engine() -> None:

@@ -23,7 +23,7 @@ LAYERS = [
     *("rewrite", "conversion", "passes", "schedule"),
     "external",
     *("execute", "prove", "reduce", "bisect"),
-    *("validate", "fuzz"),
+    *("validate", "fuzz", "audit"),
     "cli",
 ]
 

@@ -1,6 +1,7 @@
 """The part of `lathe-opt` that needs the bindings: plug-ins, and the flags that watch or check the passes."""
 
 import io
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -17,20 +18,26 @@ from .. import _lathe
 from ..analysis.weights import has_views
 from ..dialect.dialect import Dialect
 from ..passes.diagnostics import emit, emit_exception
+from ..passes.supervision import Supervision
 from ..support.errors import UsageError
 from ..support.files import write_file
 from ..trace.page import render_html
 from ..trace.trace import Trace
 from .opt_checks import ResultCheck, explain_invalid_ir, prove_plugin_rules
+from .opt_extensions import check_extensions
 from .opt_watcher import PipelineWatcher
 from .plugins import blame, load_plugins
 
+_CRASH_HELP = "lathe-reduce --tool lathe-opt, with this input and these passes, makes a small case of it"
 
-def run_with_python(args: list[bytes], specs: Sequence[str]) -> int:
+
+def run_with_python(args: list[bytes], specs: Sequence[str], is_watched: bool) -> int:
     # What a pass prints must keep its place among what MLIR prints.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
+    supervision = Supervision(_CRASH_HELP) if is_watched else None
     try:
+        check_extensions(args)
         dialects = load_plugins(specs, include_dirs_in(args))
         flags = parse(args, [dialect.DIALECT_NAMESPACE for dialect in dialects])
         if not flags:
@@ -39,12 +46,20 @@ def run_with_python(args: list[bytes], specs: Sequence[str]) -> int:
             return _list_opaque(dialects)
         if "prove-rules" in flags:
             return 0 if prove_plugin_rules(dialects, flags.get("lowering-pipeline")) else 1
-        hooks = _Hooks(flags, dialects, bool(specs) or mentions_lowering(args) or may_have_plugins())
+        hooks = _Hooks(
+            flags, dialects, bool(specs) or mentions_lowering(args) or may_have_plugins(), supervision
+        )
     except UsageError as error:
         print_error(error)
         return 1
 
     _explain_kept_handles()
+    if supervision is not None:
+        supervision.take_input(flags["input"])
+        if supervision.is_repeat:
+            hooks.check = None
+            running.run("-", hooks)
+            os._exit(0)
     succeeded = running.run(flags["output"], hooks)
     if hooks.traces is not None:
         succeeded &= _write(flags["trace-html"], render_html(hooks.traces), "the trace")
@@ -77,18 +92,25 @@ class _Hooks:
     """Gives each context of `MlirOptMain` an `ir.Context` and the dialects, and watches its pipeline."""
 
     def __init__(
-        self, flags: dict[str, str], dialects: Sequence[type[Dialect]], has_python_passes: bool
+        self,
+        flags: dict[str, str],
+        dialects: Sequence[type[Dialect]],
+        has_python_passes: bool,
+        supervision: Supervision | None,
     ) -> None:
         self.traces: list[Trace] | None = [] if "trace-html" in flags else None
         self._explains = "explain" in flags
         self.check = ResultCheck.of(flags)
         self._dialects, self._has_python_passes = dialects, has_python_passes
+        self._supervision = supervision
         self._borrowed: dict[int, ir.Context] = {}
         self._watcher: PipelineWatcher | None = None
         self._watching = ExitStack()
         self._pipeline = ""
 
     def context_created(self, address: int) -> bool:
+        if address in self._borrowed:  # MLIR adds to a context again for an IRDL file.
+            return True
         context = self._borrowed[address] = ir.Context(load_on_create_dialects=[])  # type: ignore[call-arg]
         _lathe.borrow_context(context, address)
         # A Python pass does not say which dialects it builds ops of, and none can be loaded while it runs.
@@ -109,6 +131,8 @@ class _Hooks:
             self._pipeline = pipeline.decode(errors="replace")
             self._watcher = PipelineWatcher(self._explains, self.traces, keeps_input=self.check is not None)
             self._watching.enter_context(self._watcher.watching(self._borrowed[address]))
+            if self._supervision is not None:
+                self._watching.enter_context(self._supervision.following(self._borrowed[address]))
 
     def pipeline_ended(self, address: int, passed: bool) -> None:
         watcher, self._watcher = self._watcher, None

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from mlir import ir
@@ -41,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.setitimer(signal.ITIMER_REAL, 0.25, 0.25)
     try:
         options, stages = parse_arguments(sys.argv[1:] if argv is None else argv)
-        _run(options, stages, set_up(options, stages))
+        _run(options, stages)
     except (UsageError, MLIRError, OSError) as error:
         _say(f"error: {error}")
         return 1
@@ -52,14 +53,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _run(options: argparse.Namespace, stages: list[Stage], setup: Setup) -> None:
-    module = _read(options, setup.context)
+def _run(options: argparse.Namespace, stages: list[Stage]) -> None:
+    if options.tool:
+        from .reduce_tool import ToolReduction  # Other runs start faster without the means of checking.
+
+        reduction = ToolReduction(options, stages, _say)
+        reduce_into, more_files = reduction.run, reduction.files
+    else:
+        setup = set_up(options, stages)
+        reduce_into = partial(_reduce, _read(options, setup.context), options, stages, setup)
+        more_files = [("a plug-in", file) for file in setup.plugin_files]
     output = Path(options.output)
     if options.output != "-":
-        refuse_to_overwrite("-o", output, _files_read(options.input, stages, setup))
+        refuse_to_overwrite("-o", output, [*_files_read(options.input, stages), *more_files])
     # A pipe or a device cannot be replaced, so it gets only the final result.
     if options.output != "-" and (is_replaceable(output) or output.is_dir()):
-        _reduce(module, options, stages, setup, output)
+        reduce_into(output)
         return
 
     descriptor, name = tempfile.mkstemp(prefix="lathe-reduce-", suffix=".mlir")
@@ -67,7 +76,7 @@ def _run(options: argparse.Namespace, stages: list[Stage], setup: Setup) -> None
     best = Path(name)
     try:
         _say(f"until the run ends, its best result is in {best}")
-        _reduce(module, options, stages, setup, best)
+        reduce_into(best)
         if options.output == "-":
             sys.stdout.buffer.write(best.read_bytes())
             sys.stdout.flush()
@@ -79,9 +88,8 @@ def _run(options: argparse.Namespace, stages: list[Stage], setup: Setup) -> None
             best.unlink()
 
 
-def _files_read(input: str, stages: list[Stage], setup: Setup) -> list[tuple[str, str | int]]:
+def _files_read(input: str, stages: list[Stage]) -> list[tuple[str, str | int]]:
     files: list[tuple[str, str | int]] = [("the input", sys.stdin.fileno() if input == "-" else input)]
-    files += [("a plug-in", file) for file in setup.plugin_files]
     for stage in stages:
         program, *arguments = map(os.fspath, stage.test.command)
         files.append(("the test", shutil.which(program) or program))

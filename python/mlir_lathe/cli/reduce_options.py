@@ -6,13 +6,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 from ..reduce.command import DEFAULT_TIMEOUT, CommandTest
 from ..support.errors import UsageError
+from .tool_options import add_check_options, check_settings
 
 _USAGE = """\
 %(prog)s [options] INPUT --test PROGRAM [--test-arg ARG]...
-       %(prog)s [options] INPUT [--crashes] [--prints TEXT] -- PROGRAM [ARG]...
+       %(prog)s [options] INPUT [--crashes | --hangs] [--prints TEXT] -- PROGRAM [ARG]...
+       %(prog)s [options] INPUT --tool PROGRAM [--] PASSES...
        %(prog)s [options] INPUT -reduction-tree='traversal-mode=0 test=PROGRAM'"""
 
 # The flags of mlir-reduce that are passes there, and the options of each.
@@ -34,11 +37,27 @@ class Stage:
 
 def parse_arguments(argv: Sequence[str]) -> tuple[argparse.Namespace, list[Stage]]:
     words, command = _split_command(argv)
-    options = _parser().parse_args(words)
+    parser = _parser()
+    words, flags = (
+        _split_flags(words, parser)
+        if any(word.partition("=")[0] == "--tool" for word in words)
+        else (words, [])
+    )
+    options = parser.parse_args(words)
     if options.jobs < 1:
         raise UsageError(f"--jobs must be 1 or more, not {options.jobs}")
+    if options.tool:
+        options.flags, command = (
+            ([*flags, *command], []) if command[:1] and command[0][:1] == "-" else (flags, command)
+        )
+        _check_tool_options(options, has_test=bool(command or options.test))
+        if not command and not options.test:
+            return options, []
+    elif options.lowering or check_settings(options):
+        raise UsageError("the options for checking results do nothing without --tool")
     if options.stages:
-        if command or options.test or options.test_arg or options.crashes or options.prints is not None:
+        has_condition = options.crashes or options.hangs or options.prints is not None
+        if command or options.test or options.test_arg or has_condition:
             raise UsageError(
                 "-reduction-tree and -opt-reduction-pass name their own test, for which a non-zero exit "
                 "status means interesting; they cannot be mixed with --test and its options"
@@ -52,6 +71,7 @@ def parse_arguments(argv: Sequence[str]) -> tuple[argparse.Namespace, list[Stage
     test = CommandTest(
         [_locate(program), *arguments, *options.test_arg],
         crashes=options.crashes,
+        hangs=options.hangs,
         prints=options.prints,
         timeout=options.timeout,
     )
@@ -79,9 +99,16 @@ def _parser() -> argparse.ArgumentParser:
     add("--test", metavar="PROGRAM", help="exit status 0 means interesting")
     add("--test-arg", action="append", default=[], metavar="ARG", help="an argument; may be repeated")
     add("--crashes", action="store_true", help="interesting means that the program aborts or faults")
+    add("--hangs", action="store_true", help="interesting means that the program outlasts --timeout")
     add("--prints", metavar="TEXT", help="interesting means that the program prints TEXT")
     add("--timeout", type=float, default=DEFAULT_TIMEOUT, metavar="SECONDS", help="(default: %(default)g)")
     add("-j", "--jobs", type=int, default=1, metavar="N", help="tests to run at once (default: 1)")
+
+    group = parser.add_argument_group("a crash, a hang, an error or a miscompile of an opt tool")
+    group.add_argument(
+        "--tool", metavar="PROGRAM", help="reads and writes its syntax; other flags are its own"
+    )
+    add_check_options(group)
 
     add = parser.add_argument_group("as in mlir-reduce, where non-zero means interesting").add_argument
     for flag, names in _PASS_OPTIONS.items():
@@ -94,6 +121,29 @@ def _parser() -> argparse.ArgumentParser:
             help=" ".join(f"{name}=..." for name in names),
         )
     return parser
+
+
+def _split_flags(words: list[str], parser: argparse.ArgumentParser) -> tuple[list[str], list[str]]:
+    """Separates our words from the tool's. argparse would take a flag with a space in it for the input."""
+    ours: list[str] = []
+    theirs: list[str] = []
+    rest = iter(words)
+    for word in rest:
+        name = word.partition("=")[0]
+        if action := parser._option_string_actions.get(name):
+            ours += [word, *islice(rest, int(action.nargs != 0 and name == word))]
+        elif word.startswith("-") and word != "-" and not re.fullmatch(r"-j\d+|-I.+", word):
+            theirs += [word, *islice(rest, int(word in ("-p", "-pass-pipeline", "--pass-pipeline")))]
+        else:
+            ours.append(word)
+    return ours, theirs
+
+
+def _check_tool_options(options: argparse.Namespace, has_test: bool) -> None:
+    if options.stages or options.passes or options.allow_invalid:
+        raise UsageError("--tool cannot be mixed with --pass, --allow-invalid or the flags of mlir-reduce")
+    if has_test and options.flags:
+        raise UsageError(f"give either a test or the passes of the tool, not both: {options.flags[0]}")
 
 
 def _tagged(flag: str, text: str) -> tuple[str, str]:
@@ -112,7 +162,7 @@ def _split_command(argv: Sequence[str]) -> tuple[list[str], list[str]]:
     for word in rest:
         if word == "--":
             break
-        value = next(rest, None) if word in ("--test-arg", "--prints") else None
+        value = next(rest, None) if word in ("--test-arg", "--prints", "--lowering") else None
         words.append(word if value is None else f"{word}={value}")
     return words, list(rest)
 

@@ -10,7 +10,7 @@ _WITH_VALUE = re.compile(
     r"o|p|I|load|pass-pipeline|load-(dialect|pass)-plugin|irdl-file|lowering-pipeline|trace-html|debug-only"
     r"|log-actions-to|profile-actions-to|mlir-debug-counter|mlir-generate-reproducer|remarks-output-file"
     r"|mlir-elide-\w+(-strings)?-if-larger|mlir-pass-pipeline-crash-reproducer|mlir-print-ir-(before|after|tree-dir)"
-    r"|check-results-(reduce|inputs|seed|tolerance)|output-split-marker"
+    r"|check-results-(reduce|inputs|seed|tolerance|shared-libs)|output-split-marker"
 )
 # Flags that choose what is printed or written, or that watch the passes. We need those for ourselves.
 _REPORTING = re.compile(

@@ -23,6 +23,8 @@ _SPLIT_MARKER = "// -----"
 _PART = re.compile(r"^(?://|#|;)--- (.*\S)\s*$")
 # Nothing is written there: what a RUN line would put in such a file is followed in memory.
 _TEMPORARY = "/nonexistent/lit"
+# lit does not quote paths, so this stands for a space in one until the line has been split into words.
+_SPACE = "\ue000"
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,15 @@ class Case:
     """Whether the module comes from a program that is no opt tool, and that is therefore not run."""
     requires: str = ""
     """The features that the test needs, if the suite is not known to have them."""
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that the flags of the tool name, such as plug-ins."""
+        if self.passes is None:
+            return []
+        values = (value_of(flag) for flag in (*self.passes.tool.flags, *self.passes.flags))
+        paths = (os.path.join(self.passes.tool.cwd or "", value) for value in values)
+        return [Path(path) for path in paths if os.path.isfile(path)]
 
     def load(self, context: ir.Context | None = None) -> ir.Module:
         """Returns what `passes` are given."""
@@ -135,8 +146,7 @@ class _Reader:
 
     def _expanded(self, script: list[Any]) -> list[str]:
         own = [(re.escape(name), value) for name, value in self._suite.substitutions.items()]
-        # lit does not quote paths. A path with a space in it would break the suite there, but need not here.
-        source = os.path.join(self._folder, self._path.name).replace(" ", "\0")
+        source = os.path.join(self._folder, self._path.name).replace(" ", _SPACE)
         test = SimpleNamespace(getSourcePath=lambda: source, config=SimpleNamespace(substitutions=own))
         substitutions = TestRunner.getDefaultSubstitutions(
             test, _TEMPORARY, f"{_TEMPORARY}/{self._path.name}"
@@ -158,8 +168,8 @@ class _Reader:
 
     def _read_command(self, command: Any, piped: _Stream | None, expects_failure: bool) -> _Stream | None:
         """Returns what the command gives to the next in its pipe."""
-        words = [str(getattr(word, "pattern", word)).replace("\0", " ") for word in command.args]
-        redirects = {kind: str(file).replace("\0", " ") for kind, file in command.redirects}
+        words = [str(getattr(word, "pattern", word)).replace(_SPACE, " ") for word in command.args]
+        redirects = {kind: str(file).replace(_SPACE, " ") for kind, file in command.redirects}
         environment = {}
         while len(words) > 1 and (words[0] in ("not", "--crash", "env") or re.match(r"\w+=", words[0])):
             name, equals, value = words.pop(0).partition("=")

@@ -13,9 +13,8 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import IO, NamedTuple
 
+from ..passes.crashes import CRASHES
 from ..support.errors import UsageError
-
-CRASHES = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV, signal.SIGTRAP)
 
 _LARGEST_FILE = 2 << 30
 _KEPT_ERRORS = 64 << 20

@@ -103,3 +103,32 @@ def test_an_input_that_is_too_slow_is_explained(module, shell_script):
 def test_wrong_calls(command, options, message):
     with pytest.raises(lathe.UsageError, match=message):
         lathe.CommandTest(command, **options)
+
+
+def test_a_hang_can_be_what_is_interesting():
+    def is_interesting(script):
+        return lathe.CommandTest(["sh", "-c", script], hangs=True, timeout=0.2 if "sleep" in script else 60)(
+            module
+        )
+
+    module = ir.Module.parse("module {}", ir.Context())
+    assert is_interesting("sleep 60")
+    assert not is_interesting("exit 1")
+
+
+def test_a_status_is_read_where_sigchld_is_ignored(script):
+    script("""
+        import signal
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        module = ir.Module.parse("module {}", ir.Context())
+        assert lathe.CommandTest(["true"])(module) and not lathe.CommandTest(["false"])(module)
+    """)
+
+
+def test_a_predicate_that_crashes_finds_its_candidate_not_interesting(script):
+    source = "func.func @f(%a: i32) { %0 = arith.addi %a, %a : i32 %1 = arith.muli %a, %a : i32 return }"
+    assert "ops: 4" in script(f"""
+        import os
+        module = ir.Module.parse("{source}", ir.Context())
+        print("ops:", lathe.reduce(module, lambda m: "addi" in str(m) or os.abort()).ops_after)
+    """)

@@ -1,0 +1,1 @@
+"""Checks a lit suite, and shrinks a fault of another opt tool."""

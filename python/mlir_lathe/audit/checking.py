@@ -1,0 +1,191 @@
+"""Checks one case of a lit test."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from mlir import ir
+
+from .. import _lathe
+from ..external.lit_tests import Case
+from ..external.tool import OptTool, ToolPasses
+from ..findings.finding import Finding
+from ..passes.crashes import Crash
+from ..report.report import Report, RewriteError
+from ..support.errors import UsageError
+from ..support.walking import has_body, ops_under, symbols_of
+from ..validate.api import check_results
+from ..validate.report import FunctionFinding, Miscompile, ResultReport
+from .faults import find_fault, miscompile_fault
+from .shrinking import shrink
+
+Kind: TypeAlias = Literal["same", "different", "unchecked", "broken", "passed over"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """On one function, or on a whole case if `function` is empty."""
+
+    path: Path
+    line: int
+    run_line: int
+    kind: Kind
+    """`broken` is for a test whose tool is missing, or does not take its flags or its input."""
+    function: str = ""
+    cause: str = ""
+    """The same for all verdicts with one cause, and from one run to the next."""
+    finding: Finding | None = None
+    second_opinion: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}{self.function and ' @'}{self.function}"
+
+
+@dataclass(frozen=True)
+class Checker:
+    settings: dict[str, Any] = field(default_factory=dict)
+    """For `check_results`."""
+    lowering: str | None = None
+    """Flags of each test's own tool."""
+    second_tool: OptTool | None = None
+    prepare: Callable[[ir.Context, OptTool], None] = lambda context, tool: None
+    """Loads the dialects that we have in common with the tool."""
+
+    def check(self, case: Case) -> list[Verdict]:
+        if case.passes is None:
+            return [verdict_without_running(case)]
+        with ir.Context() as context, ir.Location.unknown():
+            try:
+                self.prepare(context, case.passes.tool)
+                module = case.load()
+            except (UsageError, RewriteError) as error:
+                verdicts = [_on(case, "broken", cause=str(error))]
+            else:
+                verdicts = self._compare(module, case, case.passes)
+            if case.requires and verdicts and verdicts[0].kind == "broken":
+                return [_on(case, "passed over", cause=f"it requires {case.requires}")]
+            if self.second_tool is None or all(each.kind != "different" for each in verdicts):
+                return verdicts
+            others = self._compare(module, case, case.passes.on(self.second_tool))
+            return [_with_second_opinion(each, others, self.second_tool.name) for each in verdicts]
+
+    def reduce(self, case: Case, verdict: Verdict) -> str:
+        """Returns a small test that has the same cause."""
+        assert case.passes is not None
+        with ir.Context() as context, ir.Location.unknown():
+            self.prepare(context, case.passes.tool)
+            module, settings = case.load(), self._settings(case, case.passes)
+            if isinstance(verdict.finding, Miscompile):
+                fault = miscompile_fault(verdict.finding, settings)
+            else:
+                fault = find_fault(module, case.passes, None, settings)
+            return shrink(module, case.passes, fault, settings, progress=False).text
+
+    def _compare(self, module: ir.Module, case: Case, passes: ToolPasses) -> list[Verdict]:
+        result = _lathe.copy_module(module)
+        try:
+            passes(result)
+            settings = self._settings(case, passes)
+        except RewriteError as error:
+            return _verdicts(case, error.report)
+        except UsageError as error:
+            return [_on(case, "broken", cause=str(error))]
+        if _lathe.digest(module, locations=False) == _lathe.digest(result, locations=False):
+            names = [name for name, op in symbols_of(module.operation) if has_body(op)]
+            return [_on(case, "same", name) for name in names or [""]]
+        try:
+            return _verdicts(case, check_results(module, passes, **settings))
+        except RewriteError as error:
+            return _verdicts(case, error.report)
+        except UsageError as error:
+            return [_on(case, "unchecked", cause=str(error))]
+
+    def _settings(self, case: Case, passes: ToolPasses) -> dict[str, Any]:
+        if case.lowering is not None:
+            is_anchored = case.lowering.startswith(("builtin.module(", "any("))
+            pipeline = case.lowering if is_anchored else f"builtin.module({case.lowering})"
+            return self.settings | {"lowering": passes.tool.passes([f"--pass-pipeline={pipeline}"])}
+        return with_lowering(self.settings, passes.tool, self.lowering)
+
+
+def verdict_without_running(case: Case) -> Verdict:
+    if case.passed_over or case.requires:
+        return _on(case, "passed over", cause=case.passed_over or f"it requires {case.requires}")
+    if case.is_foreign:
+        return _on(case, "unchecked", cause="its input comes from a program that is not an opt tool")
+    return _on(case, "broken", cause=case.problem)
+
+
+def with_lowering(settings: dict[str, Any], tool: OptTool, flags: str | None) -> dict[str, Any]:
+    """One lowering serves a whole suite, so it is run only where there is something of the tool's own."""
+    if flags is None:
+        return settings
+    lowering = tool.passes(flags)
+
+    def lower(module: ir.Module) -> None:
+        names = {op.name for op in ops_under(module.operation)}
+        if not all(map(_is_upstream, names)) or re.search(r"!(?!llvm\.)\w+[.<]", str(module)):
+            lowering(module)
+
+    return settings | {"lowering": lower}
+
+
+@cache
+def _is_upstream(op_name: str) -> bool:
+    return _plain_context().is_registered_operation(op_name)
+
+
+@cache
+def _plain_context() -> ir.Context:
+    context = ir.Context()
+    context.enable_multithreading(False)
+    return context
+
+
+def _on(
+    case: Case, kind: Kind, function: str = "", cause: str = "", finding: Finding | None = None
+) -> Verdict:
+    return Verdict(case.path, case.line, case.run_line, kind, function, cause, finding)
+
+
+def _verdicts(case: Case, report: Report) -> list[Verdict]:
+    if not isinstance(report, ResultReport):
+        finding = report.findings[0]
+        if isinstance(finding, Crash):
+            return [_on(case, "different", cause=_cause_of(finding), finding=finding)]
+        return [_on(case, "broken", cause=finding.summary)]
+    # What was skipped without a finding is unchanged, or was compared as a part of its callers.
+    verdicts = {name: _on(case, "same", name) for name in [*report.compared, *report.skipped]}
+    for finding in reversed(report.findings):
+        name = finding.function if isinstance(finding, FunctionFinding) else ""
+        if isinstance(finding, Miscompile):
+            verdicts[name] = _on(case, "different", name, _cause_of(finding), finding)
+        elif finding.code == "own-lowering":
+            verdicts[name] = _on(case, "unchecked", name, "its passes do just what the lowering does")
+        elif finding.severity == "error":
+            verdicts[name] = _on(case, "unchecked", name, report.skipped.get(name, finding.summary))
+    return list(verdicts.values())
+
+
+def _with_second_opinion(verdict: Verdict, others: list[Verdict], tool: str) -> Verdict:
+    if verdict.kind != "different":
+        return verdict
+    other = next((each for each in others if each.function in ("", verdict.function)), None)
+    if other is None:
+        opinion = "the passes get through"
+    elif other.kind == "same":
+        opinion = "the results are the same"
+    else:
+        opinion = other.cause if other.kind == "different" else f"unchecked: {other.cause.splitlines()[0]}"
+    return replace(verdict, second_opinion=f"with {tool}: {opinion}")
+
+
+def _cause_of(finding: Crash | Miscompile) -> str:
+    inside = f" in {finding.pass_name}" if finding.pass_name else ""
+    return f"{finding.code}{inside}" + (f" by {finding.pattern}" if finding.pattern else "")
