@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -12,17 +13,21 @@ from typing import Any, Literal, TypeAlias
 from mlir import ir
 
 from .. import _lathe
+from ..external.explaining import explain_unfinished
 from ..external.lit_tests import Case
 from ..external.tool import OptTool, ToolPasses
+from ..external.watching import watch
 from ..findings.finding import Finding
 from ..passes.crashes import Crash
 from ..report.report import Report, RewriteError
 from ..support.errors import UsageError
 from ..support.walking import has_body, ops_under, symbols_of
+from ..trace.trace import Trace
 from ..validate.api import check_results
 from ..validate.report import FunctionFinding, Miscompile, ResultReport
-from .faults import find_fault, miscompile_fault
+from .faults import find_fault, miscompile_fault, text_of
 from .shrinking import shrink
+from .tracing import trace_passes
 
 Kind: TypeAlias = Literal["same", "different", "unchecked", "broken", "passed over"]
 
@@ -86,6 +91,18 @@ class Checker:
             else:
                 fault = find_fault(module, case.passes, None, settings)
             return shrink(module, case.passes, fault, settings, progress=False).text
+
+    def watch(self, case: Case, explains: bool, traces: bool) -> tuple[list[Finding], list[Trace]]:
+        """What is surprising in the passes, and their traces, if those are wanted and they get through."""
+        assert case.passes is not None
+        tool = case.passes.tool
+        with ir.Context() as context, ir.Location.unknown(), suppress(UsageError, RewriteError):
+            self.prepare(context, tool)
+            module = case.load()
+            log = watch(tool.run, case.passes.flags, text_of(module)).log if explains else None
+            findings = explain_unfinished(log, tool.name, context) if log else []
+            return findings, trace_passes(module, case.passes) if traces else []
+        return [], []
 
     def _compare(self, module: ir.Module, case: Case, passes: ToolPasses) -> list[Verdict]:
         result = _lathe.copy_module(module)
@@ -159,7 +176,7 @@ def _verdicts(case: Case, report: Report) -> list[Verdict]:
         finding = report.findings[0]
         if isinstance(finding, Crash):
             return [_on(case, "different", cause=_cause_of(finding), finding=finding)]
-        return [_on(case, "broken", cause=finding.summary)]
+        return [_on(case, "broken", cause=finding.summary, finding=finding)]
     # What was skipped without a finding is unchanged, or was compared as a part of its callers.
     verdicts = {name: _on(case, "same", name) for name in [*report.compared, *report.skipped]}
     for finding in reversed(report.findings):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,9 +13,11 @@ from tqdm import tqdm
 
 from ..external.flags import name_of
 from ..external.lit_tests import Case
+from ..findings.finding import Finding
 from ..support.errors import UsageError
 from ..support.files import refuse_to_overwrite, write_file
 from ..support.isolation import Died
+from ..trace.trace import Trace
 from .checking import Checker, Verdict, verdict_without_running
 from .workers import in_workers
 
@@ -44,6 +47,15 @@ class SuiteRun:
             found[runnable[index]] = result
             self._case_of |= {id(verdict): case for verdict in result}
         return [verdict for at in sorted(found) for verdict in found[at]]
+
+    def watch(self, explains: bool, traces: bool) -> tuple[list[Finding], list[Trace]]:
+        """The findings and the traces of all cases, in order."""
+        cases = [case for case in self._cases if case.passes]
+        results = self._each(
+            lambda index: self._checker.watch(cases[index], explains, traces), cases, "watching"
+        )
+        seen = [result for _, result in sorted(results, key=itemgetter(0)) if not isinstance(result, Died)]
+        return [each for found, _ in seen for each in found], [each for _, made in seen for each in made]
 
     def reduce(
         self, groups: dict[str, list[Verdict]], folder: Path, inputs: Sequence[tuple[str, Path]]

@@ -46,7 +46,8 @@ class Summary:
             parts.append("\n".join(lines))
         for kind, label in ("broken", "error"), ("unchecked", "unchecked"), ("passed over", "passed over"):
             for cause, group in self.by_cause(kind).items():
-                lines = [f"{label}: {cause}".replace("\n", "\n  ")]
+                notes = group[0].finding.notes if group[0].finding else ()
+                lines = [f"{label}: {cause}".replace("\n", "\n  "), *notes]
                 parts.append("\n  ".join([*lines, *_places(group, verbose)]))
         if needless := self._known.needless(self._verdicts):
             parts.append("\n  ".join(["note: these known findings are gone", *map(str, needless)]))

@@ -104,10 +104,12 @@ class _Search:
 
     def run(self) -> Culprit:
         self._answers[_digest(self._steps.result)] = False
-        before, steps = self._module, self._steps.all
+        before, steps, pass_run = self._module, self._steps.all, ""
         while True:
             good, bad = self._narrow(steps)
             before = (good >= 0 and steps[good].after()) or before
+            if steps[bad].pass_run is not None:
+                pass_run = steps[bad].pass_run or ""
             refine = steps[bad].split if bad - good == 1 else steps[bad].regroup
             if not refine or not (finer := refine()):
                 break
@@ -116,7 +118,7 @@ class _Search:
         if after is None:
             raise UsageError("the transform did something else when it was run again")
         causes = [cause for step in steps[good + 1 : bad + 1] for cause in step.suspects or [step.cause]]
-        return Culprit(causes, before, after, steps[bad].note if bad - good == 1 else "")
+        return Culprit(causes, before, after, steps[bad].note if bad - good == 1 else "", pass_run)
 
     def _narrow(self, steps: list[Step]) -> tuple[int, int]:
         """Returns the indices of a good step, or -1, and of the next that is known to be bad."""

@@ -23,7 +23,9 @@ _MOST_LINES = 8
 class Culprit:
     """The step that made a good module bad. `str()` of it says who did what, and where."""
 
-    def __init__(self, causes: Sequence[Cause], before: ir.Module, after: ir.Module, note: str = "") -> None:
+    def __init__(
+        self, causes: Sequence[Cause], before: ir.Module, after: ir.Module, note: str = "", pass_run: str = ""
+    ) -> None:
         self.before = before
         """The whole module just before the step."""
         self.after = after
@@ -35,6 +37,8 @@ class Culprit:
         between some steps could not be judged."""
         self.pass_name = cause.pass_name
         """The innermost pass around the step, if there is one."""
+        self.pass_run = pass_run if cause.pass_name else ""
+        """If that pass ran several times on the same op: as in "run 2 of 3, with top-down=false"."""
         self.pattern = cause.pattern.name if cause.pattern else None
         op = cause.op or (self._first_touched() if cause.kind != "several" else None)
         self.op = op.name if op else ""
@@ -78,7 +82,7 @@ class Culprit:
         return (*lines, self.note) if self.note else tuple(lines)
 
     def __str__(self) -> str:
-        lines = [f"{self.actor} made the module bad"]
+        lines = [f"{self.actor} made the module bad{self.pass_run and ', in '}{self.pass_run}"]
         if where := self.op and _lathe.describe_location(self.location):
             lines.append(f"--> {where}  {source_line(self.location) or self.op}")
         lines += [f"it may have been {suspect}" for suspect in self.suspects[:_MOST_LINES]]

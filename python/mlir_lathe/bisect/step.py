@@ -24,3 +24,13 @@ class Step(NamedTuple):
     """For a cause of the kind `several`: who had a part in it."""
     note: str = ""
     """What the user should know if this step is blamed."""
+    pass_run: str | None = None
+    """Which run of its pass it is in, if there are several. None for a part of a step that has said so."""
+
+
+def describe_run(number: int, total: int, text: str) -> str:
+    """`text` is the pass with its options."""
+    if total < 2:
+        return ""
+    options = " ".join(text.partition("{")[2].removesuffix("}").split())
+    return f"run {number} of {total}" + (f", with {options}" if options else "")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import sys
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -13,7 +15,7 @@ from mlir import ir
 from mlir.passmanager import PassManager
 
 from .. import _lathe
-from ..events.actions import PassBegan
+from ..events.actions import Action, PassBegan
 from ..events.causes import Cause
 from ..events.records import Op
 from ..external import generic
@@ -26,11 +28,28 @@ from ..support.pipelines import Transform, as_transform
 from ..support.walking import MLIRError, ops_under
 from .exposing import steps_by_op
 from .listeners import Cutter, Enough, Sample, Sampler, Turn
-from .step import Step
+from .step import Step, describe_run
 from .tool_steps import ToolSteps
 
 # For a run that is cut short or shown only some ops, which may then go astray.
 _SECONDS = 60
+
+
+class _Sampler(Sampler):
+    """Also counts how often each pass has run on each op."""
+
+    def __init__(self, module: ir.Module, first: int = 0, last: float = math.inf) -> None:
+        self.runs: defaultdict[object, list[PassBegan]] = defaultdict(list)
+        super().__init__(module, first, last)
+
+    def hear(self, event: Action) -> bool:
+        if isinstance(event, PassBegan):
+            self.runs[_key(event)].append(event)
+        return super().hear(event)
+
+
+def _key(run: PassBegan) -> object:
+    return run.name, run.op.name, str(run.op.location)
 
 
 class Steps:
@@ -45,7 +64,7 @@ class Steps:
         """By the name that stands for a whole run of another program."""
 
         result = _lathe.copy_module(module)
-        sampler = Sampler(result)
+        sampler = _Sampler(result)
         try:
             with self._followed_by(sampler):
                 result = self._transform(result)
@@ -53,10 +72,21 @@ class Steps:
             self.failure = error
         sampler.finish(result)
         self.result = sampler.samples[-1].module
-        self.all = self._steps_of(sampler.samples)
+        self._totals = {key: len(runs) for key, runs in sampler.runs.items()}
+        self.all = self._steps_of(sampler)
 
-    def _steps_of(self, samples: list[Sample]) -> list[Step]:
-        return [step for before, after in pairwise(samples) for step in self._between(before, after)]
+    def _steps_of(self, sampler: _Sampler) -> list[Step]:
+        def describe(run: PassBegan | None) -> str:
+            if run is None or not run.name:
+                return ""
+            number = [each is run for each in sampler.runs[_key(run)]].index(True) + 1
+            return describe_run(number, self._totals.get(_key(run), 0), run.text)
+
+        return [
+            step._replace(pass_run=describe(after.running))
+            for before, after in pairwise(sampler.samples)
+            for step in self._between(before, after)
+        ]
 
     def _between(self, before: Sample, after: Sample) -> Iterator[Step]:
         cause, split, regroup = after.cause, None, None
@@ -105,14 +135,16 @@ class Steps:
 
     def _split(self, before: Sample, after: Sample) -> list[Step]:
         module = _lathe.copy_module(self._module)
-        sampler = Sampler(module, after.since, after.point)
+        sampler = _Sampler(module, after.since, after.point)
         with suppress(Enough):
             sampler.finish(self._run_again(module, sampler))
         found = sampler.samples
         if len(found) < 2 or (found[0].digest, found[-1].digest) != (before.digest, after.digest):
             return []
         # The points between may be such that none can be sampled.
-        return [] if (found[1].since, found[1].point) == (after.since, after.point) else self._steps_of(found)
+        return (
+            [] if (found[1].since, found[1].point) == (after.since, after.point) else self._steps_of(sampler)
+        )
 
     def _cut(self, turns: list[Turn], count: int, spares_frame: bool = False) -> ir.Module | None:
         def cut() -> ir.Module | None:

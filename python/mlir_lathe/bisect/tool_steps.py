@@ -22,7 +22,7 @@ from ..external.watching import op_of, pattern_of, watch
 from ..support.errors import UsageError
 from ..support.walking import ops_under, symbols_of
 from .exposing import reproduces, steps_by_op
-from .step import Step
+from .step import Step, describe_run
 
 
 class ToolSteps:
@@ -32,6 +32,7 @@ class ToolSteps:
         self._passes, self._tool, self._flags = passes, passes.tool, passes.flags
         self._before, self._after, self._context = before, after, before.context
         self._text = generic.write(before.operation)
+        self._repeats: defaultdict[tuple[str, str], list[Action]] = defaultdict(list)
         self._outputs: dict[tuple[str, ...], str | None] = {}
 
     def by_pass(self) -> list[Step]:
@@ -41,10 +42,18 @@ class ToolSteps:
         if watched.ending.status or not watched.is_whole or not runs or not self._heeds_counters():
             return self._by_dump()
         self._last = runs[-1]
-        return [
-            Step(Cause("pass", run.name), partial(self._cut, run), True, partial(self._inside, run))
-            for run in runs
-        ]
+        for run in runs:
+            self._repeats[run.name, run.symbol].append(run)
+        steps = []
+        for run in runs:
+            which = describe_run(self._index_of(run) + 1, len(self._repeats[run.name, run.symbol]), "")
+            cut, inside = partial(self._cut, run), partial(self._inside, run)
+            steps.append(Step(Cause("pass", run.name), cut, is_sampled=True, split=inside, pass_run=which))
+        return steps
+
+    def _index_of(self, run: Action) -> int:
+        """How often the pass has run on the same op before."""
+        return [each is run for each in self._repeats[run.name, run.symbol]].index(True)
 
     def _heeds_counters(self) -> bool:
         without_passes = self._counted({PASS: 0})
@@ -137,13 +146,7 @@ class ToolSteps:
     def _with_options(self, run: Action) -> str:
         """Of several passes with that name, the one that has run as often before as this one."""
         namesakes = [each for each in flatten(self._passes.pipeline()) if each.name == run.name]
-        runs = [
-            each
-            for each in self._log.walk()
-            if each.tag == PASS and (each.name, each.symbol) == (run.name, run.symbol)
-        ]
-        index = next(index for index, each in enumerate(runs) if each is run)
-        return namesakes[min(index, len(namesakes) - 1)].text if namesakes else run.name
+        return namesakes[min(self._index_of(run), len(namesakes) - 1)].text if namesakes else run.name
 
     def _cut(self, run: Action, counts: dict[str, int] | None = None) -> ir.Module | None:
         if not counts and run is self._last:

@@ -15,6 +15,7 @@ from ..external.lit_tests import Suite, find_tests
 from ..external.tool import OptTool
 from ..support.errors import UsageError
 from ..support.files import refuse_to_overwrite, write_file
+from ..trace.page import render_html
 from .tool_options import add_check_options, check_settings, load_shared_dialects, memory_limit, with_values
 
 
@@ -47,13 +48,10 @@ def _run(options: argparse.Namespace) -> int:
     inputs = [("a test", path) for path in {*tests, *(case.path for case in cases)}]
     inputs += [("a file that a test names", path) for path in {path for case in cases for path in case.files}]
     inputs += [("the list of --known", options.known)] if options.known else []
-    for flag, path in ("--junit", options.junit), ("--write-known", options.write_known):
-        if path is not None:
-            refuse_to_overwrite(flag, path, inputs)
-            if not path.parent.is_dir():
-                raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
-    if options.junit and options.write_known and options.junit.resolve() == options.write_known.resolve():
-        raise UsageError("--junit and --write-known name the same file")
+    _check_outputs(
+        {"--junit": options.junit, "--write-known": options.write_known, "--trace-html": options.trace_html},
+        inputs,
+    )
 
     known = Known(options.known)
     second_tool = options.second_tool and OptTool(options.second_tool, **limits)
@@ -69,12 +67,29 @@ def _run(options: argparse.Namespace) -> int:
             write_file(options.junit, summary.junit())
         if options.write_known:
             write_file(options.write_known, list_of(verdicts, options.write_known.parent))
+        if options.explain or options.trace_html:
+            findings, traces = run.watch(options.explain, options.trace_html is not None)
+            print(*(f"{finding}\n\n" for finding in findings), sep="", end="", flush=True)
+            if options.trace_html:
+                write_file(options.trace_html, render_html(traces))
         if options.reduce:
             reduced = run.reduce(summary.by_cause("different"), options.reduce, inputs)
     finally:
         sys.stdout.buffer.write(summary.text(reduced, options.verbose).encode(errors="backslashreplace"))
         sys.stdout.flush()
     return int(summary.has_failed)
+
+
+def _check_outputs(outputs: dict[str, Path | None], inputs: list[tuple[str, Path]]) -> None:
+    """A slip must not wait until a long run has ended."""
+    flag_of: dict[Path, str] = {}
+    for flag, path in outputs.items():
+        if path is not None:
+            refuse_to_overwrite(flag, path, inputs)
+            if not path.parent.is_dir():
+                raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
+            if flag_of.setdefault(path.resolve(), flag) != flag:
+                raise UsageError(f"{flag_of[path.resolve()]} and {flag} name the same file")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -120,6 +135,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--known", type=Path, metavar="FILE", help="do not fail over the findings that it lists")
     add("--write-known", type=Path, metavar="FILE", help="list all of this run's findings there")
     add("--junit", type=Path, metavar="FILE", help="write JUnit XML")
+    add("--explain", action="store_true", help="also say which passes stopped with work left")
+    add("--trace-html", type=Path, metavar="FILE", help="write the steps of all passes as a web page")
     add("--reduce", type=Path, metavar="FOLDER", help="write a small test for each new cause")
     return parser
 

@@ -17,14 +17,16 @@ from typing import TypeAlias
 from mlir import ir
 
 from .. import _lathe
+from ..events.records import Op
 from ..findings.finding import Finding, source_line
 from ..passes.crashes import explain_crash, failure, last_words
 from ..support.errors import UsageError
 from ..support.walking import checked_module
 from . import generic
+from .explaining import explain_unlegalized
 from .flags import is_for_reading, is_for_reporting, is_pipeline, joined, name_of, passes_in_help
 from .process import Ending, Limits, run_program
-from .watching import whereabouts
+from .watching import watch, whereabouts
 
 AnyModule: TypeAlias = ir.Module | ir.Operation | ir.OpView
 Flags: TypeAlias = str | Iterable[str]
@@ -196,7 +198,7 @@ class OptTool:
 class ToolPasses:
     """Passes of another program. Calling this changes a module in place, and returns it.
 
-    A call raises `RewriteError` with the finding `pass-failed`, `crash` or `hang`, and then changes nothing.
+    A call raises `RewriteError` if the passes fail, crash or hang, and then changes nothing.
     """
 
     tool: OptTool
@@ -266,6 +268,10 @@ class ToolPasses:
         location = root.location
         if found and found[1] and found[1] != "<stdin>":
             location = ir.Location.file(found[1], int(found[2]), int(found[3]), root.context)
+        if illegal := re.match(r"failed to legalize operation '([^']*)'", found[4] if found else ""):
+            log = watch(self.tool.run, self.flags, text).log
+            if finding := explain_unlegalized(log, self.tool.name, Op(illegal[1], location)):
+                return finding
         place = _lathe.describe_location(location)
         return Finding(
             code="pass-failed",
