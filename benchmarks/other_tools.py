@@ -52,7 +52,8 @@ def count_runs(program: str) -> bool:
                     lathe.check_results(tool.parse(source), tool.passes(flags))
                     sys.exit(f"{program} does not have the fault")
                 except lathe.RewriteError as error:
-                    assert error.report.findings[0].pattern == "IndexCastOfIndexCast", error
+                    if error.report.findings[0].pattern != "IndexCastOfIndexCast":
+                        raise
             most = max(most, runs := len(log.read_text()))
             print(f"| {count_attempts(program, source, flags):,} | {place}% | {runs} |")
     print()
