@@ -72,7 +72,7 @@ class Checker:
             except (UsageError, RewriteError) as error:
                 verdicts = [_on(case, "broken", cause=str(error))]
             else:
-                verdicts = self._compare(module, case, case.passes)
+                verdicts = self._compare(module, case, case.passes.remembering())
             if case.requires and verdicts and verdicts[0].kind == "broken":
                 return [_on(case, "passed over", cause=f"it requires {case.requires}")]
             if self.second_tool is None or all(each.kind != "different" for each in verdicts):

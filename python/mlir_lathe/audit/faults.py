@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 
 from mlir import ir
 
+from .. import _lathe
 from ..external import generic
 from ..external.process import Ending
 from ..external.tool import ToolPasses
@@ -16,7 +17,7 @@ from ..external.watching import whereabouts
 from ..passes.crashes import last_words
 from ..report.report import RewriteError
 from ..support.errors import UsageError
-from ..validate.api import check_results
+from ..validate.api import check_results, compare_results
 from ..validate.report import Miscompile
 
 Kind: TypeAlias = Literal["crash", "hang", "error", "miscompile"]
@@ -58,7 +59,20 @@ def miscompile_fault(finding: Miscompile, settings: dict[str, Any]) -> Fault:
     def shows(module: ir.Module, passes: ToolPasses) -> bool:
         return same_miscompile(finding, module, passes, settings) is not None
 
-    return Fault("miscompile", finding.summary, shows, finding=finding)
+    def differs(module: ir.Module, passes: ToolPasses) -> bool:
+        """To blame takes many runs of the tool."""
+        try:
+            compare_results(module, passes(_lathe.copy_module(module)), allow_unchecked=True, **settings)
+        except RewriteError as error:
+            return any(
+                isinstance(each, Miscompile) and each.function == finding.function
+                for each in error.report.findings
+            )
+        except UsageError:
+            pass
+        return False
+
+    return Fault("miscompile", finding.summary, shows, differs, finding)
 
 
 def same_miscompile(

@@ -48,22 +48,23 @@ def shrink(
     **options: Any,
 ) -> Shrunk:
     """`settings` are for `check_results`, and `options` for `reduce`. `output` has the best so far."""
+    passes = passes.remembering()
     for shows in filter(None, [fault.shows_quickly, fault.shows]):
         small, few = _fewer_passes(module, passes, shows, may_advance=True)
         if fault.finding is not None:
-            finding = same_miscompile(fault.finding, small, few, settings)
-            small = small if finding is None else finding.reduce()
+            if not (finding := same_miscompile(fault.finding, small, few, settings)):
+                continue
+            small = finding.reduce()
         else:
+            # The quick test may be true of an empty module, or flaky.
             with suppress(UsageError if shows is fault.shows_quickly else ()):
                 small = reduce(
                     small, partial(_test, shows, few), rehearse=False, output=output, **options
                 ).module
-        found = _fewer_passes(small, few, shows, may_advance=False)
-        if fault.shows(*found):
-            break
-    else:
-        found = module, passes
-    return Shrunk(*found, _case_file(*found, fault))
+        small, fewer = _fewer_passes(small, few, shows, may_advance=False)
+        if (fault.finding is not None and fewer == few) or fault.shows(small, fewer):
+            return Shrunk(small, fewer, _case_file(small, fewer, fault, shows))
+    return Shrunk(module, passes, _case_file(module, passes, fault, fault.shows))
 
 
 def shrink_for_test(module: ir.Module, tool: OptTool, test: CommandTest, **options: Any) -> Shrunk:
@@ -156,13 +157,13 @@ def _advance(
     return module, units
 
 
-def _case_file(module: ir.Module, passes: ToolPasses, fault: Fault) -> str:
+def _case_file(module: ir.Module, passes: ToolPasses, fault: Fault, shows: Shows) -> str:
     """A custom form may not parse back, or lose what matters. The generic form is then kept."""
     tool, text = passes.tool, text_of(module)
     for flags in [], ["--mlir-print-op-generic"]:
         ending = tool.run(text, flags)
         with suppress(UsageError):
-            if not ending.status and fault.shows(
+            if not ending.status and shows(
                 read_for_editing(tool, ending.output, "-", module.context), passes
             ):
                 text = ending.output

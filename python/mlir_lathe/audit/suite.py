@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from operator import itemgetter
 from pathlib import Path
 from typing import TypeVar
-
-from tqdm import tqdm
 
 from ..external.flags import name_of
 from ..external.lit_tests import Case
@@ -22,10 +22,6 @@ from .checking import Checker, Verdict, verdict_without_running
 from .workers import in_workers
 
 _Result = TypeVar("_Result")
-
-
-class _Progress(tqdm):  # type: ignore[type-arg]
-    monitor_interval = 0  # Its thread would be running when a worker is forked.
 
 
 class SuiteRun:
@@ -95,10 +91,16 @@ class SuiteRun:
             loads = passes and tuple(flag for flag in passes.tool.flags if name_of(flag) == "load")
             return passes and loads and (passes.tool.cwd, loads)
 
-        with _Progress(total=len(cases), desc=label, unit="case", leave=False, disable=None) as bar:
-            for result in in_workers(work, range(len(cases)), self._jobs, plugins):
-                bar.update()
-                yield result
+        results = in_workers(work, range(len(cases)), self._jobs, plugins)
+        with closing(results):
+            yield from _with_bar(results, len(cases), label) if sys.stderr.isatty() else results
+
+
+def _with_bar(results: Iterator[_Result], total: int, label: str) -> Iterable[_Result]:
+    from tqdm import tqdm  # It is slow to import.
+
+    tqdm.monitor_interval = 0  # Its thread would be running when a worker is forked.
+    return tqdm(results, desc=label, total=total, unit="case", leave=False)
 
 
 def _file_names(causes: list[str]) -> Iterator[str]:

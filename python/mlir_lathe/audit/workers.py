@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Generator, Hashable, Sequence
 from typing import Any, TypeVar
 
 from ..support.isolation import Channel, Child, Died, wait_for
@@ -13,7 +13,7 @@ _Result = TypeVar("_Result")
 
 def in_workers(
     work: Callable[[_Task], _Result], tasks: Sequence[_Task], jobs: int, kind: Callable[[_Task], Hashable]
-) -> Iterator[tuple[int, _Result | Died]]:
+) -> Generator[tuple[int, _Result | Died]]:
     """Yields the index and the result of each task as it ends. A worker serves only tasks of one `kind`."""
 
     def serve(parent: Channel) -> None:

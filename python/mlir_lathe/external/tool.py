@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import lru_cache
 from numbers import Real
 from pathlib import Path
 from typing import TypeAlias
@@ -33,6 +34,7 @@ Flags: TypeAlias = str | Iterable[str]
 
 _DIAGNOSTIC = re.compile(r"^(?:(.+?):(\d+):(\d+)|<unknown>:0): error: (.*)", re.MULTILINE)
 _QUOTED_LINES = 6
+_REMEMBERED_RUNS = 32
 
 Observer: TypeAlias = "Callable[[ToolPasses, ir.Operation], AbstractContextManager[object]]"
 run_observer: ContextVar[Observer] = ContextVar("run_observer", default=lambda passes, module: nullcontext())
@@ -77,6 +79,7 @@ class OptTool:
         self.limits = Limits(time_limit, memory_limit)
         self.cwd = None if cwd is None else os.path.abspath(cwd)
         self.env = dict(env or {})
+        self._run: Callable[[OptTool, str, tuple[str, ...]], Ending] = _run_tool
 
     def parse(
         self, source: str | os.PathLike[str], *, source_name: str = "-", context: ir.Context | None = None
@@ -136,6 +139,10 @@ class OptTool:
     def with_time_limit(self, seconds: float) -> OptTool:
         return self._but(limits=self.limits._replace(seconds=seconds))
 
+    def remembering(self) -> OptTool:
+        """Returns the tool for one short job, in which its last few runs are not repeated."""
+        return self._but(_run=lru_cache(_REMEMBERED_RUNS)(_run_tool))
+
     def is_pass(self, flag: str) -> bool:
         """Whether a flag names a pass or a pipeline, and not some other option."""
         if self not in _known_passes:
@@ -144,8 +151,8 @@ class OptTool:
 
     def run(self, text: str, flags: Sequence[str]) -> Ending:
         """Runs the tool once. On one thread, it does the same each time."""
-        command = [self.program, *self.flags, *flags, "--mlir-disable-threading"]
-        return run_program(command, text, self.limits, folder=self.cwd, environment=self.env)
+        writes_log = any(name_of(flag) == "log-actions-to" for flag in flags)
+        return (_run_tool if writes_log else self._run)(self, text, tuple(flags))
 
     def run_generic(self, text: str, flags: Sequence[str]) -> Ending:
         """Like `run`, with an output that `read` takes."""
@@ -185,7 +192,7 @@ class OptTool:
         return other
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, OptTool) and vars(self) == vars(other)
+        return isinstance(other, OptTool) and vars(self) | {"_run": None} == vars(other) | {"_run": None}
 
     def __hash__(self) -> int:
         return hash((self.program, self.flags))
@@ -218,6 +225,9 @@ class ToolPasses:
     def on(self, tool: OptTool) -> ToolPasses:
         """The same passes in another program, such as a newer build."""
         return ToolPasses(tool.with_flags(self.tool.flags), self.flags)
+
+    def remembering(self) -> ToolPasses:
+        return ToolPasses(self.tool.remembering(), self.flags)
 
     def command(self, file: str) -> str:
         """The line for a shell that runs these passes on `file`."""
@@ -284,6 +294,11 @@ class ToolPasses:
             help=f"lathe-reduce --tool {self.tool.name} makes a small case of it",
             step=None,
         )
+
+
+def _run_tool(tool: OptTool, text: str, flags: tuple[str, ...]) -> Ending:
+    command = [tool.program, *tool.flags, *flags, "--mlir-disable-threading"]
+    return run_program(command, text, tool.limits, folder=tool.cwd, environment=tool.env)
 
 
 def _locate(program: str) -> str:
