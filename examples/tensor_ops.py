@@ -24,8 +24,12 @@ def check_floats(*values: ir.Value) -> str | None:
     types = [value.type for value in values]
     if not all(type.has_rank and type.rank and isinstance(type.element_type, ir.FloatType) for type in types):
         return "needs floats in at least one dimension"
-    if len({(type.element_type, *type.shape) for type in types}) > 1:
-        return "needs operands of one shape and element type"
+    if len({(type.element_type, type.rank) for type in types}) > 1:
+        return "needs operands of one rank and element type"
+    # MLIR's canonicalization may learn the sizes of one operand before those of another.
+    for sizes in zip(*(type.shape for type in types), strict=True):
+        if len({size for size in sizes if size >= 0}) > 1:
+            return "needs operands of one shape"
     return None
 
 
