@@ -16,14 +16,17 @@ from ..external.tool import OptTool
 from ..support.errors import UsageError
 from ..support.files import refuse_to_overwrite, write_file
 from ..trace.page import render_html
-from .tool_options import add_check_options, check_settings, load_shared_dialects, memory_limit, with_values
+from .tool_options import add_check_options, check_settings, load_shared_dialects, memory_limit
+from .words import split_flags
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     for number in signal.SIGHUP, signal.SIGTERM:
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, lambda number, _: sys.exit(128 + number))
-    options = _parser().parse_args(with_values(sys.argv[1:] if argv is None else argv, "--lowering"))
+    parser = _parser()
+    words, unknown = split_flags(sys.argv[1:] if argv is None else argv, parser)
+    options = parser.parse_intermixed_args([*unknown, *words])
     try:
         return _run(options)
     except (UsageError, OSError) as error:

@@ -17,13 +17,14 @@ from _lathe_opt.installed import may_have_plugins
 from .. import _lathe
 from ..analysis.weights import has_views
 from ..dialect.dialect import Dialect
-from ..passes.diagnostics import emit, emit_exception
+from ..passes.diagnostics import emit, emit_exception, emit_finding
 from ..passes.supervision import Supervision
+from ..report.actions import verifies
 from ..support.errors import UsageError
 from ..support.files import write_file
 from ..trace.page import render_html
 from ..trace.trace import Trace
-from .opt_checks import ResultCheck, explain_invalid_ir, prove_plugin_rules
+from .opt_checks import ResultCheck
 from .opt_extensions import check_extensions
 from .opt_watcher import PipelineWatcher
 from .plugins import blame, load_plugins
@@ -45,7 +46,10 @@ def run_with_python(args: list[bytes], specs: Sequence[str], is_watched: bool) -
         if "list-opaque" in flags:
             return _list_opaque(dialects)
         if "prove-rules" in flags:
-            return 0 if prove_plugin_rules(dialects, flags.get("lowering-pipeline")) else 1
+            from ..prove.loaded_rules import prove_loaded_rules
+
+            with ir.Context(), ir.Location.unknown():
+                return 0 if prove_loaded_rules(dialects, flags.get("lowering-pipeline"), print) else 1
         hooks = _Hooks(
             flags, dialects, bool(specs) or mentions_lowering(args) or may_have_plugins(), supervision
         )
@@ -145,8 +149,17 @@ class _Hooks:
             with context, place:
                 if watcher.has_error_in_pass:
                     return
-                if not passed and self._explains:
-                    explain_invalid_ir(watcher.input, watcher.top, self._pipeline)
+                if (
+                    not passed
+                    and self._explains
+                    and watcher.input
+                    and watcher.top
+                    and not verifies(watcher.top)
+                ):
+                    from ..bisect.invalid_ir import explain_invalid_ir
+
+                    if finding := explain_invalid_ir(watcher.input, self._pipeline):
+                        emit_finding(finding, place)
                 if passed and self.check is not None:
                     self.check.run(watcher.input, watcher.top, self._pipeline)
         except UsageError as error:

@@ -1,31 +1,21 @@
-"""What `lathe-opt` does beside its pipeline: compare results, find who broke the IR, and prove rules."""
+"""`lathe-opt --check-results`."""
 
 from __future__ import annotations
 
-import gc
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from mlir import ir
 
 from .. import _lathe
-from ..bisect.api import blame
-from ..dialect.dialect import Dialect
-from ..events.records import Op
-from ..findings.finding import Finding, plural
-from ..findings.passes import invalid_ir
+from ..findings.finding import Finding
 from ..passes.diagnostics import emit, emit_finding
-from ..prove.api import prove_rule
-from ..report.actions import on_diagnostics, verifies
+from ..report.actions import on_diagnostics
 from ..report.report import RewriteError
-from ..rewrite.patterns import Pattern
 from ..support.errors import UsageError
 from ..support.pipelines import as_transform
 from ..validate.api import check_results
 from ..validate.report import FunctionFinding, Miscompile, ResultReport
-from .plugins import subclasses
 
 _NUMBERS = {"inputs": int, "seed": int, "tolerance": float}
 
@@ -105,56 +95,3 @@ def _place_of(function: str, module: ir.Module) -> ir.Location:
     if function in symbols:
         return symbols[function].location
     return module.operation.location
-
-
-def explain_invalid_ir(before: ir.Module | None, after: ir.Operation | None, pipeline: str) -> None:
-    """Names the step that made a pipeline fail, if it failed in the verifier."""
-    if before is None or after is None or verifies(after):
-        return
-    with on_diagnostics(after.context, lambda diagnostic: True):
-        culprit = blame(before, pipeline, verifies)
-    try:
-        culprit.after.operation.verify()
-    except ir.MLIRError as error:  # type: ignore[attr-defined]
-        at = Op(culprit.op, culprit.location)
-        notes = [
-            error.error_diagnostics[0].message,
-            *(f"it may have been {each}" for each in culprit.suspects),
-        ]
-        notes += culprit.changes
-        emit_finding(
-            invalid_ir(culprit.actor, culprit.pattern, at, notes, bool(culprit.source)), after.location
-        )
-
-
-def prove_plugin_rules(dialects: Sequence[type[Dialect]], lowering: str | None) -> bool:
-    """Prints a verdict on each rule that the plug-ins hold, and returns whether all are proved."""
-    with ir.Context(), ir.Location.unknown():
-        canonicalizers = []
-        for dialect in dialects:
-            dialect.load()
-            hooks = (
-                getattr(op, "get_canonicalization_patterns", None) for op in subclasses(dialect.Operation)
-            )
-            canonicalizers += [list(hook() or ()) for hook in hooks if hook]
-        # This finds a rule wherever it is kept, and nothing from before the plug-ins, which is frozen.
-        gc.collect()
-        patterns = [each for each in gc.get_objects() if issubclass(type(each), Pattern)]
-        rules = sorted((each for each in patterns if each._body is None), key=_place_in_python)
-        if not rules:
-            raise UsageError("--prove-rules found no rule; name a plug-in that has some with --load")
-        counts: Counter[str] = Counter()
-        for rule in rules:
-            proof = prove_rule(rule, lowering=lowering)
-            counts[proof.status] += 1
-            print(proof)
-    summary = ", ".join(f"{counts[status]:,} {status}" for status in ("proved", "refuted", "unknown"))
-    if left := len(patterns) - len(rules):
-        summary += f"; {plural(left, 'pattern')} with a Python body left out"
-    print(summary)
-    return counts["proved"] == len(rules)
-
-
-def _place_in_python(rule: Pattern) -> tuple[str, int, str]:
-    file, _, line = rule._source.rpartition(":")
-    return file, int(line), rule.name

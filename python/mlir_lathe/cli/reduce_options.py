@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 
 from ..reduce.command import DEFAULT_TIMEOUT, CommandTest
 from ..support.errors import UsageError
 from .tool_options import add_check_options, check_settings
+from .words import split_flags
 
 _USAGE = """\
 %(prog)s [options] INPUT --test PROGRAM [--test-arg ARG]...
@@ -36,14 +36,12 @@ class Stage:
 
 
 def parse_arguments(argv: Sequence[str]) -> tuple[argparse.Namespace, list[Stage]]:
-    words, command = _split_command(argv)
     parser = _parser()
-    words, flags = (
-        _split_flags(words, parser)
-        if any(word.partition("=")[0] == "--tool" for word in words)
-        else (words, [])
-    )
-    options = parser.parse_args(words)
+    words, flags = split_flags(argv, parser)
+    end = words.index("--") if "--" in words else len(words)
+    options, command = parser.parse_args(words[:end]), words[end + 1 :]
+    if flags and not options.tool:
+        parser.error(f"unrecognized arguments: {' '.join(flags)}")
     if options.jobs < 1:
         raise UsageError(f"--jobs must be 1 or more, not {options.jobs}")
     if options.tool:
@@ -123,22 +121,6 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _split_flags(words: list[str], parser: argparse.ArgumentParser) -> tuple[list[str], list[str]]:
-    """Separates our words from the tool's. argparse would take a flag with a space in it for the input."""
-    ours: list[str] = []
-    theirs: list[str] = []
-    rest = iter(words)
-    for word in rest:
-        name = word.partition("=")[0]
-        if action := parser._option_string_actions.get(name):
-            ours += [word, *islice(rest, int(action.nargs != 0 and name == word))]
-        elif word.startswith("-") and word != "-" and not re.fullmatch(r"-j\d+|-I.+", word):
-            theirs += [word, *islice(rest, int(word in ("-p", "-pass-pipeline", "--pass-pipeline")))]
-        else:
-            ours.append(word)
-    return ours, theirs
-
-
 def _check_tool_options(options: argparse.Namespace, has_test: bool) -> None:
     if options.stages or options.passes or options.allow_invalid:
         raise UsageError("--tool cannot be mixed with --pass, --allow-invalid or the flags of mlir-reduce")
@@ -153,18 +135,6 @@ def _tagged(flag: str, text: str) -> tuple[str, str]:
 def _either(flag: str) -> tuple[str, str]:
     """LLVM's tools take a flag with one dash or two."""
     return f"--{flag}", f"-{flag}"
-
-
-def _split_command(argv: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Separates what follows `--`, and keeps argparse from reading `--test-arg --flag` as two flags."""
-    words = []
-    rest = iter(argv)
-    for word in rest:
-        if word == "--":
-            break
-        value = next(rest, None) if word in ("--test-arg", "--prints", "--lowering") else None
-        words.append(word if value is None else f"{word}={value}")
-    return words, list(rest)
 
 
 def _locate(program: str) -> str:

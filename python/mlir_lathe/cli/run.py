@@ -11,12 +11,14 @@ from typing import Any
 from mlir import ir
 
 from ..execute.program import Program
+from ..passes.flags import pipeline_of_flags
 from ..report.report import RewriteError
 from ..support.errors import UsageError
 from ..support.parsing import parse_unverified
 from ..support.pipelines import transformed
 from ..support.walking import MLIRError, checked_module
 from .plugins import load_plugins
+from .words import split_flags
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,9 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         original = _read(options)
         source = checked_module(original, "lathe-run")
-        module = transformed(source, options.pass_pipeline)
-        for step in passes:
-            module = _run_pass(module, step)
+        module = transformed(
+            source, pipeline_of_flags(passes, source.context) if passes else options.pass_pipeline
+        )
         libraries = [path for paths in options.shared_libs for path in paths.split(",") if path]
         program = Program(module, source, options.opt_level, libraries, as_runner=True)
         _print_results(program.call(options.entry))
@@ -67,27 +69,11 @@ def _parse_arguments(argv: Sequence[str] | None) -> tuple[argparse.Namespace, li
     add("--shared-libs", "-shared-libs", action="append", default=[], metavar="A,B", help="libraries to link")
     add("--entry-point-result", "-entry-point-result", metavar="TYPE", help="ignored: the function says")
     add("--allow-unregistered-dialect", action="store_true", help="read ops of unknown dialects")
-    # argparse would take a flag with a space in its value for the input.
-    words = list(sys.argv[1:] if argv is None else argv)
-    own = parser._option_string_actions
-    flags = [
-        word for word in words if word.startswith("--") and word != "--" and word.partition("=")[0] not in own
-    ]
-    options = parser.parse_args([word for word in words if word not in flags])
+    words, flags = split_flags(sys.argv[1:] if argv is None else argv, parser)
+    options = parser.parse_args(words)
     if flags and options.pass_pipeline:
         parser.error(f"{flags[0]} cannot be combined with --pass-pipeline")
-    parts = (flag.removeprefix("--").partition("=") for flag in flags)
-    return options, [f"{name}{{{settings}}}" if settings else name for name, _, settings in parts]
-
-
-def _run_pass(module: ir.Module, step: str) -> ir.Module:
-    """Runs a pass on the module, or else on the ops in it. Python cannot ask a pass which it wants."""
-    try:
-        return transformed(module.operation, step)
-    except (UsageError, MLIRError) as error:
-        if "to schedule pass" not in str(error) and "Can't add pass" not in str(error):
-            raise
-    return transformed(module.operation, f"builtin.module(any({step}))")
+    return options, flags
 
 
 def _read(options: argparse.Namespace) -> ir.Module:

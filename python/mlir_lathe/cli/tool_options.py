@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import contextlib
 import os
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from mlir import ir
@@ -38,15 +37,6 @@ def check_settings(options: argparse.Namespace) -> dict[str, Any]:
 
 def memory_limit(options: argparse.Namespace) -> int | None:
     return int(options.memory_limit * (1 << 30)) or None
-
-
-def with_values(words: Sequence[str], *flags: str) -> list[str]:
-    """Joins each of `flags` to the next word, which argparse might take for another flag."""
-    joined, rest = [], iter(words)
-    for word in rest:
-        value = next(rest, None) if word in flags else None
-        joined.append(word if value is None else f"{word}={value}")
-    return joined
 
 
 def load_shared_dialects(context: ir.Context, tool: OptTool) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -25,6 +26,8 @@ from .trees import AnyOf, OpName, OpTree, ValueTree, Var, check_value, choices_o
 from .variants import Variant, variants
 
 _MAX_BENEFIT = 65_534
+
+live_patterns: weakref.WeakSet[Pattern] = weakref.WeakSet()
 
 
 class PatternSource(ABC):
@@ -125,6 +128,7 @@ class Pattern(PatternSource, Decorated):
             self._mixin = tree if isinstance(tree, type) else None
             self._variants = variants(None if isinstance(tree, type) else tree, replacement, where)
             self._lower(None)
+        live_patterns.add(self)
 
     @contextmanager
     def _blamed(self) -> Iterator[None]:
