@@ -28,16 +28,22 @@ def prove_refinement(
     lowering: str | Callable[[ir.Module], object] | None = None,
     time_limit: float = 10.0,
     shrink: bool = True,
+    tolerance: float = 0,
+    finite_inputs: bool = False,
 ) -> Proof:
     """Whether `after` may replace `before`, for every input. They are two modules, or two functions.
 
     `lowering` is a pipeline or a function that takes copies of both down to ops with a meaning. `time_limit`
     is the solver's CPU time for each function. Without `shrink`, a counterexample is the first one found.
+    A float result may be off by `tolerance`: relatively, or absolutely if it is below 1. With
+    `finite_inputs`, no argument is NaN or infinite.
     """
-    from .functions import prove_functions
+    from .functions import Question, prove_functions
 
     _check_time_limit(time_limit)
-    return prove_functions(before, after, lowering, time_limit, shrink)
+    if not isinstance(tolerance, int | float) or not tolerance >= 0:
+        raise UsageError(f"`tolerance` must be a number that is not negative, not {tolerance!r}")
+    return prove_functions(before, after, lowering, Question(time_limit, shrink, tolerance, finite_inputs))
 
 
 def prove_rule(

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from .floats import Float, Format
-from .meanings import MEANINGS
 from .program import Node, Sort
 from .settings import FASTMATH, Setting
 from .terms import Term, Terms
@@ -152,10 +151,10 @@ class Op:
         bits = self.terms.function(key, [term_of(operand) for operand in operands], self.width)
         return Float.from_bits(self.format, bits).computed()
 
-    def run(self) -> list[Lane]:
+    def run(self, compute: Callable[..., Any]) -> list[Lane]:
         self._choices.shaped = self.sort.shape is not None
         operands = [self._restrict(operand.number, "an operand") for operand in self._operands]
-        computed = MEANINGS[self._node.name].compute(self, *operands)
+        computed = compute(self, *operands)
         results = [
             self._restrict(self._choices.settle(self._loosen(result)), "the result")
             for result in (computed if isinstance(computed, tuple) else [computed])

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from .element import Cause, Choices, Lane, Number, Op, bits_of, from_bits, term_of
 from .floats import Float
+from .meanings import MEANINGS
 from .program import Block, Node, Program, Register, Sort
 from .settings import WIDTH, Setting
 from .terms import Term, Terms
@@ -47,8 +48,10 @@ class Symbol(NamedTuple):
 class Inputs:
     """The unknowns that both sides of a proof share, and what is assumed of them."""
 
-    def __init__(self) -> None:
+    def __init__(self, tolerance: float = 0) -> None:
         self.terms = Terms()
+        self.tolerance = tolerance
+        """The relative error, or for floats below 1 the absolute one, that a result may gain."""
         self.assumption = self.terms.true
         self.symbols: dict[str, Symbol] = {}
         self.poisons: dict[str, Term] = {}
@@ -69,6 +72,12 @@ class Inputs:
             ]
             sizes = [terms.unknown(_SIZE_WIDTH) for size in sort.shape or () if size is None]
             self.arguments[register] = Value(tuple(lanes), tuple(sizes))
+
+    def assume_finite(self) -> None:
+        for value in self.arguments.values():
+            for number, _ in value.lanes:
+                if isinstance(number, Float):
+                    self.assumption &= number.is_finite
 
     def count_lanes(self, sort: Sort) -> int:
         count = math.prod(1 if size is None else size for size in sort.shape or ())
@@ -203,13 +212,14 @@ class Execution:
             (condition,) = operands[0].lanes
             sizes = tuple(condition.term.eq(1).choose(a, b) for a, b in zip(*sized, strict=True))
             sized = []
+            step.vague.append(Cause(condition.poison, "chooses among sizes by poison"))
         differ = terms.any(a.ne(b) for other in sized for a, b in zip(sizes, other, strict=True))
         step.undefined.append(Cause(differ, "its operands differ in size"))
         filled = terms.all(size.ne(0) for size in sizes)
         rows = []
         for index in range(self._inputs.count_lanes(node.results[0].sort)):
             op = Op(node, step.settings, [v.lanes[index % len(v.lanes)] for v in operands], self.choices)
-            rows.append(op.run())
+            rows.append(op.run(MEANINGS[node.name].compute))
             step.poison += [Cause(~op.inherited & condition, why) for condition, why in op.poison]
             step.undefined += [Cause(filled & condition, why) for condition, why in op.undefined]
             step.vague += op.vague
@@ -249,14 +259,21 @@ class Execution:
         return results
 
 
-def refines(terms: Terms, old: Value, new: Value) -> Term:
-    """Whether `new` may take the place of `old`: it is the same wherever `old` is not poison."""
+def refines(terms: Terms, old: Value, new: Value, tolerance: float = 0) -> Term:
+    """Whether `new` may take the place of `old`: it is the same wherever `old` is not poison.
+
+    With an infinite `tolerance`, all finite floats count as the same.
+    """
+
+    def same(a: Lane, b: Lane) -> Term:
+        if tolerance and isinstance(a.number, Float) and isinstance(b.number, Float):
+            return a.term.eq(b.term) | a.number.is_near(b.number, tolerance)
+        return a.term.eq(b.term)
+
     same_size = terms.all(a.eq(b) for a, b in zip(old.sizes, new.sizes, strict=True))
     empty = terms.any(size.eq(0) for size in old.sizes)
     lanes = terms.all(
-        a.term.eq(b.term) | a.poison
-        if a.poison.id == b.poison.id
-        else a.poison | (~b.poison & a.term.eq(b.term))
+        same(a, b) | a.poison if a.poison.id == b.poison.id else a.poison | (~b.poison & same(a, b))
         for a, b in zip(old.lanes, new.lanes, strict=True)
     )
     return same_size & (empty | lanes)

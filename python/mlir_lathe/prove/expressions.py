@@ -21,7 +21,8 @@ from .element import Number, bits_of, from_bits
 from .execution import Inputs
 from .floats import Float
 from .operators import Declines, Typed, apply, cast, condition, with_type
-from .program import OutOfReach, Sort, read_elements
+from .program import OutOfReach, Sort
+from .reader import read_elements
 from .settings import CMPF, CMPI, EXACT, FASTMATH, INDEX_CMP, OVERFLOW, ROUNDING, WIDTH, Setting
 from .sketch import Slot, element_type, parse, with_element_type
 from .terms import Term
@@ -65,6 +66,17 @@ def setting_value(setting: Setting, bits: Term) -> Flags | Typed:
         return Flags(setting, bits)
     type = ir.Type.parse(_INTEGERS[setting])
     return Typed(bits.resize(Sort.of(type).width), type)
+
+
+def _sizes(type: ir.Type) -> tuple[int | None, ...]:
+    """None for each that is dynamic or scalable."""
+    if isinstance(type, ir.VectorType):
+        return tuple(
+            None if scalable else size for size, scalable in zip(type.shape, type.scalable_dims, strict=True)
+        )
+    if isinstance(type, ir.ShapedType):
+        return tuple(size if size >= 0 else None for size in type.shape) if type.has_rank else (None,)
+    return ()
 
 
 def _is_true(value: object) -> Term:
@@ -266,7 +278,7 @@ class Evaluator:
             return with_element_type(type, element_type(other))
         if Sort.of(type).is_opaque:
             raise OutOfReach(f"`{name}` has no meaning here for {type}")
-        shape = Sort.of(type).shape or ()
+        shape = _sizes(type)
         if name in ("bit_width", "rank"):
             return sort.width if name == "bit_width" else len(shape)
         if name in ("signed_min", "signed_max") and not sort.format:
@@ -274,8 +286,8 @@ class Evaluator:
             return with_type(self._terms, -half if name == "signed_min" else half - 1, type)
         if name == "has_static_shape":
             return condition(self._terms.truth(None not in shape))
-        if name == "has_shape_of":
-            return condition(self._terms.truth(Sort.of(type).shape == Sort.of(other).shape))
+        if name == "has_shape_of" and None not in (*shape, *_sizes(other)):
+            return condition(self._terms.truth(shape == _sizes(other)))
         if name == "num_elements" and None not in shape:
             return math.prod(size or 0 for size in shape)
         if name == "dim" and other in range(-len(shape), len(shape)) and shape[other] is not None:

@@ -109,6 +109,10 @@ class Float:
         return self.value.apply("FP_IS_INF")
 
     @property
+    def is_finite(self) -> Term:
+        return ~(self.is_nan | self.is_inf)
+
+    @property
     def is_zero(self) -> Term:
         return self.value.apply("FP_IS_ZERO")
 
@@ -126,6 +130,15 @@ class Float:
 
     def equals(self, other: Float) -> Term:
         return self.value.apply("FP_EQUAL", other.value)
+
+    def is_near(self, other: Float, tolerance: float) -> Term:
+        """Whether both are finite, and differ by at most that part of this one, or of 1."""
+        finite = self.is_finite & other.is_finite
+        if tolerance >= 2.0**self.format.bias:
+            return finite
+        one = self.like(1.0)
+        bound = one.where(abs(self).less(one), abs(self)).arithmetic("FP_MUL", self.like(tolerance))
+        return finite & ~bound.less(abs(self.arithmetic("FP_ADD", -other)))
 
     def __neg__(self) -> Float:
         sign = 1 << self.format.width - 1

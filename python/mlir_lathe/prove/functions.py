@@ -2,28 +2,46 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from mlir import ir
 
-from .. import _lathe
+from ..report.report import RewriteError
 from ..support.errors import UsageError
-from ..support.pipelines import as_transform
+from ..support.parsing import parse_unverified
+from ..support.pipelines import transformed
+from ..support.walking import MLIRError, first_error, ops_under, text_of
 from .execution import Inputs
-from .program import OutOfReach, Program, Reader, symbol_name
+from .program import OutOfReach, Program
 from .proof import Proof
+from .reader import Reader, symbol_name
 from .search import Verdict, decide
 
 Lowering: TypeAlias = "str | Callable[[ir.Module], object] | None"
+
+
+class Question(NamedTuple):
+    """How two functions are compared."""
+
+    time_limit: float
+    shrink: bool
+    tolerance: float
+    finite_inputs: bool
 
 
 def lower(module: ir.Operation, lowering: Lowering) -> ir.Operation:
     """A lowered copy, or the module itself if there is no lowering."""
     if lowering is None:
         return module
-    copy = as_transform(lowering, module.context)(_lathe.copy_module(module))
+    try:
+        copy = transformed(module, lowering)
+    except MLIRError as error:
+        raise OutOfReach(f"the lowering fails: {first_error(error)}") from None
+    except RewriteError as error:
+        raise OutOfReach(f"the lowering fails: {error.report.findings[0].summary}") from None
     _verify(copy.operation, "the result of `lowering`")
     return copy.operation
 
@@ -63,14 +81,7 @@ def _entry_points(
     before: ir.Operation, after: ir.Operation
 ) -> dict[str, tuple[ir.Operation, ir.Operation | None]]:
     """A private function may be removed, or fitted to its callers. It is then proved as a part of them."""
-    called = set()
-
-    def note_call(op: ir.Operation) -> ir.WalkResult:
-        if op.name == "func.call":
-            called.add(ir.FlatSymbolRefAttr(op.attributes["callee"]).value)
-        return ir.WalkResult.ADVANCE
-
-    before.walk(note_call, ir.WalkOrder.PRE_ORDER)
+    called = {text_of(op, "callee") for op in ops_under(before) if op.name == "func.call"}
     new = _functions(after)
     return {
         name: (function, new.get(name))
@@ -95,9 +106,23 @@ def _module_of(op: ir.Operation) -> ir.Operation:
     return module
 
 
-def _prove(
-    before: ir.Operation | None, after: ir.Operation | None, time_limit: float, shrink: bool
-) -> Verdict:
+def _beside(op: ir.Operation, other: ir.Operation) -> tuple[ir.Operation, object]:
+    """`op` in the context of `other`, where attributes can be compared, and what keeps it alive there."""
+    if op.context is other.context:
+        return op, None
+    top = op
+    while top.parent is not None:
+        top = top.parent
+    top.write_bytecode(data := io.BytesIO())
+    try:
+        module = parse_unverified(data.getvalue(), context=other.context)
+    except MLIRError as error:
+        raise OutOfReach(f"the context of `before` cannot hold `after`: {first_error(error)}") from None
+    # An op that is no module comes back inside one.
+    return ops_under(module.operation)[ops_under(top).index(op) + (top.name != "builtin.module")], module
+
+
+def _prove(before: ir.Operation | None, after: ir.Operation | None, question: Question) -> Verdict:
     try:
         if before is None or after is None:
             raise OutOfReach("there is no such function afterwards")
@@ -105,32 +130,36 @@ def _prove(
         check_signatures(old, new)
     except OutOfReach as error:
         return Verdict(reason=str(error))
-    inputs = Inputs()
+    inputs = Inputs(question.tolerance)
     inputs.add_arguments(old, new)
-    return decide(old, new, inputs, time_limit, shrink)
+    if question.finite_inputs:
+        inputs.assume_finite()
+    return decide(old, new, inputs, question.time_limit, question.shrink)
 
 
-def prove_functions(
-    before: object, after: object, lowering: Lowering, time_limit: float, shrink: bool
-) -> Proof:
+def prove_functions(before: object, after: object, lowering: Lowering, question: Question) -> Proof:
     old, new = _operation(before, "before"), _operation(after, "after")
     if (old.name == "builtin.module") != (new.name == "builtin.module"):
         raise UsageError("`before` and `after` must be two modules or two functions, not one of each")
-    # A function's handle does not keep its module alive.
-    modules = [op if lowering is None else lower(_module_of(op), lowering) for op in (old, new)]
+    proof = Proof("the new code refines the old", "proved")
+    try:
+        # A function's handle does not keep its module alive.
+        modules = [op if lowering is None else lower(_module_of(op), lowering) for op in (old, new)]
+        modules[1], _owner = _beside(modules[1], modules[0])
+    except OutOfReach as error:
+        return replace(proof, status="unknown", reason=str(error))
     pairs: Mapping[str, Sequence[ir.Operation | None]]
     if old.name == "builtin.module":
         pairs = _entry_points(*modules)
     elif lowering is None:
-        pairs = {symbol_name(old): (old, new)}
+        pairs = {symbol_name(old): modules}
     else:
         lowered = [_functions(m).get(symbol_name(op)) for m, op in zip(modules, (old, new), strict=True)]
         pairs = {symbol_name(old): lowered}
 
-    proof = Proof("the new code refines the old", "proved")
     reasons = {}
     for name, (first, second) in pairs.items():
-        verdict = _prove(first, second, time_limit, shrink)
+        verdict = _prove(first, second, question)
         if verdict.counterexample:
             return replace(proof, subject=f"@{name}", status="refuted", counterexample=verdict.counterexample)
         if verdict.reason:

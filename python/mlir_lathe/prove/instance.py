@@ -17,7 +17,8 @@ from .expressions import Evaluator, Named, setting_value
 from .functions import Lowering, check_signatures, lower
 from .meanings import MEANINGS
 from .operators import Declines, Typed, held_as
-from .program import Node, OutOfReach, Program, Reader, Sort
+from .program import Node, OutOfReach, Program, Sort
+from .reader import Reader
 from .settings import EXACT, WIDTH, Setting
 from .sketch import (
     Matched,

@@ -11,14 +11,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import reduce
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from .element import Op
 from .floats import Float, from_integer
 from .settings import CMPF, CMPI, EXACT, FASTMATH, INDEX_CMP, OVERFLOW, ROUNDING, Setting
 from .terms import Term
-
-if TYPE_CHECKING:
-    from .element import Op
 
 Compute = Callable[..., Any]
 
@@ -103,8 +101,8 @@ def count_ones(a: Term) -> Term:
 
 
 def integer_power(op: Op, base: Term, exponent: Term) -> Term:
-    zero, negative = op.poisons[0] | base.eq(0), op.poisons[1] | exponent.bit(-1)
-    op.undefined_if(zero & negative, "it raises zero to a negative power")
+    op.undefined_if(op.poisons[1], "it loops over an exponent that is poison")
+    op.undefined_if((op.poisons[0] | base.eq(0)) & exponent.bit(-1), "it raises zero to a negative power")
     result, square = base.like(1), base
     for index in range(base.width):
         result, square = exponent.bit(index).choose(result * square, result), square * square
@@ -275,7 +273,7 @@ MEANINGS: dict[str, Meaning] = {
     "math.roundeven": _fast("T>T", lambda op, a: a.integral("RNE")),
     "math.isnan": _fast("T>b", lambda op, a: a.is_nan.to_bit()),
     "math.isinf": _fast("T>b", lambda op, a: a.is_inf.to_bit()),
-    "math.isfinite": _fast("T>b", lambda op, a: (~(a.is_nan | a.is_inf)).to_bit()),
+    "math.isfinite": _fast("T>b", lambda op, a: a.is_finite.to_bit()),
     "math.isnormal": _fast("T>b", lambda op, a: a.is_normal.to_bit()),
 }
 

@@ -200,7 +200,7 @@ _ON_FLOATS: dict[str, Callable[..., Number]] = {
     "gt": lambda a, b: b.less(a),
     "ge": lambda a, b: b.less(a) | a.equals(b),
     "is_nan": lambda a: a.is_nan,
-    "is_finite": lambda a: ~(a.is_nan | a.is_inf),
+    "is_finite": lambda a: a.is_finite,
     "is_negative": lambda a: a.bits.bit(-1),
     "has_exact_inverse": _has_exact_inverse,
 }

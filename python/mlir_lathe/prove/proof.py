@@ -20,6 +20,8 @@ class Counterexample:
     """How the two sides differ, in one line."""
     notes: tuple[str, ...]
     """The inputs, and what each op gives on either side."""
+    is_numeric: bool = False
+    """Whether only finite floats differ, so that it may be a matter of rounding."""
 
     def __str__(self) -> str:
         return "\n".join([self.summary, *self.notes])
@@ -37,6 +39,8 @@ class Proof:
     reason: str | None = None
     """Why the status is `"unknown"`."""
     notes: tuple[str, ...] = ()
+    uncovered: tuple[str, ...] = ()
+    """The kinds of types that a proved rule may match, and of which the proof says nothing."""
 
     def __bool__(self) -> bool:
         return self.status == "proved"
@@ -44,7 +48,8 @@ class Proof:
     def __str__(self) -> str:
         proved = ", ".join(self.proved)
         if self:
-            return "\n  ".join([f"proved: {self.subject}, for {proved}", *self.notes])
+            gaps = [f"not covered: {', '.join(self.uncovered)}"] if self.uncovered else []
+            return "\n  ".join([f"proved: {self.subject}, for {proved}", *gaps, *self.notes])
         example = self.counterexample
         lines = [f"{self.status}: {self.subject}: {example.summary if example else self.reason}"]
         lines += example.notes if example else ()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,16 +13,19 @@ from ..rewrite.pattern_set import compile_patterns
 from ..rewrite.patterns import Pattern
 from ..rewrite.variants import Variant
 from ..support.errors import UsageError
+from .coverage import uncovered, unusual_types
 from .functions import Lowering
 from .instance import Instance
 from .operators import Declines
 from .program import OutOfReach
 from .proof import Counterexample, Proof
 from .search import Verdict, decide
-from .sketch import Sketch, Typing, parse
+from .sketch import USUAL_TYPES, Sketch, Typing, parse
 from .terms import Deadline, OutOfTime, Solver
 
 _GUARD = "its Python guard cannot be read"
+
+_SECONDS_FOR_PROBES = 2.0
 
 
 class _Case(NamedTuple):
@@ -63,13 +66,33 @@ def _decide(cases: list[_Case], lowering: Lowering, limit: float) -> Verdict | N
     return max(verdicts, key=lambda verdict: verdict.reason is not None, default=None)
 
 
+def _probe(rule: Pattern, lowering: Lowering, limit: float) -> Counterexample | None:
+    """Looks briefly for a counterexample at the types where a rule that holds for the usual ones may not."""
+    deadline = Deadline(min(limit, _SECONDS_FOR_PROBES))
+    for types in unusual_types(rule):
+        with suppress(OutOfReach):
+            for chosen, cases in _cases(rule, [parse(ir.Type, type) for type in types]).items():
+                if deadline():
+                    return None
+                if set(chosen) <= set(USUAL_TYPES):
+                    continue
+                verdict = _decide(cases, lowering, min(limit, _SECONDS_FOR_PROBES) / 10)
+                if verdict and verdict.counterexample:
+                    return replace(verdict.counterexample, types=chosen)
+    return None
+
+
 def _refuted(rule: Pattern, proof: Proof, example: Counterexample) -> Proof:
     if rule._guard is not None:
         reason = f"{_GUARD}, and without it the rule is wrong: {example.summary}"
-        notes = (*example.notes, "help: say the condition with `where=`, which can be proved")
-        return replace(proof, status="unknown", reason=reason, notes=notes)
-    only_i1 = proof.proved and "i1" in example.types
-    notes = ("help: a condition such as `where=x.bit_width() > 1` leaves i1 out",) if only_i1 else ()
+        advice = "help: say the condition with `where=`, which can be proved"
+        return replace(proof, status="unknown", reason=reason, notes=(*example.notes, advice))
+    widths = [int(type[1:]) for type in example.types if type[1:].isdigit() and type[0] == "i"]
+    notes: tuple[str, ...] = ()
+    if proof.proved and widths and (min(widths) < 8 or max(widths) > 64):
+        condition = f"> {min(widths)}" if min(widths) < 8 else "<= 64"
+        odd = min(widths) if min(widths) < 8 else max(widths)
+        notes = (f"help: a condition such as `where=x.bit_width() {condition}` leaves i{odd} out",)
     return replace(proof, status="refuted", counterexample=example, notes=notes)
 
 
@@ -96,6 +119,8 @@ def _prove(rule: Pattern, types: Sequence[ir.Type] | None, lowering: Lowering, l
         else:
             proof = replace(proof, proved=(*proof.proved, "/".join(chosen)))
 
+    if types is None and (example := _probe(rule, lowering, limit)):
+        return _refuted(rule, proof, example)
     if unknown:
         return replace(proof, reason="; ".join(f"for {', '.join(at)}, {why}" for why, at in unknown.items()))
     if not proof.proved:
@@ -103,7 +128,9 @@ def _prove(rule: Pattern, types: Sequence[ir.Type] | None, lowering: Lowering, l
         reason = f"it never applies at {tried}: an op does not verify, or `where` never holds"
         return replace(proof, reason=reason, notes=("help: name types that fit it, as `types`",))
     notes = () if rule._guard is None else (f"{_GUARD}, and the proof does not need it",)
-    return replace(proof, status="proved", notes=notes)
+    sketches = [case.sketch for cases in all_cases.values() for case in cases]
+    gaps = uncovered(rule, proof.proved, types is None, any(sketch.has_open_type for sketch in sketches))
+    return replace(proof, status="proved", notes=notes, uncovered=gaps)
 
 
 def prove_pattern(

@@ -58,7 +58,7 @@ class _Search:
 
     def _fails(self, old: Execution) -> Term:
         pairs = zip(old.results, self.new.results, strict=True)
-        same = self._terms.all(refines(self._terms, a, b) for a, b in pairs)
+        same = self._terms.all(refines(self._terms, a, b, self._inputs.tolerance) for a, b in pairs)
         added = self._terms.false if old.undefined.id == self.new.undefined.id else self.new.undefined
         fails = ~old.undefined & (added | ~same)
         return fails & ~old.vague & ~self.new.vague if self._exactly else fails

@@ -10,6 +10,8 @@ from typing import Any
 
 from mlir import ir
 
+from .. import _lathe
+from ..dialect.fields import Kind, of_kind
 from ..rewrite.expressions import Symbolic
 from ..rewrite.trees import Constant, OpTree, ResultOf, Var
 from ..support.errors import UsageError
@@ -102,13 +104,19 @@ def check_readable(tree: OpTree) -> None:
 
 
 def _declared_attributes(op: ir.Operation) -> list[str]:
-    """Those of its class. Upstream's classes and ours give a setter to these alone."""
+    """Those of its class. Upstream's classes give a setter to these alone."""
     with suppress(ImportError):
         importlib.import_module(f"mlir.dialects.{op.name.partition('.')[0]}")
     view = type(op.opview)
     if view is ir.OpView:
         raise OutOfReach(f"'{op.name}' has no Python class, so its attributes are not known")
-    members = {name: getattr(view, name) for name in dir(view) if not hasattr(ir.OpView, name)}
+    if (fields := getattr(view, "_fields", None)) is not None:
+        return [field.key for field in of_kind(fields, Kind.ATTRIBUTE)]
+    members = {
+        name: member
+        for base in view.__mro__[: view.__mro__.index(ir.OpView)]
+        for name, member in vars(base).items()
+    }
     return [name for name, member in members.items() if isinstance(member, property) and member.fset]
 
 
@@ -169,6 +177,8 @@ class Sketch:
             slot = self._constant(tree)
         elif isinstance(tree, OpTree) and tree.name == "arith.constant":
             slot = self._constant(Constant(tree.attributes.get("value"), (tree.results or [None])[0]))
+            if tree.bind:
+                self.values.setdefault(tree.bind.name, slot)
         else:
             assert isinstance(tree, OpTree | ResultOf)
             op, index = (tree, 0) if isinstance(tree, OpTree) else (tree.op, tree.index)
@@ -279,6 +289,15 @@ class Sketch:
 
         return sorted(found, key=size)
 
+    @property
+    def has_open_type(self) -> bool:
+        fixed = {self._leader(slot) for slot, _ in self._literals}
+        return any(
+            not self._has(slot, "bi")
+            for slot in self.slots
+            if slot not in self._leaders and slot not in fixed
+        )
+
     def chosen_types(self, typing: Typing) -> list[ir.Type]:
         """One for each class, but for those that have to be `i1`."""
         leaders = [slot for slot in self.slots if slot not in self._leaders]
@@ -290,3 +309,8 @@ def _check_attributes(tree: OpTree, op: ir.Operation) -> None:
     for name in [*tree.attributes, *_declared_attributes(op)]:
         if name not in tree.attributes or isinstance(tree.attributes[name], Symbolic):
             raise OutOfReach(f"it leaves the attribute '{name}' of '{tree.name}' open")
+    # A rule sees no property that is not an attribute, so it cannot say what such a one is.
+    properties = _lathe.properties_of(op)
+    for each in properties if isinstance(properties, ir.DictAttr) else ():
+        if each.name not in op.attributes:
+            raise OutOfReach(f"it leaves the property '{each.name}' of '{tree.name}' open")

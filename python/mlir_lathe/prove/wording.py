@@ -118,7 +118,7 @@ def describe(solver: Solver, inputs: Inputs, old: Execution, new: Execution) -> 
         index = next(
             i
             for i, (a, b) in enumerate(zip(old.results, new.results, strict=True))
-            if not solver.number(refines(inputs.terms, a, b))
+            if not solver.number(refines(inputs.terms, a, b, inputs.tolerance))
         )
         sort = old.program.results[index]
         before, after = (reading.text(side.results[index], sort) for side in (old, new))
@@ -135,4 +135,9 @@ def describe(solver: Solver, inputs: Inputs, old: Execution, new: Execution) -> 
             rows += [f"  return {', '.join(r.name for r in returned[0])}"] * (len(returned) == 1)
         notes += [f"{title}:", *rows]
     sorts = [register.sort for register in inputs.arguments] + old.program.results
-    return Counterexample(tuple(dict.fromkeys(sort.text for sort in sorts)), data, summary, tuple(notes))
+    is_numeric = not solver.number(new.undefined) and all(
+        solver.number(refines(inputs.terms, a, b, math.inf))
+        for a, b in zip(old.results, new.results, strict=True)
+    )
+    types = tuple(dict.fromkeys(sort.text for sort in sorts))
+    return Counterexample(types, data, summary, tuple(notes), is_numeric)

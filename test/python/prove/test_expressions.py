@@ -14,7 +14,8 @@ from mlir_lathe.prove.element import from_bits, term_of
 from mlir_lathe.prove.execution import Inputs
 from mlir_lathe.prove.expressions import Evaluator
 from mlir_lathe.prove.operators import Declines, Typed
-from mlir_lathe.prove.program import Sort, read_elements
+from mlir_lathe.prove.program import Sort
+from mlir_lathe.prove.reader import read_elements
 from mlir_lathe.prove.terms import Deadline, Solver
 from mlir_lathe.rewrite.expressions import ALIKE, NUMBER, OPERATORS, TYPED, Expr
 

@@ -14,7 +14,8 @@ import mlir_lathe as lathe
 from mlir_lathe.prove.element import Choices, Lane, Op, from_bits, term_of
 from mlir_lathe.prove.floats import FORMATS
 from mlir_lathe.prove.meanings import INEXACT, MEANINGS
-from mlir_lathe.prove.program import Reader, Sort, read_elements
+from mlir_lathe.prove.program import Sort
+from mlir_lathe.prove.reader import Reader, read_elements
 from mlir_lathe.prove.settings import FASTMATH, ROUNDING, WIDTH
 from mlir_lathe.prove.terms import Deadline, Solver, Terms
 
@@ -195,7 +196,7 @@ class Table:
             for i, (register, bits) in enumerate(zip(self.node.operands, row, strict=True))
         ]
         op = Op(self.node, settings, operands, choices)
-        self.lanes = op.run()
+        self.lanes = op.run(MEANINGS[self.node.name].compute)
         assert self.solver.satisfiable(Deadline(60))
         for kind, causes in (("undefined", op.undefined), ("vague", op.vague)):
             if any(self.solver.number(cause.condition) for cause in causes):
