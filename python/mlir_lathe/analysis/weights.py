@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 import re
 import weakref
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from mlir import ir
@@ -41,17 +42,24 @@ def has_views(context: ir.Context) -> bool:
 
 def dtype_of(element_type: ir.Type) -> np.dtype[Any]:
     """The dtype for an element type. A signless integer is signed, and one of an odd width is widened."""
-    import ml_dtypes
-    import numpy as np
-
     text = str(element_type)
     name = _DTYPES.get(text) or re.sub(r"^f(\d)(E\w+)$", r"float\1_\2", text).lower()
     if text not in _DTYPES and isinstance(element_type, ir.IntegerType) and 0 < element_type.width <= 64:
         bits = max(8, 1 << (element_type.width - 1).bit_length())
         name = f"{'u' * element_type.is_unsigned}int{bits}"
-    elif text not in _DTYPES and not (name.startswith("float") and hasattr(ml_dtypes, name)):
+    elif text not in _DTYPES and not (name.startswith("float") and hasattr(import_module("ml_dtypes"), name)):
         raise UsageError(f"NumPy has no dtype for elements of type {text}")
-    return np.dtype(getattr(ml_dtypes, name, name))
+    return named_dtype(name)
+
+
+def named_dtype(name: str) -> np.dtype[Any]:
+    """One of NumPy's dtypes, or else one of `ml_dtypes`, which takes most of a second to import."""
+    import numpy as np
+
+    dtype: np.dtype[Any] = np.dtype(
+        name if name in np.sctypeDict else getattr(import_module("ml_dtypes"), name)
+    )
+    return dtype
 
 
 def _element_type_of(dtype: np.dtype[Any]) -> ir.Type:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ctypes
-from functools import cache, lru_cache
+import struct
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from mlir import runtime
 
 from .signature import Array
 
@@ -25,17 +25,18 @@ class Buffer(NamedTuple):
     def at(cls, address: int, rank: int | None) -> Buffer:
         """Reads a descriptor, which is an unranked one if `rank` is None."""
         if rank is None:
-            unranked = runtime.UnrankedMemRefDescriptor.from_address(address)
-            return cls.at(unranked.descriptor, unranked.rank)
-        fields = _descriptor(rank).from_address(address)
-        aligned = ctypes.cast(fields.aligned, ctypes.c_void_p).value or 0
-        return cls(fields.allocated, aligned, fields.offset, tuple(fields.shape), tuple(fields.strides))
+            rank, address = struct.unpack("qQ", ctypes.string_at(address, 16))
+        return cls.of(struct.unpack(f"QQ{1 + 2 * rank}q", ctypes.string_at(address, 8 * (3 + 2 * rank))))
+
+    @classmethod
+    def of(cls, fields: tuple[int, ...]) -> Buffer:
+        """From the words of a descriptor."""
+        middle = (len(fields) + 3) // 2
+        return cls(fields[0], fields[1], fields[2], fields[3:middle], fields[middle:])
 
     def __bytes__(self) -> bytes:
-        aligned = ctypes.cast(self.aligned, ctypes.POINTER(ctypes.c_char))
-        return bytes(
-            _descriptor(len(self.shape))(self.allocated, aligned, self.offset, self.shape, self.strides)
-        )
+        words = self.allocated, self.aligned, self.offset, *self.shape, *self.strides
+        return struct.pack(f"QQ{len(words) - 2}q", *words)
 
     @property
     def span(self) -> range:
@@ -68,9 +69,4 @@ def differs(first: Array, second: Array) -> Array:
 
 
 def unranked(rank: int, descriptor: int) -> bytes:
-    return bytes(runtime.UnrankedMemRefDescriptor(rank, descriptor))
-
-
-@cache
-def _descriptor(rank: int) -> Any:
-    return runtime.make_nd_memref_descriptor(rank, ctypes.c_char)  # type: ignore[no-untyped-call]
+    return struct.pack("qQ", rank, descriptor)

@@ -6,6 +6,7 @@ from typing import Any
 
 from mlir import ir
 
+from .. import _lathe
 from ..support.walking import Value
 
 _PREDICATES = {
@@ -72,6 +73,19 @@ def replace(op: ir.Operation, *values: Value) -> None:
 
 def attributes_of(op: ir.Operation) -> dict[str, ir.Attribute]:
     return {name: op.attributes[name] for name in op.attributes}
+
+
+def all_attributes(op: ir.Operation) -> ir.Attribute:
+    """One attribute with the op's properties and its other attributes.
+
+    The properties stay in one piece, as the bindings refuse to give Python a complex constant.
+    """
+    properties = _lathe.properties_of(op)
+    inherent = properties if isinstance(properties, ir.DictAttr) else ()
+    others = ir.DictAttr.get(
+        {name: op.attributes[name] for name in op.attributes if name not in inherent}, op.context
+    )
+    return ir.ArrayAttr.get([others] if properties is None else [others, properties], op.context)
 
 
 def _value(given: Value | float, type: ir.Type) -> Any:

@@ -217,8 +217,4 @@ class Evaluator:
 
 def _with_buffer(handle: Callable[[Parameter, Buffer], None], parameter: Parameter, *fields: int) -> None:
     """A function gets the fields of a descriptor one by one."""
-    if parameter.shape is None:
-        handle(parameter, Buffer.at(fields[1], fields[0]))
-    else:
-        rank = len(parameter.shape)
-        handle(parameter, Buffer(fields[0], fields[1], fields[2], fields[3 : 3 + rank], fields[3 + rank :]))
+    handle(parameter, Buffer.at(fields[1], fields[0]) if parameter.shape is None else Buffer.of(fields))

@@ -17,7 +17,8 @@ from mlir import ir
 from .. import _lathe
 from ..support.errors import UsageError
 from ..support.parsing import parse_unverified
-from ..support.walking import Value, has_body, ops_under, place_of, text_of
+from ..support.walking import Value, has_body, ops_under, place_of
+from .building import all_attributes
 from .callouts import Callouts
 from .evaluation import Evaluable, Scope, can_evaluate, captured_by, cast
 from .program import Program
@@ -256,11 +257,7 @@ def _add_symbols(module: ir.Module, origin: ir.Operation) -> None:
     pending, added = [module.operation], set()
     while pending:
         for op in ops_under(pending.pop()):
-            for name in op.attributes:
-                if (
-                    isinstance(reference := op.attributes[name], ir.FlatSymbolRefAttr)
-                    and text_of(op, name) not in added
-                ):
-                    added.add(reference.value)
-                    if (symbol := _lathe.lookup_symbol(origin, reference)) is not None:
-                        pending.append(symbol.operation.clone(ir.InsertionPoint(module.body)).operation)
+            for reference in _lathe.symbols_in(all_attributes(op)):
+                if reference not in added and (symbol := _lathe.lookup_symbol(origin, reference)) is not None:
+                    added.add(reference)
+                    pending.append(symbol.operation.clone(ir.InsertionPoint(module.body)).operation)

@@ -11,25 +11,25 @@ from ctypes import CFUNCTYPE, c_char_p, c_double, c_float, c_int64, c_uint16, c_
 from functools import partial
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
+from ..analysis.weights import named_dtype
 from .buffers import Buffer
 from .signature import Array
 
-_DTYPES: dict[str, Any] = {
-    "I8": np.int8,
-    "I16": np.int16,
-    "I32": np.int32,
-    "I64": np.int64,
-    "U64": np.uint64,
-    "Ind": np.uint64,
-    "F16": np.float16,
-    "BF16": ml_dtypes.bfloat16,
-    "F32": np.float32,
-    "F64": np.float64,
-    "C32": np.complex64,
-    "C64": np.complex128,
+_DTYPES = {
+    "I8": "int8",
+    "I16": "int16",
+    "I32": "int32",
+    "I64": "int64",
+    "U64": "uint64",
+    "Ind": "uint64",
+    "F16": "float16",
+    "BF16": "bfloat16",
+    "F32": "float32",
+    "F64": "float64",
+    "C32": "complex64",
+    "C64": "complex128",
 }
 _SCALARS: dict[str, Any] = {
     "I64": c_int64,
@@ -52,7 +52,9 @@ class Runtime:
         """Returns a C function, or None if the libraries have no such symbol."""
         if match := _PRINT_MEMREF.fullmatch(symbol):
             by_pointer, shape_only, rank, element = match.groups()
-            show = partial(self.print_buffer, dtype=np.dtype(_DTYPES[element]), shape_only=bool(shape_only))
+            show = partial(
+                self.print_buffer, dtype=named_dtype(_DTYPES[element]), shape_only=bool(shape_only)
+            )
             if by_pointer:
                 known = int(rank) if rank else None
                 return CFUNCTYPE(None, c_void_p)(lambda at: show(Buffer.at(at, known), ranked=bool(rank)))
@@ -66,7 +68,7 @@ class Runtime:
         if name in _PUNCTUATION:
             return CFUNCTYPE(None)(lambda: self.print_text(_PUNCTUATION[name]))
         if name.startswith("print") and (element := name.removeprefix("print")) in _SCALARS:
-            scalar, dtype = _SCALARS[element], _DTYPES[element]
+            scalar, dtype = _SCALARS[element], named_dtype(_DTYPES[element])
             return CFUNCTYPE(None, scalar)(
                 lambda value: self.print_number(np.array(scalar(value)).view(dtype))
             )

@@ -11,6 +11,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..analysis import is_pure
+from ..execute.building import all_attributes
 from ..support.walking import reachable_from
 from .meanings import MEANINGS
 from .program import Block, Node, OutOfReach, Program, Register, Sort
@@ -126,7 +127,8 @@ class Reader:
         elif op.name == "func.call":
             self._call(op, node)
         elif op.name in _CONSTANTS:
-            node.elements = read_elements(op.attributes["value"], node.results[0].sort)
+            sort = node.results[0].sort
+            node.elements = None if sort.is_opaque else read_elements(op.attributes["value"], sort)
             if node.elements is None:
                 node.opaque = identity(op)
             elif len(node.elements) > 1:
@@ -172,7 +174,7 @@ def identity(op: ir.Operation) -> Hashable:
 
     They can be compared only within one context.
     """
-    attributes = ir.DictAttr.get({name: op.attributes[name] for name in op.attributes}, op.context)
+    attributes = all_attributes(op)
     if (
         op.regions
         or op.successors
@@ -182,4 +184,4 @@ def identity(op: ir.Operation) -> Hashable:
     ):
         raise OutOfReach(f"'{op.name}' has no meaning here, and is not just a function of its operands")
     types = (tuple(value.type for value in values) for values in (op.operands, op.results))
-    return op.name, _lathe.properties_of(op), attributes, *types
+    return op.name, attributes, *types

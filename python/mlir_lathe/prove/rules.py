@@ -25,7 +25,7 @@ from .terms import Deadline, OutOfTime, Solver
 
 _GUARD = "its Python guard cannot be read"
 
-_SECONDS_FOR_PROBES = 2.0
+_SECONDS_FOR_PROBES = 1.0
 
 
 class _Case(NamedTuple):

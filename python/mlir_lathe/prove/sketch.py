@@ -117,7 +117,7 @@ def _declared_attributes(op: ir.Operation) -> list[str]:
         for base in view.__mro__[: view.__mro__.index(ir.OpView)]
         for name, member in vars(base).items()
     }
-    return [name for name, member in members.items() if isinstance(member, property) and member.fset]
+    return sorted(name for name, member in members.items() if isinstance(member, property) and member.fset)
 
 
 class Sketch:

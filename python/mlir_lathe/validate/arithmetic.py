@@ -7,16 +7,19 @@ from collections.abc import Iterator
 
 from mlir import ir
 
+from .. import _lathe
 from ..execute.entry import lanes_of
 from ..support.walking import Value
 from .emitter import Emitter, Marks, attribute, integer, is_constant, lane_count
-from .monitor import ANY_SIGN, POISON, RELAXED
+from .monitor import ANY_SIGN, MARKS, POISON, RELAXED
 
 DIVISIONS = ("sdiv", "udiv", "srem", "urem")
 SHIFTS = ("shl", "lshr", "ashr")
+_MAY_OVERFLOW = ("add", "sub", "mul", "shl", "trunc")
 _NSW, _NUW = 1, 2
 _RELAXING = {"reassoc", "arcp", "contract", "afn"}
 _UNORDERED_ZEROS = ("intr.maxnum", "intr.minnum", "intr.vector.reduce.fmax", "intr.vector.reduce.fmin")
+_SEEING_SIGNS = ("fdiv", "intr.copysign", "intr.atan2", "intr.pow", "intr.powi", "intr.is.fpclass", "call")
 
 
 def check_division(emit: Emitter, name: str, dividend: Value, divisor: Value, marks: Marks) -> None:
@@ -30,10 +33,10 @@ def check_division(emit: Emitter, name: str, dividend: Value, divisor: Value, ma
         emit.forbid(overflows, "divides the lowest integer by -1")
 
 
-def new_marks(emit: Emitter, op: ir.Operation, overflow_flags: int) -> Iterator[Value]:
+def new_marks(emit: Emitter, op: ir.Operation) -> Iterator[Value]:
     """The marks that an op gives its result, besides those of its operands. They are built after the op."""
     name, operands, result = op.name.removeprefix("llvm."), list(op.operands), op.results[0]
-    for condition in _poisons(emit, op, name, operands, result, overflow_flags):
+    for condition in _poisons(emit, op, name, operands, result):
         yield emit.mark_if(condition, POISON)
 
     flags = _take_fastmath(op)
@@ -59,32 +62,73 @@ def new_marks(emit: Emitter, op: ir.Operation, overflow_flags: int) -> Iterator[
         yield emit.mark_if(emit.compare("uno", operands[1], operands[1]), ANY_SIGN)
 
 
+def opens_signs(op: ir.Operation) -> bool:
+    """Whether the op may leave the sign of a zero open."""
+    return op.name.endswith((*_UNORDERED_ZEROS, "reduce.fadd")) or "nsz" in _fastmath(op)
+
+
+def confine_signs(emit: Emitter, op: ir.Operation, marks: list[Marks]) -> list[Marks]:
+    """The marks that an op takes from its operands, given theirs.
+
+    The open sign of a zero shows only in a result that is zero too, unless the op looks at signs.
+    """
+    name, result = op.name.removeprefix("llvm."), op.results[0]
+    taken: list[Marks] = []
+    for place, (operand, own) in enumerate(zip(op.operands, marks, strict=True)):
+        is_seen = name in _SEEING_SIGNS and not (name in ("fdiv", "intr.copysign") and place == 0)
+        if (
+            own is None
+            or is_seen
+            or not _is_float(operand)
+            or lanes_of(result.type)[0] not in (None, lane_count(own))
+        ):
+            taken.append(own)
+            continue
+        closed = emit.same("and", own, emit.constant(own.type, MARKS & ~ANY_SIGN))
+        taken.append(emit.same("select", emit.compare("oeq", operand, 0.0), closed, own))
+        if _is_float(result):
+            lanes, is_zero = lane_count(result), emit.compare("oeq", result, 0.0)
+            taken.append(
+                emit.same(
+                    "select",
+                    is_zero,
+                    emit.explicit(emit.spread(own, lanes), lanes),
+                    emit.explicit(None, lanes),
+                )
+            )
+    return taken
+
+
 def _poisons(
-    emit: Emitter, op: ir.Operation, name: str, operands: list[Value], result: Value, overflow_flags: int
+    emit: Emitter, op: ir.Operation, name: str, operands: list[Value], result: Value
 ) -> Iterator[Value]:
     if name in SHIFTS:
         yield emit.compare("ugt", operands[1], _width(result) - 1)
+    overflow_flags = _overflow_flags(op) if name in _MAY_OVERFLOW else 0
     for flag, sign in (_NSW, "s"), (_NUW, "u"):
         if not overflow_flags & flag:
             continue
+        # LLVM would believe the flag of the op itself, so the test starts from one that has none.
         if name == "shl":
-            back = emit.same("ashr" if sign == "s" else "lshr", result, operands[1])
+            back = emit.same("ashr" if sign == "s" else "lshr", emit.same(name, *operands), operands[1])
             yield emit.compare("ne", back, operands[0])
         elif name == "trunc":
-            back = emit.make("sext" if sign == "s" else "zext", operands[0].type, result)
+            back = emit.make(
+                "sext" if sign == "s" else "zext", operands[0].type, emit.make(name, result.type, *operands)
+            )
             yield emit.compare("ne", back, operands[0])
         else:
             bit = integer(1, lane_count(result))
             pair = ir.Type.parse(f"!llvm.struct<({result.type}, {bit})>")
             checked = emit.make(f"intr.{sign}{name}.with.overflow", pair, *operands)
             yield emit.make("extractvalue", bit, checked, position=attribute("array<i64: 1>"))
-    if "isExact" in op.attributes:
+    if _take(op, "isExact"):
         yield emit.compare(
             "ne", emit.same("shl" if name in SHIFTS else "mul", result, operands[1]), operands[0]
         )
-    if "isDisjoint" in op.attributes:
+    if _take(op, "isDisjoint"):
         yield emit.compare("ne", emit.same("and", *operands), 0)
-    if "nonNeg" in op.attributes:
+    if _take(op, "nonNeg"):
         yield emit.compare("slt", operands[0], 0)
     if _is_set(op, "is_zero_poison"):
         yield emit.compare("eq", operands[0], 0)
@@ -104,16 +148,30 @@ def _out_of_range(emit: Emitter, value: Value, bits: int, signed: bool) -> Itera
     yield emit.same("and", emit.compare("olt", value, lowest), emit.compare("ole", value, lowest - 1))
 
 
-def _take_fastmath(op: ir.Operation) -> set[str]:
-    """Returns the op's flags and clears them, so that LLVM computes what is written."""
-    if "fastmathFlags" not in op.attributes:
+def _overflow_flags(op: ir.Operation) -> int:
+    return ir.IntegerAttr(ir.DictAttr(_lathe.properties_of(op))["overflowFlags"]).value
+
+
+def _take(op: ir.Operation, flag: str) -> bool:
+    """Returns whether the op has a flag, and clears it, so that LLVM computes what is written."""
+    if found := flag in op.attributes:
+        del op.attributes[flag]
+    return found
+
+
+def _fastmath(op: ir.Operation) -> set[str]:
+    if "fastmathFlags" not in op.attributes or op.attributes["fastmathFlags"] == attribute(
+        "#llvm.fastmath<none>"
+    ):
         return set()
-    found, none = op.attributes["fastmathFlags"], attribute("#llvm.fastmath<none>")
-    if found == none:
-        return set()
-    op.attributes["fastmathFlags"] = none
-    flags = set(str(found).removeprefix("#llvm.fastmath<")[:-1].split(", "))
+    flags = set(str(op.attributes["fastmathFlags"]).removeprefix("#llvm.fastmath<")[:-1].split(", "))
     return {"nnan", "ninf", "nsz", *_RELAXING} if "fast" in flags else flags
+
+
+def _take_fastmath(op: ir.Operation) -> set[str]:
+    if flags := _fastmath(op):
+        op.attributes["fastmathFlags"] = attribute("#llvm.fastmath<none>")
+    return flags
 
 
 def _is_set(op: ir.Operation, name: str) -> bool:

@@ -6,7 +6,6 @@ stored beside it. What would be undefined calls the monitor first, which ends th
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -16,7 +15,7 @@ from ..execute.entry import lanes_of, leaves_of
 from ..support.errors import UsageError
 from ..support.walking import Value, has_body, ops_under, place_of, reachable_from, symbols_of, text_of
 from .accesses import Accesses, Shadow
-from .arithmetic import DIVISIONS, SHIFTS, check_division, new_marks
+from .arithmetic import DIVISIONS, SHIFTS, check_division, confine_signs, new_marks, opens_signs
 from .emitter import Emitter, Marks, Site, integer, is_constant, lane_count
 from .monitor import ANY_SIGN, POISON, PREFIX, Monitor
 
@@ -33,11 +32,6 @@ _OPERATORS = "add sub mul and or xor fadd fsub fmul fdiv frem fneg icmp fcmp get
 _CASTS = "trunc zext sext fpext fptrunc sitofp uitofp fptosi fptoui ptrtoint inttoptr addrspacecast"
 _LANEWISE = {*_OPERATORS.split(), *_CASTS.split(), *DIVISIONS, *SHIFTS}
 _IGNORED = ("mlir.constant", "mlir.zero", "fence", "intr.prefetch", "intr.lifetime", "intr.stack", "intr.dbg")
-_MAY_OVERFLOW = ("add", "sub", "mul", "shl", "trunc")
-# These flags are a property and no attribute, so Python sees them only in print.
-_OVERFLOW_FLAGS = re.compile(
-    rf'^ *%\S+ = "llvm\.(?:{"|".join(_MAY_OVERFLOW)})"\([^)]*\)(?: <\{{overflowFlags = (\d))?', re.M
-)
 
 
 class Instrumenter:
@@ -48,6 +42,7 @@ class Instrumenter:
         """In the order of the table from which the code reads where the arena has them."""
         self.functions = {name: op for name, op in symbols.items() if op.name == "llvm.func" and has_body(op)}
         self.blocks = 0
+        self.opens_signs = any(map(opens_signs, ops_under(module)))
 
     def run(self) -> None:
         for function in self.functions.values():
@@ -61,9 +56,6 @@ class _Function:
         self._shadows: dict[Value, Shadow] = {}
         self._slots: dict[ir.Block, int] = {}
         self._slots_end = 0
-        text = str(function.get_asm(print_generic_op_form=True, use_local_scope=True, large_elements_limit=1))
-        ops = [op for op in ops_under(function) if op.name.removeprefix("llvm.") in _MAY_OVERFLOW]
-        self._overflow_flags = dict(zip(ops, _OVERFLOW_FLAGS.findall(text), strict=True))
         self._emit = Emitter(self._entry, whole.sites)
         self._accesses = Accesses(self._emit, self._monitor, self._shadow_of)
 
@@ -126,7 +118,9 @@ class _Function:
         marks = [self._marks_of(operand) for operand in operands]
         if name.startswith("intr.vp.") and not name.endswith(("select", "merge")):
             marks = self._under_vector_predicate(name, operands, marks)
-        marks += new_marks(emit, op, int(self._overflow_flags.get(op) or 0))
+        elif self._whole.opens_signs:
+            marks = confine_signs(emit, op, marks)
+        marks += new_marks(emit, op)
         shadow = {}
         for path, leaf in leaves_of(result.type):
             if (joined := emit.join(*(emit.spread(each, lanes_of(leaf)[0]) for each in marks))) is not None:
@@ -224,7 +218,7 @@ class _Function:
     def _visit_select(self, op: ir.Operation, operands: list[Value], following: ir.Operation) -> None:
         emit, (condition, first, second), shadow = self._emit, operands, {}
         emit.point = ir.InsertionPoint(following)
-        own = emit.join(*new_marks(emit, op, 0))
+        own = emit.join(*new_marks(emit, op))
         for path, leaf in leaves_of(first.type):
             lanes, arms = lanes_of(leaf)[0], [self._shadow_of(arm).get(path) for arm in (first, second)]
             chosen = None
