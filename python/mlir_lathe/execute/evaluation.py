@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
+from .. import _lathe
 from ..analysis.ops import effects
 from ..dialect.accessors import make_picker
 from ..dialect.fields import Kind, of_kind
@@ -165,6 +166,8 @@ class Evaluable:
     @cached_property
     def _written(self) -> list[int]:
         """The places of the operands that the op writes."""
+        if destinations := _lathe.destination_numbers(self.op):
+            return destinations
         written = [effect.value for effect in effects(self.op) or () if effect.kind == "write"]
         places = {value: at for at, value in enumerate(self.op.operands) if value in written}
         return sorted(places.values())

@@ -79,6 +79,8 @@ class Uses:
             self.escapes = True
         elif name == "func.call" and text_of(op, "callee").startswith(CALLOUT):
             self.is_written = True
+            if text_of(op, "callee").startswith(f"{CALLOUT}operand"):
+                self.ops.append(_evaluation_after(op))
         elif name not in ("memref.dim", "memref.rank"):
             kinds = {effect.kind for effect in effects(op) or () if effect.value == view}
             is_stored = name == "memref.store" and position == 0
@@ -92,6 +94,14 @@ class Uses:
             else:
                 self.is_written = self.escapes = True
         return []
+
+
+def _evaluation_after(op: Any) -> ir.Operation:
+    """One call hands each operand to Python, and only a later one reads them."""
+    while op.name != "func.call" or text_of(op, "callee") != f"{CALLOUT}op":
+        op = ir.InsertionPoint.after(op).ref_operation
+    found: ir.Operation = op.operation
+    return found
 
 
 def manage_memory(module: ir.Operation) -> None:

@@ -1,5 +1,6 @@
 """MLIR's tiling, fusion and bufferization on ops that Python defines."""
 
+import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -96,6 +97,18 @@ def test_its_producers_are_fused_into_it(D):
     assert text.index("scf.for") < text.index("linalg.mul")
 
 
+def test_a_temporary_tile_lives_until_evaluate_has_read_it(script):
+    source = MUL_THEN_NORM.replace("%x : !t", "%e : !t").replace("%m =", "%e = tensor.empty() : !t %m =")
+    text = f"""
+    import runpy, numpy as np
+    with ir.Context():
+        runpy.run_path({example("tensor_ops").__file__!r})["Ext"].load()
+        module = ir.Module.parse({source!r})
+        print(lathe.jit(module).call("f", *np.ones((2, 10, 6), np.float32)).round(3).min())
+    """
+    assert script(text) == "1.0\n"
+
+
 def fuse_into(sizes, parallel=False):
     @lathe.pattern("ext.rms_norm")
     def fuse(op, rewriter):
@@ -124,6 +137,23 @@ def test_it_is_not_fused_as_a_consumer_of_part_of_a_row(D):
         fuse_into([0, 2])(ir.Module.parse(MUL_THEN_NORM))
 
 
+def test_it_is_peeled_into_static_shapes(D):
+    loop = '%for = transform.cast %loop : !h to !transform.op<"scf.for">'
+    peel = '%main, %rest = transform.loop.peel %for : (!transform.op<"scf.for">) -> (!h, !h)'
+    transform = scheduled(tile("norm", [4]), loop, peel, DCE, norm="ext.rms_norm")
+    assert "?" not in assert_same(norm_then_mul("10x6"), transform, (10, 6), (10, 6))
+
+
+def test_it_is_tiled_on_memrefs(D):
+    module = ir.Module.parse("""!m = memref<?x3x?xf32>
+    func.func @f(%x: !m, %y: !m) -> !m {
+      "ext.rms_norm"(%x, %y) : (!m, !m) -> ()
+      return %y : !m
+    }""")
+    transform = scheduled(tile("norm", [4, 2]), norm="ext.rms_norm")
+    assert "memref.subview" in assert_same(module, transform, (10, 3, 6), (10, 3, 6))
+
+
 def test_a_row_is_not_split(D):
     found = failure(scheduled(tile("norm", [0, 2]), norm="ext.rms_norm"), norm_then_mul("10x6"))
     assert "cannot tile loop 1 of 'ext.rms_norm': the op needs all of it at once" in str(found)
@@ -143,7 +173,7 @@ def test_a_pattern_tiles_it(D):
 
 
 def test_maps_with_a_window_and_a_reduction_that_may_be_split(D):
-    traits = [lathe.Pure, lathe.DestinationStyleOpInterface("sums"), lathe.BufferizableOpInterface]
+    traits = [lathe.DestinationStyleOpInterface("sums"), lathe.BufferizableOpInterface]
 
     class Filter(D.Operation, name="filter", traits=[*traits, lathe.TilingInterface(splits_reductions=True)]):
         signal: Operand
@@ -167,11 +197,13 @@ def test_maps_with_a_window_and_a_reduction_that_may_be_split(D):
       return %r : tensor<7xf32>
     }""")
     assert assert_same(module, scheduled(tile("op", [3, 2]), op="d.filter"), 17, 5, 7).count("scf.for") == 2
+    assert "tensor<" not in assert_same(module, bufferize, 17, 5, 7)
 
 
-def test_the_example_is_right(D, capsys):
-    example("tensor_ops").main()
-    out = capsys.readouterr().out
+def test_the_example_is_right(run):
+    process = run(sys.executable, example("tensor_ops").__file__)
+    out = process.out
+    assert process.returncode == 0, process.err
     assert "compared 1 function" in out
     assert "ext." not in out[out.index("func.func") :]
 
@@ -240,8 +272,9 @@ def test_a_slip_in_tiling_is_an_exception(D, methods, message):
 def test_an_op_that_lacks_an_interface_is_told_which(D):
     _, module = define_sort(D)
     step = "%new = transform.bufferization.one_shot_bufferize %root : (!h) -> !h"
-    for steps, interface in ([tile("op", [2])], "TilingInterface"), ([step], "BufferizableOpInterface"):
-        found = failure(lathe.apply_schedule, module, script(*steps, op="d.sort"), atomic=True)
+    steps = {tile("op", [2], loop): "TilingInterface" for loop in ("for", "forall")}
+    for each, interface in (steps | {step: "BufferizableOpInterface"}).items():
+        found = failure(lathe.apply_schedule, module, script(each, op="d.sort"), atomic=True)
         assert (found.code, f"the {interface} of 'd.sort'" in found.summary) == ("missing-interface", True)
 
 
