@@ -10,13 +10,10 @@ from typing import NamedTuple
 from ..events.records import Op
 from .finding import Finding, Severity, make_finding
 
-# How MLIR says that an op lacks an interface. Often it does not say which.
+# How MLIR says that an op lacks an interface. Bufferization does not say which.
 _LACKS = {
-    "op was not bufferized": "BufferizableOpInterface",
-    "only ops implementing TilingInterface": "TilingInterface",
-    "producer is not a TileableInterface": "TilingInterface",
-    "expected children ops to implement TransformOpInterface": "TransformOpInterface",
-    "expected children ops to implement PatternDescriptorOpInterface": "PatternDescriptorOpInterface",
+    "BufferizableOpInterface": re.compile(r"op was not bufferized"),
+    "TilingInterface": re.compile(r"(only|implement) (ops implementing )?TilingInterface|not a Tileable"),
 }
 _STALE = re.compile(r"uses a handle (invalidated by|associated with empty payload and invalidated)")
 
@@ -39,7 +36,7 @@ class Message(NamedTuple):
 
 def interface_behind(message: str) -> str | None:
     """The interface that an op lacks, if that is what MLIR means by `message`."""
-    return next((interface for text, interface in _LACKS.items() if text in message), None)
+    return next((interface for interface, text in _LACKS.items() if text.search(message)), None)
 
 
 def _give(interface: str) -> str:
@@ -48,8 +45,7 @@ def _give(interface: str) -> str:
 
 def missing_interface(op: Op, interface: str, notes: Sequence[str] = ()) -> Finding:
     summary = f"'{op.name}' has no {interface}"
-    help = f"{_give(interface)}; or lower the op first"
-    return make_finding("missing-interface", "error", summary, at=op, notes=notes, help=help)
+    return make_finding("missing-interface", "error", summary, at=op, notes=notes, help=_give(interface))
 
 
 def _about(code: str, severity: Severity, step: Op, what: str, notes: Sequence[str], help: str) -> Finding:
@@ -63,12 +59,16 @@ def transform_failed(step: Op, errors: Sequence[Message], lacking: Sequence[tupl
     if any(_STALE.search(error.text) for error in errors):
         help = "use a result of the op that consumed the handle, or match the payload op again"
         return _about("stale-handle", "error", step, "uses a stale handle", notes, help)
-    if lacking:
-        op, interface = lacking[0]
-        what = f"needs the {interface} of {op}, which has none"
+    if interface := next(filter(None, (interface_behind(error.text) for error in errors)), None):
+        what = f"needs the {interface} of {lacking[0][0] if lacking else 'its target'}, which has none"
         return _about("missing-interface", "error", step, what, notes, _give(interface))
     help = "to see the payload as this op found it, put a transform.print before it or use a trace"
     return _about("transform-failed", "error", step, "failed", notes, help)
+
+
+def matches_nothing(step: Op, name: str) -> Finding:
+    what = f"looks for '{name}', and there is no such op"
+    return _about("transform-warning", "warning", step, what, (), "correct the name, or load its dialect")
 
 
 def transform_broke_ir(step: Op, complaint: str) -> Finding:

@@ -93,7 +93,8 @@ class Apart:
             if op.operation not in wanted and is_trivially_dead(op):
                 op.erase()
         *made, end = self._body
-        mapping, twins = dict(self._outer), {}
+        mapping = dict(self._outer)
+        twins: dict[ir.Operation, ir.Operation] = {}
         with rewriter.insert_before(before):
             for op in made:
                 twins |= dict(
@@ -102,8 +103,8 @@ class Apart:
                     )
                 )
         values = [mapping[value] for value in end.operation.operands]
-        for op in reversed(self._ops):
-            first = len(values) - len(op.results)
+        for original in reversed(self._ops):
+            first = len(values) - len(original.results)
             values, own = values[:first], values[first:]
-            rewriter.replace_op(op, own)
+            rewriter.replace_op(original, own)
         return [twins[op].opview for op in wanted]

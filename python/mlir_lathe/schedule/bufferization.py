@@ -91,7 +91,7 @@ class BufferizableOpInterface(Model):
 
         def aliases(op: ir.OpView, number: int) -> list[tuple[Value, bool]]:
             tied, method = _tied_results(op).get(number), methods.get("get_aliasing_values")
-            values = as_list(method(op, number)) if method else [tied] * (tied is not None)
+            values: list[Any] = as_list(method(op, number)) if method else [tied] * (tied is not None)
             if not all(isinstance(each, ir.Value) and each in list(op.operation.results) for each in values):
                 raise UsageError(f"get_aliasing_values() must return a list of its results, not {values!r}")
             return [(value, tied is not None and value == tied) for value in values]

@@ -29,7 +29,9 @@ def _inserts_apart(result: ir.OpResult[Any]) -> bool:
     inserts = [user for user in users if user.name == "tensor.parallel_insert_slice"]
     if len(inserts) != 1:
         return False
-    offsets = list(inserts[0].operands)[2:][: inserts[0].attributes["operandSegmentSizes"][2]]
+    offsets = list(inserts[0].operands)[2:][
+        : ir.DenseI32ArrayAttr(inserts[0].attributes["operandSegmentSizes"])[2]
+    ]
     scaled = [value for each in offsets if isinstance(each, ir.OpResult) for value in each.owner.operands]
     return set(arguments[:rank]) <= {*offsets, *scaled}
 
@@ -46,8 +48,8 @@ def _nest_behind(result: ir.OpResult[Any]) -> list[ir.Operation] | None:
     if not isinstance(value, ir.OpResult) or value.owner.operation.name != "tensor.insert_slice":
         return None
     offsets = list(value.owner.operation.operands)[2:]
-    static = value.owner.operation.attributes["static_offsets"]
-    extents = [size for size, at in zip(result.type.shape, static, strict=True) if at < 0]
+    static = list(ir.DenseI64ArrayAttr(value.owner.operation.attributes["static_offsets"]))
+    extents = [size for size, at in zip(ir.ShapedType(result.type).shape, static, strict=True) if at < 0]
     for loop in nest:
         index, (start, end, *_) = loop.regions[0].blocks[0].arguments[0], loop.operands
         if index not in offsets[: len(extents)] or known(start) != 0:

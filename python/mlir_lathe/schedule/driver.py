@@ -6,13 +6,14 @@ import mmap
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 from mlir import ir
 
 from .. import _lathe
 from ..events.records import Op, Outcome
 from ..findings.finding import Finding
-from ..findings.schedules import transform_broke_ir, transform_said
+from ..findings.schedules import matches_nothing, transform_broke_ir, transform_said
 from ..passes.survival import find_crash
 from ..report import observe
 from ..report.actions import Around, is_error, listening, on_diagnostics, sketch
@@ -71,12 +72,12 @@ class _Run(Failures):
             self.is_invalid = True
         if succeeded:
             self._remarks += [transform_said(sketch(self._entry), each, "warning") for each in self.errors]
-        findings += sorted(self._remarks, key=lambda finding: finding.severity != "warning")
+        findings += sorted(dict.fromkeys(self._remarks), key=lambda finding: finding.severity != "warning")
         counts = [
             ((name, "", ""), tried, tried - self._declined[name]) for name, tried in self._tried.items()
         ]
         outcome = Outcome(_lathe.digest(top, locations=False)[0] != before, counts=counts)
-        return Report(outcome, (), findings, self._builder and self._builder.finish(findings))
+        return Report(outcome, (), findings, self._builder.finish(findings) if self._builder else None)
 
     def _note(self, diagnostic: ir.Diagnostic) -> bool:
         message = read_diagnostic(diagnostic)
@@ -95,6 +96,8 @@ class _Run(Failures):
         step = sketch(op)
         self._tried[step.name] += 1
         count = self._tried.total()
+        if step.name == "transform.structured.match" and not op.context.allow_unregistered_dialects:
+            self._look_for_misspelling(op)
         yield from super().around_transform(op)
         if self._builder and self._tried.total() == count:
             place = _lathe.describe_location(step.location)
@@ -103,6 +106,13 @@ class _Run(Failures):
             self._builder.sync()
         if self._verifies_steps:
             self._verify_after(step)
+
+    def _look_for_misspelling(self, match: ir.Operation) -> None:
+        """Its handle would be empty, and all that is done to that would succeed."""
+        listed: Any = dict(match.attributes.items()).get("ops", ())
+        for name in (each.value for each in listed):
+            if not match.context.is_registered_operation(name):
+                self._remarks.append(matches_nothing(sketch(match), name))
 
     def _verify_after(self, step: Op) -> None:
         if not (complaint := _complaint(self._top)):

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from mlir import ir
 
 from .. import _lathe
+from ..analysis.calls import lookup_symbol
 from ..events.records import Op
 from ..findings.finding import Finding
-from ..findings.schedules import Message, interface_behind, transform_failed
+from ..findings.schedules import Message, interface_behind, missing_interface, transform_failed
 from ..report.actions import ActionListener, Around, sketch
 from ..support.walking import ops_under
 
@@ -40,6 +41,16 @@ def _has_tensors(op: ir.Operation) -> bool:
     return any(isinstance(value.type, kinds) for value in (*op.operands, *op.results))
 
 
+def _stranger_in(op: ir.Operation) -> ir.Operation | None:
+    """An op that `op` would run as a step and that is no transform op. MLIR's verifier lets that pass."""
+    if op.name == "transform.include" and (callee := lookup_symbol(op, op.attributes["target"])):
+        op = callee.operation
+    if op.name != "transform.named_sequence":
+        return None
+    steps = (each.operation for block in op.regions[0] for each in list(block)[:-1])
+    return next((each for each in steps if not _lathe.has_interface(each, "TransformOpInterface")), None)
+
+
 class Failures(ActionListener):
     """Give it the transform actions, and each error in `errors`."""
 
@@ -52,6 +63,7 @@ class Failures(ActionListener):
         self._failed: tuple[Op, str] | None = None
         """The op whose failure is on its way out, with what it said if that can be silenced."""
         self._has_just_failed = False
+        self._stranger: Op | None = None
 
     @property
     def has_failed(self) -> bool:
@@ -63,7 +75,9 @@ class Failures(ActionListener):
             self._learn(op)
         self._has_just_failed, self._failed = False, None
         self.running.append(sketch(op))
-        yield True
+        if stranger := _stranger_in(op):
+            self._stranger = sketch(stranger)
+        yield stranger is None
         self.running.pop()
         # A failure goes on only if the op around it now fails too.
         self._failed = self._failed if self._has_just_failed else None
@@ -83,6 +97,8 @@ class Failures(ActionListener):
 
     def finding(self, payload: ir.Operation, entry: Op) -> Finding:
         """Explains why the script that starts at `entry` has failed."""
+        if self._stranger:
+            return missing_interface(self._stranger, "TransformOpInterface", ["it is a step of a script"])
         step = self._failed[0] if self._failed else entry
         if self.errors and self.errors[-1].at.location != step.location:
             step = self._script.get(str(self.errors[-1].at.location), step)

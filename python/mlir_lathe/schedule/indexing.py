@@ -77,7 +77,7 @@ class Indexing:
         if not isinstance(maps, Iterable) or len(maps := list(maps)) != len(values):
             noun = "operand" if destinations else "operand and result"
             raise UsageError(f"get_indexing_maps() must return a map for each {noun}, not {maps!r}")
-        self.values = values
+        self.values: list[Any] = values
         self.maps = [_read_map(map, value, num_loops) for map, value in zip(maps, values, strict=True)]
         self.outputs = destinations or list(range(len(self._operands), len(values)))
         """The places in `maps` of what the op writes."""

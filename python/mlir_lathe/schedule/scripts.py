@@ -112,7 +112,7 @@ def load_script(
         if entry.parent is None or module.op.name != "builtin.module":
             raise UsageError("to be linked, the script and each library must be a module")
         try:
-            interpreter.copy_symbols_and_merge_into(entry.parent, module.op)
+            interpreter.copy_symbols_and_merge_into(entry.parent, module.op)  # type: ignore[no-untyped-call]
         except ValueError as error:
             raise UsageError(
                 f"cannot link a library into the script: {' '.join(str(error).split())}"

@@ -55,7 +55,7 @@ def _index_op(name: str, operands: Sequence[Value] = (), **attributes: ir.Attrib
 
 
 def size_of(value: Value, dimension: int) -> Index:
-    type = value.type
+    type: Any = value.type
     if not type.is_dynamic_dim(dimension):
         return int(type.shape[dimension])
     number = _index_op("arith.constant", value=ir.IntegerAttr.get(ir.IndexType.get(), dimension))

@@ -158,7 +158,7 @@ class _Tiler:
             return self._indexing.part(self._indexing.results[number], Tile(offsets, sizes))
 
         answer = self._ask("get_result_tile_position", default, number, offsets, sizes)
-        return _tile(answer, self._op.operation.results[number].type.rank)
+        return _tile(answer, ir.ShapedType(self._op.operation.results[number].type).rank)
 
     def _loops_behind(self, parts: Iterable[tuple[int, Tile]]) -> Tile | None:
         """The tile of the loops that touches these parts, of the values at these places in the maps."""

@@ -54,8 +54,8 @@ def _keeping_transform_library(context: ir.Context) -> Iterator[None]:
             body = library.regions[0].blocks[0]
             for op in list(body):
                 op.erase()
-            for op in kept:
-                body.append(op)
+            for copy in kept:
+                body.append(copy)
 
 
 def transformed(module: ir.Operation, transform: "Transform | None") -> ir.Module:

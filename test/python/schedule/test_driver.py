@@ -94,6 +94,11 @@ def test_a_warning_is_kept():
     assert (found.severity, "not thread safe" in found.summary) == ("warning", True)
 
 
+def test_a_misspelt_name_is_a_warning():
+    (found,) = lathe.apply_schedule(ir.Module.parse(SOFTMAX), script(ROWS, op="linalg.sofmax")).findings
+    assert (found.severity, "looks for 'linalg.sofmax'" in found.summary) == ("warning", True)
+
+
 def test_a_script_from_upstreams_builders_gets_the_lines_that_it_prints_on():
     built = ir.Module.create()
     built.operation.attributes["transform.with_named_sequence"] = ir.UnitAttr.get()

@@ -83,6 +83,12 @@ def test_models_are_attached_as_upstream_does_it(My):
     assert failure(run, STEP, USE_OLD).code == "stale-handle"
 
 
+def test_an_op_that_is_no_transform_op_is_told_so(My):
+    define(My, trait=None)
+    found = failure(run, STEP)
+    assert (found.summary, found.location.start_line) == ("'my.step' has no TransformOpInterface", 5)
+
+
 def test_values_and_parameters(My):
     class Widths(My.Operation, name="widths", traits=[lathe.TransformOpInterface(modifies_payload=False)]):
         values: Operand[transform.AnyValueType]
