@@ -81,6 +81,7 @@ from .dialect.traits import (
     VerifiedBySignature,
 )
 from .execute.api import evaluate_region, jit
+from .execute.program import Program
 from .external.tool import OptTool, ToolPasses
 from .findings.finding import Finding
 from .fuzz.api import fuzz
@@ -192,6 +193,7 @@ __all__ = [
     "PatternDescriptorOpInterface",
     "PatternSet",
     "Printer",
+    "Program",
     "Proof",
     "Pure",
     "RecursiveMemoryEffects",

@@ -8,13 +8,28 @@ from mlir import ir
 
 from ..analysis.ops import constant_value
 from ..support.walking import Value, has_body, ops_under, symbols_of
-from .building import attributes_of, make
+from .building import attributes_of, make, replace
 from .fences import fence, remove_fences
 
 BUFFERIZE = (
     "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map"
     " allow-return-allocs-from-loops}"
 )
+
+
+def replace_tensor_bitcasts(module: ir.Operation) -> None:
+    """`tensor.bitcast` cannot be bufferized, but its twin in `arith` can, if neither type has a sign."""
+    for op in ops_under(module):
+        if op.name != "tensor.bitcast":
+            continue
+        types: list[Any] = [op.operands[0].type, op.results[0].type]
+        if (
+            all(type.has_rank and getattr(type.element_type, "is_signless", True) for type in types)
+            and types[0].shape == types[1].shape
+        ):
+            with ir.InsertionPoint(op), op.location:
+                cast = make("arith.bitcast", types[1], op.operands[0])
+            replace(op, cast)
 
 
 def before_bufferizing(module: ir.Operation) -> None:

@@ -30,6 +30,13 @@ def _is_external(op: ir.Operation) -> bool:
     return not has_body(op) and "value" not in op.attributes and "<external>" in str(op.attributes["linkage"])
 
 
+def _passes_one_bit_vectors(module: ir.Operation) -> bool:
+    """With AVX-512, the instruction selector that LLVM uses for unoptimized code aborts on such a call."""
+    type = ir.Type.parse("vector<1xi1>", module.context)
+    calls = (op for op in ops_under(module) if op.name == "llvm.call")
+    return any(value.type == type for op in calls for value in (*op.operands, *op.results))
+
+
 @cache
 def load_support_libraries() -> None:
     """Lets compiled code find what LLVM's code generator calls."""
@@ -45,6 +52,11 @@ class Engine:
     ) -> None:
         load_support_libraries()
         round_exactly(module)
+        if opt_level == 0 and _passes_one_bit_vectors(module.operation):
+            opt_level = 1
+            for _, op in symbols_of(module.operation):
+                if "optimize_none" in op.attributes:
+                    del op.attributes["optimize_none"]
 
         errors: list[str] = []
 

@@ -37,7 +37,7 @@ _Expansion = Callable[..., "Value | Sequence[Value] | None"]
 def expand_arithmetic(ops: Sequence[ir.Operation]) -> None:
     for op in ops:
         name = op.name
-        if (name in _EXPANSIONS or name in _LOSING_FLAGS) and op.parent and op.parent.name != "vector.mask":
+        if name in _EXPANSIONS or name in _LOSING_FLAGS:
             with op.location:
                 _spell_out_flags(op)
                 with ir.InsertionPoint(op):
@@ -87,6 +87,24 @@ def _round_quotient(upward: bool, op: ir.Operation, a: Value, b: Value) -> Any:
     is_beyond = compare("sge" if upward else "slt", compute("arith.xori", rest, b), 0)
     steps = compute("arith.andi", compare("ne", rest, 0), is_beyond)
     return select(steps, compute("arith.addi" if upward else "arith.subi", quotient, 1), quotient)
+
+
+def mend_affine_ceilings(ops: Sequence[ir.Operation]) -> None:
+    """Takes the ops that MLIR has made of affine maps. Its `ceildiv` overflows on the lowest dividend."""
+    for op in ops:
+        if op.name != "arith.select":
+            continue
+        test, negative, positive = (_maker(operand) for operand in op.operands)
+        if test and negative and positive and (negative.name, positive.name) == ("arith.subi", "arith.addi"):
+            division = _maker(positive.operands[0])
+            if division and division.name == "arith.divsi" and negative.operands[1] == positive.operands[0]:
+                with ir.InsertionPoint(op), op.location:
+                    quotient = compute("arith.ceildivsi", test.operands[0], division.operands[1])
+                op.results[0].replace_all_uses_with(quotient)
+
+
+def _maker(value: Value) -> ir.Operation | None:
+    return None if isinstance(value.owner, ir.Block) else value.owner.operation
 
 
 def _on_i64(op: ir.Operation, *operands: Value) -> list[Value] | None:

@@ -24,11 +24,17 @@ from ..support.walking import (
     place_of,
     reachable_from,
 )
-from .bufferization import BUFFERIZE, after_bufferizing, before_bufferizing
+from .bufferization import BUFFERIZE, after_bufferizing, before_bufferizing, replace_tensor_bitcasts
 from .building import element_of
-from .expansions import LIBM, expand_arithmetic
+from .expansions import LIBM, expand_arithmetic, mend_affine_ceilings
 from .fences import fenced
-from .vectors import can_unroll_transfers, expand_dynamic_rows, widen_accesses
+from .vectors import (
+    can_unroll_transfers,
+    expand_dynamic_rows,
+    flatten_arithmetic,
+    unmask_extremes,
+    widen_accesses,
+)
 
 # Each step is a pipeline, and the prefixes of the ops that need it.
 _Steps = list[tuple[str, tuple[str, ...]]]
@@ -120,9 +126,9 @@ def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | No
     _erase_unreachable_blocks(module)
     if _has(module, _AGGREGATES):
         _decompose(module)
-    if _has(module, ("affine.",)):
-        _convert(module, ("affine-to-standard",), lambda op: not op.operation.name.startswith("affine."))
+    _lower_affine(module)
     if _has_tensors(module):
+        replace_tensor_bitcasts(module)
         with fenced(module):
             _run_steps(module, _TO_LINALG)
         before_bufferizing(module)
@@ -130,9 +136,9 @@ def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | No
         after_bufferizing(module)
     if on_buffers:
         on_buffers(module)
-    if _has(module, ("affine.",)):
-        _convert(module, ("affine-to-standard",), lambda op: not op.operation.name.startswith("affine."))
+    _lower_affine(module)
     expand_arithmetic(ops_under(module))
+    flatten_arithmetic(ops_under(module))
     expand_dynamic_rows(ops_under(module))
     needed = _has(
         module, LIBM + tuple(each for _, prefixes in _TO_LOOPS + _TO_SIMPLE_OPS for each in prefixes)
@@ -140,6 +146,7 @@ def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | No
     with fenced(module) if needed else nullcontext():
         _run_steps(module, _TO_LOOPS if needed else [])
         if _has(module, ("vector.",)):
+            unmask_extremes(ops_under(module))
             widen_accesses(ops_under(module))
             unrolls = can_unroll_transfers(ops_under(module))
             run_passes(module, f"convert-vector-to-scf{{full-unroll={str(unrolls).lower()}}}")
@@ -149,6 +156,14 @@ def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | No
             run_passes(module, f"convert-math-to-libm,{_VECTORS_TO_LLVM}")
     _convert(module, ("affine-to-standard", "scf-to-cf", *_TO_LLVM))
     reconcile_unrealized_casts(module)
+
+
+def _lower_affine(module: ir.Operation) -> None:
+    if not _has(module, ("affine.",)):
+        return
+    old = {op for op in ops_under(module) if op.name == "arith.select"}
+    _convert(module, ("affine-to-standard",), lambda op: not op.operation.name.startswith("affine."))
+    mend_affine_ceilings([op for op in ops_under(module) if op not in old])
 
 
 def _erase_schedules(module: ir.Operation) -> None:

@@ -116,8 +116,7 @@ def manage_memory(module: ir.Operation) -> None:
         for name, op in [(op.name, op) for op in ops]:
             if name == "memref.alloc":
                 _place(op, frame)
-            elif name == "memref.alloca" and _is_in_loop(op) and _bytes(op.results[0].type) is not None:
-                # MLIR's loops release it after each round, but their lowering does not.
+            elif name == "memref.alloca" and _is_for_one_round(op):
                 frame.hoist(op)
         for op in ops_under(function):
             if op.name == "memref.copy":
@@ -143,6 +142,12 @@ def _is_in_loop(op: ir.Operation) -> bool:
     while parent is not None and parent.name not in _LOOPS:
         parent = parent.parent
     return parent is not None
+
+
+def _is_for_one_round(allocation: ir.Operation) -> bool:
+    """MLIR's loops release a slot on the stack after each round, but their lowering does not."""
+    slot = allocation.results[0]
+    return _is_in_loop(allocation) and _bytes(slot.type) is not None and not Uses.of(slot).escapes
 
 
 def _bytes(type: Any) -> int | None:

@@ -8,9 +8,13 @@ from typing import Any
 
 from mlir import ir
 
-from .building import attributes_of, compare, convert, make, replace, select, shaped_like
+from .building import attributes_of, compare, constant, convert, make, replace, select, shaped_like
 
 _MOST_UNROLLED_ROWS = 256
+_ONLY_FLAT = (
+    *(f"math.{name}" for name in ("absi", "ctlz", "cttz", "isfinite", "isnan", "sincos")),
+    *(f"arith.{name}_extended" for name in ("addui", "mulsi", "mului")),
+)
 _MASKED = ("maskedload", "maskedstore", "gather", "scatter", "expandload", "compressstore")
 _ACCESSES = tuple(f"vector.{name}" for name in ("load", "store", "transfer_read", "transfer_write", *_MASKED))
 
@@ -48,6 +52,43 @@ def _select(op: ir.Operation, data: list[Any], position: list[Any]) -> Any:
         chosen = _select(op, data, [*position[:axis], row, *position[axis + 1 :]])
         result = select(compare("eq", position[axis], row), chosen, result)
     return result
+
+
+def flatten_arithmetic(ops: Sequence[ir.Operation]) -> None:
+    """Gives vectors of one dimension to the ops that MLIR can lower only for those."""
+    for op in ops:
+        if op.name not in _ONLY_FLAT or not isinstance(type := op.operands[0].type, ir.VectorType):
+            continue
+        if type.rank > 1 and not type.scalable:
+            with ir.InsertionPoint(op), op.location:
+                operands = [make("vector.shape_cast", _flat(each.type), each) for each in op.operands]
+                types = [_flat(each.type) for each in op.results]
+                flat = ir.Operation.create(op.name, types, operands, attributes_of(op)).results
+                results = [
+                    make("vector.shape_cast", old.type, new)
+                    for old, new in zip(op.results, flat, strict=True)
+                ]
+            replace(op, *results)
+
+
+def _flat(type: Any) -> ir.Type:
+    return ir.VectorType.get([math.prod(type.shape)], type.element_type)
+
+
+def unmask_extremes(ops: Sequence[ir.Operation]) -> None:
+    """MLIR fills the lanes that are masked off with a finite number, which may then win."""
+    losers = {"maximumf": -math.inf, "minimumf": math.inf}
+    for op in [op for op in ops if op.name == "vector.reduction"]:
+        if (mask := op.parent) is None or mask.name != "vector.mask":
+            continue
+        for kind, loser in losers.items():
+            if op.attributes["kind"] == ir.Attribute.parse(f"#vector.kind<{kind}>"):
+                vector, *start = op.operands
+                with ir.InsertionPoint(mask), op.location:
+                    filled = select(mask.operands[0], vector, constant(vector.type, loser))
+                    result = make(op.name, op.results[0].type, filled, *start, **attributes_of(op))
+                replace(mask, result)
+                break
 
 
 def widen_accesses(ops: Sequence[ir.Operation]) -> None:

@@ -56,10 +56,11 @@ def place_of(op: ir.Operation) -> str:
 
 
 def first_error(error: Any) -> str:
-    """The first diagnostic of an `MLIRError`, on one line."""
+    """The first diagnostic of an `MLIRError`, on one line. A Python traceback in it follows as it is."""
     for diagnostic in error.error_diagnostics:
         where = _lathe.describe_location(diagnostic.location)
-        return " ".join([*diagnostic.message.split(), *([f"at {where}"] if where else [])])
+        message, *traceback = diagnostic.message.partition("\nTraceback (most recent call last):")
+        return " ".join([*message.split(), *([f"at {where}"] if where else [])]) + "".join(traceback)
     return " ".join(str(error).split())
 
 

@@ -347,3 +347,35 @@ def test_a_narrower_index_is_refused_and_not_taken_for_64_bits():
     function = "func.func @f(%a: index) -> index { return %a : index }"
     with pytest.raises(lathe.UsageError, match="gives index 32 bits"):
         jit(f"module attributes {{dlti.dl_spec = #dlti.dl_spec<index = 32 : i64>}} {{ {function} }}")
+
+
+@pytest.mark.parametrize(
+    ("signature", "body", "given", "expected"),
+    [
+        ("(%a: index) -> index", "affine.apply affine_map<(d) -> (d ceildiv 2)>(%a)", -(2**63), -(2**62)),
+        ("(%a: vector<1x2xi8>) -> vector<1x2xi8>", "math.absi %a : vector<1x2xi8>", [[-1, 2]], [[1, 2]]),
+        ("(%a: vector<1xi1>) -> i1", "vector.extract %a[0] : i1 from vector<1xi1>", [True], True),
+        ("(%a: tensor<f16>) -> tensor<i16>", "tensor.bitcast %a : tensor<f16> to tensor<i16>", 2, 0x4000),
+        (
+            "(%a: vector<2xf32>) -> f32",
+            "vector.mask %m { vector.reduction <maximumf>, %a : vector<2xf32> into f32 }"
+            " : vector<2xi1> -> f32",
+            [-5, 9],
+            -5,
+        ),
+    ],
+)
+def test_ops_on_which_mlirs_own_lowering_fails(signature, body, given, expected):
+    mask = "%m = vector.constant_mask [1] : vector<2xi1>"
+    text = f"func.func @f{signature} {{ {mask} %r = {body} \n return %r : {signature.partition('-> ')[2]} }}"
+    assert np.array_equal(jit(text, opt_level=0).call("f", given), expected)
+
+
+def test_the_traceback_of_a_pass_in_a_lowering_keeps_its_lines():
+    @lathe.register_pass("slips-in-lowering", op="builtin.module")
+    def slips(module):
+        raise KeyError("key")
+
+    module = ir.Module.parse(CALLS)
+    reason = lathe.prove_refinement(module, module, lowering="slips-in-lowering").reason
+    assert '\n    raise KeyError("key")\n' in reason
