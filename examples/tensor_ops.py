@@ -1,9 +1,11 @@
 """Two tensor ops that MLIR's own transforms tile, fuse and bufferize, checked against their `evaluate`.
 
-Each has a form on tensors, and one on memrefs that bufferization makes and that is lowered to loops.
+Each has a form on tensors, and one on memrefs that bufferization makes and that is lowered to loops. In the
+end two slips are planted in the interfaces, and the check names each.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -186,14 +188,41 @@ module attributes {transform.with_named_sequence} {
 """
 
 
+class WrongOffset(lathe.TilingInterface):
+    """A slip: each tile sorts the first rows."""
+
+    @staticmethod
+    def get_tiled_implementation(op: Sort, offsets: list[Any], sizes: list[Any]) -> Sort:
+        rows = lathe.extract_slice(op.values, [0, 0], sizes)
+        return Sort(values=rows, dimension=op.dimension, result=rows.type)
+
+
+WRONG_CLAIM = lathe.BufferizableOpInterface(reads_destinations=False)
+"""Another: a sort does read its destination."""
+
+
+def check(transform: Any, slip: Any = None) -> None:
+    """The original runs by `evaluate`, and the scheduled function as loops."""
+    with ir.Context() as context, ir.Location.unknown():
+        Ext.load()
+        if slip:
+            slip.attach(Sort, context)
+        try:
+            print("the same:", lathe.check_results(ir.Module.parse(PAYLOAD), transform, inputs=20).compared)
+        except lathe.RewriteError as error:
+            print(error.report.findings[0])
+
+
 def main() -> None:
-    with ir.Context(), ir.Location.unknown():
+    with ir.Context():
         Ext.load()
         module = ir.Module.parse(PAYLOAD)
-        # The original runs by `evaluate`, and the scheduled one as loops.
-        print(lathe.check_results(module, lambda copy: lathe.apply_schedule(copy, SCHEDULE)).explain())
         lathe.apply_schedule(module, SCHEDULE)
         print(module)
+    schedule = partial(lathe.apply_schedule, script=SCHEDULE)
+    check(schedule)
+    check(schedule, WrongOffset)
+    check("one-shot-bufferize{bufferize-function-boundaries}", WRONG_CLAIM)
 
 
 if __name__ == "__main__":

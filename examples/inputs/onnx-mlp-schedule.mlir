@@ -2,10 +2,10 @@
 !for = !transform.op<"scf.for">
 module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
-    // Eight rows at a time go through both layers.
+    // Four rows at a time go through both layers.
     %return = transform.structured.match ops{["func.return"]} in %root : (!op) -> !op
     %last = transform.get_producer_of_operand %return[0] : (!op) -> !op
-    %tile, %loop = transform.structured.fuse %last tile_sizes [8] : (!op) -> (!op, !for)
+    %tile, %loop = transform.structured.fuse %last tile_sizes [4] : (!op) -> (!op, !for)
 
     // The rows that are left over get a loop of their own, so the main one has static shapes.
     %main, %rest = transform.loop.peel %loop : (!for) -> (!op, !op)

@@ -38,7 +38,7 @@ class MemoryEffectsOpInterface(Model):
     METHODS = {"get_effects": ()}  # noqa: RUF012
 
     def check_class(self, methods: Mapping[str, Method], fields: Sequence[Field], traits: TraitSet) -> None:
-        if "MemoryEffectOpInterface" in traits.names:
+        if traits.effects or "NoMemoryEffect" in traits.names:
             raise UsageError("get_effects() gives all the effects: remove those among the traits, and Pure")
 
     def hooks(self, methods: Mapping[str, Method]) -> Mapping[str, Method]:

@@ -8,10 +8,11 @@ from mlir import ir
 
 from ..support.errors import UsageError
 from .accessors import make_picker
+from .effects import MemoryEffectsOpInterface
 from .elements import ALL
 from .fields import Arity, Field, Kind, find_field, of_kind
-from .models import Method, Model, as_list
-from .traits import Trait, TraitSet, op_names
+from .models import Attachment, Method, Model, as_list
+from .traits import MemoryEffect, MemRead, MemWrite, Trait, TraitSet, op_names
 
 _SYMBOL_REFERENCES = (ir.SymbolRefAttr, ir.FlatSymbolRefAttr)
 OpNames = type | str | Sequence[type | str]
@@ -297,6 +298,22 @@ class DestinationStyleOpInterface(Model):
     def hooks(self, methods: Mapping[str, Method]) -> Mapping[str, Method]:
         self._require_inits()
         return {"get_dps_inits": self._numbers}
+
+    def attachments(self, op_class: type | None, methods: Mapping[str, Method]) -> list[Attachment]:
+        """The native model of effects knows of destinations, but an op may only have those of its regions."""
+        attachments = super().attachments(op_class, methods)
+        names = op_class._op_definition.traits.names if op_class else ()  # type: ignore[attr-defined]
+        if "RecursiveMemoryEffects" in names and "MemoryEffectOpInterface" not in names:
+            attachments += MemoryEffectsOpInterface().attachments(op_class, {"get_effects": self._effects})
+        return attachments
+
+    def _effects(self, op: ir.OpView) -> list[MemoryEffect]:
+        operands = enumerate(op.operation.operands)
+        buffers = {i: v for i, v in operands if isinstance(v.type, ir.MemRefType | ir.UnrankedMemRefType)}
+        return [
+            MemRead(list(buffers.values())),
+            MemWrite([buffers[i] for i in self._numbers(op) if i in buffers]),
+        ]
 
     def _numbers(self, op: ir.OpView) -> list[int]:
         every, fields = range(len(op.operation.operands)), getattr(op, "_fields", ())

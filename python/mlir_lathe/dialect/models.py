@@ -101,10 +101,11 @@ class Model(Trait):
         definition = getattr(op, "_op_definition", None)
         op_class = op if definition and isinstance(op, type) else None
         with blame(repr(self)):
-            attachments = self.attachments(op_class, self.find_methods(op_class))
+            methods = self.find_methods(op_class)
+            self.hooks(methods)  # What is missing is refused now, and not when a dialect is loaded.
 
         def extend(context: ir.Context) -> None:
-            for attachment in attachments:
+            for attachment in self.attachments(_lathe.loaded_op(context, name), methods):
                 attachment.load(name, context)
 
         if context is None and definition is None:

@@ -424,7 +424,8 @@ def combine_traits(traits: Iterable[Any], fields: Sequence[Field]) -> TraitSet:
         combined.require_same_type(of_kind(fields, Kind.OPERAND))
 
     _check_consistency(combined, fields)
-    if combined.effects or "NoMemoryEffect" in names:
+    has_destinations = {"DestinationStyleOpInterface", "RecursiveMemoryEffects"} <= {*names}
+    if combined.effects or "NoMemoryEffect" in names or has_destinations:
         names.append("MemoryEffectOpInterface")
     if "AlwaysSpeculatable" in names or "RecursivelySpeculatable" in names:
         names.append("ConditionallySpeculatable")

@@ -55,7 +55,7 @@ class TilingInterface(Model):
 
             return hook
 
-        own = [name for name in self.METHODS if name in methods]
+        own = [name for name in self.METHODS if name in methods and not name.startswith("generate_")]
         claim = "says what its tiles are, in " + ", ".join(f"{n}() ({source_of(methods[n])})" for n in own)
         hooks = {name: building(name) for name in (*list(self.METHODS)[2:], "generate_result_tile_value")}
         for name in "get_tiled_implementation", "generate_result_tile_value":

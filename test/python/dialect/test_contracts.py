@@ -109,13 +109,19 @@ def test_a_loop_need_not_return_what_it_carries(D, run_passes, op_names, returne
     assert op_names(run_passes(source, "loop-invariant-code-motion"))[0] == "arith.muli"
 
 
-def test_an_op_in_destination_style_writes_its_memref(D, run_passes):
-    class Copy(D.Operation, name="copy", traits=[lathe.Pure, lathe.DestinationStyleOpInterface("into")]):
+@pytest.mark.parametrize("is_attached", [False, True])
+@pytest.mark.parametrize("effects", [lathe.Pure, lathe.RecursiveMemoryEffects])
+def test_an_op_in_destination_style_writes_its_memref(D, run_passes, effects, is_attached):
+    style = lathe.DestinationStyleOpInterface("into")
+
+    class Copy(D.Operation, name="copy", traits=[effects] if is_attached else [effects, style]):
         source: Operand
         into: Operand
         result: Result | None
 
     D.load()
+    if is_attached:
+        style.attach("d.copy")
     source = """func.func @f(%a: memref<4xi8>, %b: memref<4xi8>, %t: tensor<4xi8>) {
       "d.copy"(%a, %b) : (memref<4xi8>, memref<4xi8>) -> ()
       %dead = "d.copy"(%t, %t) : (tensor<4xi8>, tensor<4xi8>) -> tensor<4xi8>

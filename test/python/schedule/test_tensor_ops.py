@@ -1,6 +1,5 @@
 """MLIR's tiling, fusion and bufferization on ops that Python defines."""
 
-import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -200,12 +199,15 @@ def test_maps_with_a_window_and_a_reduction_that_may_be_split(D):
     assert "tensor<" not in assert_same(module, bufferize, 17, 5, 7)
 
 
-def test_the_example_is_right(run):
-    process = run(sys.executable, example("tensor_ops").__file__)
-    out = process.out
-    assert process.returncode == 0, process.err
-    assert "compared 1 function" in out
-    assert "ext." not in out[out.index("func.func") :]
+def test_the_example_is_right_and_its_slips_are_blamed(capsys):
+    example("tensor_ops").main()
+    right, offset, claim = capsys.readouterr().out.split("error[miscompile]: ")
+    assert "the same: ['sorted_scores']" in right
+    assert '"ext.' not in right
+    assert offset.startswith("the transform op 'transform.structured.tile_using_for' at <schedule>:13:")
+    assert "get_tiled_implementation() (tensor_ops.py:" in offset
+    assert claim.startswith("pass 'one-shot-bufferize'")
+    assert "of 'ext.sort' says that it does not read operand 0 (tensor_ops.py:" in claim
 
 
 def define_sort(D, *traits, **methods):
@@ -226,26 +228,6 @@ def define_sort(D, *traits, **methods):
       return %x, %r : !t, !t
     }""")
     return Sort, module
-
-
-def test_a_wrong_offset_is_found_and_blamed(D):
-    def first_rows(self, offsets, sizes):
-        rows = lathe.extract_slice(self.values, [0, 0], sizes)
-        return ir.Operation.create("d.sort", [rows.type], [rows])
-
-    _, module = define_sort(D, lathe.TilingInterface, get_tiled_implementation=first_rows)
-    found = failure(lathe.check_results, module, scheduled(tile("op", [2]), op="d.sort"), inputs=10)
-    assert found.code == "miscompile"
-    assert "the transform op 'transform.structured.tile_using_for' at <schedule>:5:" in found.summary
-    line = first_rows.__code__.co_firstlineno
-    assert f"get_tiled_implementation() (test_tensor_ops.py:{line})" in str(found)
-
-
-def test_a_wrong_claim_about_the_destination_is_found_and_blamed(D):
-    _, module = define_sort(D, lathe.BufferizableOpInterface(reads_destinations=False))
-    found = failure(lathe.check_results, module, BUFFERIZE, inputs=10)
-    assert "pass 'one-shot-bufferize'" in found.summary
-    assert "of 'd.sort' says that it does not read operand 0 (test_tensor_ops.py:" in str(found)
 
 
 @pytest.mark.parametrize(
