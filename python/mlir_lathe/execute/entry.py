@@ -4,7 +4,7 @@ The frame holds the arguments and then the results, without padding: a number as
 a row-major array, and a buffer as its descriptor. So Python need know nothing of the C calling convention.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 
 from mlir import ir
@@ -12,7 +12,7 @@ from mlir.dialects import llvm
 
 from ..support.errors import UsageError
 from ..support.parsing import parse_unverified
-from ..support.walking import text_of
+from ..support.walking import symbols_of, text_of
 from .escape import JUMP_BYTES
 from .signature import Signature, parse_llvm_type, types_of
 
@@ -68,17 +68,52 @@ def add_entry(function: ir.Operation, signature: Signature, catches: bool = Fals
         writer.write(writer.define(f"{call} -> {results[0]}"), results[0])
     else:
         writer.lines.append(f"{call} -> ()")
-    sizes = [sum(parameter.size for parameter in parameters) for parameters in signature]
-    if sizes != [after_arguments, writer.offset - after_arguments]:
-        raise UsageError(
-            f"cannot call @{name}: it was lowered with another calling convention than the default"
-        )
+    _check_frame(name, signature, after_arguments, writer.offset)
 
     entry = f"lathe.entry.{next(_NUMBERS)}"
     text = "\n".join([f"llvm.func @{entry}(%frame: !llvm.ptr) {{", *writer.lines, "llvm.return }"])
     parsed = parse_unverified(text, context=function.context)
     parsed.body.operations[0].move_after(function)
     return entry
+
+
+def add_exit(
+    module: ir.Operation,
+    name: str,
+    types: tuple[Sequence[ir.Type], Sequence[ir.Type]],
+    signature: Signature,
+    hook: str,
+    number: int,
+) -> None:
+    """Adds the reverse of an entry: a function that hands its arguments to `hook(number, frame)`."""
+    (arguments, results), writer = types, _Writer()
+    for index, type in enumerate(arguments):
+        writer.write(f"%argument{index}", type)
+    after_arguments = writer.offset
+    writer.lines.append(f"llvm.call @{hook}(%number, %frame) : (i64, !llvm.ptr) -> ()")
+    returned = f"{writer.read(results[0])} : {results[0]}" if results else ""
+    _check_frame(name, signature, after_arguments, writer.offset)
+    listed = ", ".join(f"%argument{index}: {type}" for index, type in enumerate(arguments))
+    lines = [
+        f"llvm.func {ir.FlatSymbolRefAttr.get(name)}({listed}) {f'-> {results[0]}' if results else ''} {{",
+        f"%number = llvm.mlir.constant({number} : i64) : i64",
+        f"%size = llvm.mlir.constant({writer.offset} : i64) : i64",
+        "%frame = llvm.alloca %size x !llvm.array<1 x i8> : (i64) -> !llvm.ptr",
+        *writer.lines,
+        f"llvm.return {returned} }}",
+        *([] if hook in dict(symbols_of(module)) else [f"llvm.func @{hook}(i64, !llvm.ptr)"]),
+    ]
+    parsed = parse_unverified("\n".join(lines), context=module.context)
+    for op in list(parsed.body):
+        module.regions[0].blocks[0].append(op)
+
+
+def _check_frame(name: str, signature: Signature, after_arguments: int, end: int) -> None:
+    sizes = [sum(parameter.size for parameter in parameters) for parameters in signature]
+    if sizes != [after_arguments, end - after_arguments]:
+        raise UsageError(
+            f"cannot call @{name}: it was lowered with another calling convention than the default"
+        )
 
 
 class _Writer:

@@ -148,19 +148,27 @@ class Signature(NamedTuple):
 
 
 def types_of(function: ir.Operation) -> tuple[list[ir.Type], list[ir.Type]]:
-    """The types of the arguments and of the results of a `func.func`, or of an `llvm.func` with a body."""
+    """The types of the arguments and of the results of a `func.func`, or of an `llvm.func`."""
     type = ir.TypeAttr(function.attributes["function_type"]).value
     if isinstance(type, ir.FunctionType):
         return list(type.inputs), list(type.results)
-    # Upstream has no class for LLVM's function type. Its result ends at the first parenthesis outside `<>`.
-    text, depth = str(type).removeprefix("!llvm.func<"), 0
-    for end, character in enumerate(text):  # noqa: B007
+    # Upstream has no class for LLVM's function type. Outside `<>`, it has its result and then a list.
+    parts, depth = [""], 0
+    for character in str(type).removeprefix("!llvm.func<")[:-2]:
         depth += (character == "<") - (character == ">")
-        if character == "(" and not depth:
-            break
-    result = text[:end].strip()
-    arguments = [argument.type for argument in function.regions[0].blocks[0].arguments]
-    return arguments, [] if result == "void" else [parse_llvm_type(result, function.context)]
+        if character in "(," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += character
+    results, arguments = (
+        [
+            parse_llvm_type(part, function.context)
+            for part in map(str.strip, side)
+            if part not in ("", "void", "...")
+        ]
+        for side in (parts[:1], parts[1:])
+    )
+    return arguments, results
 
 
 def parse_llvm_type(text: str, context: ir.Context) -> ir.Type:

@@ -40,9 +40,11 @@ class Accesses:
             self._store(operands[1], operands[0].type, self._shadow_of(operands[0]))
             return {}
         if name in ("atomicrmw", "cmpxchg"):
+            emit.call("atomically", 1)
             old = self._load(operands[0], operands[1].type)[()]
             new = emit.explicit(emit.join(old, *map(self._marks_of, operands[1:])), lane_count(old))
             self._store(operands[0], operands[1].type, {(): new})
+            emit.call("atomically", 0)
             return {(): old} if name == "atomicrmw" else {(0,): old, (1,): new}
         if name in ("intr.memcpy", "intr.memmove"):
             target, source = map(self.address, operands[:2])

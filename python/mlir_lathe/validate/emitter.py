@@ -10,7 +10,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..execute.entry import lanes_of
-from ..support.walking import Value
+from ..support.walking import Value, text_of
 from .monitor import PREFIX
 
 Marks: TypeAlias = "Value | None"
@@ -53,6 +53,11 @@ def lane_count(value: Value) -> int | None:
     return lanes_of(value.type)[0]
 
 
+def callee_of(op: ir.Operation) -> str | None:
+    """None unless it is a direct call."""
+    return text_of(op, "callee") if op.name == "llvm.call" and "callee" in op.attributes else None
+
+
 def is_constant(value: Value) -> bool:
     return not isinstance(value.owner, ir.Block) and value.owner.name == "llvm.mlir.constant"
 
@@ -86,7 +91,7 @@ class Emitter:
         }
         types = [] if result is None else [result]
         op = ir.Operation.create("llvm.call", types, values, attributes, loc=self.location, ip=self.point)
-        return op.results[0] if types else values[0]
+        return op.results[0] if types else None  # type: ignore[return-value]
 
     def site(self, problem: str = "") -> int:
         self._sites.append(Site(self.location, problem))

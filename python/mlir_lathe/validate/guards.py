@@ -54,8 +54,11 @@ def guard_source(module: ir.Operation, is_original: bool) -> None:
                 _guard_basis(op.opview)
 
 
-def guard_buffers(module: ir.Operation, sites: list[Site]) -> None:
-    """Guards a module that has no tensors, and turns each assertion into a call of the monitor."""
+def guard_buffers(module: ir.Operation, sites: list[Site], one_by_one: bool) -> None:
+    """Guards a module that has no tensors, and turns each assertion into a call of the monitor.
+
+    With `one_by_one`, each of the conditions that an assertion joins has a call of its own.
+    """
     ops = ops_under(module)
     for op in ops:
         if op.name.startswith(("scf.for", "scf.parallel", "memref.", "vector.transfer_")):
@@ -75,8 +78,16 @@ def guard_buffers(module: ir.Operation, sites: list[Site]) -> None:
         if op.name == "cf.assert":
             emit = Emitter(op.block, sites)
             emit.move_before(op)
-            emit.call("require", op.operands[0], emit.site(problem_of(text_of(op, "msg"))))
+            for condition in _conjuncts(op.operands[0]) if one_by_one else [op.operands[0]]:
+                emit.call("require", condition, emit.site(problem_of(text_of(op, "msg"))))
             op.erase()
+
+
+def _conjuncts(condition: Value) -> list[Value]:
+    owner = condition.owner
+    if isinstance(owner, ir.Block) or owner.name != "arith.andi":
+        return [condition]
+    return [part for operand in owner.operands for part in _conjuncts(operand)]
 
 
 def _renamed(op: ir.Operation, name: str) -> ir.Operation:

@@ -1,322 +1,285 @@
-"""Chooses the inputs of a function, and learns from each run which sizes and integers suit it."""
+"""Makes the inputs of a function."""
+
+from __future__ import annotations
 
 import itertools
 import math
 import random
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import ml_dtypes
 import numpy as np
-from numpy.random import default_rng
 
-from ..execute.signature import Array, Element, Parameter
-from .monitor import Fault
-from .outcome import Case, Outcome
-from .slices import Slice
+from ..execute.arguments import as_arrays
+from ..execute.signature import Array, Parameter
+from ..support.errors import UsageError
+from .outcome import Case, Share
+from .pair import Pair
+from .slices import is_integer
+from .values import Choices, Values
 
-_NUMBER = re.compile(r"(?<![\w%#^.])-?\d+(?:\.\d*(?:[eE][-+]?\d+)?)?(?![\w.])")
-_STATIC_SIZE = re.compile(r"(?<=[<x])\d+(?=x)")
-_MOST_CONSTANTS = 48
-_MOST_ELEMENTS = 1 << 19
+State = dict[str, Array]
+"""The contents of some globals."""
 
-# How the contents of one input are drawn. Tame ones come first, so that a fault shows on a readable input.
-_STYLES = ["small", "signed", "edges", "special", "mixed", "special", "fine", "special", "edges", "random"]
-_TAME = ["small", "signed", "fine"]
+_USUAL_ELEMENTS = 1 << 19
+_MOST_ELEMENTS = 1 << 24
+_UNRANKED = (None,) * 3
 
 
-class _Plan(NamedTuple):
-    """The part of an input that decides whether a kernel stays in bounds."""
+class Plan(NamedTuple):
+    """The part of an input that decides whether a kernel stays in bounds, and the style of the rest."""
 
-    sizes: tuple[int, ...]
-    """Each dynamic size of each argument."""
-    integers: tuple[int, ...]
-    """Each scalar argument that is an integer."""
+    knobs: tuple[int, ...]
+    """Each dynamic size of each argument, and then each scalar argument that is an integer."""
     style: str
 
 
-class _Values:
-    """The interesting values of one element type."""
-
-    def __init__(
-        self, element: Element, constants: Sequence[float], bound: int | None, rng: random.Random
-    ) -> None:
-        self._element, self._rng, self._bound = element, rng, bound
-        self.edges, near = (
-            _integers(element, constants) if element.kind == "integer" else _floats(element, constants)
-        )
-        if bound is not None:
-            self.edges, near = ([n for n in numbers if abs(n) <= bound] for numbers in (self.edges, near))
-        self.special = list({repr(number): number for number in self.edges + near}.values())
-        self._sweep = self._shuffled_rounds()
-        self._tables = {"edges": self.as_array(self.edges), "special": self.as_array(self.special)}
-
-    def _shuffled_rounds(self) -> Iterator[float]:
-        while True:
-            yield from self._rng.sample(self.special, len(self.special))
-
-    def as_array(self, numbers: Sequence[float]) -> Array:
-        element = self._element
-        if element.kind == "integer":
-            bits = [int(number) % (1 << element.bits) for number in numbers]
-            return element.loaded(np.array(bits, f"u{element.dtype.itemsize}").view(element.dtype))
-        return np.array(numbers, float).astype(_real(element))
-
-    def integer(self, style: str) -> int:
-        rng = self._rng
-        style = rng.choice(["small", "signed", "edges", "special", "random"]) if style == "mixed" else style
-        if style in ("edges", "special"):
-            return int(rng.choice(self.edges) if style == "edges" else next(self._sweep))
-        if style == "random":
-            bits = min(
-                rng.choice([self._element.bits, rng.randint(1, self._element.bits)]),
-                (self._bound or 1 << 64).bit_length() - 1,
-            )
-            return rng.getrandbits(bits) * rng.choice([1, -1])
-        return rng.randint(*{"small": (0, 7), "signed": (-9, 9), "fine": (-100, 100)}[style])
-
-    def array(self, shape: tuple[int, ...], style: str, rng: np.random.Generator) -> Array:
-        element = self._element
-        if element.kind != "complex":
-            return self._real_array(math.prod(shape), style, rng).reshape(shape)
-        return self._real_array(2 * math.prod(shape), style, rng).view(element.dtype).reshape(shape)
-
-    def _real_array(self, count: int, style: str, rng: np.random.Generator) -> Array:
-        element = self._element
-        if count == 1 and style == "special":
-            return self.as_array([next(self._sweep)])
-        if style in self._tables:
-            return self._tables[style][rng.integers(len(self._tables[style]), size=count)]
-        if style == "mixed":
-            # Few enough that one NaN does not drown every sum.
-            rare = rng.random(count) < max(1 / (count + 1), 0.01)
-            return np.where(
-                rare, self._real_array(count, "special", rng), self._real_array(count, "signed", rng)
-            )
-        if element.kind == "integer":
-            widest = self._bound or 1 << element.bits - 1
-            low, high = {"small": (0, 4), "signed": (-9, 10), "fine": (-100, 101)}.get(
-                style, (-widest, widest)
-            )
-            return element.loaded(
-                rng.integers(low, high, count).astype(f"i{element.dtype.itemsize}").view(element.dtype)
-            )
-        if style in ("small", "signed"):  # Sums and products of these are exact.
-            numbers = rng.integers(1, 8, count) if style == "small" else rng.integers(-12, 13, count) / 2
-        else:
-            numbers = rng.standard_normal(count) * (1 if style == "fine" else 10 ** rng.uniform(-3, 4))
-        return np.asarray(numbers).astype(_real(element))
-
-
-def _real(element: Element) -> np.dtype[np.generic]:
-    return np.dtype(f"f{element.dtype.itemsize // 2}") if element.kind == "complex" else element.dtype
-
-
-def _integers(element: Element, constants: Sequence[float]) -> tuple[list[float], list[float]]:
-    top = 1 << element.bits - 1
-    near = [2, -2, 3, top - 2, 1 - top, top // 2]
-    for bits in (8, 16, 32, 64):
-        if bits <= element.bits:
-            near += [bits - 1, bits, bits + 1, (1 << bits - 1) - 1, 1 << bits - 1, (1 << bits) - 1, 1 << bits]
-    for constant in map(int, constants):
-        near += [constant - 1, constant, constant + 1, -constant]
-        if abs(constant) > 1:
-            near += [top - constant, top - 1 - constant]  # Where a sum with it begins to overflow.
-    wrapped = [(number + top) % (2 * top) - top for number in near]
-    return [0, 1, -1, top - 1, -top], [*wrapped]
-
-
-def _floats(element: Element, constants: Sequence[float]) -> tuple[list[float], list[float]]:
-    info = ml_dtypes.finfo(_real(element))  # type: ignore[no-untyped-call]
-    largest, epsilon = float(info.max), float(info.eps)
-    near = [
-        largest,
-        float(info.tiny),
-        float(info.smallest_subnormal),
-        epsilon,
-        1 + epsilon,
-        0.5,
-        1.5,
-        2.0,
-        2.5,
-        0.1,
-    ]
-    for constant in constants:
-        near += [constant, constant + 1, constant - 0.5, constant * (1 + epsilon), constant * (1 - epsilon)]
-    near = [sign * float(number) for number in near for sign in (1, -1) if abs(number) <= largest]
-    return [0.0, -0.0, 1.0, -1.0, math.inf, -math.inf, math.nan], near
-
-
-def _constants(before: str, after: str) -> list[float]:
-    """The numbers in the two texts, beginning with those that only one has."""
-    old, new = ([*dict.fromkeys(_NUMBER.findall(text))] for text in (before, after))
-    ordered = sorted(dict.fromkeys(old + new), key=(set(old) & set(new)).__contains__)[:_MOST_CONSTANTS]
-    return [float(text) if "." in text else int(text) for text in ordered if len(text) < 40]
-
-
 class Inputs:
-    """The same seed and the same outcomes give the same inputs."""
+    """The same seed and the same requests give the same inputs."""
 
-    def __init__(self, before: Slice, after: Slice, seed: int) -> None:
-        self._rng, self._bulk = random.Random(seed), default_rng(abs(seed))
-        self._arguments, self._globals = before.signature.arguments, before.globals
-        self._constants = _constants(before.text, after.text)
-        # Affine maps are simplified as if no index overflowed, and a symbol that divides must be positive.
-        text = before.text + after.text
-        self._index_bound = 1 << 15 if "affine." in text else None
-        self._positive = bool(re.search(r"(mod|floordiv|ceildiv) [s(%]", text))
-        self._values: dict[Element, _Values] = {}
-
-        self._integers = [each.element for each in self._arguments if _is_integer(each)]
-        self._dynamic = sum(
-            (each.shape if each.shape is not None else (None,) * 3).count(None) for each in self._arguments
-        )
-        sizes = [*map(int, _STATIC_SIZE.findall(text)), *(int(each) for each in self._constants)]
-        self._static = sorted({size for size in sizes if 1 < size <= 4096})
-        self._has_buffers = "memref<" in text or "tensor<" in text
+    def __init__(self, pair: Pair, states: Sequence[State] | None) -> None:
+        """`states` are what earlier calls can leave in the private globals. None means anything."""
+        seed, self._pair, self._states = pair.options.seed, pair, states
+        self.rng, self.bulk = random.Random(seed), np.random.default_rng(abs(seed))
+        self.parameters = pair.before.signature.arguments
+        self.values: list[Values | Choices] = [
+            pair.numbers.of(parameter.element) if valid is None else Choices(parameter.element, valid)
+            for parameter, valid in zip(self.parameters, pair.valid or itertools.repeat(None), strict=False)
+        ]
+        self._integers = {
+            index: values
+            for index, values in enumerate(self.values)
+            if is_integer(self.parameters[index]) and isinstance(values, Values)
+        }
+        self.size_count = sum(_shape_of(each).count(None) for each in self.parameters)
+        self.knob_count = self.size_count + len(self._integers)
+        self._sizes = sorted({size for size in pair.constants if isinstance(size, int) and 1 < size <= 4096})
+        self._has_buffers = pair.before.facts.has_buffers
+        self._positive = pair.before.facts.divides_by_symbol or pair.after.facts.divides_by_symbol
         self._corners = itertools.count()
-        self._styles = itertools.cycle(_STYLES)
+        self._specials = {
+            values: self._rounds(values.special) for values in self.values if isinstance(values, Values)
+        }
+        self._partners = self._pairs_that_may_overlap()
+        self._filled = 0
 
-        self._good: list[_Plan] = []
-        self._best: tuple[tuple[int, int], _Plan] | None = None
-        self._coverage: set[bytes] = set()
-        self._drawn = self._refused = 0
-        self.tame = False
-        """Whether to draw only small values."""
+    def _rounds(self, numbers: Sequence[float]) -> Iterator[float]:
+        while True:
+            yield from self.rng.sample(numbers, len(numbers))
 
     @property
     def has_choice(self) -> bool:
-        return bool(self._arguments) or any(
-            each.is_public or not each.is_known for each in self._globals.values()
-        )
+        return bool(self.parameters) or self.has_surroundings
 
     @property
-    def has_sizes(self) -> bool:
-        """Whether the input is likely to decide how long a run takes."""
-        return bool(self._dynamic or self._integers)
+    def has_surroundings(self) -> bool:
+        """Whether more than its arguments can vary."""
+        piece = self._pair.before
+        is_open = any(each.is_public or not each.is_known for each in piece.globals.values())
+        return is_open or self._states is None or bool(self._states) or bool(piece.externals)
 
-    def draw(self) -> Case:
-        rng = self._rng
-        style = _TAME[self._drawn % len(_TAME)] if self.tame else next(self._styles)
-        self._drawn += 1
-        known = self._good or ([self._best[1]] if self._best else [])
-        if known and rng.random() < 0.1 + 0.7 * self._refused / self._drawn:
-            plan = self._varied(rng.choice(known), style)
-        else:
-            plan = self._fresh(style)
-        self._plan = plan
-        return self._fill(plan)
-
-    def learn(self, outcome: Outcome, counted: bool) -> None:
-        """Takes what the original did with the last input."""
-        if not counted:
-            self._refused += 1
-            # Until something works, work on from the input that got furthest.
-            progress = sum(outcome.reached), outcome.site if outcome.fault == Fault.UNDEFINED else 0
-            is_wrong = outcome.fault in (Fault.UNDEFINED, Fault.BAD_ACCESS)
-            if is_wrong and (not self._best or progress >= self._best[0]):
-                self._best = progress, self._plan
-        elif outcome.reached not in self._coverage:
-            self._coverage.add(outcome.reached)
-            self._good += [self._plan] * 4
-        elif self._plan not in self._good:
-            self._good.append(self._plan)
-
-    def _values_of(self, element: Element) -> _Values:
-        if element not in self._values:
-            bound = self._index_bound if element.name == "index" else None
-            self._values[element] = _Values(element, self._constants, bound, self._rng)
-        return self._values[element]
-
-    def _size(self) -> int:
-        rng = self._rng
-        if self._static and rng.random() < 0.45:
-            size = rng.choice(self._static)
-            size = min(size, rng.choice(self._static)) if size > 64 else size  # Large runs are costly.
+    def size(self) -> int:
+        rng = self.rng
+        if self._sizes and rng.random() < 0.45:
+            size = rng.choice(self._sizes)
+            size = min(size, rng.choice(self._sizes)) if size > 64 else size  # Large runs are costly.
             return rng.choice([size, size, size, size + 1, 2 * size, 2 * size + 3])
         return rng.choice([1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 16, 33, 0])
 
     def _index(self, sizes: Sequence[int]) -> int:
         """An integer that may serve as an index, a bound or a step."""
-        size = self._rng.choice(sizes) if sizes and self._rng.random() < 0.7 else self._size()
-        return self._rng.choice([0, 0, 1, 1, 2, 3, size, size, max(size - 1, 0), size // 2])
+        size = self.rng.choice(sizes) if sizes and self.rng.random() < 0.7 else self.size()
+        return self.rng.choice([0, 0, 1, 1, 2, 3, size, size, max(size - 1, 0), size // 2])
 
-    def _fresh(self, style: str) -> _Plan:
-        rng = self._rng
-        common, other = (3, 2) if self._drawn == 1 else (self._size(), self._size())
-        choices = rng.choice([[common], [common], [common, other], [common, 1]])
-        sizes = tuple(rng.choice(choices) for _ in range(self._dynamic))
-        if self._has_buffers and (self.tame or rng.random() < 0.6):
+    def _integer(self, values: Values, style: str) -> int:
+        rng = self.rng
+        style = rng.choice(["small", "signed", "edges", "special", "random"]) if style == "mixed" else style
+        if style == "special":
+            return int(next(self._specials[values]))
+        return rng.randint(0, 7) if style == "small" else int(values.array((), style, self.bulk))
+
+    def distinct(self, style: str) -> Plan:
+        """No two sizes are equal, so those that have to be can be told from the rest."""
+        return Plan(
+            (*range(2, 2 + self.size_count), *(self.rng.randint(1, 3) for _ in self._integers)), style
+        )
+
+    def fresh(self, style: str, is_tame: bool, model: Plan | None = None) -> Plan:
+        """Sizes that are equal in `model` stay so."""
+        rng = self.rng
+        if model:
+            new = {size: self.size() for size in model.knobs[: self.size_count]}
+            sizes = [new[size] for size in model.knobs[: self.size_count]]
+        else:
+            common = self.size()
+            choices = rng.choice([[common], [common], [common, self.size()], [common, 1]])
+            sizes = [rng.choice(choices) for _ in range(self.size_count)]
+        while self.elements(sizes) > _USUAL_ELEMENTS and (largest := max(sizes, default=0)) > 8:
+            sizes = [size // 2 if size == largest else size for size in sizes]
+
+        if self._has_buffers and (is_tame or rng.random() < 0.6):
             few = [self._index(sizes) for _ in range(rng.randint(1, 4))]
             integers = [rng.choice(few) for _ in self._integers]
         elif style == "edges":  # Every combination in turn
             corner, integers = next(self._corners), []
-            for element in self._integers:
-                edges = self._values_of(element).edges
-                corner, digit = divmod(corner, len(edges))
-                integers.append(int(edges[digit] if len(integers) < 2 else rng.choice(edges)))
+            for values in self._integers.values():
+                corner, digit = divmod(corner, len(values.edges))
+                integers.append(int(values.edges[digit] if len(integers) < 2 else rng.choice(values.edges)))
         else:
-            integers = [self._values_of(element).integer(style) for element in self._integers]
+            integers = [
+                self._integer(values, "small" if is_tame else style) for values in self._integers.values()
+            ]
             if len(integers) > 1 and rng.random() < 0.25:
                 first, second = rng.sample(range(len(integers)), 2)
                 integers[first] = integers[second] + rng.choice([0, 0, 1, -1])
-        return _Plan(sizes, tuple(integers), style)
+        return Plan((*sizes, *integers), style)
 
-    def _varied(self, plan: _Plan, style: str) -> _Plan:
-        """Gives a new value to one of the numbers, or to some of those that are equal and may have to be."""
-        rng, count = self._rng, len(plan.sizes)
-        numbers = [*plan.sizes, *plan.integers]
-        if numbers and rng.random() < 0.85:
-            chosen = rng.randrange(len(numbers))
-            equal = [index for index, number in enumerate(numbers) if number == numbers[chosen]]
-            group = [chosen, *rng.sample(equal, min(len(equal), rng.choice([0, 0, 1, 1, 2, len(equal)])))]
+    def varied(self, plan: Plan, style: str, is_tame: bool) -> Plan:
+        """Gives a new value to one of the knobs, or to some of those that are equal and may have to be."""
+        rng, count, knobs = self.rng, self.size_count, list(plan.knobs)
+        if knobs and rng.random() < 0.85:
+            chosen = rng.randrange(len(knobs))
+            equal = [index for index, number in enumerate(knobs) if number == knobs[chosen]]
+            group = [
+                chosen,
+                *rng.sample(equal, min(len(equal), rng.choice([0, 1, 2, len(equal), len(equal)]))),
+            ]
             if min(group) < count:
-                new = rng.choice([self._size(), self._size(), numbers[chosen] + 1, 2 * numbers[chosen]])
-            elif self._has_buffers and (self.tame or rng.random() < 0.6):
-                new = self._index(plan.sizes)
+                new = rng.choice([self.size(), self.size(), knobs[chosen] + 1, abs(knobs[chosen] - 1)])
+            elif self._has_buffers and (is_tame or rng.random() < 0.6):
+                new = self._index(knobs[:count])
             else:
-                new = self._values_of(self._integers[chosen - count]).integer(style)
+                new = self._integer([*self._integers.values()][chosen - count], style)
             for index in group:
-                numbers[index] = new
+                knobs[index] = new
         # The contents of a buffer may be indices too.
-        return _Plan(tuple(numbers[:count]), tuple(numbers[count:]), rng.choice([style, style, plan.style]))
+        return Plan(tuple(knobs), rng.choice([style, style, plan.style]))
 
-    def _fill(self, plan: _Plan) -> Case:
-        sizes, integers, arguments = iter(plan.sizes), iter(plan.integers), []
-        for parameter in self._arguments:
-            values = self._values_of(parameter.element)
-            if _is_integer(parameter):
+    def elements(self, knobs: Sequence[int]) -> int:
+        """Those of the arguments whose sizes are not static."""
+        sizes = iter(knobs)
+        shapes = (_shape_of(each) for each in self.parameters if None in _shape_of(each))
+        return sum(math.prod([next(sizes) if size is None else size for size in shape]) for shape in shapes)
+
+    def is_possible(self, plan: Plan) -> bool:
+        sizes = plan.knobs[: self.size_count]
+        return all(0 <= size <= _MOST_ELEMENTS for size in sizes) and self.elements(sizes) <= _MOST_ELEMENTS
+
+    def fill(self, plan: Plan, may_overlap: bool = True) -> Case:
+        rng, style = self.rng, plan.style
+        sizes, integers, arguments = iter(plan.knobs), iter(plan.knobs[self.size_count :]), []
+        for index, (parameter, values) in enumerate(zip(self.parameters, self.values, strict=True)):
+            if index in self._integers:
                 number = next(integers)
                 number = abs(number) if self._positive and parameter.element.name == "index" else number
-                arguments.append(values.as_array([number]).reshape(()))
+                arguments.append(self._integers[index].as_array([number]).reshape(()))
+            elif (
+                style == "special"
+                and parameter.shape == ()
+                and parameter.element.kind == "float"
+                and isinstance(values, Values)
+            ):
+                arguments.append(values.as_array([next(self._specials[values])]).reshape(()))
             else:
-                arguments.append(values.array(self._shape(parameter, sizes), plan.style, self._bulk))
-        globals = {
-            name: self._values_of(each.parameter.element).array(
-                self._shape(each.parameter, sizes), plan.style, self._bulk
-            )
-            for name, each in self._globals.items()
-            if not each.is_known or (each.is_public and self._drawn % 2 == 0)
-        }
-        return Case(arguments, globals, gap=self._rng.choice([0, 0, 1, 3]))
+                arguments.append(values.array(self._shape(parameter, sizes), style, self.bulk))
+        self._filled += 1
+        gaps = tuple(rng.choice([0, 0, 1, 2, 3]) if each.strides else 0 for each in self.parameters)
+        case = Case(arguments, self._globals(style), gaps, seed=rng.getrandbits(32), style=style)
+        return self._overlapped(case) if may_overlap and self._partners and rng.random() < 0.3 else case
+
+    def _globals(self, style: str) -> State:
+        state = dict(self.rng.choice(self._states)) if self._states and self._filled > 1 else {}
+        for name, each in self._pair.before.globals.items():
+            is_open = each.is_public or self._states is None
+            if not each.is_known or (is_open and self._filled % 4 != 1):
+                shape = tuple(size or 0 for size in each.parameter.shape or ())
+                state[name] = self._pair.numbers.of(each.parameter.element).array(shape, style, self.bulk)
+        return state
 
     def _shape(self, parameter: Parameter, sizes: Iterator[int]) -> tuple[int, ...]:
-        wanted = (None,) * 3 if parameter.shape is None else parameter.shape
-        shape = [next(sizes) if size is None else size for size in wanted]
+        shape = [next(sizes) if size is None else size for size in _shape_of(parameter)]
         if parameter.shape is None:
-            return tuple(min(size, 16) for size in shape[: self._rng.choice([1, 1, 2, 2, 3, 0])])
-        dynamic = [axis for axis, size in enumerate(wanted) if size is None]
+            return tuple(shape[: self.rng.choice([1, 1, 2, 2, 3, 0])])
         # Rows must not overlap under static strides.
         strides = [abs(step or 0) for step in parameter.strides or ()]
-        for axis in dynamic if strides else []:
-            own = strides[axis]
-            outer = [step for step in strides if 0 < own < step]
-            shape[axis] = min([shape[axis], *(step // own for step in outer)])
-        while dynamic and math.prod(shape) > _MOST_ELEMENTS and max(shape[axis] for axis in dynamic) > 1:
-            shape[max(dynamic, key=shape.__getitem__)] //= 2
+        for axis, own in enumerate(strides):
+            if parameter.shape[axis] is None:
+                shape[axis] = min([shape[axis], *(step // own for step in strides if 0 < own < step)])
         return tuple(shape)
 
+    def _pairs_that_may_overlap(self) -> list[tuple[int, int]]:
+        pair = self._pair
+        old, new = pair.before.signature.arguments, pair.after.signature.arguments
+        apart = [pair.before.facts.apart]
+        if pair.after.facts.has("affine.load", "affine.store", "affine.vector_"):
+            apart.append(pair.after.facts.apart)
+        free = [
+            index
+            for index, parameter in enumerate(old)
+            if parameter.form == "memref"
+            and pair.reference is None
+            and index not in pair.before.facts.alone
+            and isinstance(self.values[index], Values)
+            and (parameter.strides, parameter.offset) == (new[index].strides, new[index].offset)
+        ]
+        return [
+            (first, second)
+            for first, second in itertools.combinations(free, 2)
+            if old[first].element == old[second].element
+            and not any({first, second} <= each for each in apart)
+        ]
 
-def _is_integer(parameter: Parameter) -> bool:
-    return parameter.form == "scalar" and parameter.element.kind == "integer"
+    def _overlapped(self, case: Case) -> Case:
+        host, guest = self.rng.choice(self._partners)
+        sizes = [case.arguments[index].size for index in (host, guest)]
+        if 0 in sizes:
+            return case
+        shift = self.rng.choice([0, 0, 0, 1, -1, 2, sizes[0] // 2, sizes[0] - 1, 1 - sizes[1]])
+        shares = {
+            index: Share(host, at, self.parameters[index].strides_for(case.arguments[index].shape))
+            for index, at in ((host, 0), (guest, shift if -sizes[1] < shift < sizes[0] else 0))
+        }
+        case = case._replace(shares=shares)
+        return case._replace(arguments=case.in_shared_memory())
+
+
+def _shape_of(parameter: Parameter) -> tuple[int | None, ...]:
+    return _UNRANKED if parameter.shape is None else parameter.shape
+
+
+def given_case(pair: Pair, arguments: object) -> Case:
+    """Arrays that share memory do so in the call too, wherever `jit` would pass them in place."""
+    if not isinstance(arguments, list | tuple):
+        raise UsageError(f"an input of @{pair.name} must be a tuple of arguments, not {arguments!r}")
+    parameters = pair.before.signature.arguments
+    arrays = as_arrays(pair.name, pair.before.signature, arguments)
+    strides = {
+        index: steps
+        for index, array in enumerate(arrays)
+        if (steps := _strides_in_place(parameters[index], array)) is not None
+    }
+    hosts = {index: index for index in strides}
+    for first, second in itertools.combinations(strides, 2):
+        if arrays[first].dtype == arrays[second].dtype and np.may_share_memory(arrays[first], arrays[second]):
+            joined = hosts[first], hosts[second]
+            hosts = {index: min(joined) if host in joined else host for index, host in hosts.items()}
+    shares = {
+        index: Share(
+            host,
+            (arrays[index].ctypes.data - arrays[host].ctypes.data) // arrays[host].itemsize,
+            strides[index],
+        )
+        for index, host in hosts.items()
+        if [*hosts.values()].count(host) > 1
+    }
+    return Case(arrays, shares=shares, seed=abs(pair.options.seed))
+
+
+def _strides_in_place(parameter: Parameter, array: Array) -> tuple[int, ...] | None:
+    if parameter.form != "memref" or not array.size:
+        return None
+    if parameter.strides is None:
+        return parameter.strides_for(array.shape) if array.flags.c_contiguous else None
+    steps = tuple(step // array.itemsize for step in array.strides)
+    fits = all(wanted in (None, step) for wanted, step in zip(parameter.strides, steps, strict=True))
+    return steps if fits else None

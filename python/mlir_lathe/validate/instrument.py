@@ -16,11 +16,8 @@ from ..support.errors import UsageError
 from ..support.walking import Value, has_body, ops_under, place_of, reachable_from, symbols_of, text_of
 from .accesses import Accesses, Shadow
 from .arithmetic import DIVISIONS, SHIFTS, check_division, confine_signs, new_marks, opens_signs
-from .emitter import Emitter, Marks, Site, integer, is_constant, lane_count
+from .emitter import Emitter, Marks, Site, callee_of, integer, is_constant, lane_count
 from .monitor import ANY_SIGN, POISON, PREFIX, Monitor
-
-BUILT_IN = ("malloc", "aligned_alloc", "free", "abort")
-"""External functions whose calls become calls of the monitor."""
 
 _MATH = (
     "acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs floor fma fmod"
@@ -31,15 +28,13 @@ LIBM = frozenset(name + suffix for name in _MATH.split() for suffix in ("", "f")
 _OPERATORS = "add sub mul and or xor fadd fsub fmul fdiv frem fneg icmp fcmp getelementptr"
 _CASTS = "trunc zext sext fpext fptrunc sitofp uitofp fptosi fptoui ptrtoint inttoptr addrspacecast"
 _LANEWISE = {*_OPERATORS.split(), *_CASTS.split(), *DIVISIONS, *SHIFTS}
-_IGNORED = ("mlir.constant", "mlir.zero", "fence", "intr.prefetch", "intr.lifetime", "intr.stack", "intr.dbg")
+_IGNORED = ("mlir.constant", "mlir.zero", "fence", "intr.prefetch", "intr.lifetime", "intr.dbg")
 
 
 class Instrumenter:
     def __init__(self, module: ir.Operation, monitor: Monitor, sites: list[Site]) -> None:
         self.monitor, self.sites = monitor, sites
         symbols = dict(symbols_of(module))
-        self.globals = {name: op for name, op in symbols.items() if op.name == "llvm.mlir.global"}
-        """In the order of the table from which the code reads where the arena has them."""
         self.functions = {name: op for name, op in symbols.items() if op.name == "llvm.func" and has_body(op)}
         self.blocks = 0
         self.opens_signs = any(map(opens_signs, ops_under(module)))
@@ -101,7 +96,7 @@ class _Function:
         elif (shadow := self._accesses.instrument(name, op)) is not None:
             if shadow:
                 self._shadows[op.results[0]] = shadow
-        elif name in _LANEWISE or (name.startswith("intr.") and _is_arithmetic(op)):
+        elif is_computation(name, op):
             if name in DIVISIONS:
                 emit.steer(self._marks_of(operands[1]))
                 check_division(emit, name, operands[0], operands[1], self._marks_of(operands[0]))
@@ -240,21 +235,6 @@ class _Function:
             marks = emit.join(*[emit.shuffle(marks, lanes) for lanes in picks])
         self._set(op.results[0], emit.spread(marks, new))
 
-    # Memory
-
-    def _visit_alloca(self, op: ir.Operation, operands: list[Value], _: object) -> None:
-        emit, type = self._emit, ir.TypeAttr(op.attributes["elem_type"]).value
-        size = self._accesses.offset(type, self._accesses.size(operands[0]))
-        address = emit.call("allocate", size, emit.constant(integer(1), 1), emit.site(), result=integer(64))
-        self._replace(op, emit.make("inttoptr", op.results[0].type, address))
-
-    def _visit_mlir_addressof(self, op: ir.Operation, *_: object) -> None:
-        if (name := text_of(op, "global_name")) in self._whole.globals:
-            entry = self._monitor.scratch("globals", 8 * list(self._whole.globals).index(name), 8)
-            self._replace(
-                op, self._emit.make("inttoptr", op.results[0].type, self._emit.read(entry, integer(64)))
-            )
-
     # Control. Shadows cross edges and calls through scratch memory, which the other side reads at once.
 
     def _parts(
@@ -295,43 +275,26 @@ class _Function:
         self._send(operands, "calls")
 
     def _visit_unreachable(self, *_: object) -> None:
-        self._emit.forbid(self._emit.constant(integer(1), 1), "reaches code that cannot be reached")
-
-    def _visit_intr_trap(self, *_: object) -> None:
-        self._emit.forbid(self._emit.constant(integer(1), 1), "aborts")
-
-    def _visit_intr_assume(self, op: ir.Operation, operands: list[Value], _: object) -> None:
-        self._emit.steer(self._marks_of(operands[0]))
-        self._emit.call("require", operands[0], self._emit.site("breaks an assumption"))
-        self._replace(op)
+        pass  # A call of the monitor before it has ended the run.
 
     def _visit_call(self, op: ir.Operation, operands: list[Value], following: ir.Operation) -> None:
         emit, callee = self._emit, text_of(op, "callee") if "callee" in op.attributes else None
         if callee is None:
             emit.steer(self._marks_of(operands.pop(0)))
         elif callee.startswith(PREFIX):
-            emit.steer(self._marks_of(operands[0]))
-            return
-        elif callee in BUILT_IN and callee not in self._whole.functions:
-            self._call_built_in(callee, op, operands)
+            emit.steer(self._marks_of(operands[0]) if operands else None)
             return
         self._send(operands, "calls")
         if callee is None or callee in self._whole.functions:
             emit.point = ir.InsertionPoint(following)
             self._receive(list(op.results), "calls")
 
-    def _call_built_in(self, callee: str, op: ir.Operation, operands: list[Value]) -> None:
-        emit = self._emit
-        if callee == "abort":
-            self._visit_intr_trap()
-        elif callee == "free":
-            emit.call("heap_free", self._accesses.address(operands[0]), emit.site())
-        else:
-            address = emit.call(
-                "heap_allocate", self._accesses.size(operands[-1]), emit.site(), result=integer(64)
-            )
-            op.results[0].replace_all_uses_with(emit.make("inttoptr", op.results[0].type, address))
-        self._replace(op)
+
+def is_computation(name: str, op: ir.Operation) -> bool:
+    """Whether an op computes one result from numbers, and does nothing else."""
+    if name == "call":
+        return callee_of(op) in LIBM
+    return name in _LANEWISE or name == "select" or (name.startswith("intr.") and _is_arithmetic(op))
 
 
 def _is_arithmetic(op: ir.Operation) -> bool:

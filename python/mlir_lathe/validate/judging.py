@@ -2,69 +2,96 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
-from ..execute.arguments import as_arrays
-from ..execute.signature import Parameter
+from mlir import ir
+
+from ..execute.signature import Parameter, Signature
 from ..external.generic import why_unreadable
 from ..prove.api import prove_refinement
 from ..support.errors import UsageError
+from .bench import Bench, in_child
+from .comparison import Inconclusive
 from .options import Options
-from .outcome import Case
+from .pair import Pair
+from .search import run_trial
 from .slices import Function, Slice
-from .trial import replay, run_trial
-from .verdict import Verdict
+from .trial import Trial
+from .verdict import Evidence, Incomparable, Verdict
 from .versions import Version
 
 _PROOF_SECONDS = 2.0
+_HINT_SECONDS = 1.0
+_MOST_WRITERS = 8
 
 
-class _Incomparable(Exception):
-    pass
+class _Lost(Exception):
+    """The change has removed something that other modules can use."""
 
 
 def judge(name: str, before: Version, after: Version, options: Options | None = None) -> Verdict:
     options = options or before.options
     try:
-        old, new = _functions(name, before, after)
-        if options.prove and (proved := _ask_solver(old, new, shrink=True)):
-            return proved
-        slices = _slices(name, before, after)
-    except _Incomparable as error:
+        if options.prove and name not in (options.reference or ()):
+            proof = _ask_solver(*_functions(name, before, after), shrink=True)
+            # The solver does not know which inputs the user rules out.
+            if proof and (proof.is_proved or not (options.finite_inputs or options.valid_values)):
+                return proof
+        pair = pair_of(name, before, after, options)
+        verdict = _run(pair)
+        if verdict.missed_edges and not verdict.remarks and (hint := _hint(pair, before, after)):
+            hinted = _run(replace(pair, calls=[hint]))
+            return hinted._replace(inputs=verdict.inputs + 1) if hinted.notes else verdict
+        return verdict
+    except Incomparable as error:
         return Verdict(reason=str(error))
-    calls = options.calls_of(name, before.is_helper(name))
-    cases = (
-        None if calls is None else [Case(as_arrays(name, slices[0].signature, each), {}) for each in calls]
-    )
-    return run_trial(*slices, options, cases)
+    except _Lost as error:
+        return Verdict(notes=[str(error)])
+
+
+def _run(pair: Pair) -> Verdict:
+    return in_child(partial(run_trial, pair), [pair.before, pair.after], pair.options.time_limit)
 
 
 def judge_again(name: str, before: Version, after: Version, earlier: Verdict) -> Verdict:
     """Whether another version is wrong in the way that `earlier` found."""
+    options = before.options
     try:
+        is_by_solver = earlier.evidence is None and options.prove
+        if is_by_solver and (proof := _ask_solver(*_functions(name, before, after), shrink=False)):
+            return proof
+        pair = pair_of(name, before, after, options, with_writers=False)
         if earlier.evidence is None:
-            proved = _ask_solver(*_functions(name, before, after), shrink=False)
-            return proved or Verdict(reason="the solver cannot tell")
-        old, new = _slices(name, before, after)
-    except _Incomparable as error:
+            return Verdict(reason="the solver cannot tell") if is_by_solver else Verdict()
+        if pair.is_unchanged:
+            return Verdict(1)
+        return in_child(partial(_replay, pair, earlier.evidence), [pair.after], options.time_limit)
+    except Incomparable as error:
         return Verdict(reason=str(error))
+    except _Lost as error:
+        return Verdict(notes=[str(error)])
+
+
+def _replay(pair: Pair, evidence: Evidence, bench: Bench) -> Verdict:
     try:
-        difference = None if old.text == new.text else replay(new, earlier.evidence, before.options)
-    except UsageError as error:
+        difference = Trial(bench, pair).replay(evidence)
+    except Inconclusive as error:
         return Verdict(reason=str(error))
     return Verdict(1, notes=[difference.text] if difference else ())
 
 
+def _function(name: str, version: Version, when: str = "") -> Function:
+    if name in version.sources and (reason := why_unreadable(version.sources[name].op)):
+        raise Incomparable(reason)
+    if isinstance(function := version.function(name), str):
+        raise Incomparable(when + function)
+    return function
+
+
 def _functions(name: str, before: Version, after: Version) -> tuple[Function, Function]:
-    old, new = before.function(name), after.function(name)
-    for version in before, after:
-        if name in version.sources and (reason := why_unreadable(version.sources[name].op)):
-            raise _Incomparable(reason)
-    if isinstance(old, str):
-        raise _Incomparable(old)
-    if isinstance(new, str):
-        raise _Incomparable(f"after the change, {new}")
-    return old, new
+    return _function(name, before), _function(name, after, "after the change, ")
 
 
 def _ask_solver(old: Function, new: Function, shrink: bool) -> Verdict | None:
@@ -76,34 +103,113 @@ def _ask_solver(old: Function, new: Function, shrink: bool) -> Verdict | None:
     return Verdict(is_proved=True) if proof.status == "proved" else None
 
 
+def _hint(pair: Pair, before: Version, after: Version) -> Sequence[object] | None:
+    """An input from the solver, for a function of integers with a comparison that no run had at its edge."""
+    parameters = pair.before.signature.arguments
+    if pair.reference or pair.options.prove or any(each is not None for each in pair.valid):
+        return None
+    if not all(each.form == "scalar" and each.element.kind == "integer" for each in parameters):
+        return None
+    old, new = _functions(pair.name, before, after)
+    if {old.op.name, new.op.name} != {"func.func"} or old.op.context is not new.op.context:
+        return None
+    example = prove_refinement(old.op, new.op, time_limit=_HINT_SECONDS, shrink=False).counterexample
+    numbers = [each if isinstance(each, int) else 0 for each in example.inputs.values()] if example else []
+    if not example or len(numbers) != len(parameters):
+        return None
+    return [
+        pair.numbers.of(each.element).as_array([n])[0] for each, n in zip(parameters, numbers, strict=True)
+    ]
+
+
+def pair_of(name: str, before: Version, after: Version, options: Options, with_writers: bool = True) -> Pair:
+    """Raises `Incomparable` if the two versions cannot be given the same inputs."""
+    reference, writers = (options.reference or {}).get(name), []
+    try:
+        if reference:
+            second = _function(name, after, "after the change, ").slice(before.source(name))
+            first = replace(second, signature=_signature_for_reference(before.source(name), second))
+        else:
+            first, second = _slices(name, before, after)
+            if with_writers and first.digest != second.digest:
+                writers = _writers(_functions(name, before, after), first)
+    except UsageError as error:
+        raise Incomparable(str(error)) from None
+    calls = options.calls_of(name, before.is_helper(name))
+    valid = _valid_values(before.source(name), first.signature, options)
+    return Pair(name, first, second, options, calls, reference, valid, writers)
+
+
+def _signature_for_reference(source: Function, lowered: Slice) -> Signature:
+    """A tensor that has become a memref is still no business of the caller's afterwards."""
+    try:
+        signature = Signature.of(source.op)
+        _check_signatures(signature, lowered.signature)
+    except (UsageError, Incomparable):
+        return lowered.signature
+    return signature
+
+
+def _valid_values(source: Function, signature: Signature, options: Options) -> list[Sequence[float] | None]:
+    if options.valid_values is None:
+        return []
+    types = [argument.type for argument in source.op.regions[0].blocks[0].arguments]
+    valid = [
+        options.valid_values(each.element_type if isinstance(each, ir.ShapedType) else each) for each in types
+    ]
+    for type, numbers in zip(types, valid, strict=True):
+        if not (
+            numbers is None or (isinstance(numbers, Sequence) and numbers and not isinstance(numbers, str))
+        ):
+            raise UsageError(
+                f"for {type}, valid_values must give None or a range or list of numbers, not {numbers!r}"
+            )
+    if len(types) != len(signature.arguments) and any(each is not None for each in valid):
+        raise Incomparable("the lowering changes the number of its arguments, so valid_values does not apply")
+    return valid if len(types) == len(signature.arguments) else []
+
+
 def _slices(name: str, before: Version, after: Version) -> tuple[Slice, Slice]:
     old, new = _functions(name, before, after)
     # A function that no longer mentions a global may have lost its store.
     globals = [*old.globals_used(), *new.globals_used()]
+    first = old.slice(before.source(name), globals)
+    second = new.slice(old if old.op.name == "func.func" else before.source(name), globals)
+    _check_signatures(first.signature, second.signature)
+    # Only what both have alike can be given the same contents, and compared.
+    shared = {}
+    for symbol, was in first.globals.items():
+        now = second.globals.get(symbol)
+        if now and _is_like(was.parameter, now.parameter) and was.parameter.shape == now.parameter.shape:
+            shared[symbol] = replace(was, is_observed=was.is_public or new.is_read_here(symbol))
+        elif was.is_public and was.is_known and not new.has_symbol(symbol):
+            raise _Lost(f"it used the public global @{symbol}, which is gone")
+        elif was.is_public or not was.is_known:
+            raise Incomparable(f"the global @{symbol} has changed")
+        elif not new.has_symbol(symbol):  # The original may still read what its earlier calls left there.
+            shared[symbol] = replace(was, is_observed=False)
+    alike = {symbol: second.globals[symbol] for symbol in shared if symbol in second.globals}
+    return replace(first, globals=shared), replace(second, globals=alike)
+
+
+def _writers(functions: tuple[Function, Function], piece: Slice) -> list[Slice | None]:
+    old, new = functions
+    private = [name for name, each in piece.globals.items() if each.is_known and not each.is_public]
+    read = [name for name in private if old.reads(name) or new.reads(name)]
+    writers = old.writers_of(read) if read else []
     try:
-        first = old.slice(before.source(name), globals)
-        second = new.slice(old if old.op.name == "func.func" else before.source(name), globals)
-    except UsageError as error:
-        raise _Incomparable(str(error)) from None
-    for was, now in zip(first.signature, second.signature, strict=True):
+        return [each.slice(each, private) for each in writers] if len(writers) <= _MOST_WRITERS else [None]
+    except UsageError:
+        return [None]
+
+
+def _check_signatures(first: Signature, second: Signature) -> None:
+    for was, now in zip(first, second, strict=True):
         if len(was) != len(now) or not all(map(_is_like, was, now)):
             was_types, now_types = (", ".join(each.name for each in side) for side in (was, now))
-            raise _Incomparable(f"its signature had ({was_types}), and now has ({now_types})")
-    if not all(map(_takes_all, first.signature.arguments, second.signature.arguments)):
-        raise _Incomparable("the shapes of its arguments have changed")
-    # Only what both have alike can be given the same contents, and compared.
-    shared = {
-        name: each
-        for name, each in first.globals.items()
-        if name in second.globals
-        and _is_like(each.parameter, second.globals[name].parameter)
-        and each.parameter.shape == second.globals[name].parameter.shape
-    }
-    if lost := [name for name, each in first.globals.items() if name not in shared and not each.is_known]:
-        raise _Incomparable(f"the global @{lost[0]} has changed")
-    return replace(first, globals=shared), replace(
-        second, globals={name: second.globals[name] for name in shared}
-    )
+            raise Incomparable(f"its signature had ({was_types}), and now has ({now_types})")
+    if not all(map(_takes_all, first.arguments, second.arguments)):
+        raise Incomparable("the shapes of its arguments have changed")
 
 
 def _is_like(was: Parameter, now: Parameter) -> bool:

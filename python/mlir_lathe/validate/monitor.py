@@ -27,7 +27,14 @@ READABLE, WRITABLE = 0x80, 0x40
 
 PREFIX = "lathe."
 SCRATCH_BYTES = 1 << 20
-SCRATCH_AREAS = ("calls", "blocks", "addresses", "mask", "marks", "globals", "reached")
+SCRATCH_AREAS = ("calls", "blocks", "addresses", "mask", "marks", "globals", "reached", "gaps")
+
+NATIVE_SPEED = 40
+"""About how many steps code takes at native speed in the time of one guarded step."""
+
+_COUNTERS = (
+    "depth steering fault left right race levels is_atomic heap_blocks heap_bytes stack_bytes stack_weight"
+)
 
 
 class Fault(enum.IntEnum):
@@ -65,6 +72,20 @@ class Monitor:
         self._engine.entry(addresses)(ctypes.addressof(table))
         self.addresses = dict(zip(defined, table[::2], strict=True))
         self._scratch = ctypes.create_string_buffer(SCRATCH_BYTES * len(SCRATCH_AREAS))
+        self.state = {name: self.variable(name) for name in defined if name not in self._types}
+        """Its globals."""
+        self._counters = [self.state[name] for name in _COUNTERS.split()]
+        self.run = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self.addresses["run"])
+        self.run_many = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 5)(self.addresses["run_many"])
+
+    def reset(self, entry: int, rounding: int, blocks: int) -> None:
+        """Prepares a run of the code at `entry`, which has that many blocks."""
+        for counter in self._counters:
+            counter.value = 0
+        self.state["entry"].value, self.state["rounding"].value = entry, rounding
+        ctypes.memset(self.addresses["freed"], 0, 8 * 64)
+        ctypes.memset(self.scratch("reached"), 0, blocks)
+        ctypes.memset(self.scratch("calls"), 0, 1)
 
     def scratch(self, area: str, offset: int = 0, size: int = 0) -> int:
         """The address of some bytes in an area through which instrumented code passes what it knows."""

@@ -1,9 +1,8 @@
 """Cuts a module into one small module for each function, so that what cannot run holds up nothing else."""
 
 import io
-import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,8 +14,10 @@ from ..execute.program import FUNCTIONS
 from ..execute.signature import Parameter, Signature
 from ..support.errors import UsageError
 from ..support.walking import has_body, ops_under, symbols_of, text_of
+from .facts import Facts, accesses_to_globals
 
 _MOST_LANES = 4096
+_LAYOUT = "dlti.dl_spec"
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Global:
     is_known: bool
     """Whether it has an initial value."""
     is_public: bool
+    is_observed: bool = True
+    """Whether anything can read what a call leaves in it."""
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,25 @@ class Slice:
     signature: Signature
     globals: dict[str, Global]
     """Those that can change, or that are defined elsewhere."""
+    externals: dict[str, Signature | None]
+    """The functions without a body. One has no signature if only the `llvm` dialect says what it takes."""
+    facts: Facts
+    digest: object
     bytecode: bytes
-    text: str
     callouts: Callouts
     """Its ops that have `evaluate`, which are calls in the bytecode."""
+
+    @property
+    def has_sizes(self) -> bool:
+        """Whether the input may decide which shapes agree, and which accesses are in bounds."""
+        return any(
+            each.shape is None or None in each.shape or (is_integer(each) and self.facts.has_buffers)
+            for each in self.signature.arguments
+        )
+
+
+def is_integer(parameter: Parameter) -> bool:
+    return parameter.form == "scalar" and parameter.element.kind == "integer"
 
 
 class Function:
@@ -66,6 +84,31 @@ class Function:
         symbols = self._scope.symbols
         return [name for name in self._scope.closure([self.symbol]) if _is_variable(symbols[name])]
 
+    def reads(self, name: str) -> bool:
+        """Whether it may read a global, or call something that does."""
+        accesses = self._scope.accesses
+        return any(
+            name in accesses[each][0] for each in self._scope.closure([self.symbol]) if each in accesses
+        )
+
+    def is_read_here(self, name: str) -> bool:
+        """Whether any function of its module may read a global."""
+        return any(name in read for read, _ in self._scope.accesses.values())
+
+    def has_symbol(self, name: str) -> bool:
+        return name in self._scope.symbols
+
+    def writers_of(self, names: Collection[str]) -> list["Function"]:
+        """The functions of its module that may write one of these globals, and that can be called first."""
+        scope = self._scope
+        writing = {name for name, (_, written) in scope.accesses.items() if not written.isdisjoint(names)}
+        found = [
+            Function(scope.symbols[name], scope)
+            for name in scope.accesses
+            if not writing.isdisjoint(scope.closure([name]))
+        ]
+        return [function for function in found if not (function.is_private and function.is_called)]
+
     def slice(self, original: "Function", extra: Iterable[str] = ()) -> Slice:
         """`original` is the function before any lowering, and `extra` are globals to have even if unused."""
         if self.op.name not in FUNCTIONS:
@@ -74,23 +117,39 @@ class Function:
         symbols = self._scope.symbols
         names = self._scope.closure([self.symbol, *extra])
         module = ir.Module.create(self.op.location)
+        if self.op.parent and _LAYOUT in self.op.parent.attributes:
+            module.operation.attributes[_LAYOUT] = self.op.parent.attributes[_LAYOUT]
         for name in names:
             symbols[name].clone(ir.InsertionPoint(module.body))
         globals = {name: _describe(symbols[name]) for name in names if _is_variable(symbols[name])}
-        text = str(module.operation.get_asm(assume_verified=True))
+        externals = {
+            name: _signature_of(symbols[name])
+            for name in names
+            if symbols[name].name in FUNCTIONS and not has_body(symbols[name])
+        }
+        facts = Facts.of(self.op, [symbols[name] for name in names])
+        if facts.most_lanes > _MOST_LANES:
+            raise UsageError(
+                f"its vectors of {facts.most_lanes:,} elements would take LLVM too long to compile"
+            )
         callouts = Callouts(module.operation)
         bytecode = io.BytesIO()
         module.operation.write_bytecode(bytecode)
-        for shape in set(re.findall(r"vector<([\dx]+)x", text)):
-            if math.prod(map(int, shape.split("x"))) > _MOST_LANES:
-                raise UsageError(f"its vectors of {shape} would take LLVM too long to compile")
-        return Slice(self.symbol, signature, globals, bytecode.getvalue(), text, callouts)
+        return Slice(
+            self.symbol, signature, globals, externals, facts, self.digest, bytecode.getvalue(), callouts
+        )
 
 
 class _Scope:
     def __init__(self, module: ir.Operation) -> None:
         self.symbols = dict(symbols_of(module))
         self._references: dict[str, list[str]] = {}
+
+    @cached_property
+    def accesses(self) -> dict[str, tuple[set[str], set[str]]]:
+        """For each function, the globals that it may read itself, and those that it may write."""
+        functions = {name: op for name, op in self.symbols.items() if "function_type" in op.attributes}
+        return {name: accesses_to_globals(op) for name, op in functions.items() if has_body(op)}
 
     def references(self, name: str) -> list[str]:
         if name not in self._references:
@@ -138,6 +197,13 @@ def _functions_in(module: ir.Operation, prefix: str) -> Iterator[tuple[str, Func
             and not op.name.startswith("transform.")
         ):
             yield prefix + name, Function(op, scope)
+
+
+def _signature_of(declaration: ir.Operation) -> Signature | None:
+    try:
+        return Signature.of(declaration) if declaration.name == "func.func" else None
+    except UsageError:
+        return None
 
 
 def _is_private(op: ir.Operation) -> bool:

@@ -1,213 +1,208 @@
-"""Runs two versions of one function on the same inputs, in a child process."""
+"""Runs two versions of one function on the same inputs, and keeps the score. Only a child may do so."""
 
-import ctypes
-import importlib
-import mmap
+from __future__ import annotations
+
+import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from ..support.errors import UsageError
-from ..support.isolation import Died, call_isolated
-from .arena import ARENA_BYTES, Arena
-from .comparison import Inconclusive, Runs, Tolerance, compare
-from .inputs import Inputs
-from .machine import Machine
-from .monitor import POISON, Fault, get_monitor
-from .options import Options
-from .outcome import MOVED, ROUNDED, USUAL, Case, Conditions, Outcome
-from .slices import Slice
-from .verdict import Difference as Shown
-from .verdict import Evidence, Verdict
-from .wording import describe_evidence
-
-_Result = TypeVar("_Result")
+from .bench import Bench, Side
+from .comparison import Inconclusive, compare
+from .effects import compare_effects
+from .monitor import POISON, Fault
+from .outcome import USUAL, Case, Outcome, Runs
+from .pair import Pair
+from .reference import Reference
+from .rounding import Tolerance
+from .verdict import Difference, Evidence
 
 # Work is measured in steps, about one for each op, so that a seed gives the same inputs on any machine.
-_STEPS_PER_SECOND = 20_000_000
-"""The longest run, for each second of the time limit. It leaves time for a few runs on a slow machine."""
+GUARDED_RUN = 30_000_000
+"""A run that takes more steps is made at native speed."""
+_GUARDED_STEPS_PER_SECOND = 20_000_000
+"""For each second of the time limit. It leaves time for a few such runs on a slow machine."""
+_NATIVE_STEPS_PER_SECOND = 2_000_000_000
 _QUICK_RUN = 2_000_000
-_ENOUGH_STEPS = 40_000_000
-_STEPS_PER_BYTE = 6
-_FEWEST_INPUTS = 3
-_ATTEMPTS_PER_INPUT = 5
-_MOST_CRASHES = 5
+_MODEST = 4096
 
 
-def run_trial(before: Slice, after: Slice, settings: Options, given: Sequence[Case] | None) -> Verdict:
-    # Upstream imports a dialect when it first meets one of its ops, which each child would do anew.
-    for dialect in "linalg", "tensor", "tosa":
-        if f"{dialect}." in before.text or (dialect != "tosa" and "tensor<" in before.text):
-            importlib.import_module(f"mlir.dialects.{dialect}")
-    try:
-        return _in_child(lambda bench: _Trial(bench, before, after, settings).run(given), settings)
-    except UsageError as error:
-        return Verdict(reason=str(error))
+class Fuel(NamedTuple):
+    """The steps that the original gets guarded, and then at native speed. Either may be none."""
+
+    guarded: int
+    native: int = 0
 
 
-def replay(piece: Slice, evidence: Evidence, settings: Options) -> Shown | None:
-    """Runs another version of the function on the input of `evidence`. It compiles only that version.
+class Found(Exception):
+    """An input shows a miscompile."""
 
-    Raises:
-        UsageError: It cannot be told.
-    """
-
-    def work(bench: _Bench) -> Shown | None:
-        after = bench.runs(bench.compile(piece), evidence.case, _patience(evidence.original[USUAL]))
-        try:
-            found = compare(evidence.original, after, Tolerance(settings.tolerance, "bf16" in piece.text))
-        except Inconclusive as error:
-            raise UsageError(str(error)) from None
-        return None if found is None or found.is_rounding else Shown(str(found))
-
-    return _in_child(work, settings)
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence = evidence
 
 
-def _patience(original: Outcome) -> int:
-    """After how many steps a rewritten function is taken to hang."""
-    return 50 * original.steps + _ENOUGH_STEPS
+class Attempt(NamedTuple):
+    outcome: Outcome
+    """That of the original. If a reference refuses the input, it is that of the new version."""
+    counted: bool = False
+    gaps: tuple[float, ...] = ()
+    """Those of both versions."""
 
 
-class _Bench:
-    """Compiles and runs in the child, and lets the parent see which run is under way."""
+class Trial:
+    def __init__(self, bench: Bench, pair: Pair) -> None:
+        self.bench, self.pair = bench, pair
+        world = bench.world(pair, pair.before)
+        self.before = Side(bench, pair.before, world, is_original=True)
+        # With a reference, the new version's assertions are all that there is to fit sizes by.
+        self.after = Side(bench, pair.after, world, is_original=pair.reference is not None)
+        self.longest = Fuel(GUARDED_RUN, int(pair.options.time_limit * _NATIVE_STEPS_PER_SECOND))
+        self.counted = self.idle = 0
+        """The inputs on which the original gave something, and those on which it did nothing."""
+        self.refusals: Counter[str] = Counter()
+        self.remarks: dict[str, Evidence] = {}
+        self.doubt = ""
+        """Why a difference that was seen could not be judged."""
 
-    def __init__(self, running: ctypes.c_int64, crashes: dict[int, str]) -> None:
-        self._running, self._crashes, self._count = running, crashes, 0
-        self._arena = Arena(get_monitor())
-
-    def compile(self, piece: Slice, is_original: bool = False) -> Machine:
-        return Machine(piece, get_monitor(), self._arena, is_original)
-
-    def runs(self, machine: Machine, case: Case, fuel: int) -> Runs:
-        return Runs(partial(self._run, machine, case, fuel))
-
-    def _run(self, machine: Machine, case: Case, fuel: int, conditions: Conditions) -> Outcome:
-        self._count += 1
-        if self._count in self._crashes:
-            return Outcome(0, {}, fault=Fault.CRASH, problem=self._crashes[self._count])
-        self._running.value = self._count
-        outcome = machine.run(case, fuel, conditions)
-        self._running.value = 0
-        return outcome
-
-
-def _in_child(work: Callable[[_Bench], _Result], settings: Options) -> _Result:
-    """If a run crashes, a new child does all the same again, and takes that run as crashed."""
-    get_monitor()
-    running = ctypes.c_int64.from_buffer(mmap.mmap(-1, 8))
-    crashes: dict[int, str] = {}
-    limit = settings.time_limit
-
-    def quietly() -> _Result:
-        with np.errstate(all="ignore"):
-            return work(_Bench(running, crashes))
-
-    while True:
-        running.value = 0
-        try:
-            return call_isolated(quietly, seconds=60 + 20 * limit, cpu_seconds=limit, memory=6 * ARENA_BYTES)
-        except MemoryError:
-            raise UsageError("it needs more memory than the check allows") from None
-        except Died as death:
-            if death.timed_out:
-                raise UsageError(f"its check {death}") from None
-            if not running.value:
-                raise UsageError(f"MLIR or LLVM {death} while compiling it") from None
-            if len(crashes) == _MOST_CRASHES:
-                raise UsageError(f"it {death} on several inputs") from None
-            crashes[running.value] = str(death).replace("crashed", "crashes", 1)
-
-
-class _Trial:
-    def __init__(self, bench: _Bench, before: Slice, after: Slice, settings: Options) -> None:
-        self._bench, self._settings = bench, settings
-        self._inputs = Inputs(before, after, settings.seed)
-        self._tolerance = Tolerance(settings.tolerance, "bf16" in before.text or "bf16" in after.text)
-        self._before = bench.compile(before, is_original=True)
-        try:
-            self._after = None if after.text == before.text else bench.compile(after)
-        except UsageError as error:
-            raise UsageError(f"after the change, {error}") from None
-        self._longest = int(settings.time_limit * _STEPS_PER_SECOND)
-        self._fuel = self._longest
-        self._counted = self._idle = self._spent = 0
-        self._refusals: Counter[str] = Counter()
-        self._last = Outcome(0, {})
-
-    def run(self, given: Sequence[Case] | None) -> Verdict:
-        rounding = None
-        for case in self._search() if given is None else given:
-            found = self._try(case)
-            if found and found.difference.kind != "rounding":
-                return Verdict(self._counted + self._idle, describe_evidence(found), found)
-            rounding = rounding or found
-        # A kernel that was in bounds only when its loops were empty has not been checked.
-        if self._counted or (self._idle and not self._refusals):
-            return Verdict(self._counted + self._idle, remarks=[rounding] if rounding else [])
-        if not self._refusals:
-            return Verdict(reason="it was given no input")
-        idle = ", or does nothing" if self._idle else ""
-        return Verdict(reason=f"on each input that was tried, {self._refusals.most_common(1)[0][0]}{idle}")
-
-    def _search(self) -> Iterator[Case]:
-        inputs = self._inputs
-        # Where the two are the same text, it is enough to know that it runs.
-        wanted = self._settings.count if inputs.has_choice and self._after else 1
-        attempts = max(self._settings.count * _ATTEMPTS_PER_INPUT, 1000) if inputs.has_choice else 1
-        self._fuel, slow = _QUICK_RUN if inputs.has_sizes else self._longest, 0
-        for _ in range(attempts):
-            counted = self._counted
-            yield inputs.draw()
-            inputs.learn(self._last, self._counted > counted)
-            if self._counted >= wanted or (
-                self._idle >= max(wanted, 100) and not self._refusals and not self._counted
-            ):
-                return
-            if self._last.fault == Fault.OUT_OF_STEPS and not self._counted:
-                if self._fuel == self._longest:
-                    return
-                if (slow := slow + 1) == 20:
-                    self._fuel, inputs.tame = self._longest, True
-            # Large inputs are fewer, and so are the attempts to find one.
-            most = 10 * _ENOUGH_STEPS if self._fuel == _QUICK_RUN else 2 * self._longest
-            if self._spent > (_ENOUGH_STEPS if self._counted >= _FEWEST_INPUTS else most):
-                return
-
-    def _try(self, case: Case) -> Evidence | None:
-        before = self._bench.runs(self._before, case, self._fuel)
-        old = self._last = before[USUAL]
-        self._spent += old.steps + _STEPS_PER_BYTE * sum(array.nbytes for array in case.arguments)
+    def attempt(self, case: Case, fuel: Fuel) -> Attempt:
+        """Raises `Found` if the two differ."""
+        before = self._run_original(case, fuel)
+        old = before[USUAL]
         if old.fault:
-            problem = "takes too many steps" if old.fault == Fault.OUT_OF_STEPS else old.problem
-            self._refusals[f"the original {problem}"] += 1
-            return None
-        poison = [(each.marks & POISON).astype(bool) for each in old.observed.values()]
-        tells = any(
-            each.is_news and not lost.all() for each, lost in zip(old.observed.values(), poison, strict=True)
-        )
-        if not tells and any(lost.any() for lost in poison):
-            self._refusals["the original gives only poison or uninitialized values"] += 1
-            return None
+            problem = (
+                "takes too many steps for the time_limit" if old.fault == Fault.OUT_OF_STEPS else old.problem
+            )
+            if self.pair.reference:
+                self.refusals[f"the reference {problem}"] += 1
+                return Attempt(self.after.runs(case, fuel.guarded or GUARDED_RUN, 0)[USUAL])
+            return self._refuse(old, f"the original {problem}")
+        tells, has_poison = _tells(old)
+        if not tells and has_poison:
+            return self._refuse(old, "the original gives only poison or uninitialized values")
 
-        found = None
-        if self._after:
+        shown, gaps = old, old.gaps
+        if not self.pair.is_unchanged:
+            after = self._run_new(case, old, fuel)
+            shown, gaps = after[USUAL] if self.pair.reference else old, gaps + after[USUAL].gaps
             try:
-                found = compare(before, self._bench.runs(self._after, case, _patience(old)), self._tolerance)
+                differences = self._judge(before, after)
             except Inconclusive as error:
-                self._refusals[str(error)] += 1
-                return None
-        if tells or old.text:
-            self._counted += 1
-        else:
-            self._idle += 1
-        if found is None:
-            return None
-        needed = () if found.is_rounding else (USUAL, MOVED, *ROUNDED)
-        return Evidence(
-            case,
-            Shown(str(found), "rounding" if found.is_rounding else "miscompile"),
-            {conditions: before[conditions] for conditions in needed},
+                return self._refuse(shown, str(error))
+            for difference in differences:
+                if difference.kind == "miscompile":
+                    self.counted += 1
+                    raise Found(Evidence(case, difference, dict(before)))
+                if (
+                    difference.kind not in self.remarks
+                    or difference.size > self.remarks[difference.kind].difference.size
+                ):
+                    self.remarks[difference.kind] = Evidence(case, difference, {})
+        self.counted += tells
+        self.idle += not tells
+        return Attempt(shown, tells, () if old.is_native else gaps)
+
+    def replay(self, evidence: Evidence) -> Difference | None:
+        """Runs the new version on an input that was wrong for another. The original runs only if it must."""
+        case, old = evidence.case, evidence.original[USUAL]
+        fuel = Fuel(0, self.longest.native) if old.is_native else Fuel(2 * old.steps + GUARDED_RUN)
+        before = Runs(case, lambda conditions: self._run_original(case, fuel)[conditions])
+        before.update(evidence.original)
+        after = self._run_new(case, old, self.longest)
+        return next((each for each in self._judge(before, after) if each.kind == "miscompile"), None)
+
+    def _refuse(self, outcome: Outcome, reason: str) -> Attempt:
+        self.refusals[reason] += 1
+        return Attempt(outcome)
+
+    def _run_original(self, case: Case, fuel: Fuel) -> Runs:
+        if (function := self.pair.reference) is None:
+            return self.before.runs(case, *fuel)
+        reference = Reference(self.pair.name, function, self.pair.before.signature)
+        return Runs(case, partial(self.bench.run, reference, case, 0))
+
+    def _run_new(self, case: Case, old: Outcome, fuel: Fuel) -> Runs:
+        if self.pair.reference:
+            return self.after.runs(case, *fuel)
+        # Only a run that is taken to hang if it does not end is worth the full patience.
+        is_modest = _is_modest(case, old)
+        native = 100 * old.steps + 100 * GUARDED_RUN if is_modest or old.steps > _QUICK_RUN else 0
+        if old.is_native:
+            return self.after.runs(case, fuel.guarded, min(native, 4 * self.longest.native))
+        guarded = min(
+            50 * old.steps + (GUARDED_RUN if is_modest else _QUICK_RUN), 2 * old.steps + 3 * GUARDED_RUN
         )
+        return self.after.runs(case, guarded, native)
+
+    def _judge(self, before: Runs, after: Runs) -> list[Difference]:
+        case, old, new = before.case, before[USUAL], after[USUAL]
+        self._rule_out_own_limits(case, old, new)
+        slack = math.sqrt(max((max(array.shape, default=1) for array in case.arguments), default=1))
+        tolerance = Tolerance(self.pair.options.tolerance, max(slack, 1) if self.pair.reference else 1)
+        found = compare(before, after, tolerance)
+        is_wrong = found is not None and found.kind == "miscompile"
+        # At native speed, nothing says which elements poison reaches.
+        if (is_wrong and old.steering & POISON) or (not is_wrong and new.steering & ~old.steering & POISON):
+            return self._judge_guarded(before, after)
+        if is_wrong or self.pair.reference:
+            return [found] if found else []
+        pieces = self.pair.before, self.pair.after
+        owns_its_heap = not any(piece.facts.has_tensors or piece.callouts.ops for piece in pieces)
+        if case.shares:  # Each result would alias both.
+            old = old._replace(effects=old.effects._replace(aliases=()))
+        return [*([found] if found else []), *compare_effects(old, new, owns_its_heap)]
+
+    def _judge_guarded(self, before: Runs, after: Runs) -> list[Difference]:
+        longest = int(self.pair.options.time_limit * _GUARDED_STEPS_PER_SECOND)
+        if max(before[USUAL].steps, after[USUAL].steps) > longest:
+            self.doubt = "it makes poison, and is too large to be run with guards within the time_limit"
+            raise Inconclusive(self.doubt)
+        before = self._run_original(before.case, Fuel(2 * longest))
+        if before[USUAL].fault:
+            raise Inconclusive(f"the original {before[USUAL].problem}")
+        return self._judge(before, self.after.runs(before.case, 2 * longest, 0))
+
+    def _rule_out_own_limits(self, case: Case, old: Outcome, new: Outcome) -> None:
+        """On a large input, right code may need more steps, memory or calls than the check has."""
+        if new.fault == Fault.OUT_OF_MEMORY:
+            reason = "after the change, it needs more memory than the check allows"
+            self.doubt = reason if _magnitude(case) <= _MODEST else self.doubt
+            raise Inconclusive(reason)
+        if new.fault == Fault.OUT_OF_STEPS and (self.pair.reference or not _is_modest(case, old)):
+            raise Inconclusive("after the change, it takes too many steps for the time_limit")
+        if new.fault == Fault.TOO_DEEP and max(old.steps, _magnitude(case)) > 1000:
+            raise Inconclusive("after the change, it nests its calls more deeply than the check allows")
+        # NumPy broadcasts where MLIR does not, and has empty arrays for whatever is asked of them.
+        is_thin = any(
+            size <= 1 and wanted is None
+            for parameter, array in zip(self.pair.after.signature.arguments, case.arguments, strict=True)
+            for wanted, size in zip(parameter.shape or (), array.shape, strict=False)
+        )
+        if self.pair.reference and self.pair.calls is None and new.fault == Fault.UNDEFINED and is_thin:
+            raise Inconclusive(f"the reference takes shapes on which the function {new.problem}")
+
+
+def _tells(outcome: Outcome) -> tuple[bool, bool]:
+    """Whether a run gives something to compare, and whether it gives poison."""
+    tells, has_poison = bool(outcome.text), False
+    for each in outcome.observed.values():
+        lost = each.marks & POISON != 0
+        if outcome.is_native and each.values.dtype.kind not in "biu":  # Unwritten memory holds NaNs there.
+            lost = lost | np.isnan(each.values)
+        tells = tells or (each.is_news and not lost.all())
+        has_poison = has_poison or bool(lost.any())
+    return tells, has_poison
+
+
+def _magnitude(case: Case) -> int:
+    """The largest size or integer in an input."""
+    arrays = [*case.arguments, *case.globals.values()]
+    integers = [array for array in arrays if array.dtype.kind in "iu" and array.size]
+    sizes = [size for array in arrays for size in array.shape]
+    return max([0, *sizes, *(max(int(array.max()), -int(array.min())) for array in integers)])
+
+
+def _is_modest(case: Case, old: Outcome) -> bool:
+    """Whether a loop over any number of the input would soon be over, by the measure of the original."""
+    return _magnitude(case) <= max(_MODEST, old.steps)

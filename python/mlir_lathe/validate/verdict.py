@@ -9,6 +9,10 @@ from ..execute.signature import Array
 from .outcome import Case, Conditions, Outcome
 
 
+class Incomparable(Exception):
+    """The two versions cannot be compared. The text says why."""
+
+
 class Difference(NamedTuple):
     text: str
     """As in "the result at [2] was 1, and is now 2"."""
@@ -28,7 +32,7 @@ class Evidence(NamedTuple):
     @property
     def arguments(self) -> list[Array]:
         """As `inputs=` takes them."""
-        return self.case.arguments
+        return self.case.in_shared_memory()
 
 
 class Verdict(NamedTuple):
@@ -46,3 +50,5 @@ class Verdict(NamedTuple):
     """Differences that change no meaning, one of each kind."""
     shortfall: str = ""
     """Why there were fewer inputs than were asked for."""
+    missed_edges: bool = False
+    """Whether a comparison in the code never had equal operands."""

@@ -31,6 +31,12 @@ def describe_evidence(evidence: Evidence) -> list[str]:
     case = evidence.case
     notes = [f"argument {index} = {show(array)}" for index, array in enumerate(case.arguments)]
     notes += [f"the global @{name} = {show(array)}" for name, array in case.globals.items()]
+    for index, (host, shift, _) in case.shares.items():
+        if index != host:
+            where = (
+                f"{plural(abs(shift), 'element')} {'after' if shift > 0 else 'before'}" if shift else "with"
+            )
+            notes.append(f"argument {index} begins {where} argument {host}, in the same memory")
     return [*notes, evidence.difference.text]
 
 
@@ -99,7 +105,8 @@ def explain_miscompile(
     if culprit:
         summary = f"{culprit.actor} changes what @{name} computes"
         suspects = [f"it may have been {suspect}" for suspect in culprit.suspects[:_MOST_SUSPECTS]]
-        notes = [*suspects, *culprit.changes, *notes]
+        run = [f"this was in {culprit.pass_run}"] if culprit.pass_run else []
+        notes = [*run, *suspects, *culprit.changes, *notes]
         if culprit.op and _lathe.describe_location(culprit.location):
             location, what = culprit.location, culprit.op
     arguments = evidence.arguments if evidence else []

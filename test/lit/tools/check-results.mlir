@@ -7,12 +7,17 @@ func.func @same(%a: i32) -> i32 {
   return %0 : i32
 }
 
-func.func private @elsewhere(i32) -> i32
+// expected-remark @below {{the results of @left_alone were not compared}}
+func.func @left_alone(%a: i256) -> i256 {
+  return %a : i256
+}
 
-// expected-remark @below {{the results of @caller were not compared}}
-func.func @caller(%a: i32) -> i32 {
-  %0 = call @elsewhere(%a) : (i32) -> i32
-  return %0 : i32
+// -----
+
+// expected-error @below {{[unchecked] @changed was changed, and was not compared}}
+func.func @changed(%a: i256) -> i256 {
+  %0 = arith.ori %a, %a : i256
+  return %0 : i256
 }
 
 // -----

@@ -38,7 +38,7 @@ C0 = "%c0 = arith.constant 0 : index; %c1 = arith.constant 1 : index"
 THROUGH_MEMORY = "%m = memref.alloca() : memref<i8>; memref.store %s, %m[] : memref<i8>"
 THROUGH_MEMORY += "; %r = memref.load %m[] : memref<i8>"
 HALF_POISON = "%p = ub.poison : i8; %w = vector.insert %p, %v[1] : i8 into vector<4xi8>"
-COUNTER = 'memref.global "private" @n : memref<i8> = dense<1>'
+COUNTER = 'memref.global @n : memref<i8> = dense<1>'
 PRINTER = "func.func private @printMemrefF32(memref<*xf32>)"
 SAME = "func.func private @same(%x: i8) -> i8 { return %x : i8 }"
 
@@ -91,7 +91,7 @@ RIGHT = {
     "a float that fitted no integer": ("(%a: f32) -> i8", "%r = arith.fptosi %a : f32 to i8", "%w = arith.fptosi %a : f32 to i64; %r = arith.trunci %w : i64 to i8"),
     "poison that a select drops": (I8, A, "%t = arith.cmpi eq, %a, %a : i8; %s = arith.shli %a, %b : i8; %r = arith.select %t, %a, %s : i8"),
     "poison in another lane": (LANES, "%r = vector.extract %v[2] : i8 from vector<4xi8>", f"{HALF_POISON}; %r = vector.extract %w[2] : i8 from vector<4xi8>"),
-    "unwritten memory that is masked off": (I8, "%r = arith.constant 0 : i8", f"{ZERO}; %m = memref.alloc() : memref<i8>; %x = memref.load %m[] : memref<i8>; %r = arith.andi %x, %z : i8"),
+    "unwritten memory that is masked off": (I8, "%r = arith.constant 0 : i8", f"{ZERO}; %m = memref.alloca() : memref<i8>; %x = memref.load %m[] : memref<i8>; %r = arith.andi %x, %z : i8"),
     "another NaN": (F32, "%r = arith.constant 0x7FC00000 : f32", "%r = arith.constant 0xFFC00001 : f32"),
     "nsz": (F32, f"{FZERO}; %r = arith.addf %a, %z fastmath<nsz> : f32", FA),
     "nnan": (F32, "%r = arith.subf %a, %a fastmath<nnan> : f32", "%r = arith.constant 0.0 : f32"),
@@ -168,8 +168,6 @@ def test_a_seed_gives_the_same_inputs():
 @pytest.mark.parametrize(
     ("signature", "body", "extra", "reason"),
     [
-        (I8, "%r = call @g(%a) : (i8) -> i8", "func.func private @g(i8) -> i8", "@g, which has no body"),
-        (I8, "%r = call @putchar(%a) : (i8) -> i8", "func.func private @putchar(i8) -> i8", "@putchar"),
         (I8, f"{ZERO}; %r = arith.remui %a, %z : i8", "", "the original divides by zero at -:4"),
         (I8, "%r = ub.poison : i8", "", "only poison"),
         (I8, '%r = "toy.op"() : () -> i8', "", "cannot lower 'toy.op'"),
@@ -190,10 +188,9 @@ def test_comparing_nothing_is_no_success(context, signature, body, extra, reason
 
 
 def test_what_cannot_run_is_listed_beside_what_can():
-    extra = "func.func private @g()\nfunc.func @calls() { call @g() : () -> ()\n return }"
-    report = compare(I8, A, A, extra)
-    assert (report.compared, report.skipped) == (["f"], {"calls": "it uses @g, which has no body"})
-    assert "skipped @calls: it uses @g" in report.explain()
+    report = compare(I8, A, A, "func.func @wide(%a: i256) { return }")
+    assert (report.compared, list(report.skipped), report.findings) == (["f"], ["wide"], [])
+    assert "skipped @wide: cannot call @wide: " in report.explain()
 
 
 def test_a_function_that_is_too_slow_is_not_called_right():

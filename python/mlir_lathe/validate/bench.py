@@ -1,0 +1,136 @@
+"""Compiles and runs the versions of a function in a child process, and outlives their crashes."""
+
+from __future__ import annotations
+
+import ctypes
+import importlib
+import mmap
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property, partial
+from typing import TypeVar
+
+import numpy as np
+
+from ..support.errors import UsageError
+from ..support.isolation import Died, call_isolated
+from .arena import ADDRESS_SPACE, Arena
+from .build import World
+from .externals import Libraries
+from .machine import Machine
+from .monitor import Fault, get_monitor
+from .outcome import USUAL, Case, Conditions, Outcome, Runs
+from .pair import Pair
+from .reference import Reference
+from .rounding import disturbed
+from .slices import Slice
+from .verdict import Incomparable
+
+_Result = TypeVar("_Result")
+
+_MOST_CRASHES = 5
+
+
+class Bench:
+    """It lets the parent see which run is under way."""
+
+    def __init__(self, running: ctypes.c_int64, crashes: dict[int, str]) -> None:
+        self._running, self._crashes, self._count = running, crashes, 0
+        self.arena = Arena(get_monitor())
+        self.steps = self.native_steps = self.bytes = 0
+        """The work of all runs so far."""
+
+    def run(self, machine: Machine | Reference, case: Case, fuel: int, conditions: Conditions) -> Outcome:
+        self._count += 1
+        if self._count in self._crashes:
+            return Outcome(0, {}, fault=Fault.CRASH, problem=self._crashes[self._count])
+        self._running.value = self._count
+        outcome = machine.run(disturbed(case, conditions.disturbance), fuel, conditions)
+        self._running.value = 0
+        self.steps += 0 if outcome.is_native else outcome.steps
+        self.native_steps += outcome.steps if outcome.is_native else 0
+        self.bytes += sum(array.nbytes for array in case.arguments)
+        return outcome
+
+    def world(self, pair: Pair, original: Slice) -> World:
+        return World(
+            self.arena, Libraries(pair.options.shared_libs, self.arena), original.externals, pair.numbers
+        )
+
+
+class Side:
+    """One version of a function. Each of its two builds is compiled when it is first needed."""
+
+    def __init__(self, bench: Bench, piece: Slice, world: World, is_original: bool) -> None:
+        self._bench, self._piece, self._world, self._is_original = bench, piece, world, is_original
+
+    @cached_property
+    def guarded(self) -> Machine:
+        return self._compile(is_native=False)
+
+    @cached_property
+    def _native(self) -> Machine:
+        return self._compile(is_native=True)
+
+    def _compile(self, is_native: bool) -> Machine:
+        try:
+            return Machine(self._piece, self._world, self._is_original, is_native)
+        except UsageError as error:
+            raise Incomparable(str(error) if self._is_original else f"after the change, {error}") from None
+
+    def runs(self, case: Case, guarded: int, native: int) -> Runs:
+        """Runs guarded for that many steps. If they are not enough, it runs again at native speed."""
+        race = None
+        if guarded:
+            runs = Runs(case, partial(self._bench.run, self.guarded, case, guarded))
+            if not native or runs[USUAL].fault != Fault.OUT_OF_STEPS:
+                return runs
+            race = runs[USUAL].effects.race
+        runs = Runs(case, partial(self._bench.run, self._native, case, native))
+        runs[USUAL] = runs[USUAL]._replace(effects=runs[USUAL].effects._replace(race=race))
+        return runs
+
+
+def in_child(work: Callable[[Bench], _Result], pieces: Iterable[Slice], seconds: float) -> _Result:
+    """If a run crashes, a new child does all the same again, and takes that run as crashed.
+
+    Raises:
+        Incomparable: The child does not get through.
+    """
+    get_monitor()
+    for piece in pieces:
+        _import_dialects(piece.facts.has("linalg."), piece.facts.has_tensors, piece.facts.has("tosa."))
+    running = ctypes.c_int64.from_buffer(mmap.mmap(-1, 8))
+    crashes: dict[int, str] = {}
+
+    def quietly() -> _Result:
+        with np.errstate(all="ignore"):
+            return work(Bench(running, crashes))
+
+    while True:
+        running.value = 0
+        try:
+            return call_isolated(
+                quietly, seconds=60 + 20 * seconds, cpu_seconds=seconds, memory=ADDRESS_SPACE
+            )
+        except MemoryError:
+            raise Incomparable("it needs more memory than the check allows") from None
+        except Died as death:
+            if death.timed_out:
+                raise Incomparable(f"its check {death}, the time_limit") from None
+            if not running.value:
+                raise Incomparable(f"MLIR or LLVM {death} while compiling it") from None
+            if len(crashes) == _MOST_CRASHES:
+                raise Incomparable(f"it {death} on several inputs") from None
+            crashes[running.value] = str(death).replace("crashed", "crashes", 1)
+
+
+@cache
+def _import_dialects(has_linalg: bool, has_tensors: bool, has_tosa: bool) -> None:
+    """Upstream imports a dialect when it first meets one of its ops, which each child would do anew."""
+    for dialect, is_needed in (
+        ("linalg", has_linalg or has_tensors),
+        ("tensor", has_tensors),
+        ("tosa", has_tosa),
+    ):
+        if is_needed:
+            importlib.import_module(f"mlir.dialects.{dialect}")

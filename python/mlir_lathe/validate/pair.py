@@ -1,0 +1,52 @@
+"""Two versions of a function that can be given the same inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from .options import Calls, Options
+from .slices import Slice
+from .values import Numbers
+
+_MOST_CONSTANTS = 48
+_AFFINE_INDICES = 1 << 24
+
+
+@dataclass(frozen=True)
+class Pair:
+    name: str
+    before: Slice
+    """With a reference, only its signature counts."""
+    after: Slice
+    options: Options
+    calls: Calls | None = None
+    """The user's inputs."""
+    reference: Callable[..., object] | None = None
+    valid: Sequence[Sequence[float] | None] = ()
+    """For each argument, the only numbers that it may hold."""
+    writers: Sequence[Slice | None] = ()
+    """The functions that may have left something in its private globals. None is one that cannot run."""
+
+    @property
+    def is_unchanged(self) -> bool:
+        return self.reference is None and self.before.digest == self.after.digest
+
+    @cached_property
+    def constants(self) -> list[float]:
+        """The numbers in the two, beginning with those that only one has."""
+        old, new = ([*piece.facts.numbers, *piece.facts.sizes] for piece in (self.before, self.after))
+        return sorted(dict.fromkeys(new + old), key=(set(old) & set(new)).__contains__)[:_MOST_CONSTANTS]
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        bound = None
+        if self.has("affine."):  # Its maps are simplified as if no index overflowed.
+            largest = max((abs(each) for each in self.constants if isinstance(each, int)), default=0)
+            bound = min(max(_AFFINE_INDICES, 4 * largest), 1 << 62)
+        return Numbers(self.constants, bound, self.options.finite_inputs)
+
+    def has(self, *prefixes: str) -> bool:
+        """Whether either version has such an op."""
+        return self.before.facts.has(*prefixes) or self.after.facts.has(*prefixes)
