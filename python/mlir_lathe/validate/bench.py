@@ -5,14 +5,15 @@ from __future__ import annotations
 import ctypes
 import importlib
 import mmap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property, partial
 from typing import TypeVar
 
 import numpy as np
+import numpy.random  # Or else each child would import it anew.
 
 from ..support.errors import UsageError
-from ..support.isolation import Died, call_isolated
+from ..support.isolation import Channel, Child, Died, call_isolated, limit_cpu
 from .arena import ADDRESS_SPACE, Arena
 from .build import World
 from .externals import Libraries
@@ -33,9 +34,9 @@ _MOST_CRASHES = 5
 class Bench:
     """It lets the parent see which run is under way."""
 
-    def __init__(self, running: ctypes.c_int64, crashes: dict[int, str]) -> None:
+    def __init__(self, arena: Arena, running: ctypes.c_int64, crashes: dict[int, str]) -> None:
         self._running, self._crashes, self._count = running, crashes, 0
-        self.arena = Arena(get_monitor())
+        self.arena = arena
         self.steps = self.native_steps = self.bytes = 0
         """The work of all runs so far."""
 
@@ -96,15 +97,13 @@ def in_child(work: Callable[[Bench], _Result], pieces: Iterable[Slice], seconds:
     Raises:
         Incomparable: The child does not get through.
     """
-    get_monitor()
-    for piece in pieces:
-        _import_dialects(piece.facts.has("linalg."), piece.facts.has_tensors, piece.facts.has("tosa."))
+    _prepare(pieces)
     running = ctypes.c_int64.from_buffer(mmap.mmap(-1, 8))
     crashes: dict[int, str] = {}
 
     def quietly() -> _Result:
         with np.errstate(all="ignore"):
-            return work(Bench(running, crashes))
+            return work(Bench(Arena(get_monitor()), running, crashes))
 
     while True:
         running.value = 0
@@ -122,6 +121,42 @@ def in_child(work: Callable[[Bench], _Result], pieces: Iterable[Slice], seconds:
             if len(crashes) == _MOST_CRASHES:
                 raise Incomparable(f"it {death} on several inputs") from None
             crashes[running.value] = str(death).replace("crashed", "crashes", 1)
+
+
+def in_one_child(
+    works: Sequence[Callable[[Bench], _Result]], pieces: Iterable[Slice], seconds: float
+) -> list[_Result | None]:
+    """Saves a child for each work. One that meets any trouble has no result, and is left to `in_child`."""
+    _prepare(pieces)
+    results: list[_Result | None] = []
+
+    def serve(parent: Channel) -> None:
+        arena = Arena(get_monitor())
+        for work in works[len(results) :]:
+            limit_cpu(seconds)
+            with np.errstate(all="ignore"):
+                result = work(bench := Bench(arena, ctypes.c_int64(), {}))
+            # Code without guards may have written anywhere.
+            parent.send((result, is_spoiled := bench.native_steps > 0))
+            if is_spoiled:
+                return
+
+    while len(results) < len(works):
+        with Child(serve, memory=ADDRESS_SPACE) as child:
+            try:
+                is_spoiled = False
+                while len(results) < len(works) and not is_spoiled:
+                    result, is_spoiled = child.receive(60 + 20 * seconds)
+                    results.append(result)
+            except Died:
+                results.append(None)
+    return results
+
+
+def _prepare(pieces: Iterable[Slice]) -> None:
+    get_monitor()
+    for piece in pieces:
+        _import_dialects(piece.facts.has("linalg."), piece.facts.has_tensors, piece.facts.has("tosa."))
 
 
 @cache

@@ -22,6 +22,8 @@ from .verdict import Verdict
 from .versions import Version
 from .wording import explain_miscompile
 
+_FEW_INPUTS = 30
+
 
 def find_culprit(name: str, before: Version, transform: Transform | None, verdict: Verdict) -> Miscompile:
     culprit, reducer, notes = None, None, list(verdict.notes)
@@ -46,7 +48,9 @@ def _reduce(
 ) -> ir.Module:
     if name in (options.reference or ()):
         raise UsageError(f"@{name} cannot be reduced, since its reference would not shrink with it")
-    choices = [replace(options, inputs=options.inputs if isinstance(options.inputs, int) else None)]
+    # Most candidates lack the fault, and each of those takes all its inputs.
+    count = min(options.count, max(_FEW_INPUTS, 3 * verdict.inputs)) if verdict.evidence else options.count
+    choices = [replace(options, inputs=count)]
     if verdict.evidence:
         choices.insert(0, replace(options, inputs={name: [verdict.evidence.arguments]}))
 

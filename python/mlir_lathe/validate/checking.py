@@ -10,7 +10,7 @@ from ..report.report import RewriteError
 from ..support.errors import UsageError
 from ..support.pipelines import Transform
 from .blaming import find_culprit
-from .judging import judge
+from .judging import judge, judge_all
 from .options import Options
 from .report import ResultReport
 from .slices import functions_of
@@ -30,9 +30,9 @@ def check(module: ir.Operation, change: ir.Operation | Transform, options: Optio
 
     findings: list[Finding] = []
     compared, proved, skipped = {}, [], {}
-    for name in before.names:
-        origin, verdict = before, judge(name, before, after)
-        source = before.source(name)
+    verdicts = judge_all([(name, before, after) for name in before.names], options)
+    for name, verdict in zip(before.names, verdicts, strict=True):
+        origin, source = before, before.source(name)
         if verdict.notes and source.is_private and name not in (options.reference or ()):
             origin, verdict = _judge_as_public(name, before, transform, verdict)
         if not verdict.notes and not verdict.reason and _is_lowered_by_transform(name, before, after):

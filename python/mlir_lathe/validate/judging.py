@@ -12,7 +12,7 @@ from ..execute.signature import Parameter, Signature
 from ..external.generic import why_unreadable
 from ..prove.api import prove_refinement
 from ..support.errors import UsageError
-from .bench import Bench, in_child
+from .bench import Bench, in_child, in_one_child
 from .comparison import Inconclusive
 from .options import Options
 from .pair import Pair
@@ -32,27 +32,51 @@ class _Lost(Exception):
 
 
 def judge(name: str, before: Version, after: Version, options: Options | None = None) -> Verdict:
-    options = options or before.options
+    return judge_all([(name, before, after)], options or before.options)[0]
+
+
+def judge_all(functions: Sequence[tuple[str, Version, Version]], options: Options) -> list[Verdict]:
+    """Each is a name and the two versions that have it. Together they cost less than one by one."""
+    prepared = [_prepare(*function, options) for function in functions]
+    pairs = [each for each in prepared if isinstance(each, Pair)]
+    verdicts: list[Verdict | None] = [None] * len(pairs)
+    if len(pairs) > 1 and not options.shared_libs:
+        pieces = [piece for pair in pairs for piece in (pair.before, pair.after)]
+        verdicts = in_one_child([partial(run_trial, pair) for pair in pairs], pieces, options.time_limit)
+    found = iter(verdicts)
+    return [
+        _with_hint(next(found) or _run(each), each, before, after) if isinstance(each, Pair) else each
+        for each, (_, before, after) in zip(prepared, functions, strict=True)
+    ]
+
+
+def _prepare(name: str, before: Version, after: Version, options: Options) -> Pair | Verdict:
+    """Returns a verdict if that needs no run."""
     try:
         if options.prove and name not in (options.reference or ()):
             proof = _ask_solver(*_functions(name, before, after), shrink=True)
             # The solver does not know which inputs the user rules out.
             if proof and (proof.is_proved or not (options.finite_inputs or options.valid_values)):
                 return proof
-        pair = pair_of(name, before, after, options)
-        verdict = _run(pair)
-        if verdict.missed_edges and not verdict.remarks and (hint := _hint(pair, before, after)):
-            hinted = _run(replace(pair, calls=[hint]))
-            return hinted._replace(inputs=verdict.inputs + 1) if hinted.notes else verdict
-        return verdict
+        return pair_of(name, before, after, options)
     except Incomparable as error:
         return Verdict(reason=str(error))
     except _Lost as error:
         return Verdict(notes=[str(error)])
 
 
+def _with_hint(verdict: Verdict, pair: Pair, before: Version, after: Version) -> Verdict:
+    if verdict.missed_edges and not verdict.remarks and (hint := _hint(pair, before, after)):
+        hinted = _run(replace(pair, calls=[hint]))
+        return hinted._replace(inputs=verdict.inputs + 1) if hinted.notes else verdict
+    return verdict
+
+
 def _run(pair: Pair) -> Verdict:
-    return in_child(partial(run_trial, pair), [pair.before, pair.after], pair.options.time_limit)
+    try:
+        return in_child(partial(run_trial, pair), [pair.before, pair.after], pair.options.time_limit)
+    except Incomparable as error:
+        return Verdict(reason=str(error))
 
 
 def judge_again(name: str, before: Version, after: Version, earlier: Verdict) -> Verdict:

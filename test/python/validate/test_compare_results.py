@@ -38,7 +38,7 @@ C0 = "%c0 = arith.constant 0 : index; %c1 = arith.constant 1 : index"
 THROUGH_MEMORY = "%m = memref.alloca() : memref<i8>; memref.store %s, %m[] : memref<i8>"
 THROUGH_MEMORY += "; %r = memref.load %m[] : memref<i8>"
 HALF_POISON = "%p = ub.poison : i8; %w = vector.insert %p, %v[1] : i8 into vector<4xi8>"
-COUNTER = 'memref.global @n : memref<i8> = dense<1>'
+COUNTER = "memref.global @n : memref<i8> = dense<1>"
 PRINTER = "func.func private @printMemrefF32(memref<*xf32>)"
 SAME = "func.func private @same(%x: i8) -> i8 { return %x : i8 }"
 
