@@ -15,7 +15,7 @@ from mlir import ir
 from .. import _lathe
 from ..external.explaining import explain_unfinished
 from ..external.lit_tests import Case
-from ..external.tool import OptTool, ToolPasses
+from ..external.tool import AnyModule, OptTool, ToolPasses
 from ..external.watching import watch
 from ..findings.finding import Finding
 from ..passes.crashes import Crash
@@ -23,7 +23,7 @@ from ..report.report import Report, RewriteError
 from ..support.errors import UsageError
 from ..support.walking import has_body, ops_under, symbols_of
 from ..trace.trace import Trace
-from ..validate.api import check_results
+from ..validate.api import check_results, compare_results
 from ..validate.report import FunctionFinding, Miscompile, ResultReport
 from .faults import find_fault, miscompile_fault, text_of
 from .shrinking import shrink
@@ -61,6 +61,11 @@ class Checker:
     second_tool: OptTool | None = None
     prepare: Callable[[ir.Context, OptTool], None] = lambda context, tool: None
     """Loads the dialects that we have in common with the tool."""
+
+    def __post_init__(self) -> None:
+        if self.settings:  # A wrong one must not just leave every function unchecked.
+            with ir.Context(), ir.Location.unknown():
+                compare_results(ir.Module.create(), ir.Module.create(), allow_unchecked=True, **self.settings)
 
     def check(self, case: Case) -> list[Verdict]:
         if case.passes is None:
@@ -140,17 +145,20 @@ def verdict_without_running(case: Case) -> Verdict:
 
 
 def with_lowering(settings: dict[str, Any], tool: OptTool, flags: str | None) -> dict[str, Any]:
-    """One lowering serves a whole suite, so it is run only where there is something of the tool's own."""
     if flags is None:
         return settings
     lowering = tool.passes(flags)
+    lowering.pipeline()  # A misspelt pass must not just leave functions unchecked.
+    return settings | {"lowering": _WhereNeeded(lowering.tool, lowering.flags)}
 
-    def lower(module: ir.Module) -> None:
+
+class _WhereNeeded(ToolPasses):
+    """One lowering serves a whole suite, so it is run only where there is something of the tool's own."""
+
+    def __call__(self, module: AnyModule) -> AnyModule:
         names = {op.name for op in ops_under(module.operation)}
-        if not all(map(_is_upstream, names)) or re.search(r"!(?!llvm\.)\w+[.<]", str(module)):
-            lowering(module)
-
-    return settings | {"lowering": lower}
+        is_plain = all(map(_is_upstream, names)) and not re.search(r"!(?!llvm\.)\w+[.<]", str(module))
+        return module if is_plain else super().__call__(module)
 
 
 @cache

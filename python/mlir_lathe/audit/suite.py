@@ -6,7 +6,6 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
 from operator import itemgetter
 from pathlib import Path
 from typing import TypeVar
@@ -92,8 +91,13 @@ class SuiteRun:
             return passes and loads and (passes.tool.cwd, loads)
 
         results = in_workers(work, range(len(cases)), self._jobs, plugins)
-        with closing(results):
+        try:
             yield from _with_bar(results, len(cases), label) if sys.stderr.isatty() else results
+        except KeyboardInterrupt as interrupt:
+            running = (f"\n  {cases[at].path}:{cases[at].line}  {cases[at].passes}" for at in interrupt.args)
+            raise KeyboardInterrupt(f" while {label}{''.join(running)}") from None
+        finally:
+            results.close()
 
 
 def _with_bar(results: Iterator[_Result], total: int, label: str) -> Iterable[_Result]:

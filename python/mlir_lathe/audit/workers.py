@@ -14,7 +14,10 @@ _Result = TypeVar("_Result")
 def in_workers(
     work: Callable[[_Task], _Result], tasks: Sequence[_Task], jobs: int, kind: Callable[[_Task], Hashable]
 ) -> Generator[tuple[int, _Result | Died]]:
-    """Yields the index and the result of each task as it ends. A worker serves only tasks of one `kind`."""
+    """Yields the index and the result of each task as it ends. A worker serves only tasks of one `kind`.
+
+    A `KeyboardInterrupt` has the tasks that were running as its arguments.
+    """
 
     def serve(parent: Channel) -> None:
         while True:
@@ -38,6 +41,8 @@ def in_workers(
                 if waiting:
                     _assign(worker if worker in busy else Child(serve), waiting.pop(), busy)
                 yield index, result
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(*(tasks[index] for index in busy.values())) from None
     finally:
         for worker in busy:
             worker.close()

@@ -32,7 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (UsageError, OSError) as error:
         print(f"lathe-check: error: {error}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
+        print(f"lathe-check: interrupted{interrupt}", file=sys.stderr)
         return 128 + signal.SIGINT
 
 

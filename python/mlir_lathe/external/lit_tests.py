@@ -157,7 +157,7 @@ class _Reader:
     def _read_line(self, command: str) -> None:
         try:
             parsed = ShUtil.ShParser(command).parse() if command.strip() else None
-        except (ValueError, NotImplementedError) as error:
+        except (AssertionError, NotImplementedError, ValueError) as error:
             if any(map(self._is_tool, command.split())):
                 self._note(problem=f"its RUN line cannot be read: {error}")
             return
@@ -200,6 +200,7 @@ class _Reader:
     ) -> _Stream | None:
         # A word without a dash is the input, or else the value of a flag that only this tool has.
         inputs = [word for word in words if not word.startswith("-") and self._is_file(word)]
+        inputs.sort(key=lambda word: self._key(word) != self._key(self._path.name))
         source = self._open(inputs[0]) if inputs else piped
         flags: list[str] = []
         for word in words:

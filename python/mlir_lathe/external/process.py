@@ -13,8 +13,9 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import IO, NamedTuple
 
-from ..passes.crashes import CRASHES
 from ..support.errors import UsageError
+from ..support.isolation import call_isolated
+from ..support.programs import CRASHES, can_wait, guard_group
 
 _LARGEST_FILE = 2 << 30
 _KEPT_ERRORS = 64 << 20
@@ -56,6 +57,10 @@ def run_program(
     environment: Mapping[str, str] | None = None,
 ) -> Ending:
     """Gives `text` to the program's standard input. Nothing that the program started is left."""
+    if not can_wait():
+        return call_isolated(
+            lambda: run_program(command, text, limits, folder=folder, environment=environment)
+        )
     # A stack dump with symbols takes seconds, and nobody reads this one.
     variables = {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1", **(environment or {})}
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
@@ -81,7 +86,11 @@ def run_program(
         try:
             timer.start()
             _limit(process.pid, limits)  # It has no input yet, so it has done no work.
-            process.communicate(text.encode(errors="surrogateescape"))
+            with guard_group(process.pid) as guard:
+                try:
+                    process.communicate(text.encode(errors="surrogateescape"))
+                finally:
+                    guard.kill()
         finally:
             timer.cancel()
             _kill_group(process.pid)

@@ -116,7 +116,9 @@ class OptTool:
 
     def passes(self, flags: Flags) -> ToolPasses:
         """Returns a transform that runs the tool with these flags: a list, or text as on its command line."""
-        words = _words(flags)
+        words = [
+            word for word in _words(flags) if name_of(word) != "mlir-disable-threading"
+        ]  # Each run has it.
         for word in words:
             if not word.startswith("-"):
                 raise UsageError(
@@ -298,7 +300,11 @@ class ToolPasses:
 
 def _run_tool(tool: OptTool, text: str, flags: tuple[str, ...]) -> Ending:
     command = [tool.program, *tool.flags, *flags, "--mlir-disable-threading"]
-    return run_program(command, text, tool.limits, folder=tool.cwd, environment=tool.env)
+    try:
+        return run_program(command, text, tool.limits, folder=tool.cwd, environment=tool.env)
+    except KeyboardInterrupt:
+        chosen = [flag for flag in flags if not is_for_reporting(flag)]
+        raise KeyboardInterrupt(f"`{shlex.join([tool.name, *chosen])}` was running") from None
 
 
 def _locate(program: str) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import signal
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -16,8 +15,6 @@ from ..findings.finding import Finding, source_line
 from ..report.report import Report, RewriteError
 from ..support.errors import UsageError
 from ..support.walking import MLIRError, ops_under
-
-CRASHES = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV, signal.SIGTRAP)
 
 _LAST_WORDS = re.compile(r"Assertion .* failed|LLVM ERROR|UNREACHABLE|what\(\):|ERROR: \w+Sanitizer")
 

@@ -19,7 +19,8 @@ from typing import NoReturn
 from mlir import ir
 
 from .. import _lathe
-from .crashes import CRASHES, Whereabouts, explain_crash, last_words
+from ..support.programs import CRASHES
+from .crashes import Whereabouts, explain_crash, last_words
 from .survival import Trail
 
 _PR_SET_PDEATHSIG = 1

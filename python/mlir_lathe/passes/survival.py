@@ -156,4 +156,7 @@ def _attempt(
             )
         except Died as death:
             return death, trail.whereabouts(context)
+        except KeyboardInterrupt:
+            where = trail.whereabouts(context)
+            raise KeyboardInterrupt(f"{where} was running{where.on}") from None
     return None

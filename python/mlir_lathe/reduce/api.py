@@ -56,7 +56,7 @@ def reduce(
         timeout: Seconds after which a run of the test is ended, and its candidate is not interesting.
             A predicate then runs in a forked process, so what it changes is lost.
         rehearse: Call a predicate in a forked process first, and take a crash there for "not interesting".
-            With one job and no `timeout`, it thus runs twice on each candidate.
+            Without a `timeout`, it thus runs twice on each candidate.
         output: A file that always holds the best result so far.
         progress: Show a status line if standard error is a terminal.
 

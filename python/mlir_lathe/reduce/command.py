@@ -22,29 +22,20 @@ from mlir import ir
 
 from ..support.errors import UsageError
 from ..support.isolation import call_isolated, kill_session
+from ..support.programs import CRASHES, can_wait, guard_group
 
 DEFAULT_TIMEOUT = 60.0
 
-_CRASHES = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV, signal.SIGTRAP)
 _QUOTED_LINES = 10
 _KEPT_BYTES = 64 << 10
 # No pipe holds more.
 _READ_BYTES = 1 << 20
 _POLL_MILLISECONDS = 20
 
-# Ends a process group when its input closes, which happens even if this process is killed.
-_WATCHDOG = 'read _; kill -s KILL -- "-$0"'
-
 
 def check_timeout(seconds: object) -> None:
     if not isinstance(seconds, Real) or not 0 < float(seconds) < math.inf:
         raise UsageError(f"the time limit must be a positive number of seconds, not {seconds!r}")
-
-
-def guard_group(group: int) -> subprocess.Popen[bytes]:
-    """Starts a process that kills a process group once this process has ended."""
-    command = ["/bin/sh", "-c", _WATCHDOG, str(group)]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True)
 
 
 class Verdict(NamedTuple):
@@ -160,7 +151,7 @@ def run_command(test: CommandTest, text: str, cancellation: Cancellation) -> Ver
     if test.hangs:
         return Verdict(False, f"{name} {ending} within {test.timeout:g} s, which is not a hang{quoted}")
     # A shell reports a signal as 128 plus its number.
-    if test.crashes and -status not in _CRASHES and status - 128 not in _CRASHES:
+    if test.crashes and -status not in CRASHES and status - 128 not in CRASHES:
         return Verdict(False, f"{name} {ending}, which is not a crash{quoted}")
     if not output.has_wanted:
         return Verdict(False, f"{name} {ending} and did not print {test.prints!r}{quoted}")
@@ -176,8 +167,7 @@ def run_command(test: CommandTest, text: str, cancellation: Cancellation) -> Ver
 
 def _run(arguments: list[str], output: _Output, timeout: float, cancellation: Cancellation) -> int | None:
     """Returns the exit status, or None if time ran out. Nothing that the program started is left."""
-    if signal.getsignal(signal.SIGCHLD) != signal.SIG_DFL:
-        # The status would go to nobody, or to the user's handler. A child of ours has neither.
+    if not can_wait():
         status, after = call_isolated(lambda: (_run(arguments, output, timeout, Cancellation()), output))
         vars(output).update(vars(after))
         return status

@@ -13,8 +13,9 @@ from mlir import ir
 
 from ..support.isolation import Died, call_isolated
 from ..support.parsing import parse_unverified
-from .command import Cancellation, CommandTest, Verdict, guard_group, run_command
-from .rehearsal import Rehearsal
+from ..support.programs import guard_group
+from .command import Cancellation, CommandTest, Verdict, run_command
+from .rehearsal import Rehearsal, death_in
 
 if TYPE_CHECKING:
     from ..dialect.dialect import Dialect
@@ -89,6 +90,8 @@ class Judge:
                 loaded_dialects(module.context),
             )
             task = partial(_call_in_new_context, self._test, source, *settings)
+            if self._rehearsal is not None:
+                task = partial(_call_rehearsed, task)
         if self._timeout is not None and not isinstance(self._test, CommandTest):
             task = partial(_call_limited, task, self._timeout)
 
@@ -111,6 +114,11 @@ def _call(predicate: Test, module: ir.Module) -> Verdict:
     with module.context, ir.Location.unknown():
         answer = predicate(module)
     return Verdict(bool(answer), f"the test returned {answer!r:.200}")
+
+
+def _call_rehearsed(task: Callable[[], Verdict]) -> Verdict:
+    death = death_in(task)
+    return task() if death is None else Verdict(False, f"the test {death}")
 
 
 def _call_limited(task: Callable[[], Verdict], seconds: float) -> Verdict:

@@ -3,11 +3,29 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from mlir import ir
 
-from ..support.isolation import Channel, Child, Died, single_threaded
+from ..support.isolation import Channel, Child, Died, call_isolated, single_threaded
 from ..support.parsing import parse_unverified
+
+# A child that is forked among running threads may wait for a lock that one of them held.
+_SECONDS_AMONG_THREADS = 60
+
+
+def death_in(task: Callable[[], object]) -> Died | None:
+    """For a task on an executor, which cannot keep a child from one task to the next."""
+    try:
+        call_isolated(lambda: _try(task), seconds=_SECONDS_AMONG_THREADS)
+    except Died as death:
+        return None if death.timed_out else death
+    return None
+
+
+def _try(task: Callable[[], object]) -> None:
+    with suppress(BaseException):  # The caller meets the same, with its traceback.
+        task()
 
 
 class Rehearsal:
@@ -35,10 +53,11 @@ class Rehearsal:
         if self._child is not None:
             self._child.close()
 
+    def _call_on(self, text: bytes, context: ir.Context) -> None:
+        self._call(parse_unverified(text, context=context))
+
     def _serve(self, parent: Channel, context: ir.Context) -> None:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # A debugger is for the run that the user sees.
         while True:
-            text = parent.receive()
-            with suppress(BaseException):  # The caller meets the same, with its traceback.
-                self._call(parse_unverified(text, context=context))
+            _try(partial(self._call_on, parent.receive(), context))
             parent.send(None)

@@ -141,3 +141,13 @@ def test_a_wrong_plugin_or_irdl_file_is_an_error(run, write):
     assert "'irdl.c_pred' at d.mlir:2:6 is C++" in process.err
     write("d.mlir", "irdl.dialect @d { irdl.operation @op }")
     assert run(LATHE_OPT, "--irdl-file=d.mlir", input='"d.op"() : () -> ()').returncode == 0
+
+
+def test_ctrl_c_in_a_check_says_what_was_running():
+    @lathe.register_pass("interrupt-the-caller", op="func.func")
+    def interrupt(function):
+        os.kill(os.getppid(), signal.SIGINT)
+        signal.pause()
+
+    with pytest.raises(KeyboardInterrupt, match="pass 'interrupt-the-caller' was running on @twice"):
+        lathe.check_results(ir.Module.parse(TWICE), "func.func(cse,interrupt-the-caller)")

@@ -125,10 +125,11 @@ def test_a_status_is_read_where_sigchld_is_ignored(script):
     """)
 
 
-def test_a_predicate_that_crashes_finds_its_candidate_not_interesting(script):
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_predicate_that_crashes_finds_its_candidate_not_interesting(script, jobs):
     source = "func.func @f(%a: i32) { %0 = arith.addi %a, %a : i32 %1 = arith.muli %a, %a : i32 return }"
     assert "ops: 4" in script(f"""
         import os
         module = ir.Module.parse("{source}", ir.Context())
-        print("ops:", lathe.reduce(module, lambda m: "addi" in str(m) or os.abort()).ops_after)
+        print("ops:", lathe.reduce(module, lambda m: "addi" in str(m) or os.abort(), jobs={jobs}).ops_after)
     """)
