@@ -31,6 +31,8 @@ from .tracing import trace_passes
 
 Kind: TypeAlias = Literal["same", "different", "unchecked", "broken", "passed over"]
 
+_PARTICULARS = re.compile(r"(?: of type .*?)? at (\S+:\d+:\d+)")
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -45,7 +47,8 @@ class Verdict:
     cause: str = ""
     """The same for all verdicts with one cause, and from one run to the next."""
     finding: Finding | None = None
-    second_opinion: str = ""
+    note: str = ""
+    """What a second tool makes of a finding, or where the obstacle is."""
 
     @property
     def place(self) -> str:
@@ -194,8 +197,15 @@ def _verdicts(case: Case, report: Report) -> list[Verdict]:
         elif finding.code == "own-lowering":
             verdicts[name] = _on(case, "unchecked", name, "its passes do just what the lowering does")
         elif finding.severity == "error":
-            verdicts[name] = _on(case, "unchecked", name, report.skipped.get(name, finding.summary))
+            verdicts[name] = _unchecked(case, name, report.skipped.get(name, finding.summary))
     return list(verdicts.values())
+
+
+def _unchecked(case: Case, function: str, reason: str) -> Verdict:
+    """Keeps what is particular to one function out of the cause, so that a suite has few."""
+    place = _PARTICULARS.search(reason)
+    cause = _PARTICULARS.sub("", reason).replace(f"call @{function}:", "call the function:")
+    return replace(_on(case, "unchecked", function, cause), note=f"at {place[1]}" if place else "")
 
 
 def _with_second_opinion(verdict: Verdict, others: list[Verdict], tool: str) -> Verdict:
@@ -208,7 +218,7 @@ def _with_second_opinion(verdict: Verdict, others: list[Verdict], tool: str) -> 
         opinion = "the results are the same"
     else:
         opinion = other.cause if other.kind == "different" else f"unchecked: {other.cause.splitlines()[0]}"
-    return replace(verdict, second_opinion=f"with {tool}: {opinion}")
+    return replace(verdict, note=f"with {tool}: {opinion}")
 
 
 def _cause_of(finding: Crash | Miscompile) -> str:

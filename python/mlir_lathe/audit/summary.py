@@ -96,14 +96,12 @@ class Summary:
 
 def _explain(verdict: Verdict, help: str) -> str:
     lines = str(verdict.finding).split("\n")[:-1]  # Its own help is for Python.
-    lines += [f"  {note}" for note in (verdict.second_opinion, help and f"help: {help}") if note]
+    lines += [f"  {note}" for note in (verdict.note, help and f"help: {help}") if note]
     return "\n".join(lines)
 
 
 def _places(verdicts: Iterable[Verdict], verbose: bool) -> Iterator[str]:
-    places = list(
-        dict.fromkeys(" ".join(filter(None, [each.place, each.second_opinion])) for each in verdicts)
-    )
+    places = list(dict.fromkeys(", ".join(filter(None, [each.place, each.note])) for each in verdicts))
     shown = len(places) if verbose or len(places) == _LISTED_PLACES + 1 else _LISTED_PLACES
     yield from places[:shown]
     if len(places) > shown:

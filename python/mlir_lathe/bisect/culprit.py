@@ -77,6 +77,7 @@ class Culprit:
         lines = [f"- {line}" for line in old_lines if line not in new_lines] + _more("-", old)
         lines += [f"+ {line}" for line in new_lines if line not in old_lines] + _more("+", new)
         lines = lines or [f"it moved {_line(op)}" for op in moved_ops(self.before, self.after)[:_MOST_LINES]]
+        lines = lines or [f"it moved {line}, or gave it other operands" for line in old_lines]
         lines = lines or ["it changed only the order, the locations or the wiring of ops"]
         lines += self.claims[:_MOST_LINES]
         return (*lines, self.note) if self.note else tuple(lines)
