@@ -73,7 +73,7 @@ class Checker:
     def check(self, case: Case) -> list[Verdict]:
         if case.passes is None:
             return [verdict_without_running(case)]
-        with ir.Context() as context, ir.Location.unknown():
+        with (context := ir.Context()), ir.Location.unknown():
             try:
                 self.prepare(context, case.passes.tool)
                 module = case.load()
@@ -91,7 +91,7 @@ class Checker:
     def reduce(self, case: Case, verdict: Verdict) -> str:
         """Returns a small test that has the same cause."""
         assert case.passes is not None
-        with ir.Context() as context, ir.Location.unknown():
+        with (context := ir.Context()), ir.Location.unknown():
             self.prepare(context, case.passes.tool)
             module, settings = case.load(), self._settings(case, case.passes)
             if isinstance(verdict.finding, Miscompile):
@@ -104,7 +104,7 @@ class Checker:
         """What is surprising in the passes, and their traces, if those are wanted and they get through."""
         assert case.passes is not None
         tool = case.passes.tool
-        with ir.Context() as context, ir.Location.unknown(), suppress(UsageError, RewriteError):
+        with (context := ir.Context()), ir.Location.unknown(), suppress(UsageError, RewriteError):
             self.prepare(context, tool)
             module = case.load()
             log = watch(tool.run, case.passes.flags, text_of(module)).log if explains else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -57,7 +57,7 @@ def shrink(
             small = finding.reduce()
         else:
             # The quick test may be true of an empty module, or flaky.
-            with suppress(UsageError if shows is fault.shows_quickly else ()):
+            with suppress(UsageError) if shows is fault.shows_quickly else nullcontext():
                 small = reduce(
                     small, partial(_test, shows, few), rehearse=False, output=output, **options
                 ).module

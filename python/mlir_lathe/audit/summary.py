@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from xml.etree import ElementTree
 
 from ..findings.finding import plural
-from .checking import Verdict
+from .checking import Kind, Verdict
 from .known import Known
 
 _LISTED_PLACES = 5
@@ -69,9 +69,8 @@ class Summary:
             tag = tag if verdict.kind in self._failing and not is_known else "skipped"
             counts[tag] += 1
             message = f"{'known' if is_known else verdict.kind}: {verdict.cause}"
-            ElementTree.SubElement(case, tag, message=message).text = verdict.finding and _explain(
-                verdict, ""
-            )
+            detail = _explain(verdict, "") if verdict.finding else verdict.note
+            ElementTree.SubElement(case, tag, message=message).text = detail
         for attribute, tag in ("failures", "failure"), ("errors", "error"), ("skipped", "skipped"):
             suite.set(attribute, str(counts[tag]))
         ElementTree.indent(root)
@@ -83,11 +82,11 @@ class Summary:
         for counts in total, new:
             counts["unchecked"] += counts["broken"]
 
-        def count(kind: str) -> str:
+        def count(kind: Kind) -> str:
             known = total[kind] - new[kind]
             return f"{total[kind]:,} {kind}" + (f" ({known:,} known)" if known else "")
 
-        line = ", ".join(map(count, ("same", "different", "unchecked")))
+        line = f"{count('same')}, {count('different')}, {count('unchecked')}"
         line += f" in {plural(len({verdict.path for verdict in self._verdicts}), 'test')}"
         if total["passed over"]:
             line += f"; {plural(total['passed over'], 'run')} passed over"

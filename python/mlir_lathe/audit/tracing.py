@@ -52,7 +52,7 @@ def _changes(steps: list[Step], start: ir.Module) -> Iterator[tuple[Step, ir.Mod
     while ranges and len(digests) < _MOST_STATES:
         low, high = ranges.pop()
         state = steps[high].after()
-        digests[high] = state and _lathe.digest(state, locations=False)[0]
+        digests[high] = None if state is None else _lathe.digest(state, locations=False)[0]
         if digests[high] == digests[low]:
             continue
         if high - low > 1:

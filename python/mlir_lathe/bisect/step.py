@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from mlir import ir
 
 from ..events.causes import Cause
 
+State: TypeAlias = Callable[[], ir.Module | None]
+"""Makes a new module each time, or None if there is no such IR to be had."""
+
 
 class Step(NamedTuple):
     cause: Cause
-    after: Callable[[], ir.Module | None]
-    """Makes a new module each time, or None if there is no such IR to be had."""
+    after: State
     is_sampled: bool = False
     """Whether the run itself had this IR. The others are made by replaying folds or cutting a run short."""
     split: Callable[[], list[Step]] | None = None

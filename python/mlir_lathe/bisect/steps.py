@@ -89,7 +89,8 @@ class Steps:
         ]
 
     def _between(self, before: Sample, after: Sample) -> Iterator[Step]:
-        cause, split, regroup = after.cause, None, None
+        split: Callable[[], list[Step]] | None = None
+        cause, regroup = after.cause, None
         if not after.is_single:
             cause, split = Cause("several"), partial(self._split, before, after)
         elif cause.kind == "pass" and cause.pass_name in self._tools:

@@ -7,7 +7,7 @@ counted, so each state has those that its patterns made possible.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property, partial
 
 from mlir import ir
@@ -22,7 +22,7 @@ from ..external.watching import op_of, pattern_of, watch
 from ..support.errors import UsageError
 from ..support.walking import ops_under, symbols_of
 from .exposing import reproduces, steps_by_op
-from .step import Step, describe_run
+from .step import State, Step, describe_run
 
 
 class ToolSteps:
@@ -63,17 +63,18 @@ class ToolSteps:
         """For a tool that has no actions. It may still print the module before each pass."""
         flags = [*self._flags, "--mlir-print-ir-before-all", "--mlir-print-ir-module-scope"]
         dumps = read_dumps(self._tool.run_generic(self._text, flags).errors)
-        states = [partial(self._read, dump.text + generic.resources_in(self._text)) for dump in dumps[1:]]
+        resources, last = generic.resources_in(self._text), partial(_lathe.copy_module, self._after)
+        states: list[State] = [*(partial(self._read, dump.text + resources) for dump in dumps[1:]), last]
         note = (
             f"{self._tool.name} ignores --log-actions-to or --mlir-debug-counter, so no pattern can be named"
         )
         return [
             Step(Cause("pass", dump.pass_name), state, True, note=note)
-            for dump, state in zip(dumps, [*states, partial(_lathe.copy_module, self._after)], strict=False)
+            for dump, state in zip(dumps, states, strict=False)
         ] or [
             Step(
                 Cause("pass", str(self._passes)),
-                partial(_lathe.copy_module, self._after),
+                last,
                 note=f"{self._tool.name} ignores MLIR's flags for debugging, so no single pass can be named",
             )
         ]
@@ -177,7 +178,7 @@ class _Hiding:
         self._steps, self._run, self._attempts = steps, run, attempts
         self._is_needed = False
 
-    def state(self, cut: Callable[[], ir.Module | None], count: int) -> ir.Module | None:
+    def state(self, cut: State, count: int) -> ir.Module | None:
         """The module after the first `count` attempts."""
         if not self._is_needed and (module := cut()) is not None:
             return module

@@ -51,14 +51,15 @@ def _check_irdl_file(path: str) -> None:
 
     if not os.path.isfile(path):  # A pipe can be read only once.
         return
-    with ir.Context() as context:
-        context.enable_multithreading(False)
+    context = ir.Context()
+    context.enable_multithreading(False)
+    with context:
         try:
             module = ir.Module.parseFile(path)
         except MLIRError:
             return
         try:
-            call_isolated(lambda: irdl.load_dialects(module))
+            call_isolated(lambda: irdl.load_dialects(module))  # type: ignore[attr-defined]
         except RuntimeError:
             return
         except Died as death:

@@ -91,7 +91,7 @@ def _run(options: argparse.Namespace, stages: list[Stage]) -> None:
 def _files_read(input: str, stages: list[Stage]) -> list[tuple[str, str | int]]:
     files: list[tuple[str, str | int]] = [("the input", sys.stdin.fileno() if input == "-" else input)]
     for stage in stages:
-        program, *arguments = map(os.fspath, stage.test.command)
+        program, *arguments = map(os.fsdecode, stage.test.command)
         files.append(("the test", shutil.which(program) or program))
         # An argument may be a file, a flag that names one, or a shell command.
         words = {*arguments, *(word for each in arguments for word in re.split(r"""[\s=,;<>|&'"@]""", each))}

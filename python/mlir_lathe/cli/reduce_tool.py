@@ -36,7 +36,7 @@ class ToolReduction:
     def run(self, output: Path) -> None:
         options, tool = self._options, self._passes.tool
         data = sys.stdin.buffer.read() if options.input == "-" else Path(options.input).read_bytes()
-        with ir.Context() as context, ir.Location.unknown():
+        with (context := ir.Context()), ir.Location.unknown():
             load_shared_dialects(context, tool)
             module = read_for_editing(tool, data.decode(errors="surrogateescape"), options.input, context)
             if self._stages:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import re
 import shlex
@@ -11,7 +12,6 @@ from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
-from numbers import Real
 from pathlib import Path
 from typing import TypeAlias
 
@@ -66,7 +66,7 @@ class OptTool:
         cwd: str | os.PathLike[str] | None = None,
         env: Mapping[str, str] | None = None,
     ) -> None:
-        if not isinstance(time_limit, Real) or not 0 < time_limit <= 86400:
+        if not isinstance(time_limit, int | float) or not 0 < time_limit <= 86400:
             raise UsageError(
                 f"time_limit must be a number of seconds from above 0 to a day, not {time_limit!r}"
             )
@@ -189,8 +189,8 @@ class OptTool:
         return "\n".join(lines) or f"it exited with status {ending.status}"
 
     def _but(self, **changes: object) -> OptTool:
-        other = object.__new__(OptTool)
-        vars(other).update(vars(self), **changes)
+        other = copy.copy(self)
+        vars(other).update(changes)
         return other
 
     def __eq__(self, other: object) -> bool:
