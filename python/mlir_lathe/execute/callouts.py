@@ -17,11 +17,11 @@ from mlir import ir
 
 from .. import _lathe
 from ..support.errors import UsageError
-from ..support.walking import Value, ops_under
+from ..support.walking import Value, captured_by, ops_under
 from .assertions import index_constant
 from .buffers import Buffer, differs
 from .building import make
-from .evaluation import Evaluable, can_evaluate, captured_by
+from .evaluation import Evaluable, can_evaluate
 from .signature import Parameter
 
 CALLOUT = "lathe_evaluate."

@@ -19,7 +19,7 @@ from ..dialect.fields import Kind, of_kind
 from ..dialect.spelling import takes
 from ..findings.finding import plural
 from ..support.errors import UsageError
-from ..support.walking import Value, ops_under, place_of
+from ..support.walking import Value, captured_by, place_of
 from .signature import Array, Element, Parameter
 
 LOWERED_DIALECTS = tuple(
@@ -59,16 +59,6 @@ _scope: ContextVar[Scope | None] = ContextVar("scope", default=None)
 
 def can_evaluate(op: ir.Operation) -> bool:
     return not op.name.startswith(LOWERED_DIALECTS) and callable(getattr(type(op.opview), "evaluate", None))
-
-
-def captured_by(regions: Sequence[ir.Region]) -> list[Value]:
-    """The values that the regions use, and that are defined outside them."""
-    blocks = [block for region in regions for block in region]
-    ops = [op for block in blocks for view in block for op in ops_under(view.operation)]
-    blocks += [block for op in ops for region in op.regions for block in region]
-    own = {value for block in blocks for value in block.arguments}
-    own.update(value for op in ops for value in op.results)
-    return list(dict.fromkeys(value for op in ops for value in op.operands if value not in own))
 
 
 class Evaluable:

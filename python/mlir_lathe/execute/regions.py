@@ -17,10 +17,10 @@ from mlir import ir
 from .. import _lathe
 from ..support.errors import UsageError
 from ..support.parsing import parse_unverified
-from ..support.walking import Value, has_body, ops_under, place_of
+from ..support.walking import Value, captured_by, has_body, ops_under, place_of
 from .building import all_attributes
 from .callouts import Callouts
-from .evaluation import Evaluable, Scope, can_evaluate, captured_by, cast
+from .evaluation import Evaluable, Scope, can_evaluate, cast
 from .program import Program
 from .signature import Array, Parameter
 

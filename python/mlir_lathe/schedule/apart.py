@@ -14,7 +14,7 @@ from ..analysis.calls import lookup_symbol
 from ..analysis.ops import constant_value, is_trivially_dead
 from ..rewrite.rewriter import Rewriter
 from ..support.errors import UsageError
-from ..support.walking import AnyOp, Value, ops_under, place_of
+from ..support.walking import AnyOp, Value, captured_by, ops_under, place_of
 
 
 def live_operation(rewriter: Rewriter, op: AnyOp) -> ir.Operation:
@@ -28,12 +28,11 @@ def cannot(verb: str, op: ir.Operation, reason: str) -> UsageError:
     return UsageError(f"cannot {verb} '{op.name}'{place_of(op)}: {reason}")
 
 
-def captured_by(roots: Sequence[ir.Operation]) -> list[Value]:
+def inputs_of(ops: Sequence[ir.Operation]) -> list[Value]:
     """The values that these ops and those in them use, and do not define."""
-    ops = [op for root in roots for op in ops_under(root)]
-    own: set[Value] = {result for op in ops for result in op.results}
-    own.update(value for op in ops for region in op.regions for block in region for value in block.arguments)
-    return list(dict.fromkeys(value for op in ops for value in op.operands if value not in own))
+    own = {result for op in ops for result in op.results}
+    used = (value for op in ops for value in (*op.operands, *captured_by(list(op.regions))))
+    return list(dict.fromkeys(value for value in used if value not in own))
 
 
 class Apart:
@@ -59,7 +58,7 @@ class Apart:
                 ir.Operation.create(op.name, attributes=private, regions=len(op.regions))
 
     def _copy_into_function(self) -> list[ir.Operation]:
-        captured = captured_by(self._ops)
+        captured = inputs_of(self._ops)
         # Constants come along, since MLIR unrolls and peels by the bounds that it can see.
         passed = [value for value in captured if constant_value(value) is None]
         results = [result for op in self._ops for result in op.results]

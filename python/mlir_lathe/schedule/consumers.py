@@ -13,7 +13,7 @@ from ..passes.survival import find_crash
 from ..rewrite.rewriter import Rewriter
 from ..rewrite.tiling import TilingResult
 from ..support.walking import AnyOp
-from .apart import Apart, cannot, captured_by, live_operation
+from .apart import Apart, cannot, inputs_of, live_operation
 from .driver import TIME_LIMIT
 from .slices import known
 
@@ -85,7 +85,7 @@ def fuse_consumer(rewriter: Rewriter, op: AnyOp) -> TilingResult:
     if not all(_nest_behind(value) for value in inputs if value.owner.operation == nest[0]):
         raise cannot("fuse", consumer, "the loops do not make each tile of its operands once")
     place = _first_user(nest[0])
-    needed = captured_by([nest[0], consumer])
+    needed = inputs_of([nest[0], consumer])
     if effects(nest[0]) != [] or effects(consumer) != []:
         raise cannot("fuse", consumer, "it or the loop has memory effects")
     if not all(properly_dominates(value, place) for value in needed):

@@ -21,10 +21,10 @@ from ..report.report import Report, RewriteError
 from ..rewrite.running import Checks
 from ..rewrite.running import Root as Payload
 from ..support.errors import UsageError
-from ..support.walking import MLIRError, erase_blocks, first_error
+from ..support.walking import MLIRError, erase_blocks, first_error, top_of
 from ..trace.builder import Root, TraceBuilder
 from .failures import Failures, read_diagnostic
-from .scripts import Script, copy_around, load_script, top_of
+from .scripts import Script, copy_around, load_script
 
 TIME_LIMIT = 300
 

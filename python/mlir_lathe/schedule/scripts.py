@@ -12,7 +12,7 @@ from mlir.dialects.transform import interpreter
 
 from .. import _lathe
 from ..support.errors import UsageError
-from ..support.walking import MLIRError, first_error, ops_under, text_of
+from ..support.walking import MLIRError, first_error, ops_under, text_of, top_of
 
 Script: TypeAlias = "ir.Module | ir.OpView | ir.Operation | str | os.PathLike[str]"
 
@@ -22,12 +22,6 @@ class Copy(NamedTuple):
 
     top: ir.Operation
     op: ir.Operation
-
-
-def top_of(op: ir.Operation) -> ir.Operation:
-    while op.attached and op.parent is not None:
-        op = op.parent
-    return op
 
 
 def copy_around(op: ir.Operation) -> Copy:

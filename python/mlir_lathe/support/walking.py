@@ -1,6 +1,6 @@
 """Small queries and edits that `mlir.ir` lacks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from mlir import ir
@@ -20,6 +20,22 @@ def ops_under(root: ir.Operation) -> list[ir.Operation]:
 
 def nested_ops(root: ir.Operation) -> list[ir.Operation]:
     return ops_under(root)[1:]
+
+
+def top_of(op: ir.Operation) -> ir.Operation:
+    while op.attached and op.parent is not None:
+        op = op.parent
+    return op
+
+
+def captured_by(regions: Sequence[ir.Region]) -> list[Value]:
+    """The values that the regions use, and that are defined outside them."""
+    blocks = [block for region in regions for block in region]
+    ops = [op for block in blocks for view in block for op in ops_under(view.operation)]
+    blocks += [block for op in ops for region in op.regions for block in region]
+    own = {value for block in blocks for value in block.arguments}
+    own.update(value for op in ops for value in op.results)
+    return list(dict.fromkeys(value for op in ops for value in op.operands if value not in own))
 
 
 def symbols_of(module: ir.Operation) -> Iterator[tuple[str, ir.Operation]]:
