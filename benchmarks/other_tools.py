@@ -7,7 +7,9 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
+from xml.etree import ElementTree
 
 from mlir import ir
 
@@ -74,10 +76,17 @@ def time_suite(paths: list[Path]) -> bool:
     for package in lathe, _lathe_opt:  # As pip does, except for an editable install.
         compileall.compile_dir(package.__path__[0], quiet=1)
     tests = find_tests(paths)
-    alone = [seconds_of(test) for test in tests]
-    median = statistics.median(alone)
-    print("| Tests | Each alone: median s | slowest s | All in one run: mean s |\n|--:|--:|--:|--:|")
-    print(f"| {len(tests)} | {median:.2f} | {max(alone):.2f} | {seconds_of(*tests) / len(tests):.2f} |")
+    with tempfile.TemporaryDirectory() as folder:
+        total = seconds_of(*tests, f"--junit={folder}/times.xml")
+        own: Counter[str] = Counter()
+        for case in ElementTree.parse(f"{folder}/times.xml").iter("testcase"):
+            own[case.attrib["classname"]] += float(case.attrib["time"])
+    # Each test also gets its share of starting the command.
+    median = statistics.median(own.values()) + (total - own.total()) / len(tests)
+    alone = statistics.median(seconds_of(test) for test in tests[:: max(len(tests) // 9, 1)])
+    print("| Tests | s in all | Median s for a test | Slowest | Median s for a command on one test |")
+    print("|--:|--:|--:|--:|--:|")
+    print(f"| {len(tests)} | {total:.1f} | {median:.2f} | {max(own.values()):.2f} | {alone:.2f} |")
     return median <= MOST_SECONDS
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -49,6 +50,8 @@ class Verdict:
     finding: Finding | None = None
     note: str = ""
     """What a second tool makes of a finding, or where the obstacle is."""
+    seconds: float = 0
+    """Its share of the CPU time of its case, with that of the tool."""
 
     @property
     def place(self) -> str:
@@ -73,19 +76,24 @@ class Checker:
     def check(self, case: Case) -> list[Verdict]:
         if case.passes is None:
             return [verdict_without_running(case)]
+        start = _cpu_seconds()
+        verdicts = self._check(case, case.passes)
+        return [replace(each, seconds=(_cpu_seconds() - start) / len(verdicts)) for each in verdicts]
+
+    def _check(self, case: Case, passes: ToolPasses) -> list[Verdict]:
         with (context := ir.Context()), ir.Location.unknown():
             try:
-                self.prepare(context, case.passes.tool)
+                self.prepare(context, passes.tool)
                 module = case.load()
             except (UsageError, RewriteError) as error:
                 verdicts = [_on(case, "broken", cause=str(error))]
             else:
-                verdicts = self._compare(module, case, case.passes.remembering())
+                verdicts = self._compare(module, case, passes.remembering())
             if case.requires and verdicts and verdicts[0].kind == "broken":
                 return [_on(case, "passed over", cause=f"it requires {case.requires}")]
             if self.second_tool is None or all(each.kind != "different" for each in verdicts):
                 return verdicts
-            others = self._compare(module, case, case.passes.on(self.second_tool))
+            others = self._compare(module, case, passes.on(self.second_tool))
             return [_with_second_opinion(each, others, self.second_tool.name) for each in verdicts]
 
     def reduce(self, case: Case, verdict: Verdict) -> str:
@@ -174,6 +182,10 @@ def _plain_context() -> ir.Context:
     context = ir.Context()
     context.enable_multithreading(False)
     return context
+
+
+def _cpu_seconds() -> float:
+    return sum(os.times()[:4])
 
 
 def _on(

@@ -62,6 +62,7 @@ class Summary:
                 f"RUN {verdict.run_line}, line {verdict.line}{verdict.function and ': @'}{verdict.function}"
             )
             case = ElementTree.SubElement(suite, "testcase", classname=str(verdict.path), name=name)
+            case.set("time", f"{verdict.seconds:.3f}")
             if verdict.kind == "same":
                 continue
             is_known = self._known.accepts(verdict)

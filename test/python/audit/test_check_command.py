@@ -3,16 +3,20 @@
 from xml.etree import ElementTree
 
 import pytest
+from mlir import ir
 
-from opt_tools import BIN, DOUBLE, LATHE_OPT, LOW_BYTE, ORPHANED, PLUGIN, TWICE, script_tool
+import mlir_lathe as lathe
+from mlir_lathe.audit.tracing import trace_passes
+from mlir_lathe.cli.check import main
+from opt_tools import DOUBLE, LATHE_OPT, LOW_BYTE, ORPHANED, PLUGIN, TWICE, script_tool
 
 RUN = "// RUN: my-opt %s --cse --canonicalize --split-input-file | FileCheck %s\n"
 EXTERNAL = TWICE.replace("%r = arith.addi %same, %a : i32", '%r = "other.op"(%same) : (i32) -> i32')
 
 
 @pytest.fixture
-def check(run):
-    return lambda *words: run(BIN / "lathe-check", "--tool", f"my-opt={LATHE_OPT}", "--inputs=20", *words)
+def check(command):
+    return lambda *words: command(main, "--tool", f"my-opt={LATHE_OPT}", "--inputs=20", *words)
 
 
 def test_a_suite_is_summed_up_by_cause_and_can_be_adopted(check, write, tmp_path):
@@ -41,8 +45,17 @@ def test_a_suite_is_summed_up_by_cause_and_can_be_adopted(check, write, tmp_path
     assert "1 different (1 known), 1 unchecked (1 known)" in adopted.out
     assert "are gone\n  t/a.mlir @low miscompile in canonicalize by IndexCastOfIndexCast" in adopted.out
 
-    write("t/b.mlir", RUN + LOW_BYTE.replace("low", "new"))
-    assert check("t/b.mlir", "--known=known.txt").returncode == 1
+    write("t/d.mlir", RUN.replace("--cse", "--allow-unregistered-dialect") + EXTERNAL.replace("twice", "new"))
+    assert check("t/d.mlir", "--known=known.txt").returncode == 1
+
+
+def test_the_steps_of_a_test_are_traced(context):
+    tool = lathe.OptTool(LATHE_OPT)
+    (trace,) = trace_passes(ir.Module.parse(LOW_BYTE + TWICE), tool.passes("--symbol-dce --canonicalize"))
+    assert trace.pass_name == "canonicalize"
+    assert [step.pattern for step in trace] == [None, "IndexCastOfIndexCast"]
+    (zero,) = trace.find("arith.constant")
+    assert "erased" in str(zero)
 
 
 def test_a_lowering_serves_the_tools_own_ops_and_a_second_tool_is_asked(check, write, tmp_path):
@@ -53,17 +66,17 @@ def test_a_lowering_serves_the_tools_own_ops_and_a_second_tool_is_asked(check, w
         "a.mlir", "--lowering", "--own-to-add", "--second-tool", script_tool(tmp_path, "new-opt", fixed)
     )
     assert "pattern 'own_to_mul' (lathe-opt) in pass 'own-to-mul' changes what @f computes" in process.out
-    assert "with new-opt: " in process.out
+    assert "with new-opt: unchecked: its passes do just what the lowering does" in process.out
 
 
 def test_a_crash_is_reduced_to_a_test_of_its_own(check, write, tmp_path):
-    write("a.mlir", f"// RUN: my-opt %s --cse --buffer-hoisting --symbol-dce\n{TWICE}{ORPHANED}")
+    write("a.mlir", f"// RUN: my-opt %s --cse --buffer-hoisting --symbol-dce\n{ORPHANED}")
     process = check("a.mlir", "--reduce=small")
     assert process.returncode == 1
     assert "small/crash-in-buffer-hoisting.mlir is a small test" in process.out
     small = (tmp_path / "small/crash-in-buffer-hoisting.mlir").read_text()
     assert small.splitlines()[0].endswith("lathe-opt %s --buffer-hoisting")
-    assert "twice" not in small
+    assert "memref.alloc" in small
 
 
 def test_what_is_broken_or_empty_is_never_success(check, write):
@@ -84,6 +97,7 @@ def test_what_is_broken_or_empty_is_never_success(check, write):
     [
         (["--junit=a.mlir"], "would overwrite a test"),
         (["--known=k.txt", "--write-known=k.txt"], "would overwrite the list of --known"),
+        (["--inputs=0"], "inputs must be"),
         (["--known=k.txt"], "k.txt:2: expected a test, a function and a cause"),
     ],
 )

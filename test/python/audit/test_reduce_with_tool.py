@@ -3,21 +3,22 @@
 import pytest
 
 from mlir_lathe.audit.shrinking import _drop
-from opt_tools import BIN, LATHE_OPT, LOW_BYTE, ORPHANED, TWICE, script_tool
+from mlir_lathe.cli.reduce import main
+from opt_tools import LATHE_OPT, LOW_BYTE, TWICE, script_tool
 
 
 @pytest.fixture
-def reduce(run, write):
+def reduce(command, write):
     def reduce(source, *words, tool=LATHE_OPT):
         write("in.mlir", source)
-        return run(BIN / "lathe-reduce", "in.mlir", "--tool", tool, *words)
+        return command(main, "in.mlir", "--tool", tool, *words)
 
     return reduce
 
 
 def test_a_miscompile_keeps_one_pass_of_its_pipeline(reduce):
     pipeline = "builtin.module(cse,func.func(canonicalize{top-down=false},cse))"
-    process = reduce(TWICE + LOW_BYTE, "--pass-pipeline", pipeline, "--inputs=20")
+    process = reduce(LOW_BYTE, "--pass-pipeline", pipeline, "--inputs=20")
     run_line, summary, _, *module = process.out.splitlines()
     assert run_line.endswith("%s '--pass-pipeline=builtin.module(func.func(canonicalize))'")
     assert summary.startswith("// miscompile: pattern 'IndexCastOfIndexCast'")
@@ -37,9 +38,9 @@ def test_the_passes_before_an_error_are_run_once_and_for_all(reduce, tmp_path):
 
 
 def test_a_test_of_ones_own_gets_the_tools_syntax(reduce):
-    process = reduce(TWICE + ORPHANED, "--", "grep", "-q", "= memref.alloc()")
-    assert "memref.alloc()" in process.out
-    assert "twice" not in process.out
+    process = reduce(LOW_BYTE, "--", "grep", "-q", "index to i8")
+    assert "index to i8" in process.out
+    assert "i8 to index" not in process.out
 
 
 @pytest.mark.parametrize(

@@ -82,6 +82,15 @@ def test_memory_is_limited(tmp_path):
     assert tool.run("", []).output == f"{1 << 20}\n"
 
 
+def test_a_conversion_that_fails_says_what_it_tried(tool):
+    module = ir.Module.parse("""func.func @f(%a: tensor<*xf32>) -> tensor<*xf32> {
+        %r = tosa.abs %a : (tensor<*xf32>) -> tensor<*xf32>
+        return %r : tensor<*xf32> }""")
+    found = finding_of(tool.passes("-p builtin.module(func.func(tosa-to-linalg))"), module)
+    assert (found.code, found.location.start_line) == ("patterns-declined", 2)
+    assert "tried pattern 'PointwiseConverter<tosa::AbsOp>'" in found.message
+
+
 def test_a_pass_that_fails_is_a_finding(tool):
     found = finding_of(tool.passes("--transform-interpreter"), tool.parse(TWICE))
     assert found.code == "pass-failed"

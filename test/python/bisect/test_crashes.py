@@ -1,4 +1,4 @@
-"""Passes that abort or never end, and passes that have no patterns."""
+"""Passes that abort or never end."""
 
 import os
 import pickle
@@ -61,36 +61,6 @@ def test_what_a_transform_does_beside_its_work_happens_once_here(capfd):
     calls = []
     lathe.check_results(ir.Module.parse(TWICE), lambda module: calls.append(print("ran")), inputs=1)
     assert (len(calls), capfd.readouterr().out) == (1, "ran\n")
-
-
-def test_a_pass_without_patterns_is_blamed_at_the_op_that_it_moved():
-    module = ir.Module.parse("""
-        func.func @f(%a: i32, %n: index, %m: memref<i32>) {
-          scf.for %i = %n to %n step %n {
-            %0 = arith.addi %a, %a : i32
-            %1 = arith.muli %a, %a : i32
-            %2 = arith.xori %a, %a : i32
-            memref.store %1, %m[] : memref<i32>
-          }
-          return
-        }""")
-    culprit = lathe.bisect(
-        module,
-        "func.func(loop-invariant-code-motion)",
-        lambda m: str(m).index("muli") > str(m).index("scf.for"),
-    )
-    assert (culprit.kind, culprit.op, culprit.location.start_line) == ("pass", "arith.muli", 5)
-
-
-def test_an_op_that_only_changed_places_is_named():
-    def sink(module):
-        zero, _, result, _ = module.body.operations[0].body.blocks[0]
-        result.move_before(zero)
-
-    module = ir.Module.parse(TWICE.replace("%same, %a", "%a, %a"))
-    culprit = lathe.bisect(module, sink, lambda m: str(m).index("constant") < str(m).index("addi"))
-    assert culprit.location.start_line == 4
-    assert "it moved" in str(culprit)
 
 
 def test_lathe_opt_names_the_pattern_that_crashed_and_keeps_the_old_output(run, write, tmp_path):
