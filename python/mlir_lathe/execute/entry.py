@@ -18,6 +18,9 @@ from .signature import Signature, parse_llvm_type, types_of
 
 Path = tuple[int, ...]
 
+ENTRY = "lathe.entry."
+"""How the name of an entry begins."""
+
 _NUMBERS = count()
 _CATCH = f"""
 %jump = llvm.getelementptr %frame[{-JUMP_BYTES}] : (!llvm.ptr) -> !llvm.ptr, i8
@@ -70,7 +73,7 @@ def add_entry(function: ir.Operation, signature: Signature, catches: bool = Fals
         writer.lines.append(f"{call} -> ()")
     _check_frame(name, signature, after_arguments, writer.offset)
 
-    entry = f"lathe.entry.{next(_NUMBERS)}"
+    entry = f"{ENTRY}{next(_NUMBERS)}"
     text = "\n".join([f"llvm.func @{entry}(%frame: !llvm.ptr) {{", *writer.lines, "llvm.return }"])
     parsed = parse_unverified(text, context=function.context)
     parsed.body.operations[0].move_after(function)

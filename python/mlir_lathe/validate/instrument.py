@@ -11,7 +11,7 @@ from typing import Any
 
 from mlir import ir
 
-from ..execute.entry import lanes_of, leaves_of
+from ..execute.entry import ENTRY, lanes_of, leaves_of
 from ..support.errors import UsageError
 from ..support.walking import Value, has_body, ops_under, place_of, reachable_from, symbols_of, text_of
 from .accesses import Accesses, Shadow
@@ -48,6 +48,7 @@ class _Function:
     def __init__(self, whole: Instrumenter, function: ir.Operation) -> None:
         self._whole, self._monitor = whole, whole.monitor
         self._entry = function.regions[0].blocks[0]
+        self._is_called_from_outside = text_of(function, "sym_name").startswith(ENTRY)
         self._shadows: dict[Value, Shadow] = {}
         self._slots: dict[ir.Block, int] = {}
         self._slots_end = 0
@@ -61,7 +62,8 @@ class _Function:
         ]:
             emit.move_before(ops[0])
             area, start = ("calls", 0) if block == self._entry else ("blocks", self._slot_of(block))
-            self._receive(list(block.arguments), area, start)
+            if block != self._entry or not self._is_called_from_outside:
+                self._receive(list(block.arguments), area, start)
             if block == self._entry:
                 self._stack = emit.call("enter", emit.site(), result=integer(64))
             emit.write(self._monitor.scratch("reached", self._whole.blocks, 1), emit.constant(integer(8), 1))

@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from mlir import ir
 
+from ..execute.evaluation import cast
 from ..execute.signature import Parameter, Signature
 from ..external.generic import why_unreadable
 from ..prove.api import prove_refinement
+from ..prove.proof import Counterexample
 from ..support.errors import UsageError
 from .bench import Bench, in_child, in_one_child
 from .comparison import Inconclusive
@@ -24,6 +27,7 @@ from .versions import Version
 
 _PROOF_SECONDS = 2.0
 _HINT_SECONDS = 1.0
+_SURELY_MORE_THAN_ROUNDING = 2.0**-5
 _MOST_WRITERS = 8
 
 
@@ -53,12 +57,16 @@ def judge_all(functions: Sequence[tuple[str, Version, Version]], options: Option
 def _prepare(name: str, before: Version, after: Version, options: Options) -> Pair | Verdict:
     """Returns a verdict if that needs no run."""
     try:
+        hints: Sequence[Counterexample] = ()
         if options.prove and name not in (options.reference or ()):
-            proof = _ask_solver(*_functions(name, before, after), shrink=True)
-            # The solver does not know which inputs the user rules out.
-            if proof and (proof.is_proved or not (options.finite_inputs or options.valid_values)):
-                return proof
-        return pair_of(name, before, after, options)
+            verdict, hints = _ask_solver(*_functions(name, before, after), options, shrink=True)
+            if verdict:
+                return verdict
+        pair = pair_of(name, before, after, options)
+        for hint in hints:
+            if (call := _call_of(hint, pair)) and (verdict := _run(replace(pair, calls=[call]))).notes:
+                return verdict
+        return pair
     except Incomparable as error:
         return Verdict(reason=str(error))
     except _Lost as error:
@@ -84,7 +92,9 @@ def judge_again(name: str, before: Version, after: Version, earlier: Verdict) ->
     options = before.options
     try:
         is_by_solver = earlier.evidence is None and options.prove
-        if is_by_solver and (proof := _ask_solver(*_functions(name, before, after), shrink=False)):
+        if is_by_solver and (
+            proof := _ask_solver(*_functions(name, before, after), options, shrink=False)[0]
+        ):
             return proof
         pair = pair_of(name, before, after, options, with_writers=False)
         if earlier.evidence is None:
@@ -118,13 +128,48 @@ def _functions(name: str, before: Version, after: Version) -> tuple[Function, Fu
     return _function(name, before), _function(name, after, "after the change, ")
 
 
-def _ask_solver(old: Function, new: Function, shrink: bool) -> Verdict | None:
+def _ask_solver(
+    old: Function, new: Function, options: Options, shrink: bool
+) -> tuple[Verdict | None, list[Counterexample]]:
+    """Returns a verdict, or else inputs on which floats differ. A run must tell whether that is rounding."""
     if {old.op.name, new.op.name} != {"func.func"} or old.op.context is not new.op.context:
+        return None, []
+    hints: list[Counterexample] = []
+    for tolerance in 0, options.tolerance or _SURELY_MORE_THAN_ROUNDING:
+        proof = prove_refinement(
+            old.op,
+            new.op,
+            time_limit=_PROOF_SECONDS,
+            shrink=shrink,
+            tolerance=tolerance,
+            finite_inputs=options.finite_inputs,
+        )
+        if proof and not hints:
+            return Verdict(is_proved=True), []
+        # The solver does not know which values the user rules out.
+        if (example := proof.counterexample) is None or options.valid_values:
+            break
+        if not hints and (options.tolerance == 0 or not example.is_numeric):
+            return Verdict(notes=[example.summary, *example.notes]), []
+        hints.append(example)
+    return None, hints
+
+
+def _call_of(example: Counterexample, pair: Pair) -> Sequence[object] | None:
+    """The arguments that the solver has found. Zero stands for poison, and a dynamic size is 1."""
+    parameters = pair.before.signature.arguments
+    if len(example.inputs) != len(parameters) or not all(
+        each.form != "memref" and each.shape is not None for each in parameters
+    ):
         return None
-    proof = prove_refinement(old.op, new.op, time_limit=_PROOF_SECONDS, shrink=shrink)
-    if proof.counterexample is not None:
-        return Verdict(notes=[proof.counterexample.summary, *proof.counterexample.notes])
-    return Verdict(is_proved=True) if proof.status == "proved" else None
+    arguments = []
+    for parameter, given in zip(parameters, example.inputs.values(), strict=True):
+        numbers = [
+            0 if each == "poison" else each for each in (given if isinstance(given, list) else [given])
+        ]
+        shape = [1 if size is None else size for size in parameter.shape or ()]
+        arguments.append(np.resize(cast(numbers, parameter.element), shape))
+    return arguments
 
 
 def _hint(pair: Pair, before: Version, after: Version) -> Sequence[object] | None:
@@ -138,12 +183,7 @@ def _hint(pair: Pair, before: Version, after: Version) -> Sequence[object] | Non
     if {old.op.name, new.op.name} != {"func.func"} or old.op.context is not new.op.context:
         return None
     example = prove_refinement(old.op, new.op, time_limit=_HINT_SECONDS, shrink=False).counterexample
-    numbers = [each if isinstance(each, int) else 0 for each in example.inputs.values()] if example else []
-    if not example or len(numbers) != len(parameters):
-        return None
-    return [
-        pair.numbers.of(each.element).as_array([n])[0] for each, n in zip(parameters, numbers, strict=True)
-    ]
+    return example and _call_of(example, pair)
 
 
 def pair_of(name: str, before: Version, after: Version, options: Options, with_writers: bool = True) -> Pair:

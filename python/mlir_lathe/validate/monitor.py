@@ -85,7 +85,6 @@ class Monitor:
         self.state["entry"].value, self.state["rounding"].value = entry, rounding
         ctypes.memset(self.addresses["freed"], 0, 8 * 64)
         ctypes.memset(self.scratch("reached"), 0, blocks)
-        ctypes.memset(self.scratch("calls"), 0, 1)
 
     def scratch(self, area: str, offset: int = 0, size: int = 0) -> int:
         """The address of some bytes in an area through which instrumented code passes what it knows."""
