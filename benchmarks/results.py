@@ -2,16 +2,22 @@
 
 import math
 import os
+import resource
 import statistics
 import subprocess
 from collections.abc import Callable
+from functools import partial
 from unittest import mock
 
+import numpy as np
 from mlir import ir
 
 import mlir_lathe as lathe
+from kernels import tiling, vectorizing
 from measuring import print_table
-from mlir_lathe.validate import trial
+from mlir_lathe.support.isolation import call_isolated
+from mlir_lathe.support.pipelines import transformed
+from mlir_lathe.validate import bench
 
 SCALAR = """
 func.func @f(%a: i32, %b: i32) -> i32 {
@@ -82,8 +88,8 @@ def compiles_to_blame(steps: int) -> int:
     rule = lathe.rule("double", lathe.op("arith.muli", x, lathe.var("c")), lathe.op("arith.addi", x, x))
 
     reader, writer = os.pipe()  # Children compile.
-    machine = trial.Machine
-    with mock.patch.object(trial, "Machine", lambda *given: os.write(writer, b".") and machine(*given)):
+    machine = bench.Machine
+    with mock.patch.object(bench, "Machine", lambda *given: os.write(writer, b".") and machine(*given)):
         try:
             lathe.check_results(module, lambda m: lathe.walk_and_apply_patterns(m, [rule]))
         except lathe.RewriteError as error:
@@ -92,8 +98,51 @@ def compiles_to_blame(steps: int) -> int:
     raise SystemExit("the right step was not blamed")
 
 
+MATMUL = """
+!t = tensor<512x512xf32>
+func.func @f(%a: !t, %b: !t, %c: !t) -> !t {
+  %r = linalg.matmul ins(%a, %b : !t, !t) outs(%c : !t) -> !t
+  return %r : !t
+}"""
+CONVOLUTION = """
+!image = tensor<1x58x58x64xf32>  !filter = tensor<3x3x64x64xf32>  !out = tensor<1x56x56x64xf32>
+func.func @f(%a: !image, %b: !filter, %c: !out) -> !out {
+  %r = linalg.conv_2d_nhwc_hwcf ins(%a, %b : !image, !filter) outs(%c : !out) -> !out
+  return %r : !out
+}"""
+FEED_FORWARD = """
+!x = tensor<128x768xf32>  !up = tensor<768x3072xf32>  !h = tensor<128x3072xf32>  !down = tensor<3072x768xf32>
+func.func @f(%x: !x, %up: !up, %down: !down) -> !x {
+  %zeros = arith.constant dense<0.0> : !h
+  %h = linalg.matmul ins(%x, %up : !x, !up) outs(%zeros : !h) -> !h
+  %active = arith.maximumf %h, %zeros : !h
+  %r = linalg.matmul ins(%active, %down : !h, !down) outs(%x : !x) -> !x
+  return %r : !x
+}"""
+LARGE = [
+    ("A 512³ matmul, tiled", MATMUL, tiling("linalg.matmul", [32, 32, 32])),
+    ("A 512³ matmul, vectorized", MATMUL, vectorizing([4, 16, 1])),
+    ("A 64-channel 56×56 convolution, generalized", CONVOLUTION, "linalg-generalize-named-ops"),  # noqa: RUF001
+    ("A 128×768×3072 feed-forward layer, tiled", FEED_FORWARD, tiling("linalg.matmul", [32, 32, 32])),  # noqa: RUF001
+]
+
+
+def measure_large(source: str, transform: object) -> list[str]:
+    """Each in a process of its own, so that the peak of memory is that of its check."""
+    module = ir.Module.parse(source)
+    reports = []
+    ours = cpu_time(lambda: reports.append(lathe.check_results(module, transform)))
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+    types = module.body.operations[0].type.inputs
+    arrays = [np.random.default_rng(0).standard_normal(type.shape, np.float32) for type in types]
+    sides = module, transformed(module.operation, transform)
+    once = cpu_time(lambda: [lathe.jit(side).call("f", *arrays) for side in sides])
+    return [str(reports[0].inputs["f"]), f"{ours:.1f} s", f"{once:.1f} s", f"{ours / once:.1f}", f"{peak:.0f} MB"]
+
+
 def main() -> None:
-    with ir.Context():
+    with ir.Context() as context, ir.Location.unknown():
+        context.enable_multithreading(False)
         print(f"The first check of a process: {cpu_time(lambda: check(SCALAR)):.2f} s\n")
         rows = []
         for name, source, call in (
@@ -107,6 +156,9 @@ def main() -> None:
             ours, stock = (statistics.median(each) for each in zip(*times, strict=True))
             rows.append([name, f"{ours:.2f} s", f"{stock:.2f} s", f"{ours / stock:.2f}"])
         print_table(["Function", "100 inputs", "mlir-opt and mlir-runner, twice", "Ratio"], rows)
+        lathe.check_results(ir.Module.parse("func.func @f(%a: tensor<f32>) { return }"), "cse")  # Imports
+        rows = [[name, *call_isolated(partial(measure_large, *rest))] for name, *rest in LARGE]
+        print_table(["Kernel", "Inputs", "Check", "jit and one call, of both", "Ratio", "Peak"], rows)
         counts = [[str(n), str(compiles_to_blame(n)), f"{math.log2(n) + 4:.1f}"] for n in (3, 20, 130)]
         print_table(["Steps", "Compilations", "log2(steps) + 4"], counts)
 

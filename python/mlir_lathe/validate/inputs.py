@@ -62,6 +62,7 @@ class Inputs:
         }
         self._partners = self._pairs_that_may_overlap()
         self._filled = 0
+        self._largest_size = _MOST_ELEMENTS
 
     def _rounds(self, numbers: Sequence[float]) -> Iterator[float]:
         while True:
@@ -83,8 +84,15 @@ class Inputs:
         if self._sizes and rng.random() < 0.45:
             size = rng.choice(self._sizes)
             size = min(size, rng.choice(self._sizes)) if size > 64 else size  # Large runs are costly.
-            return rng.choice([size, size, size, size + 1, 2 * size, 2 * size + 3])
-        return rng.choice([1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 16, 33, 0])
+            size = rng.choice([size, size, size, size + 1, 2 * size, 2 * size + 3])
+        else:
+            size = rng.choice([1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 16, 33, 0])
+        return size if size <= self._largest_size else rng.randint(1, self._largest_size)
+
+    def note_costly(self, plan: Plan) -> None:
+        """Makes the sizes that are drawn from now on smaller."""
+        largest = max(plan.knobs[: self.size_count], default=self._largest_size)
+        self._largest_size = max(min(self._largest_size, largest) * 2 // 3, 4)
 
     def _index(self, sizes: Sequence[int]) -> int:
         """An integer that may serve as an index, a bound or a step."""

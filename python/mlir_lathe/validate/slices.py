@@ -74,11 +74,14 @@ class Function:
         scope = self._scope
         return any(self.symbol in scope.references(name) for name in scope.symbols if name != self.symbol)
 
+    @property
+    def symbols(self) -> list[ir.Operation]:
+        """The function and all that it refers to."""
+        return [self._scope.symbols[name] for name in self._scope.closure([self.symbol])]
+
     @cached_property
     def digest(self) -> object:
-        """Of the function and all that it refers to."""
-        scope = self._scope
-        return [_lathe.digest(scope.symbols[name], locations=False) for name in scope.closure([self.symbol])]
+        return [_lathe.digest(op, locations=False) for op in self.symbols]
 
     def globals_used(self) -> list[str]:
         symbols = self._scope.symbols

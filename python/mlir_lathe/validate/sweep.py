@@ -14,7 +14,7 @@ from .monitor import POISON
 from .outcome import Case
 from .pair import Pair
 from .rounding import distance, usual_error
-from .values import STYLES
+from .values import EXTREME, STYLES
 
 _MOST_SUSPECTS = 48
 
@@ -51,8 +51,8 @@ def samples(inputs: Inputs, rows: int) -> list[Array]:
     for parameter, values in zip(inputs.parameters, inputs.values, strict=True):
         shape = (each, *(size or 0 for size in parameter.shape or ()))
         alike = np.concatenate([values.array(shape, style, inputs.bulk) for style in STYLES])
-        # What is vast goes only with its like, as in the inputs that are drawn one by one.
-        columns.append(np.concatenate([alike, inputs.bulk.permutation(alike[:-each])]))
+        # What is extreme goes only with its like, as in the inputs that are drawn one by one.
+        columns.append(np.concatenate([alike, inputs.bulk.permutation(alike[: -each * len(EXTREME)])]))
     return columns
 
 

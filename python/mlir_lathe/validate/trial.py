@@ -65,6 +65,8 @@ class Trial:
         self.remarks: dict[str, Evidence] = {}
         self.doubt = ""
         """Why a difference that was seen could not be judged."""
+        self._furthest = 0
+        """The blocks of the failed run that reached the most."""
 
     def attempt(self, case: Case, fuel: Fuel) -> Attempt:
         """Raises `Found` if the two differ."""
@@ -77,8 +79,11 @@ class Trial:
             if self.pair.reference:
                 self.refusals[f"the reference {problem}"] += 1
                 return Attempt(self.after.runs(case, fuel.guarded or GUARDED_RUN, 0)[USUAL])
+            self._furthest = max(self._furthest, _blocks(old), key=int.bit_count)
             return self._refuse(old, f"the original {problem}")
         tells, has_poison = _tells(old)
+        # To get past where other inputs went wrong is something, even if nothing comes of it.
+        tells = tells or (not has_poison and self._furthest > 0 and self._furthest & ~_blocks(old) == 0)
         if not tells and has_poison:
             return self._refuse(old, "the original gives only poison or uninitialized values")
 
@@ -173,14 +178,24 @@ class Trial:
             raise Inconclusive("after the change, it takes too many steps for the time_limit")
         if new.fault == Fault.TOO_DEEP and max(old.steps, _magnitude(case)) > 1000:
             raise Inconclusive("after the change, it nests its calls more deeply than the check allows")
-        # NumPy broadcasts where MLIR does not, and has empty arrays for whatever is asked of them.
+        if self.pair.reference and self.pair.calls is None and self._may_be_broadcast(case, old, new):
+            raise Inconclusive("the reference takes shapes that the function does not")
+
+    def _may_be_broadcast(self, case: Case, old: Outcome, new: Outcome) -> bool:
+        """NumPy lets a size of 1 stand for any, where MLIR does not."""
         is_thin = any(
             size <= 1 and wanted is None
             for parameter, array in zip(self.pair.after.signature.arguments, case.arguments, strict=True)
             for wanted, size in zip(parameter.shape or (), array.shape, strict=False)
         )
-        if self.pair.reference and self.pair.calls is None and new.fault == Fault.UNDEFINED and is_thin:
-            raise Inconclusive(f"the reference takes shapes on which the function {new.problem}")
+        return is_thin and any(
+            label not in new.observed or new.observed[label].values.shape != each.values.shape
+            for label, each in old.observed.items()
+        )
+
+
+def _blocks(outcome: Outcome) -> int:
+    return int.from_bytes(outcome.reached, "little")
 
 
 def _tells(outcome: Outcome) -> tuple[bool, bool]:

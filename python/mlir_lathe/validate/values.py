@@ -13,9 +13,10 @@ from ..execute.signature import Array, Element
 
 STYLES = [
     *("small", "fine", "loud", "unit", "edges", "special", "mixed", "positive"),
-    *("special", "signed", "offset", "special", "edges", "random", "vast"),
+    *("special", "signed", "offset", "special", "edges", "random", "vast", "faint"),
 ]
 """How the contents of one input are drawn. Tame ones come first, so that a fault shows on a readable one."""
+EXTREME = STYLES[-2:]
 TAME = ["small", "fine", "loud", "unit", "positive", "signed", "offset"]
 
 _INTEGER_RANGES = {
@@ -92,7 +93,7 @@ class Values:
             return np.asarray(self._floats(count, style, rng)).astype(self._real)
         widest = min(self._bound or self.count, self.count // 2)
         numbers = rng.integers(*_INTEGER_RANGES.get(style, (-widest, widest)), count)
-        if style == "vast":  # Of each magnitude
+        if style in EXTREME:  # Of each magnitude
             numbers >>= rng.integers(widest.bit_length(), size=count)
         return self.nth(numbers)
 
@@ -111,8 +112,8 @@ class Values:
             return normal + float(info.eps) ** -0.5
         if style == "loud":  # An exponential overflows on some.
             return normal * min(math.log(largest) * 0.7, 500)
-        if style == "vast" and not self._finite:  # A square overflows or vanishes.
-            return normal * (2 * math.sqrt(largest)) ** rng.choice([1, 1, -1.1])
+        if style in EXTREME and not self._finite:  # A square overflows, or vanishes.
+            return normal * (2 * math.sqrt(largest)) ** (1 if style == "vast" else -1.2)
         return normal * 10 ** rng.uniform(-3, min(4, math.log10(largest) / 3))
 
 
