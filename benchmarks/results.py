@@ -137,7 +137,13 @@ def measure_large(source: str, transform: object) -> list[str]:
     arrays = [np.random.default_rng(0).standard_normal(type.shape, np.float32) for type in types]
     sides = module, transformed(module.operation, transform)
     once = cpu_time(lambda: [lathe.jit(side).call("f", *arrays) for side in sides])
-    return [str(reports[0].inputs["f"]), f"{ours:.1f} s", f"{once:.1f} s", f"{ours / once:.1f}", f"{peak:.0f} MB"]
+    return [
+        str(reports[0].inputs["f"]),
+        f"{ours:.1f} s",
+        f"{once:.1f} s",
+        f"{ours / once:.1f}",
+        f"{peak:.0f} MB",
+    ]
 
 
 def main() -> None:

@@ -28,7 +28,15 @@ LIBM = frozenset(name + suffix for name in _MATH.split() for suffix in ("", "f")
 _OPERATORS = "add sub mul and or xor fadd fsub fmul fdiv frem fneg icmp fcmp getelementptr"
 _CASTS = "trunc zext sext fpext fptrunc sitofp uitofp fptosi fptoui ptrtoint inttoptr addrspacecast"
 _LANEWISE = {*_OPERATORS.split(), *_CASTS.split(), *DIVISIONS, *SHIFTS}
-_IGNORED = ("mlir.constant", "mlir.zero", "mlir.addressof", "fence", "intr.prefetch", "intr.lifetime", "intr.dbg")
+_IGNORED = (
+    "mlir.constant",
+    "mlir.zero",
+    "mlir.addressof",
+    "fence",
+    "intr.prefetch",
+    "intr.lifetime",
+    "intr.dbg",
+)
 
 
 class Instrumenter:

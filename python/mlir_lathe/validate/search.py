@@ -223,7 +223,11 @@ class _Search:
         outcome, counted, _ = self._try(
             self._inputs.fill(plan, may_overlap=self._trial.counted >= _FEWEST_INPUTS)
         )
-        if outcome.steps > _QUICK_RUN // 4 and not self._patience and max(plan.knobs, default=0) < _LARGE_INPUT:
+        if (
+            outcome.steps > _QUICK_RUN // 4
+            and not self._patience
+            and max(plan.knobs, default=0) < _LARGE_INPUT
+        ):
             self._inputs.note_costly(plan)
         if counted and outcome.reached not in self._coverage:
             self._coverage.add(outcome.reached)

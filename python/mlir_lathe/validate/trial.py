@@ -183,15 +183,14 @@ class Trial:
 
     def _may_be_broadcast(self, case: Case, old: Outcome, new: Outcome) -> bool:
         """NumPy lets a size of 1 stand for any, where MLIR does not."""
-        is_thin = any(
-            size <= 1 and wanted is None
+        sizes = {
+            size
             for parameter, array in zip(self.pair.after.signature.arguments, case.arguments, strict=True)
             for wanted, size in zip(parameter.shape or (), array.shape, strict=False)
-        )
-        return is_thin and any(
-            label not in new.observed or new.observed[label].values.shape != each.values.shape
-            for label, each in old.observed.items()
-        )
+            if wanted is None
+        }
+        shapes = [{label: each.values.shape for label, each in run.observed.items()} for run in (old, new)]
+        return 1 in sizes and (len(sizes) > 1 or not shapes[0].items() <= shapes[1].items())
 
 
 def _blocks(outcome: Outcome) -> int:
