@@ -120,7 +120,7 @@ def _to_buffer(value: Any, parameter: Parameter) -> Any:
         return value
     if parameter.form == "tensor":
         if parameter.shape is None:
-            buffer: ir.Type = ir.UnrankedMemRefType.get(type.element_type, None)  # type: ignore[arg-type]
+            buffer: ir.Type = ir.UnrankedMemRefType.get(type.element_type, None)
         else:
             any_stride = ir.ShapedType.get_dynamic_stride_or_offset()
             layout = ir.StridedLayoutAttr.get(any_stride, [any_stride] * type.rank)

@@ -196,7 +196,7 @@ def _ancestor_in(block: ir.Block, op: Any) -> Any:
     return None if op.name == "func.func" else op
 
 
-def _expand_copy(op: ir.Operation) -> None:
+def _expand_copy(op: Any) -> None:
     """MLIR leaves a copy between strided buffers to its runner's library, which here is Python."""
     source, target = op.operands
     types = source.type, target.type

@@ -124,7 +124,7 @@ def pass_arrays(
 
 
 def _overlap(first: Array, second: Array) -> bool:
-    return bool(np.may_share_memory(first, second, max_work=1 << 16))  # type: ignore[call-overload]
+    return bool(np.may_share_memory(first, second, max_work=1 << 16))  # type: ignore[arg-type]
 
 
 def _share_copy(first: Argument, second: Argument) -> None:

@@ -147,7 +147,8 @@ class Program:
         """An array of its own. It is copied only if something else can reach its memory."""
         element = parameter.element
         if parameter.is_buffer and not element.is_padded and element.bits > 1:
-            for owner in *passed, self._heap:
+            owners: list[Argument | Heap] = [*passed, self._heap]
+            for owner in owners:
                 if (array := owner.hand_over(buffer, element.dtype)) is not None:
                     return array
         return element.loaded(buffer.view(element.dtype))

@@ -310,7 +310,7 @@ def _check_attributes(tree: OpTree, op: ir.Operation) -> None:
         if name not in tree.attributes or isinstance(tree.attributes[name], Symbolic):
             raise OutOfReach(f"it leaves the attribute '{name}' of '{tree.name}' open")
     # A rule sees no property that is not an attribute, so it cannot say what such a one is.
-    properties = _lathe.properties_of(op)
-    for each in properties if isinstance(properties, ir.DictAttr) else ():
+    properties: Any = _lathe.properties_of(op)
+    for each in properties or ():
         if each.name not in op.attributes:
             raise OutOfReach(f"it leaves the property '{each.name}' of '{tree.name}' open")

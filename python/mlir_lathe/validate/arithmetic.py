@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 from mlir import ir
 
@@ -149,7 +150,8 @@ def _out_of_range(emit: Emitter, value: Value, bits: int, signed: bool) -> Itera
 
 
 def _overflow_flags(op: ir.Operation) -> int:
-    return ir.IntegerAttr(ir.DictAttr(_lathe.properties_of(op))["overflowFlags"]).value
+    properties: Any = _lathe.properties_of(op)
+    return int(properties["overflowFlags"].value)
 
 
 def _take(op: ir.Operation, flag: str) -> bool:

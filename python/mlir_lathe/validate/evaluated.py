@@ -25,7 +25,7 @@ class _Marked(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.values.shape
+        return tuple(self.values.shape)
 
 
 class MarkingEvaluator(Evaluator):

@@ -183,7 +183,7 @@ def _hint(pair: Pair, before: Version, after: Version) -> Sequence[object] | Non
     if {old.op.name, new.op.name} != {"func.func"} or old.op.context is not new.op.context:
         return None
     example = prove_refinement(old.op, new.op, time_limit=_HINT_SECONDS, shrink=False).counterexample
-    return example and _call_of(example, pair)
+    return None if example is None else _call_of(example, pair)
 
 
 def pair_of(name: str, before: Version, after: Version, options: Options, with_writers: bool = True) -> Pair:
