@@ -69,7 +69,8 @@ def _scheduled(source: ir.Operation) -> ir.Module | None:
         return None
     # A lowering may run it too, and must then find nothing left to do.
     for sequence in _schedules_in(copy.operation):
-        for step in reversed(list(sequence.regions[0].blocks[0])[:-1]):
+        *steps, end = sequence.regions[0].blocks[0]
+        for step in reversed(steps) if not len(end.operands) else ():
             step.operation.erase()
     return copy
 

@@ -9,6 +9,7 @@ from mlir import ir
 from mlir.dialects import arith
 
 from ..support.walking import Value
+from .building import constant
 
 Predicate = arith.CmpIPredicate
 
@@ -23,21 +24,15 @@ def problem_of(message: str) -> str:
 
 
 def require(predicate: Predicate, left: Value, right: Value | int, problem: str) -> None:
-    bound = integer_constant(left.type, right) if isinstance(right, int) else right
+    bound = constant(left.type, right) if isinstance(right, int) else right
     message = ir.StringAttr.get(f"{_GENERATED}\n^ {problem}")
     ir.Operation.create(
         "cf.assert", operands=[arith.cmpi(predicate, left, bound)], attributes={"msg": message}
     )
 
 
-def integer_constant(type: ir.Type, number: int) -> Value:
-    return ir.Operation.create(
-        "arith.constant", [type], [], {"value": ir.IntegerAttr.get(type, number)}
-    ).results[0]
-
-
 def index_constant(number: int) -> Value:
-    return integer_constant(ir.IndexType.get(), number)
+    return constant(ir.IndexType.get(), number)
 
 
 def size_of(shaped: Any, axis: int) -> Value:

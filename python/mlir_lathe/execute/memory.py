@@ -81,15 +81,14 @@ class Uses:
             self.is_written = True
             if text_of(op, "callee").startswith(f"{CALLOUT}operand"):
                 self.ops.append(_evaluation_after(op))
+        elif name.startswith("linalg.") and len(op.regions):
+            # Its body sees only the elements, whatever else it does.
+            self.is_written |= position in _lathe.destination_numbers(op)
         elif name not in ("memref.dim", "memref.rank"):
             kinds = {effect.kind for effect in effects(op) or () if effect.value == view}
             is_stored = name == "memref.store" and position == 0
-            is_plain = (
-                name.startswith(("linalg.", "vector.", "memref."))
-                and not is_stored
-                and not any(isinstance(result.type, ir.MemRefType) for result in op.results)
-            )
-            if is_plain and (kinds or (name.startswith("linalg.") and len(op.regions))):
+            gives_buffer = any(isinstance(result.type, ir.MemRefType) for result in op.results)
+            if kinds and name.startswith(("vector.", "memref.")) and not is_stored and not gives_buffer:
                 self.is_written |= bool(kinds - {"read"})
             else:
                 self.is_written = self.escapes = True

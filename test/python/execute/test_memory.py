@@ -199,3 +199,17 @@ def test_c_can_call_the_object_file(tmp_path):
     last.restype = ctypes.c_float
     assert last(A.ctypes, B.ctypes) == (A @ B + B)[-1, -1]
     assert (B == 1).all()
+
+
+def test_a_tensor_is_spared_by_a_linalg_op_whose_body_has_unknown_effects():
+    program = jit("""!t = tensor<2xf32>
+    func.func private @floorf(f32) -> f32
+    func.func @f(%a: !t) -> !t {
+      %r = linalg.map ins(%a : !t) outs(%a : !t) (%x: f32, %old: f32) {
+        %y = func.call @floorf(%x) : (f32) -> f32
+        linalg.yield %y : f32
+      }
+      return %r : !t
+    }""")
+    given = np.float32([1.5, 2.5])
+    assert (list(program.call("f", given)), list(given)) == ([1, 2], [1.5, 2.5])
