@@ -18,6 +18,7 @@ from ..external.tool import OptTool, ToolPasses
 from ..reduce.api import reduce
 from ..reduce.command import Cancellation, CommandTest, Verdict, run_command
 from ..support.errors import UsageError
+from ..support.files import write_file
 from .faults import Fault, Shows, same_miscompile, text_of
 
 _Unit = TypeVar("_Unit")
@@ -48,9 +49,17 @@ def shrink(
     **options: Any,
 ) -> Shrunk:
     """`settings` are for `check_results`, and `options` for `reduce`. `output` has the best so far."""
+
+    def save(candidate: ir.Module, chosen: ToolPasses) -> None:
+        if output is not None:
+            write_file(
+                output, _with_run_line(text_of(candidate), chosen, fault).encode(errors="surrogateescape")
+            )
+
     passes = passes.remembering()
     for shows in filter(None, [fault.shows_quickly, fault.shows]):
         small, few = _fewer_passes(module, passes, shows, may_advance=True)
+        save(small, few)
         if fault.finding is not None:
             if not (finding := same_miscompile(fault.finding, small, few, settings)):
                 continue
@@ -58,9 +67,7 @@ def shrink(
         else:
             # The quick test may be true of an empty module, or flaky.
             with suppress(UsageError) if shows is fault.shows_quickly else nullcontext():
-                small = reduce(
-                    small, partial(_test, shows, few), rehearse=False, output=output, **options
-                ).module
+                small = reduce(small, partial(_test, shows, few, save), rehearse=False, **options).module
         small, fewer = _fewer_passes(small, few, shows, may_advance=False)
         if (fault.finding is not None and fewer == few) or fault.shows(small, fewer):
             return Shrunk(small, fewer, _case_file(small, fewer, fault, shows))
@@ -84,8 +91,12 @@ def shrink_for_test(module: ir.Module, tool: OptTool, test: CommandTest, **optio
     return Shrunk(small, tool.passes(()), tool.run(text_of(small), ()).output.strip() + "\n")
 
 
-def _test(shows: Shows, passes: ToolPasses, module: ir.Module) -> bool:
-    return shows(module, passes)
+def _test(
+    shows: Shows, passes: ToolPasses, save: Callable[[ir.Module, ToolPasses], None], module: ir.Module
+) -> bool:
+    if is_interesting := shows(module, passes):
+        save(module, passes)
+    return is_interesting
 
 
 def _fewer_passes(
@@ -168,5 +179,9 @@ def _case_file(module: ir.Module, passes: ToolPasses, fault: Fault, shows: Shows
             ):
                 text = ending.output
                 break
+    return _with_run_line(text, passes, fault)
+
+
+def _with_run_line(text: str, passes: ToolPasses, fault: Fault) -> str:
     summary = " ".join(fault.summary.split())
     return f"// RUN: {passes.command('%s')}\n// {fault.kind}: {summary}\n\n{text.strip()}\n"
