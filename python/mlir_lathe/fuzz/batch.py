@@ -6,6 +6,7 @@ import random
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -78,7 +79,8 @@ class _Batch:
         """How many programs may yet be bisected although a known fault may explain them."""
 
     def run(self) -> Harvest:
-        chosen = self._choose(self._try(self._make()))
+        with closing(self._runner):
+            chosen = self._choose(self._try(self._make()))
         if self._plan.is_checked:
             self._check(chosen)
         return self._harvest

@@ -110,6 +110,7 @@ class Conductor:
 
         first = self._subjects[0].target
         confirmed = [entry for entry in self._state.entries.values() if entry.is_confirmed]
+        confirmed.sort(key=lambda entry: not entry.sighting.source)  # The user's own come first.
         seconds = time.monotonic() - self._start
         return Campaign(self._state, self._earlier, faults(confirmed), faults(self._fixed), seconds)
 

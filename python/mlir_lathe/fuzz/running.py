@@ -134,7 +134,7 @@ class Job(NamedTuple):
 
 
 class Runner:
-    """For a task, which has entered the target's world, and whose end ends the child."""
+    """For a task, which has entered the target's world."""
 
     def __init__(self, target: Target) -> None:
         self._target, self._whereabouts = target, _Whereabouts()
@@ -188,6 +188,8 @@ class Runner:
             kind, source = _KINDS[finding.code], re.search(r"\((\S+\.py:\d+)\)", finding.summary)
             culprit = PatternId(finding.pattern or "", source[1] if source else "")
             symptom = _symptom(getattr(finding, "assertion", ""))
+            if "failed an assertion" in finding.summary:  # Our drivers outlive one.
+                kind, symptom = "crash", f"Assertion `{finding.notes[0]}' failed"
             pass_name = getattr(finding, "pass_name", None) or pass_name
             sighting = self._sight(job, kind, pass_name, culprit, "", symptom, finding.notes)
             sighting.summary = finding.summary
@@ -221,6 +223,11 @@ class Runner:
         return Sighting(
             cause, job.text, f"{actor} {how}", pass_name or None, pattern.source, (*notes,), job.skipped
         )
+
+
+def run_once(target: Target, job: Job, cpu_seconds: float) -> Run:
+    with closing(Runner(target)) as runner:
+        return runner.run(job, cpu_seconds)
 
 
 def text_of(module: ir.Module) -> str:

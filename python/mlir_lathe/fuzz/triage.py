@@ -16,7 +16,7 @@ from .batch import HANG_SECONDS, RUN_SECONDS
 from .helper import Helper, isolated
 from .judging import CHECK_SECONDS, Comparison, blame_invalid_ir, blame_miscompile, compare
 from .records import Sighting
-from .running import Job, Run, Runner, Skipped, text_of
+from .running import Job, Run, Runner, Skipped, run_once, text_of
 from .target import Target
 
 # What one reduction may spend. A run costs 1, and a check or a run that hangs as much as this many.
@@ -30,15 +30,15 @@ class _Spent(Exception):
 
 def confirm(target: Target, sighting: Sighting, text: str, skipped: Skipped = ()) -> Sighting | None:
     """Runs `text` as its lit test will. Returns what it shows, if that has the cause of `sighting`."""
-    kind, runner = sighting.cause.kind, Runner(target)
+    kind = sighting.cause.kind
     found: Sighting | None
     if kind == "miscompile":
         found = blame_miscompile(target, text, skipped, inputs=None)
     elif kind == "hang":
-        run = runner.run(Job(text, skipped, is_watched=bool(skipped)), HANG_SECONDS)
+        run = run_once(target, Job(text, skipped, is_watched=bool(skipped)), HANG_SECONDS)
         found = replace(sighting, text=text, skipped=skipped) if run.is_slow else run.sighting
     else:
-        found = runner.run(Job(text, skipped), HANG_SECONDS).sighting
+        found = run_once(target, Job(text, skipped), HANG_SECONDS).sighting
         if found and found.cause.kind == "invalid-ir":
             found = blame_invalid_ir(target, found)
     return found if found and found.cause == sighting.cause else None
@@ -49,7 +49,7 @@ def triage(target: Target, sighting: Sighting) -> Sighting | None:
     starts = [(sighting.text, sighting.skipped)]
     if sighting.before and sighting.cause.pattern:
         # With no other pattern at work, the program cannot slip to another fault, and needs the fewest ops.
-        others = Runner(target).run(Job(sighting.before), RUN_SECONDS).tried - {sighting.cause.pattern}
+        others = run_once(target, Job(sighting.before), RUN_SECONDS).tried - {sighting.cause.pattern}
         starts.insert(
             0, (sighting.before, tuple((name, each) for name in sorted(others) for each in (False, True)))
         )
@@ -70,7 +70,7 @@ def replay(target: Target, programs: Sequence[str]) -> list[str]:
     """Describes what goes wrong with each program, or why it cannot be judged."""
 
     def judge(text: str) -> Iterator[str]:
-        run = Runner(target).run(Job(text), HANG_SECONDS)
+        run = run_once(target, Job(text), HANG_SECONDS)
         verdict = compare(target, text, run.after, inputs=None) if run.after else Comparison("same")
         found = (
             blame_miscompile(target, text, (), inputs=None) if verdict.status == "different" else run.sighting
