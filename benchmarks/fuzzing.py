@@ -2,8 +2,8 @@
 
     python benchmarks/fuzzing.py [programs] [speed] [memory] [planted] [stock] [--seed N] [--seconds N]
 
-Times are CPU times, of this process and its children. The campaigns `planted` and `stock` run only if they are
-named. Each has 600 s, which is five minutes on two cores.
+Times are CPU times, of this process and its children. The campaigns `planted` and `stock` run only if
+they are named. Each has 600 s, which is five minutes on two cores.
 """
 
 import argparse

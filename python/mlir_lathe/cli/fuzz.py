@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import os
-import shlex
 import signal
 import sys
 from collections.abc import Iterator, Sequence
@@ -12,20 +11,15 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from functools import partial
 
-from mlir import ir
-
-from ..external.flags import is_for_reading, is_pipeline, name_of, value_of
+from ..external.flags import is_for_reading
 from ..external.lit_tests import Suite
-from ..external.tool import OptTool, ToolPasses
+from ..external.tool import OptTool
 from ..fuzz.api import conduct, make_settings, with_seeds
 from ..fuzz.seeds import Subject, read_suite
-from ..fuzz.target import Target, World
-from ..fuzz.triage import replay
 from ..support.errors import UsageError
-from ..support.isolation import Died, call_isolated
-from ..support.pipelines import parse_pipeline
-from ..support.walking import MLIRError
-from .plugins import load_plugins
+from ..validate.options import Options
+from .fuzz_targets import external, in_process, of_run_line
+from .tool_options import with_values
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,10 +28,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         subjects = _subjects(options, flags)
-        if options.replay:
-            found = [text for subject in subjects for text in replay(subject.target, subject.seeds)]
-            print("\n\n".join(found) or "no faults")
-            return 1 if found else 0
         with _cluster(options.scheduler) as (executor, threads):
             jobs = options.jobs if options.jobs is not None else threads
             settings = make_settings(
@@ -53,16 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     print(campaign.explain())
     if any(fault.is_new for fault in campaign.faults):
         return 1
-    if not campaign.checked and campaign.unchecked:
-        print(
-            "lathe-fuzz: error: no result could be compared; give a --lowering, or --crashes-only",
-            file=sys.stderr,
-        )
-        return 2
-    if campaign.refused == campaign.programs:
-        print("lathe-fuzz: error: the passes failed on every program", file=sys.stderr)
-        return 2
-    return 0
+    return 2 if campaign.problem and not campaign.faults else 0
 
 
 def _parse_arguments(argv: Sequence[str] | None) -> tuple[argparse.Namespace, list[str]]:
@@ -75,50 +56,25 @@ def _parse_arguments(argv: Sequence[str] | None) -> tuple[argparse.Namespace, li
     )
     add = parser.add_argument
     add("seeds", nargs="*", help="files or folders of tests to mutate")
-    add(
-        "-o",
-        dest="output",
-        default="faults",
-        metavar="FOLDER",
-        help="where to keep and resume (default: faults)",
-    )
+    add("-o", dest="output", default="faults", metavar="FOLDER", help="to keep all in (default: faults)")
     add("--time", type=float, default=300, metavar="SECONDS", help="how long to search (default: 300)")
     add("--programs", type=int, metavar="N", help="stop after so many programs")
     add("--seed", type=int, default=0, help="chooses the programs (default: 0)")
     add("-j", "--jobs", type=int, metavar="N", help="batches at once (default: all cores)")
-    add(
-        "-p",
-        "--pass-pipeline",
-        action="append",
-        default=[],
-        metavar="PIPELINE",
-        help="each is tested by itself",
-    )
-    add("--load", action="append", default=[], metavar="PLUGIN", help="a Python file or module to import")
-    add("-I", dest="includes", action="append", default=[], metavar="FOLDER", help="for a .td file in --load")
-    add(
-        "--tool",
-        action="append",
-        default=[],
-        metavar="[NAME=]PROGRAM",
-        help="runs the passes, or stands for NAME",
-    )
-    add("--lowering", metavar="PASSES", help="flags or a pipeline that take your dialects down to MLIR's")
-    add("--crashes-only", action="store_true", help="run no program: much faster, and finds no miscompile")
-    add("--replay", action="store_true", help="only check the seeds as they are, and keep nothing")
     add("--scheduler", metavar="ADDRESS", help="run the batches on a Dask cluster")
-    # argparse would take the passes in the value of --lowering for flags of its own.
-    words, flags, rest = [], [], iter(sys.argv[1:] if argv is None else argv)
-    for word in rest:
-        if (
-            word.startswith("--")
-            and word != "--"
-            and word.partition("=")[0] not in parser._option_string_actions
-        ):
-            flags.append(word)
-        else:
-            words.append(f"{word}={next(rest, '')}" if word == "--lowering" else word)
-    options = parser.parse_intermixed_args(words)
+    add("--lowering", metavar="PASSES", help="flags or a pipeline that take your dialects down to MLIR's")
+    add("--tolerance", type=float, metavar="ERROR", help="how far floats may differ")
+    add("--finite-inputs", action="store_true", help="leave out NaN and infinity")
+    add("--crashes-only", action="store_true", help="run no program: much faster, and finds no miscompile")
+    add_many = partial(add, action="append", default=[])
+    add_many("-p", "--pass-pipeline", metavar="PIPELINE", help="each is tested by itself")
+    add_many("--load", metavar="PLUGIN", help="a Python file, a module or a .td file")
+    add_many("-I", dest="includes", metavar="FOLDER", help="where a .td file finds its includes")
+    add_many("--tool", metavar="[NAME=]PROGRAM", help="runs the passes, or stands for NAME in RUN lines")
+    words = with_values(sys.argv[1:] if argv is None else argv, "--lowering")
+    own = ("--", *parser._option_string_actions)
+    flags = [word for word in words if word.startswith("--") and word.partition("=")[0] not in own]
+    options = parser.parse_intermixed_args([word for word in words if word not in flags])
     if options.pass_pipeline and (passes := [flag for flag in flags if not is_for_reading(flag)]):
         parser.error(f"{passes[0]} cannot be combined with --pass-pipeline")
     return options, flags
@@ -130,80 +86,24 @@ def _subjects(options: argparse.Namespace, flags: list[str]) -> list[Subject]:
     named = [[f"--pass-pipeline={each}"] for each in options.pass_pipeline]
     if passes := [flag for flag in flags if not is_for_reading(flag)]:
         named = [passes]
+    check = Options(
+        lowering=options.lowering, tolerance=options.tolerance, finite_inputs=options.finite_inputs
+    )
     if not named:
         pairs = (
             each.partition("=") if "=" in each else (os.path.basename(each), "", each)
             for each in options.tool
         )
         suite = Suite({name: program for name, _, program in pairs})
-        return read_suite(options.seeds, suite, partial(_of_run_line, reading, options.lowering))
+        return read_suite(options.seeds, suite, partial(of_run_line, reading, check))
     if len(options.tool) > 1:
         raise UsageError("named passes run in one program; give --tool once")
     if options.tool:
         tool = OptTool(options.tool[0].rpartition("=")[2], reading)
-        targets = [_external(tool.passes(each), options.lowering) for each in named]
+        targets = [external(tool.passes(each), check) for each in named]
     else:
-        targets = [_in_process([*reading, *each], options.lowering, os.getcwd()) for each in named]
+        targets = [in_process([*reading, *each], check, os.getcwd()) for each in named]
     return with_seeds(targets, options.seeds)
-
-
-def _of_run_line(reading: list[str], lowering: str | None, passes: ToolPasses, own: str | None) -> Target:
-    tool = passes.tool
-    if os.path.basename(tool.program) == "lathe-opt":  # It is a hundred times as fast here.
-        return _in_process([*tool.flags, *reading, *passes.flags], lowering or own, tool.cwd or os.getcwd())
-    return _external(passes, lowering or own)
-
-
-def _lowering_flags(lowering: str) -> list[str]:
-    return shlex.split(lowering) if lowering.lstrip().startswith("-") else [f"--pass-pipeline={lowering}"]
-
-
-def _external(passes: ToolPasses, lowering: str | None) -> Target:
-    lowered = passes.tool.passes(_lowering_flags(lowering)) if lowering else None
-    return Target(passes, lowered, World(allows_unregistered=True))
-
-
-def _in_process(flags: Sequence[str], lowering: str | None, folder: str) -> Target:
-    """Plug-ins are loaded only in children, as those of two tests may not go together."""
-
-    def located(path: str) -> str:
-        return os.path.normpath(full) if os.path.exists(full := os.path.join(folder, path)) else path
-
-    plugins = [located(value_of(flag)) for flag in flags if name_of(flag) == "load"]
-    includes = [located(flag[2:].removeprefix("=")) for flag in flags if flag.startswith("-I")]
-    unregistered = [flag for flag in flags if name_of(flag) == "allow-unregistered-dialect"]
-    world = World(prepare=partial(load_plugins, plugins, includes), allows_unregistered=bool(unregistered))
-
-    def pipelines() -> tuple[str, str | None]:
-        world.enter()
-        passes = [flag for flag in flags if not is_for_reading(flag)]
-        return _pipeline(passes), _pipeline(_lowering_flags(lowering)) if lowering else None
-
-    try:
-        transform, lowered = call_isolated(pipelines, cpu_seconds=60)
-    except Died as death:
-        raise UsageError(f"loading the passes {death}") from None
-    own = [*(f"--load={each}" for each in plugins), *(f"-I{each}" for each in includes), *unregistered]
-    return Target(transform, lowered, world, tuple(own))
-
-
-def _pipeline(flags: Sequence[str]) -> str:
-    """Nests the passes that do not run on a module, as `mlir-opt` does."""
-    steps = []
-    for flag in flags:
-        name, value = name_of(flag), value_of(flag)
-        step = value if is_pipeline(flag) else f"{name}{{{value}}}" if value else name
-        try:
-            parse_pipeline(step, ir.Context.current).run(ir.Module.create())
-        except (UsageError, MLIRError) as error:
-            if not is_pipeline(flag) and any(
-                words in str(error) for words in ("to schedule pass", "Can't add pass")
-            ):
-                step = f"any({step})" if len(flags) > 1 else f"builtin.module(any({step}))"
-            elif isinstance(error, UsageError):
-                raise
-        steps.append(step)
-    return ",".join(steps) if len(steps) == 1 else f"builtin.module({','.join(steps)})"
 
 
 @contextmanager

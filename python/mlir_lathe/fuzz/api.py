@@ -16,6 +16,7 @@ from ..support.errors import UsageError
 from ..support.files import AnyPath
 from ..support.isolation import single_threaded
 from ..support.pipelines import Transform
+from ..validate.options import Options, ValidValues
 from .campaign import Conductor, Settings
 from .folder import Folder
 from .results import Campaign
@@ -36,6 +37,9 @@ def fuzz(
     jobs: int | None = None,
     max_programs: int | None = None,
     crashes_only: bool = False,
+    tolerance: float | None = None,
+    finite_inputs: bool = False,
+    valid_values: ValidValues = None,
     progress: bool = False,
 ) -> Campaign:
     """Searches for programs that a transform miscompiles, crashes on, hangs on or leaves invalid.
@@ -54,6 +58,7 @@ def fuzz(
         jobs: How many batches run at once. By default, one for each CPU.
         max_programs: Ends the campaign sooner, at a point that does not depend on the machine's speed.
         crashes_only: Run no program, and so look only for crashes, hangs and invalid IR.
+        tolerance, finite_inputs, valid_values: As for `check_results`.
         progress: Write the counts, and each fault as it is found, to standard error.
     """
     transforms = list(transform) if isinstance(transform, list | tuple) else [transform]
@@ -64,6 +69,7 @@ def fuzz(
         raise UsageError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
     settings = make_settings(seed, time_limit, max_programs, jobs, crashes_only, progress)
     listed = [seeds] if isinstance(seeds, str | os.PathLike | ir.Module) else list(seeds or ())
+    options = Options(lowering, tolerance=tolerance, finite_inputs=finite_inputs, valid_values=valid_values)
 
     context = ir.Context.current
     allows_unregistered = any(isinstance(each, ToolPasses) for each in transforms)
@@ -73,12 +79,8 @@ def fuzz(
             stack.enter_context(single_threaded(context, "fuzz"))
             allows_unregistered |= context.allow_unregistered_dialects
             world = World(loaded_dialects(context), None, allows_unregistered, context)
-        return conduct(
-            with_seeds([Target(each, lowering, world) for each in transforms], listed),
-            settings,
-            executor,
-            output,
-        )
+        subjects = with_seeds([Target(each, options, world) for each in transforms], listed)
+        return conduct(subjects, settings, executor, output)
 
 
 def make_settings(

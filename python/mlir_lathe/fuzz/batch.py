@@ -154,6 +154,10 @@ class _Batch:
 
     def _choose(self, changed: list[_Changed]) -> list[_Changed]:
         hits, chosen = self._plan.hits, []
+        # What a known fault had a hand in would only show that again. A few are enough to count it.
+        guilty = {cause.culprit for cause in self._known if cause.kind == "miscompile"}
+        spoilt = [each for each in changed if guilty.intersection(each.run.steps)]
+        changed = [each for each in changed if not guilty.intersection(each.run.steps)] + spoilt[:2]
         for _ in range(min(self._plan.checks, len(changed))):
             best = changed.pop(max(range(len(changed)), key=lambda at: hits.worth(changed[at].reach)))
             if hits.is_new(best.reach):

@@ -14,7 +14,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from mlir import ir
+
 from ..support.errors import UsageError
+from ..support.pipelines import as_transform
 from .batch import Harvest, Plan, run_batch
 from .folder import Folder
 from .generate.forms import Vocabulary
@@ -22,7 +25,6 @@ from .guide import Corpus, Hits
 from .making import Material
 from .records import Sighting
 from .results import Campaign, Fault
-from .running import Runner
 from .seeds import Subject
 from .state import Entry, State
 from .target import Target
@@ -55,7 +57,8 @@ class _Job(NamedTuple):
 
 
 def _learn(subject: Subject) -> Vocabulary:
-    Runner(subject.target)  # It raises if the pipeline cannot be read.
+    for transform in filter(None, [subject.target.transform, subject.target.options.lowering]):
+        as_transform(transform, ir.Context.current)  # It raises if a pipeline cannot be read.
     return learn(subject.target, [*subject.seeds, *subject.donors][:200])
 
 
@@ -253,7 +256,7 @@ class Conductor:
             self._state.counts["unconfirmed"] += 1
             self._state.reasons["unconfirmed"] = entry.sighting.summary
             return
-        entry.sighting, entry.is_confirmed = replace(sighting, before=""), True
+        entry.sighting, entry.is_confirmed = sighting, True
         if self._folder:
             self._folder.add_test(entry, self._targets[entry.target])
         self._save()

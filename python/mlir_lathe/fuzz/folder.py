@@ -73,8 +73,8 @@ def lit_test(entry: Entry, target: Target) -> str:
     # lit would read a word of its own in a message as a directive.
     lines = [re.sub(r"\b(RUN|XFAIL|REQUIRES|UNSUPPORTED|DEFINE|END)([:.])", r"\1 \2", note) for note in notes]
     lines = [line for note in lines for line in note.splitlines()]
-    if "%{passes}" in (command := target.command(sighting.cause.kind == "miscompile")):
+    commands = target.commands(sighting.cause.kind == "miscompile")
+    if "%{passes}" in commands[0]:
         lines.append(f"Define %{{passes}} as the flags that make lathe-opt run {target.label}.")
-    return "\n".join(
-        [f"// RUN: {command}", "", *(f"// {line}" for line in lines), "", sighting.text.strip(), ""]
-    )
+    parts = [f"// RUN: {command}" for command in commands], [f"// {line}" for line in lines]
+    return "\n\n".join([*map("\n".join, parts), (sighting.tool_text or sighting.text).strip()]) + "\n"

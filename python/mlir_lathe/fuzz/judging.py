@@ -15,7 +15,6 @@ from ..support.errors import UsageError
 from ..support.isolation import Died
 from ..support.pipelines import transformed
 from ..validate.judging import judge, judge_again
-from ..validate.options import Options
 from ..validate.verdict import Verdict
 from ..validate.versions import Version
 from .helper import isolated
@@ -38,7 +37,7 @@ class Comparison(NamedTuple):
 def _versions(
     target: Target, before: ir.Module, after: ir.Module, inputs: int | None
 ) -> tuple[Version, Version]:
-    options = Options(lowering=target.lowering, inputs=inputs, time_limit=CHECK_SECONDS)
+    options = replace(target.options, inputs=inputs, time_limit=CHECK_SECONDS)
     return Version(before, options), Version(after, options)
 
 

@@ -45,3 +45,5 @@ class Sighting:
     """The patterns that were switched off, each with whether it is the user's."""
     before: str = ""
     """The module just before the guilty step."""
+    tool_text: str = ""
+    """`text` in the syntax of the other program whose passes were run."""

@@ -80,6 +80,17 @@ class Campaign:
         self.seconds = seconds
         self._reasons, self._unconfirmed = state.reasons, counts["unconfirmed"]
 
+    @property
+    def problem(self) -> str:
+        """Why the campaign says nothing about the transform, if that is so."""
+        if self.refused >= self.programs:
+            return "the transform failed on every program"
+        if self.unchecked and not self.checked:
+            return "no result could be compared; give a lowering, or look only for crashes"
+        if not self.changed:
+            return "the transform changed no program; give seeds that it changes"
+        return ""
+
     def explain(self) -> str:
         """The new faults in full, and a summary."""
         new = [fault for fault in self.faults if fault.is_new]
@@ -99,6 +110,7 @@ class Campaign:
             lines.append(
                 f"{self._unconfirmed:,} did not show again, as in: {self._reasons['unconfirmed'][:300]}"
             )
+        lines += [self.problem] if self.problem and not self.faults else []
         lines += [f"fixed: {fault.summary}" for fault in self.fixed]
         if names := self.never_applied:
             more = f", and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""

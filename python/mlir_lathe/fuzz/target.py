@@ -12,6 +12,7 @@ from mlir import ir
 from ..dialect.dialect import Dialect
 from ..external.tool import ToolPasses
 from ..support.pipelines import Transform
+from ..validate.options import Options
 
 
 @dataclass
@@ -52,7 +53,8 @@ class World:
 @dataclass(frozen=True)
 class Target:
     transform: Transform
-    lowering: Transform | None = None
+    options: Options = field(default_factory=Options)
+    """Those of the check."""
     world: World = field(default_factory=World)
     flags: tuple[str, ...] = ()
     """What `lathe-opt` needs to know the passes, such as `--load`."""
@@ -68,20 +70,22 @@ class Target:
             return " ".join([str(self.transform), *self.flags])
         return getattr(self.transform, "__qualname__", type(self.transform).__name__)
 
-    def command(self, checks_results: bool) -> str:
-        """For a RUN line. It fails as long as the fault is there."""
-        transform, lowering = self.transform, self.lowering
+    def commands(self, checks_results: bool) -> list[str]:
+        """The RUN lines of a test that fails as long as its fault is there."""
+        transform, options = self.transform, self.options
+        flags = ["finite-inputs"] * options.finite_inputs
+        flags += [f"tolerance={options.tolerance}"] * (options.tolerance is not None)
         if isinstance(transform, ToolPasses):
-            if not checks_results:
-                return transform.command("%s")
-            flags = [f"--tool={transform.tool.program}", *transform.tool.flags, *transform.flags]
-            flags += [f"--lowering={shlex.join(lowering.flags)}"] if isinstance(lowering, ToolPasses) else []
-            return shlex.join(["lathe-fuzz", "--replay", "%s", *flags])
+            if isinstance(options.lowering, ToolPasses):
+                flags.append(f"lowering={shlex.join(options.lowering.flags)}")
+            check = shlex.join(["lathe-check", "%s", *(f"--{flag}" for flag in flags)])
+            return [transform.command("%s"), *[check] * checks_results]
         words = ["lathe-opt", "%s", *self.flags]
         if isinstance(transform, str):
-            is_anchored = transform.strip().startswith(("builtin.module(", "any("))
             pipeline = " ".join(transform.split())
+            is_anchored = pipeline.startswith(("builtin.module(", "any("))
             words.append(f"--pass-pipeline={pipeline if is_anchored else f'builtin.module({pipeline})'}")
         if checks_results:
-            words += ["--check-results", *[f"--lowering-pipeline={lowering}"] * isinstance(lowering, str)]
-        return shlex.join(words) + " %{passes}" * (not isinstance(transform, str))
+            words += ["--check-results", *(f"--check-results-{flag}" for flag in flags)]
+            words += [f"--lowering-pipeline={options.lowering}"] * isinstance(options.lowering, str)
+        return [shlex.join(words) + " %{passes}" * (not isinstance(transform, str))]

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 
 from mlir import ir
 
+from ..external.tool import ToolPasses
 from ..reduce.api import reduce
 from ..support.errors import UsageError
-from ..support.isolation import Died, call_isolated
+from ..support.isolation import Died
 from ..support.walking import MLIRError
 from .batch import HANG_SECONDS, RUN_SECONDS
 from .helper import Helper, isolated
@@ -46,49 +48,33 @@ def confirm(target: Target, sighting: Sighting, text: str, skipped: Skipped = ()
 
 def triage(target: Target, sighting: Sighting) -> Sighting | None:
     """None if the fault does not show again."""
+    for text in _candidates(target, sighting):
+        # A guilty pattern that always comes first is in the way until it is mended.
+        for skipped in dict.fromkeys([(), sighting.skipped]):
+            if found := confirm(target, sighting, _readable(text), skipped):
+                return replace(found, before="", tool_text=_in_tool_syntax(target, found.text))
+    return None
+
+
+def _candidates(target: Target, sighting: Sighting) -> Iterator[str]:
+    """The program, from the smallest that we can make it to how it was found."""
     starts = [(sighting.text, sighting.skipped)]
-    if sighting.before and sighting.cause.pattern:
+    if sighting.before:
         # With no other pattern at work, the program cannot slip to another fault, and needs the fewest ops.
         others = run_once(target, Job(sighting.before), RUN_SECONDS).tried - {sighting.cause.pattern}
-        starts.insert(
-            0, (sighting.before, tuple((name, each) for name in sorted(others) for each in (False, True)))
-        )
-    elif sighting.before:
-        starts.insert(0, (sighting.before, sighting.skipped))
+        alone = tuple(itertools.product(sorted(others), (False, True)))
+        starts.insert(0, (sighting.before, alone if sighting.cause.pattern else sighting.skipped))
     for start, skipped in starts:
-        small = _Reduction(target, sighting, skipped).run(start)
-        if small is None:
-            continue
-        # A guilty pattern that always comes first is in the way until it is mended.
-        for off in dict.fromkeys([(), sighting.skipped]):
-            if found := confirm(target, sighting, _readable(small), off):
-                return found
-    return confirm(target, sighting, _readable(sighting.text), sighting.skipped)
+        if small := _Reduction(target, sighting, skipped).run(start):
+            yield small
+    yield sighting.text
 
 
-def replay(target: Target, programs: Sequence[str]) -> list[str]:
-    """Describes what goes wrong with each program, or why it cannot be judged."""
-
-    def judge(text: str) -> Iterator[str]:
-        run = run_once(target, Job(text), HANG_SECONDS)
-        verdict = compare(target, text, run.after, inputs=None) if run.after else Comparison("same")
-        found = (
-            blame_miscompile(target, text, (), inputs=None) if verdict.status == "different" else run.sighting
-        )
-        if found:
-            yield "\n  ".join([f"error[{found.cause.kind}]: {found.summary}", *found.notes])
-        elif run.refusal or verdict.status != "same":
-            yield "\n  ".join(
-                ["error[unchecked]: the results cannot be compared", *(verdict.notes or [run.refusal])]
-            )
-
-    def work() -> list[str]:
-        target.world.enter()
-        return [problem for text in programs for problem in judge(text)]
-
-    if not programs:
-        raise UsageError("there is no program to replay")
-    return call_isolated(work)
+def _in_tool_syntax(target: Target, text: str) -> str:
+    if isinstance(target.transform, ToolPasses):
+        with suppress(UsageError):
+            return target.transform.tool.print(ir.Module.parse(text))
+    return ""
 
 
 def _readable(text: str) -> str:
