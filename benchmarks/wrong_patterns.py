@@ -22,7 +22,7 @@ def number(value):
 
 
 def producer(value, name):
-    return value.owner if isinstance(value.owner, ir.OpView) and value.owner.name == name else None
+    return value.owner if isinstance(value.owner, ir.OpView) and value.owner.operation.name == name else None
 
 
 RULES = [
@@ -184,9 +184,7 @@ def forward_store(op, rewriter):
             if list(earlier.indices) == list(op.indices):
                 rewriter.replace_op(op, earlier.value)
             return
-        if earlier.name != "memref.store" and not earlier.name.startswith(
-            ("arith.", "memref.subview", "memref.load")
-        ):
+        if earlier.name != "memref.store" and not lathe.analysis.is_pure(earlier):
             return
 
 

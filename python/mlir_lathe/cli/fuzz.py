@@ -19,7 +19,7 @@ from ..fuzz.seeds import Subject, read_suite
 from ..support.errors import UsageError
 from ..validate.options import Options
 from .fuzz_targets import external, in_process, of_run_line
-from .tool_options import with_values
+from .words import split_flags
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -71,10 +71,8 @@ def _parse_arguments(argv: Sequence[str] | None) -> tuple[argparse.Namespace, li
     add_many("--load", metavar="PLUGIN", help="a Python file, a module or a .td file")
     add_many("-I", dest="includes", metavar="FOLDER", help="where a .td file finds its includes")
     add_many("--tool", metavar="[NAME=]PROGRAM", help="runs the passes, or stands for NAME in RUN lines")
-    words = with_values(sys.argv[1:] if argv is None else argv, "--lowering")
-    own = ("--", *parser._option_string_actions)
-    flags = [word for word in words if word.startswith("--") and word.partition("=")[0] not in own]
-    options = parser.parse_intermixed_args([word for word in words if word not in flags])
+    words, flags = split_flags(sys.argv[1:] if argv is None else argv, parser)
+    options = parser.parse_intermixed_args(words)
     if options.pass_pipeline and (passes := [flag for flag in flags if not is_for_reading(flag)]):
         parser.error(f"{passes[0]} cannot be combined with --pass-pipeline")
     return options, flags

@@ -13,10 +13,10 @@ from mlir import ir
 from ..external.flags import is_for_reading, is_pipeline, name_of, value_of
 from ..external.tool import ToolPasses
 from ..fuzz.target import Target, World
+from ..passes.flags import pipeline_of_flags
 from ..support.errors import UsageError
 from ..support.isolation import Died, call_isolated
 from ..support.pipelines import parse_pipeline
-from ..support.walking import MLIRError
 from ..validate.options import Options
 from .plugins import load_plugins
 
@@ -64,19 +64,7 @@ def _lowering_flags(options: Options) -> list[str]:
 
 
 def _pipeline(flags: Sequence[str]) -> str:
-    """Nests the passes that do not run on a module, as `mlir-opt` does."""
     if len(flags) == 1 and is_pipeline(flags[0]):
-        parse_pipeline(value_of(flags[0]), ir.Context.current)
+        parse_pipeline(value_of(flags[0]), ir.Context.current)  # It raises if it cannot be read.
         return value_of(flags[0])
-    steps = []
-    for flag in flags:
-        step = f"{name_of(flag)}{{{value_of(flag)}}}" if value_of(flag) else name_of(flag)
-        try:
-            parse_pipeline(step, ir.Context.current).run(ir.Module.create())
-        except (UsageError, MLIRError) as error:
-            if "to schedule pass" in str(error) or "Can't add pass" in str(error):
-                step = f"any({step})"
-            elif isinstance(error, UsageError):
-                raise
-        steps.append(step)
-    return f"builtin.module({','.join(steps)})" if steps[0].startswith("any(") else ",".join(steps)
+    return pipeline_of_flags(flags, ir.Context.current)

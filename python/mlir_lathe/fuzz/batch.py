@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 import random
 import time
 from collections import Counter
@@ -11,9 +12,9 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ..support.isolation import Died
-from .guide import Hits, Reach
+from .guide import Guide, Reach, add_hits
 from .helper import each_isolated
-from .judging import CHECK_SECONDS, Comparison, blame_invalid_ir, blame_miscompile, compare
+from .judging import CHECK_SECONDS, Comparison, blame_invalid_ir, blame_miscompile, compare_all
 from .making import Material, make_program
 from .records import Cause, Program, Sighting
 from .running import Job, Run, Runner, Skipped
@@ -22,9 +23,11 @@ from .target import Target
 _T = TypeVar("_T")
 
 RUN_SECONDS = 2
-HANG_SECONDS = 10
-# A program takes milliseconds, so once a hang is known, there is no need to wait long for the next.
-_KNOWN_HANG_SECONDS = 0.25
+HANG_SECONDS = 3
+# A program takes milliseconds, so there is no need to wait long for what we can look at again or know of.
+_SHORT_SECONDS = 0.25
+_GROUP = 11
+"""How many programs are compared at once. That is cheaper, but cannot be cut short when time is up."""
 
 
 @dataclass
@@ -37,7 +40,7 @@ class Plan:
     is_checked: bool
     """False if only crashes, hangs and invalid IR are wanted."""
     material: Material
-    hits: Hits
+    guide: Guide
     known: dict[Cause, bool]
     """The faults so far, each with whether its pattern is the user's."""
     seconds: float = float("inf")
@@ -58,7 +61,7 @@ class Harvest:
     """For `refused` and `unchecked`, an example of why."""
 
 
-@dataclass
+@dataclass(eq=False)
 class _Changed:
     program: Program
     job: Job
@@ -106,84 +109,88 @@ class _Batch:
             return ()
         return tuple(
             (cause.pattern, is_users)
-            for cause, is_users in self._plan.known.items()
+            for cause, is_users in self._known.items()
             if cause.pattern and (number % 4 or cause.kind == "hang")
         )
 
+    def _run(self, job: Job, is_sampled: bool) -> tuple[Run, bool]:
+        """Also returns whether it was watched. For crashes alone, a sample is enough to be guided by."""
+        is_external = self._plan.target.is_external
+        if not (self._plan.is_checked or is_sampled or is_external):
+            run = self._runner.run(Job(job.text, is_watched=False), _SHORT_SECONDS)
+            if not run.sighting:
+                return run, False
+        has_hang = any(cause.kind == "hang" and not cause.pattern for cause in self._known)
+        return self._runner.run(job, _SHORT_SECONDS if has_hang and not is_external else RUN_SECONDS), True
+
     def _try(self, programs: Sequence[Program]) -> list[_Changed]:
-        plan, harvest = self._plan, self._harvest
-        jobs = []
-        for number, program in enumerate(programs):
-            skipped = self._skipped(number)
-            is_watched = plan.is_checked or number % 4 == 1 or any(c.kind == "hang" for c in plan.known)
-            jobs.append(Job(program.text, skipped if is_watched else (), is_watched))
-        has_hang = any(cause.kind == "hang" and not cause.pattern for cause in plan.known)
-        limit = _KNOWN_HANG_SECONDS if has_hang and not plan.target.is_external else RUN_SECONDS
-        changed = []
-        for program, job in self._in_time(zip(programs, jobs, strict=True)):
-            run = self._runner.run(job, limit)
+        harvest, changed = self._harvest, []
+        for number, program in self._in_time(enumerate(programs)):
+            job = Job(program.text, self._skipped(number))
+            # A failure costs more than watching does, which can switch its pattern off.
+            is_frequent = sum(count for cause, count in harvest.seen.items() if cause.pattern) > number / 20
+            run, is_watched = self._run(job, number % 5 == 0 or is_frequent)
             harvest.counts["programs" if run.is_valid else "invalid"] += 1
             harvest.applied.update(set(run.steps))
             harvest.tried |= run.tried
             if run.sighting:
-                self._follow_up(job, run, limit)
+                self._follow_up(job, run, run.sighting)
             elif run.refusal:
                 harvest.counts["refused"] += 1
                 harvest.reasons["refused"] = run.refusal
             elif run.after:
                 harvest.counts["changed"] += 1
-                if job.is_watched:
-                    reach = Reach.of(plan.target.label, program.text, run.steps, run.after)
+                if is_watched:
+                    reach = Reach.of(self._plan.target.label, program.text, run.steps, run.after)
                     changed.append(_Changed(program, job, run, reach))
         return changed
 
-    def _follow_up(self, job: Job, run: Run, limit: float) -> None:
-        sighting = run.sighting if job.is_watched else self._runner.run(Job(job.text), limit).sighting
-        if sighting is None:
-            return
-        if run.is_slow and sighting.cause not in self._known:
-            # Watching is slow, and our drivers name a loop better than we can.
+    def _follow_up(self, job: Job, run: Run, sighting: Sighting) -> None:
+        cause = sighting.cause
+        if run.is_slow and cause not in self._known:
+            # It may be only the watching that is slow.
             again = self._runner.run(job._replace(is_watched=False), HANG_SECONDS)
-            sighting = sighting if again.is_slow else again.sighting
-        elif sighting.cause.kind == "invalid-ir" and not sighting.cause.pattern:
-            if self._is_explained("invalid-ir", run):
-                return
-            sighting = blame_invalid_ir(self._plan.target, sighting)
-        if sighting:
+            if found := sighting if again.is_slow else again.sighting:
+                self._note(found)
+        elif cause.kind != "invalid-ir" or cause.pattern:
             self._note(sighting)
+        elif not self._is_explained("invalid-ir", run):
+            self._note(blame_invalid_ir(self._plan.target, sighting))
 
     def _choose(self, changed: list[_Changed]) -> list[_Changed]:
-        hits, chosen = self._plan.hits, []
+        guide, chosen = self._plan.guide, []
         # What a known fault had a hand in would only show that again. A few are enough to count it.
-        guilty = {cause.culprit for cause in self._known if cause.kind == "miscompile"}
-        spoilt = [each for each in changed if guilty.intersection(each.run.steps)]
-        changed = [each for each in changed if not guilty.intersection(each.run.steps)] + spoilt[:2]
-        for _ in range(min(self._plan.checks, len(changed))):
-            best = changed.pop(max(range(len(changed)), key=lambda at: hits.worth(changed[at].reach)))
-            if hits.is_new(best.reach):
-                self._harvest.kept.append((hits.rarest_step(best.reach), best.program))
-            hits.add(slots := [*best.reach.steps, *best.reach.details])
-            self._harvest.slots += slots
-            chosen.append(best)
-        return chosen
+        spoilt = [each for each in changed if guide.guilty.intersection(each.run.steps)]
+        left = [each for each in changed if not guide.guilty.intersection(each.run.steps)]
+        # Worth only falls as programs are chosen, so those far down the list stay there.
+        left = heapq.nlargest(4 * self._plan.checks, left, lambda each: guide.worth(each.reach))
+        while left and len(chosen) < self._plan.checks:
+            chosen.append(best := max(left, key=lambda each: guide.worth(each.reach)))
+            left.remove(best)
+            if guide.is_new(best.reach):
+                self._harvest.kept.append((max(best.reach.steps, key=guide.need), best.program))
+            add_hits(guide.hits, best.reach.slots)
+            self._harvest.slots += best.reach.slots
+        return [*chosen, *spoilt[:1]]
 
     def _check(self, chosen: Sequence[_Changed]) -> None:
         target, harvest = self._plan.target, self._harvest
+        groups = [chosen[at : at + _GROUP] for at in range(0, len(chosen), _GROUP)]
 
-        def check(each: _Changed) -> Comparison:
-            assert each.run.after
-            return compare(target, each.job.text, each.run.after)
+        def check(group: Sequence[_Changed]) -> list[Comparison]:
+            return compare_all(target, [(each.job.text, each.run.after or "") for each in group])
 
-        verdicts = list(self._in_time(each_isolated(chosen, check, 2 * CHECK_SECONDS)))
-        for each, verdict in zip(chosen, verdicts, strict=False):
-            if isinstance(verdict, Died):
-                verdict = Comparison("unchecked", (f"the lowering {verdict}",))
-            harvest.counts["unchecked" if verdict.status == "unchecked" else "checked"] += 1
-            if verdict.status == "unchecked":
-                harvest.reasons["unchecked"] = " ".join(" ".join(verdict.notes).split())
-            is_news = verdict.status == "different" and not self._is_explained("miscompile", each.run)
-            if is_news and (sighting := blame_miscompile(target, each.job.text, each.job.skipped)):
-                self._note(sighting)
+        results = self._in_time(each_isolated(groups, check, _GROUP * CHECK_SECONDS))
+        for group, found in zip(groups, results, strict=False):
+            if isinstance(found, Died):
+                found = [Comparison("unchecked", (f"the check {found}",))] * len(group)
+            for each, (status, notes) in zip(group, found, strict=True):
+                harvest.counts["unchecked" if status == "unchecked" else "checked"] += 1
+                if status == "unchecked":
+                    harvest.reasons["unchecked"] = " ".join(" ".join(notes).split())
+                is_news = status == "different" and not self._is_explained("miscompile", each.run)
+                if is_news and (sighting := blame_miscompile(target, each.job.text, each.job.skipped)):
+                    self._note(sighting)
 
     def _is_explained(self, kind: str, run: Run) -> bool:
         """Counts the program for a known fault that had a hand in it, to save the time of a bisection."""

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import copy
-import math
-import random
 import shutil
 import sys
 import time
@@ -21,8 +19,7 @@ from ..support.pipelines import as_transform
 from .batch import Harvest, Plan, run_batch
 from .folder import Folder
 from .generate.forms import Vocabulary
-from .guide import Corpus, Hits
-from .making import Material
+from .planning import plan_batch
 from .records import Sighting
 from .results import Campaign, Fault
 from .seeds import Subject
@@ -32,7 +29,6 @@ from .triage import confirm, triage
 from .vocabulary import learn
 from .workers import Task, Workers
 
-_FIRST_SIZE, _SIZE, _EXTERNAL_SIZE = 48, 192, 24
 _TRIES = 3
 _SAVE_SECONDS, _LOG_SECONDS = 10, 60
 _PATIENCE_SECONDS = 600
@@ -59,7 +55,7 @@ class _Job(NamedTuple):
 def _learn(subject: Subject) -> Vocabulary:
     for transform in filter(None, [subject.target.transform, subject.target.options.lowering]):
         as_transform(transform, ir.Context.current)  # It raises if a pipeline cannot be read.
-    return learn(subject.target, [*subject.seeds, *subject.donors][:200])
+    return learn(subject.target, [*subject.seeds[:200], *subject.donors[:20]])
 
 
 class Conductor:
@@ -82,7 +78,9 @@ class Conductor:
         self._waiting: deque[int] = deque()
         """The batches that are planned and not started."""
         self._tasks: dict[Hashable, _Job] = {}
-        self._plans: dict[int, tuple[Subject, Plan]] = {}
+        self._plans: dict[int, Plan] = {}
+        self._vocabularies: dict[int, Vocabulary | None] = {}
+        """By the place of the subject. None while it is being learnt."""
         self._harvests: dict[int, Harvest] = {}
         self._next, self._planned, self._has_started = self._state.batches, 0, False
         self._start = self._saved = self._logged = self._heard = time.monotonic()
@@ -91,7 +89,7 @@ class Conductor:
         try:
             self._save()
             self._recheck()
-            self._plan()
+            self._advance()
             self._work()
             campaign = self.campaign()
             for entry in self._state.entries.values():
@@ -148,18 +146,9 @@ class Conductor:
         # However short the time, a campaign tries something.
         if not self._waiting or (self._seconds_left <= 0 and self._has_started):
             return None
-        subject, plan = self._plans[number := self._waiting[0]]
-        if subject.vocabulary is None:
-            return None
-        self._waiting.popleft()
-        rng = random.Random(plan.seed)
-        aims = [name for name, trees in subject.vocabulary.aims.items() if trees]
-        weights = [math.sqrt(plan.hits.rarity(name)) / (3 if name.startswith("op ") else 1) for name in aims]
-        material = replace(
-            plan.material, vocabulary=subject.vocabulary, aims=aims and rng.choices(aims, weights, k=64)
-        )
-        task = partial(run_batch, replace(plan, material=material, seconds=max(self._seconds_left, 1)))
-        self._tasks[number] = _Job(plan.target, task, partial(self._harvested, number))
+        number = self._waiting.popleft()
+        plan = replace(self._plans[number], seconds=max(self._seconds_left, 1))
+        self._tasks[number] = _Job(plan.target, partial(run_batch, plan), partial(self._harvested, number))
         self._has_started = True
         return number
 
@@ -180,52 +169,46 @@ class Conductor:
 
     # Batches
 
-    def _plan(self) -> None:
-        state, settings = self._state, self._settings
-        while len(self._plans) < max(4, 2 * settings.jobs) and self._planned < settings.max_programs:
-            number, self._next = self._next, self._next + 1
-            lap, place = divmod(number, len(self._subjects))
-            subject, seed = self._subjects[place], f"{settings.seed}/{number}"
-            target, rng = subject.target, random.Random(seed)
-            size = _EXTERNAL_SIZE if target.is_external else _FIRST_SIZE if lap < 4 else _SIZE
-            size = int(min(size, settings.max_programs - self._planned))
-            self._planned += size
-            material = Material(
-                parents=state.corpora.get(target.label, Corpus()).sample(24, state.hits, rng),
-                seeds=subject.seeds and rng.choices(subject.seeds, k=24),
-                untried=subject.seeds[12 * lap : 12 * (lap + 1)],
-                donors=subject.donors and rng.choices(subject.donors, k=8),
-            )
-            known = {cause: bool(entry.sighting.source) for cause, entry in state.entries.items()}
-            checks = max(size // 8, 12)
-            plan = Plan(
-                seed,
-                target,
-                size,
-                checks,
-                not settings.crashes_only,
-                material,
-                Hits(bytes(state.hits)),
-                known,
-            )
-            if subject.vocabulary is None and all(other is not subject for other, _ in self._plans.values()):
-                self._add(target, partial(_learn, subject), partial(self._learnt, subject))
-            self._plans[number] = subject, plan
-            self._waiting.append(number)
-
-    def _learnt(self, subject: Subject, vocabulary: Vocabulary) -> None:
-        subject.vocabulary = vocabulary
-        self._state.patterns |= {name for name in vocabulary.aims if not name.startswith("op ")}
-
-    def _harvested(self, number: int, harvest: Harvest) -> None:
-        self._harvests[number] = harvest
-        while (number := self._state.batches) in self._harvests:
-            subject, _ = self._plans.pop(number)
-            if new := self._state.merge(subject.target.label, self._harvests.pop(number)):
+    def _advance(self) -> None:
+        while self._plan() and (number := self._state.batches) in self._harvests:
+            if new := self._state.merge(self._plans.pop(number).target.label, self._harvests.pop(number)):
                 self._save()
             for entry in new:
                 self._triage(entry)
-            self._plan()
+
+    def _plan(self) -> bool:
+        """Plans all that may be. Returns False if it has to wait for a vocabulary."""
+        settings, count = self._settings, len(self._subjects)
+        while len(self._plans) < max(4, 2 * settings.jobs) and self._planned < settings.max_programs:
+            if self._seconds_left <= 0 and self._has_started:
+                break
+            for place in range(self._next, self._next + min(count, settings.jobs + 1)):
+                self._ask_for_vocabulary(place % count)
+            lap, place = divmod(self._next, count)
+            if (vocabulary := self._vocabularies[place]) is None:
+                return False
+            seed, most = f"{settings.seed}/{self._next}", settings.max_programs - self._planned
+            plan = plan_batch(
+                self._subjects[place], vocabulary, self._state, seed, lap, most, not settings.crashes_only
+            )
+            self._plans[self._next] = plan
+            self._waiting.append(self._next)
+            self._next, self._planned = self._next + 1, self._planned + plan.size
+        return True
+
+    def _ask_for_vocabulary(self, place: int) -> None:
+        if place not in self._vocabularies:
+            subject, self._vocabularies[place] = self._subjects[place], None
+            self._add(subject.target, partial(_learn, subject), partial(self._learnt, place))
+
+    def _learnt(self, place: int, vocabulary: Vocabulary) -> None:
+        self._vocabularies[place] = vocabulary
+        self._state.patterns |= {aim for aim in vocabulary.aims if not aim.startswith("op ")}
+        self._advance()
+
+    def _harvested(self, number: int, harvest: Harvest) -> None:
+        self._harvests[number] = harvest
+        self._advance()
 
     # Faults
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import random
 import re
 import zlib
@@ -29,11 +30,15 @@ _TRAIT = re.compile(
 class Reach(NamedTuple):
     """What one program reached. The numbers are slots of a table, so that a campaign's memory is fixed."""
 
-    steps: dict[int, str]
+    steps: tuple[str, ...]
     details: set[int]
     """Pairs of steps, and steps on programs with some trait."""
     cost: int
     """Roughly what a check of it takes."""
+
+    @property
+    def slots(self) -> list[int]:
+        return [*map(_slot, self.steps), *self.details]
 
     @classmethod
     def of(cls, label: str, text: str, steps: Sequence[str], after: str) -> Reach:
@@ -44,46 +49,46 @@ class Reach(NamedTuple):
         names, traits = dict.fromkeys(steps), set(_TRAIT.findall(text))
         details = itertools.chain(itertools.pairwise(names), itertools.product(names, traits))
         slots = {_slot(" ".join(pair)) for pair in details}
-        return cls({_slot(name): name for name in names}, slots, _FIXED_COST + len(text))
+        return cls(tuple(names), slots, _FIXED_COST + len(text))
 
 
 def _slot(feature: str) -> int:
     return zlib.crc32(feature.encode()) % _SLOTS
 
 
-class Hits:
-    """How many of the programs that were chosen for a check reached each slot."""
+def no_hits() -> array[int]:
+    return array("H", bytes(2 * _SLOTS))
 
-    def __init__(self, data: bytes = bytes(2 * _SLOTS)) -> None:
-        self._counts = array("H", data)
 
-    def __bytes__(self) -> bytes:
-        return self._counts.tobytes()
+def add_hits(hits: array[int], slots: Iterable[int]) -> None:
+    for slot in slots:
+        hits[slot] = min(hits[slot] + 1, 0xFFFF)
 
-    def rarity(self, step: str) -> float:
-        return 1 / (1 + self._counts[_slot(step)])
+
+class Guide(NamedTuple):
+    """A check costs as much as dozens of runs, so it goes to what has had the fewest."""
+
+    hits: array[int]
+    """For each slot, how many of the programs that were chosen for a check reached it."""
+    own: frozenset[str]
+    """The user's patterns and folds. If there are any, MLIR's matter less."""
+    guilty: frozenset[str]
+
+    def need(self, step: str) -> float:
+        weight = 1e-4 if step in self.guilty else 0.02 if self.own and step not in self.own else 1
+        return weight / (1 + self.hits[_slot(step)])
 
     def worth(self, reach: Reach) -> float:
-        """A check costs as much as dozens of runs, so it goes to what has had the fewest."""
-        counts = self._counts
-        rarest = min((counts[slot] for slot in reach.details), default=_SLOTS)
-        need = sum(1 / (1 + counts[slot]) ** 2 for slot in reach.steps) ** 0.5
-        return need * (1 + 1 / (1 + rarest)) / reach.cost
+        rarest = min((self.hits[slot] for slot in reach.details), default=_SLOTS)
+        return math.hypot(*map(self.need, reach.steps)) * (1 + 1 / (1 + rarest)) / reach.cost
 
     def is_new(self, reach: Reach) -> bool:
-        return not all(self._counts[slot] for slot in (*reach.steps, *reach.details))
-
-    def rarest_step(self, reach: Reach) -> str:
-        return reach.steps[min(reach.steps, key=self._counts.__getitem__)]
-
-    def add(self, slots: Iterable[int]) -> None:
-        for slot in slots:
-            self._counts[slot] = min(self._counts[slot] + 1, 0xFFFF)
+        return not all(self.hits[slot] for slot in reach.slots)
 
 
 @dataclass
 class Corpus:
-    """The latest programs that reached something new, each filed under its rarest step."""
+    """The latest programs that reached something new, each filed under the step that needed it most."""
 
     programs: dict[str, list[Program]] = field(default_factory=dict)
 
@@ -92,7 +97,7 @@ class Corpus:
             kept = program if program.tape is None else program._replace(text="")
             self.programs[step] = [*self.programs.get(step, ()), kept][-_KEPT_FOR_EACH_STEP:]
 
-    def sample(self, count: int, hits: Hits, rng: random.Random) -> list[Program]:
+    def sample(self, count: int, guide: Guide, rng: random.Random) -> list[Program]:
         steps = list(self.programs)
-        chosen = rng.choices(steps, [hits.rarity(step) for step in steps], k=count) if steps else []
+        chosen = rng.choices(steps, [guide.need(step) for step in steps], k=count) if steps else []
         return [rng.choice(self.programs[step]) for step in chosen]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -14,7 +14,8 @@ from ..report.actions import verifies
 from ..support.errors import UsageError
 from ..support.isolation import Died
 from ..support.pipelines import transformed
-from ..validate.judging import judge, judge_again
+from ..validate.judging import judge, judge_again, judge_all
+from ..validate.options import Options
 from ..validate.verdict import Verdict
 from ..validate.versions import Version
 from .helper import isolated
@@ -34,34 +35,38 @@ class Comparison(NamedTuple):
     """The input and the results, or the reason."""
 
 
-def _versions(
-    target: Target, before: ir.Module, after: ir.Module, inputs: int | None
-) -> tuple[Version, Version]:
-    options = replace(target.options, inputs=inputs, time_limit=CHECK_SECONDS)
-    return Version(before, options), Version(after, options)
+def _options(target: Target, inputs: int | None) -> Options:
+    return replace(target.options, inputs=inputs, time_limit=CHECK_SECONDS)
 
 
-def _worst(before: Version, after: Version) -> tuple[str, Verdict]:
-    """A pass may fit a private function to its callers, so it is judged only through them."""
+def _changed(before: Version, after: Version) -> list[str] | None:
+    """None if it has no public function. A pass may fit a private one to its callers."""
     names = [name for name in before.names if not before.source(name).is_private]
-    worst = "", Verdict(reason="" if names else "it has no public function")
-    for name in names:
-        if before.digest(name) != after.digest(name):
-            verdict = judge(name, before, after)
-            if verdict.notes:
-                return name, verdict
-            worst = (name, verdict) if verdict.reason else worst
-    return worst
+    return [name for name in names if before.digest(name) != after.digest(name)] if names else None
 
 
-def compare(target: Target, before: str, after: str, inputs: int | None = INPUTS) -> Comparison:
-    try:
-        _, verdict = _worst(*_versions(target, ir.Module.parse(before), ir.Module.parse(after), inputs))
-    except Exception as error:  # A user's lowering may raise anything.
-        return Comparison("unchecked", (f"{type(error).__name__}: {error}",))
-    if verdict.reason:
-        return Comparison("unchecked", (verdict.reason,))
-    return Comparison("different" if verdict.notes else "same", tuple(verdict.notes))
+def compare_all(target: Target, texts: Sequence[tuple[str, str]]) -> list[Comparison]:
+    """Each pair is a program before and after the transform."""
+    options, results = _options(target, INPUTS), [Comparison("same")] * len(texts)
+    functions: list[tuple[int, tuple[str, Version, Version]]] = []
+    for at, pair in enumerate(texts):
+        try:
+            before, after = (Version(ir.Module.parse(text), options) for text in pair)
+            names = _changed(before, after)
+            after.names  # noqa: B018  # It runs the lowering.
+        except Exception as error:  # A user's lowering may raise anything.
+            results[at] = Comparison("unchecked", (f"{type(error).__name__}: {error}",))
+            continue
+        if names is None:
+            results[at] = Comparison("unchecked", ("it has no public function",))
+        functions += [(at, (name, before, after)) for name in names or ()]
+    verdicts = judge_all([function for _, function in functions], options)
+    for (at, _), verdict in zip(functions, verdicts, strict=True):
+        if verdict.notes:
+            results[at] = Comparison("different", tuple(verdict.notes))
+        elif verdict.reason and results[at].status == "same":
+            results[at] = Comparison("unchecked", (verdict.reason,))
+    return results
 
 
 def blame_miscompile(
@@ -71,8 +76,10 @@ def blame_miscompile(
 
     def work() -> Sighting | None:
         module, transform = ir.Module.parse(text), without(target.transform, skipped)
-        before, after = _versions(target, module, transformed(module.operation, transform), inputs)
-        name, verdict = _worst(before, after)
+        options = _options(target, inputs)
+        before, after = Version(module, options), Version(transformed(module.operation, transform), options)
+        verdicts = ((name, judge(name, before, after)) for name in _changed(before, after) or ())
+        name, verdict = next((each for each in verdicts if each[1].notes), ("", Verdict()))
         if not verdict.notes:
             return None
 

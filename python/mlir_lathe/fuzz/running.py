@@ -30,13 +30,16 @@ from .target import Target
 Skipped: TypeAlias = tuple[tuple[str, bool], ...]
 """Patterns to switch off, each with whether it is the user's."""
 
+_NO_PATTERN = PatternId("", "")
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("invalid-ir", "dominance", "unresolved-symbol"), "invalid-ir"),
     **dict.fromkeys(("hang", "self-match", "pattern-cycle", "empty-change", "no-convergence"), "hang"),
     "crash": "crash",
     "miscompile": "miscompile",
 }
-_LOOP_STEPS = 200
+_LOOP_STEPS, _LOOP_STEPS_PER_OP = 100, 10
+# Such ops change only because their operands do, or to be merged.
+_IDLE_FOLD = re.compile(r"fold .*\.(constant|yield|return|br|condition|reduce)")
 
 
 def name_of(step: Step) -> str:
@@ -75,12 +78,23 @@ class _Whereabouts:
         return pass_name, PatternId(*pattern)
 
 
+class _Looping(BaseException):
+    """Ends a run that has taken far more steps than its program has ops."""
+
+
 class _Watch(Activity):
     def __init__(self, module: ir.Module, skipped: Skipped, whereabouts: _Whereabouts) -> None:
         super().__init__(module, {name for name, _ in skipped})
-        self._whereabouts, self._is_looping = whereabouts, False
-        self._pass_name = ""
+        self.last_user_pattern: PatternId | None = None
+        """Of a driver that has not ended, and so the one that raised, if any did."""
+        self._whereabouts, self._pass_name = whereabouts, ""
         self._patterns: list[PatternId | None] = [None]
+        self._most_steps = _LOOP_STEPS + _LOOP_STEPS_PER_OP * _lathe.digest(module, locations=False)[1]
+
+    @property
+    def steps(self) -> tuple[str, ...]:
+        names = map(name_of, self.applied)
+        return tuple(name for name in names if not _IDLE_FOLD.fullmatch(name))
 
     def hear(self, event: events.Action) -> bool:
         match event:
@@ -88,17 +102,20 @@ class _Watch(Activity):
                 self._pass_name = name or self._pass_name
             case events.AttemptBegan(pattern) | events.UserPatternBegan(pattern):
                 self._patterns.append(pattern)
+                self.last_user_pattern = pattern if pattern and pattern.source else None
             case events.AttemptEnded() | events.UserPatternEnded():
                 self._patterns.pop()
-        if len(self.applied) < _LOOP_STEPS:
-            self._whereabouts.write(self._pass_name, self._patterns[-1])
-        elif not self._is_looping:
-            # Whichever pattern of a cycle runs when time is up, the same one is to be blamed.
-            counts = Counter(step.pattern for step in self.applied[-_LOOP_STEPS // 4 :] if step.pattern)
-            looping = [pattern for pattern, count in counts.items() if count > 2]
-            self._whereabouts.write(self._pass_name, min(looping, key=_users_first, default=None))
-            self._is_looping = True
+            case events.DriverEnded():
+                self.last_user_pattern = None
+        self._whereabouts.write(self._pass_name, self._patterns[-1])
+        if len(self.applied) > self._most_steps and self.looping():
+            raise _Looping
         return super().hear(event)
+
+    def looping(self) -> PatternId | None:
+        """Whichever pattern of a cycle ran last, the same one is to be blamed."""
+        counts = Counter(step.pattern for step in self.applied[-_LOOP_STEPS:] if step.pattern)
+        return min((each for each in counts if counts[each] > 8), key=_users_first, default=None)
 
 
 def _users_first(pattern: PatternId) -> tuple[bool, str]:
@@ -169,16 +186,20 @@ class Runner:
             with listening(module.context, watch) if watch else nullcontext():
                 module = self._transform(module)
             module.operation.verify()
+        except _Looping:
+            assert watch
+            pass_name, pattern = self._whereabouts.read()[0], watch.looping() or _NO_PATTERN
+            run = Run(sighting=self._sight(job, "hang", pass_name, pattern, "never stops matching"))
         except Exception as error:
-            run = self._failed(job, module, error)
+            run = self._failed(job, module, error, (watch and watch.last_user_pattern) or _NO_PATTERN)
         else:
             run = Run(after=None if digest == _lathe.digest(module, locations=False) else text_of(module))
         if watch:
-            return run._replace(steps=tuple(map(name_of, watch.applied)), tried=frozenset(watch.tried))
+            return run._replace(steps=watch.steps, tried=frozenset(watch.tried))
         return run
 
-    def _failed(self, job: Job, module: ir.Module, error: BaseException) -> Run:
-        pass_name, pattern = self._whereabouts.read()
+    def _failed(self, job: Job, module: ir.Module, error: BaseException, raiser: PatternId) -> Run:
+        pass_name, _ = self._whereabouts.read()
         if isinstance(error, MLIRError) and error.__cause__:  # It came from a pass in Python.
             error = error.__cause__
         if isinstance(error, RewriteError):
@@ -199,11 +220,10 @@ class Runner:
             if message != _complaint(module):
                 return Run(refusal=message)
             how = f"leaves invalid IR: {message}"
-            return Run(sighting=self._sight(job, "invalid-ir", pass_name, PatternId("", ""), how))
+            return Run(sighting=self._sight(job, "invalid-ir", pass_name, _NO_PATTERN, how))
         frame = traceback.extract_tb(error.__traceback__)[-1]
         how, notes = f"raises {type(error).__name__}: {error}", [f"at {frame.filename}:{frame.lineno}"]
-        culprit = _raiser(error) or pattern
-        return Run(sighting=self._sight(job, "crash", pass_name, culprit, how, type(error).__name__, notes))
+        return Run(sighting=self._sight(job, "crash", pass_name, raiser, how, type(error).__name__, notes))
 
     def _sight(
         self,
@@ -233,14 +253,6 @@ def run_once(target: Target, job: Job, cpu_seconds: float) -> Run:
 def text_of(module: ir.Module) -> str:
     """The generic form: some ops print their own in a way that does not read back."""
     return str(module.operation.get_asm(print_generic_op_form=True, assume_verified=True))
-
-
-def _raiser(error: BaseException) -> PatternId | None:
-    """The pattern that a driver names in its note on an exception."""
-    found = re.search(
-        r"pattern '(.*?)' \((\S+?)\)", "\n".join([str(error), *getattr(error, "__notes__", ())])
-    )
-    return PatternId(found[1], found[2]) if found else None
 
 
 def _first_message(error: MLIRError) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
 
@@ -19,7 +19,6 @@ from ..support.errors import UsageError
 from ..support.isolation import Died, call_isolated
 from ..support.parsing import parse_unverified
 from ..support.walking import MLIRError, first_error, has_body, symbols_of
-from .generate.forms import Vocabulary
 from .helper import each_isolated
 from .running import text_of
 from .target import Target
@@ -38,7 +37,6 @@ class Subject:
     seeds: Sequence[str] = ()
     donors: Sequence[str] = ()
     """The seeds of all the targets that read the same dialects."""
-    vocabulary: Vocabulary | None = field(default=None, init=False)
 
 
 def read_seeds(seeds: Iterable[Seed], target: Target) -> list[str]:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import base64
 import json
 import zlib
+from array import array
 from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from .batch import Harvest
-from .guide import Corpus, Hits
+from .guide import Corpus, add_hits, no_hits
 from .records import Cause, Program, Sighting
 
 _VERSION = 1
@@ -38,7 +39,7 @@ class State:
     """For each pattern and fold, in how many programs."""
     patterns: set[str] = field(default_factory=set)
     """Those that are known to exist."""
-    hits: Hits = field(default_factory=Hits)
+    hits: array[int] = field(default_factory=no_hits)
     corpora: dict[str, Corpus] = field(default_factory=dict)
     """By the label of the target."""
     entries: dict[Cause, Entry] = field(default_factory=dict)
@@ -50,7 +51,7 @@ class State:
         self.reasons |= harvest.reasons
         self.applied += harvest.applied
         self.patterns |= harvest.tried
-        self.hits.add(harvest.slots)
+        add_hits(self.hits, harvest.slots)
         for step, program in harvest.kept:
             self.corpora.setdefault(target, Corpus()).add(step, program)
         new = [Entry(each, target) for each in harvest.sightings if each.cause not in self.entries]
@@ -94,7 +95,7 @@ class State:
                 fields["reasons"],
                 Counter(fields["applied"]),
                 set(fields["patterns"]),
-                Hits(zlib.decompress(base64.b64decode(fields["hits"]))),
+                array("H", zlib.decompress(base64.b64decode(fields["hits"]))),
                 corpora,
                 {entry.sighting.cause: entry for entry in entries},
             )

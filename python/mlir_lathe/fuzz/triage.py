@@ -16,7 +16,7 @@ from ..support.isolation import Died
 from ..support.walking import MLIRError
 from .batch import HANG_SECONDS, RUN_SECONDS
 from .helper import Helper, isolated
-from .judging import CHECK_SECONDS, Comparison, blame_invalid_ir, blame_miscompile, compare
+from .judging import CHECK_SECONDS, Comparison, blame_invalid_ir, blame_miscompile, compare_all
 from .records import Sighting
 from .running import Job, Run, Runner, Skipped, run_once, text_of
 from .target import Target
@@ -38,7 +38,10 @@ def confirm(target: Target, sighting: Sighting, text: str, skipped: Skipped = ()
         found = blame_miscompile(target, text, skipped, inputs=None)
     elif kind == "hang":
         run = run_once(target, Job(text, skipped, is_watched=bool(skipped)), HANG_SECONDS)
+        # Our drivers end a loop themselves and explain it, but may blame another of its patterns.
         found = replace(sighting, text=text, skipped=skipped) if run.is_slow else run.sighting
+        if found and found.cause.kind == "hang":
+            found.cause = sighting.cause
     else:
         found = run_once(target, Job(text, skipped), HANG_SECONDS).sighting
         if found and found.cause.kind == "invalid-ir":
@@ -95,7 +98,7 @@ class _Reduction:
     def __init__(self, target: Target, sighting: Sighting, skipped: Skipped) -> None:
         self._target, self._cause, self._skipped = target, sighting.cause, skipped
         self._runner, self._budget = Runner(target), _BUDGET
-        self._checker = Helper[tuple[str, str], Comparison](lambda texts: compare(target, *texts))
+        self._checker = Helper[tuple[str, str], Comparison](lambda texts: compare_all(target, [texts])[0])
         self._must_apply = False
         self._best: str | None = None
         self._answers: dict[str, bool] = {}

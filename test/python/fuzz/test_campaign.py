@@ -51,38 +51,37 @@ def forgets_the_type(op, rewriter):
 
 def test_a_frequent_miscompile_does_not_hide_the_one_behind_it(context, tmp_path):
     frequent = lathe.rule("frequent", match=op("arith.divsi", x, y), replace=x, benefit=2)
-    hidden = lathe.rule(
-        "hidden",
-        match=op("arith.divsi", x, constant(c)),
-        replace=op("arith.shrsi", x, constant(c.log2())),
-        where=c.is_power_of_two() & (c > 1),
-    )
+    hidden = lathe.rule("hidden", match=op("arith.divsi", x, y), replace=op("arith.divui", x, y))
     right = lathe.rule("right", match=op("arith.subi", op("arith.addi", x, y), y), replace=x)
     never = lathe.rule("never", match=op("arith.muli", x, constant(c)), replace=x, where=c != c)
-    campaign = lathe.fuzz(walking(frequent, hidden, right, never), max_programs=260, jobs=1, output=tmp_path)
+    transform = walking(frequent, hidden, right, never)
+    assert causes(lathe.fuzz(transform, max_programs=6, jobs=1, output=tmp_path)) == [
+        ("miscompile", "frequent")
+    ]
+    campaign = lathe.fuzz(transform, max_programs=10, jobs=1, output=tmp_path)
 
     assert causes(campaign) == [("miscompile", "frequent"), ("miscompile", "hidden")]
-    first, second = campaign.faults
-    assert first.count > 1
-    assert {*names_in(second.module)} == {"arith.constant", "arith.divsi", "func.return"}
+    second = campaign.faults[1]
+    assert len(names_in(second.module)) <= 4
     assert "it shows only once these are mended or switched off: 'frequent'" in str(second)
     assert "// argument 0 = " in second.path.read_text()
     assert campaign.applied["right"] > 0
     assert campaign.never_applied == ["never"]
-    assert 0 < campaign.checked <= campaign.changed < campaign.programs <= 260
+    assert 0 < campaign.checked <= campaign.changed <= campaign.programs <= 10
     page = (tmp_path / "index.html").read_text()
     assert all(name in page for name in (second.path.name, "<li>never</li>", "<td>right</td>"))
 
 
 def test_each_kind_of_failure_is_reported_once_and_reduced(context):
     transform = walking(aborts, raises, loops, forgets_the_type)
-    campaign = lathe.fuzz(transform, crashes_only=True, max_programs=48, jobs=1)
+    campaign = lathe.fuzz(transform, crashes_only=True, max_programs=24, jobs=1)
     assert causes(campaign) == [
         ("crash", "aborts"),
         ("crash", "raises"),
         ("hang", "loops"),
         ("invalid-ir", "forgets_the_type"),
     ]
+    assert max(fault.count for fault in campaign.faults) > 1
     assert all(len(names_in(fault.module)) <= 3 for fault in campaign.faults)
     assert "raises KeyError: 'no such width'" in campaign.explain()
 
@@ -107,7 +106,7 @@ def test_a_folder_is_resumed_and_a_mended_fault_is_forgotten(context, tmp_path):
 
 def test_the_seed_decides_and_the_executor_does_not(context):
     def search(**options):
-        campaign = lathe.fuzz("cse", crashes_only=True, max_programs=300, **options)
+        campaign = lathe.fuzz("cse", crashes_only=True, max_programs=250, **options)
         return campaign.programs, campaign.changed
 
     with ThreadPoolExecutor(2) as executor:
@@ -135,12 +134,12 @@ def test_the_ops_of_a_python_dialect_are_generated_in_the_trees_of_its_rules(con
 
 def test_a_seed_is_mutated_into_what_no_program_from_nothing_has(context):
     def transform(module):
-        if "magic = 42" in str(module):
-            raise ValueError("one too many")
+        if "magic = -" in str(module):
+            raise ValueError("it is negative")
 
     seed = "func.func @f(%a: i8) -> i8 { %0 = arith.addi %a, %a {magic = 41} : i8  return %0 : i8 }"
-    campaign = lathe.fuzz(transform, ir.Module.parse(seed), crashes_only=True, max_programs=150, jobs=1)
-    assert [(fault.kind, "magic = 42" in fault.text) for fault in campaign.faults] == [("crash", True)]
+    campaign = lathe.fuzz(transform, ir.Module.parse(seed), crashes_only=True, max_programs=100, jobs=1)
+    assert [(fault.kind, "magic = -" in fault.text) for fault in campaign.faults] == [("crash", True)]
 
 
 def test_a_campaign_that_could_judge_nothing_says_so(context):

@@ -1,0 +1,44 @@
+"""Decides what a batch is to try, from what the campaign has learnt."""
+
+from __future__ import annotations
+
+import math
+import random
+
+from .batch import Plan
+from .generate.forms import Vocabulary
+from .guide import Corpus, Guide
+from .making import Material
+from .seeds import Subject
+from .state import State
+
+# The first batches of a target are small, so that the later ones soon have something to go by.
+_FIRST_LAPS, _FIRST_SIZE, _SIZE, _EXTERNAL_SIZE = 4, 48, 320, 24
+_CHECKS, _FIRST_CHECKS = 20, 12
+_SEEDS_EACH_LAP = 12
+
+
+def plan_batch(
+    subject: Subject, vocabulary: Vocabulary, state: State, seed: str, lap: int, most: float, is_checked: bool
+) -> Plan:
+    """`lap` counts the batches that the subject has had, and `most` limits the programs."""
+    target, rng, is_early = subject.target, random.Random(seed), lap < _FIRST_LAPS
+    known = {cause: bool(entry.sighting.source) for cause, entry in state.entries.items()}
+    # The ops that have no recipe are the user's, and so are their folders.
+    own = {aim.replace("op ", "fold ", 1) if aim.startswith("op ") else aim for aim in vocabulary.aims}
+    guilty = {cause.culprit for cause in known if cause.kind in ("miscompile", "hang")}
+    guide = Guide(state.hits[:], frozenset(own), frozenset(guilty))
+
+    aims = [aim for aim, trees in vocabulary.aims.items() if trees]
+    weights = [0.1 if aim.startswith("op ") else math.sqrt(guide.need(aim)) for aim in aims]
+    material = Material(
+        vocabulary,
+        aims=aims and rng.choices(aims, weights, k=64),
+        parents=state.corpora.get(target.label, Corpus()).sample(32, guide, rng),
+        seeds=subject.seeds and rng.choices(subject.seeds, k=24),
+        untried=subject.seeds[_SEEDS_EACH_LAP * lap : _SEEDS_EACH_LAP * (lap + 1)],
+        donors=subject.donors and rng.choices(subject.donors, k=8),
+    )
+    size = _EXTERNAL_SIZE if target.is_external else _FIRST_SIZE if is_early else _SIZE
+    checks = _FIRST_CHECKS if is_early else _CHECKS
+    return Plan(seed, target, int(min(size, most)), checks, is_checked, material, guide, known)
