@@ -64,7 +64,8 @@ def start(tmp_path, write):
     yield start
     for process in processes:
         process.kill()
-        process.communicate()
+        process.wait()
+        process.stdout.close()
 
 
 def test_the_passes_of_run_lines_are_tested_and_the_saved_test_fails(run, write, tmp_path):
