@@ -10,10 +10,10 @@ lathe_add_extension(_lathe cpp/bindings/Module.cpp)
 target_link_libraries(_lathe PRIVATE LatheEngine)
 
 # Each folder adds its sources to one of the two targets.
-foreach(folder support run check explain actions analysis tools rules rewrite conversion dialect interfaces library trace)
+foreach(folder support run check actions analysis tools rules rewrite conversion dialect interfaces library trace)
   add_subdirectory(cpp/engine/${folder})
 endforeach()
-foreach(folder base support actions analysis tools patches trace reduce rules rewrite conversion dialect library)
+foreach(folder base support actions analysis tools patches reduce rules rewrite conversion dialect library)
   add_subdirectory(cpp/bindings/${folder})
 endforeach()
 

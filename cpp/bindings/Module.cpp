@@ -16,8 +16,8 @@
 #include "bindings/rewrite/Rewriter.h"
 #include "bindings/rules/Rules.h"
 #include "bindings/support/Interop.h"
+#include "bindings/support/Log.h"
 #include "bindings/tools/Tools.h"
-#include "bindings/trace/Recording.h"
 
 using namespace lathe;
 
@@ -42,7 +42,7 @@ NB_MODULE(_lathe, m) {
   bindInterfaces(m);
   populatePasses(m);
   populateParse(m);
-  bindTrace(m);
+  bindLog(m);
   bindRules(m);
   bindLibrary(m);
   bindAnalysis(m);

@@ -20,7 +20,7 @@ LAYERS = [
     "support",
     *("events", "findings", "trace", "report"),
     *("dialect", "analysis", "tablegen"),
-    *("rewrite", "conversion", "passes", "schedule"),
+    *("rewrite", "conversion", "passes", "schedule", "watch"),
     "external",
     *("execute", "prove", "reduce", "bisect"),
     *("validate", "fuzz", "audit"),

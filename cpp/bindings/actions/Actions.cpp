@@ -8,10 +8,11 @@
 
 #include "bindings/patches/Factory.h"
 #include "bindings/support/Callback.h"
-#include "bindings/support/Outcome.h"
+#include "bindings/support/Log.h"
 #include "engine/actions/ActionScope.h"
 #include "engine/actions/Census.h"
 #include "engine/tools/CallbackPass.h"
+#include "engine/trace/Mirror.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Rewrite/PatternApplicator.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -139,8 +140,6 @@ static nb::tuple fieldsOf(const OpSketch &op) {
   return nb::make_tuple(text(op.name.getStringRef()), toPython(op.loc));
 }
 
-using Casualties = std::vector<std::pair<unsigned, bool>>;
-
 static void bindCensus(nb::module_ &m) {
   m.def("copy_module", [](nb::handle source) {
     auto module = dyn_cast<ModuleOp>(fromPython<Operation *>(source));
@@ -157,11 +156,16 @@ static void bindCensus(nb::module_ &m) {
   });
   m.def(
       "digest",
-      [](nb::handle root, bool locations) {
-        Digest digest(fromPython<Operation *>(root), locations);
+      [](nb::handle root, bool locations, bool addresses) {
+        Digest digest(fromPython<Operation *>(root), locations, addresses);
         return nb::make_tuple(digest.hash, digest.numOps, digest.isClosed);
       },
-      nb::arg("root"), nb::arg("locations"));
+      nb::arg("root"), nb::arg("locations"), nb::arg("addresses") = false);
+  m.def("address_of", [](nb::handle object) {
+    if (tryHandle<upstream::PyValue>(object))
+      return uintptr_t(fromPython<Value>(object).getAsOpaquePointer());
+    return uintptr_t(fromPython<Operation *>(object));
+  });
   nb::class_<Census>(m, "Census")
       .def(
           "__init__",
@@ -172,16 +176,18 @@ static void bindCensus(nb::module_ &m) {
           },
           nb::arg("root"), nb::arg("dead_code") = false)
       .def("position_of",
-           [](const Census &self, nb::handle op) {
-             return self.positionOf(fromPython<Operation *>(op));
+           [](const Census &self, uintptr_t op) {
+             return self.positionOf(reinterpret_cast<Operation *>(op));
            })
-      .def("casualties",
-           [](const Census &self, const Census &later) {
-             Casualties casualties;
-             for (auto [position, isGone] : self.compareWith(later))
-               casualties.emplace_back(position, isGone);
-             return casualties;
-           })
+      .def(
+          "compare",
+          [](const Census &self, const Census &later, uintptr_t matched) {
+            Log log;
+            self.compareWith(later, reinterpret_cast<Operation *>(matched),
+                             log);
+            return toPython(std::move(log), self.getContext());
+          },
+          nb::arg("later"), nb::arg("matched") = 0)
       .def("erased_dead_code", [](const Census &self, const Census &later) {
         nb::list ops;
         for (const OpSketch &op : self.findErasedDeadCode(later))
@@ -200,10 +206,8 @@ static void bindCensus(nb::module_ &m) {
            })
       .def("end", [](Absentees &self) { self.absence.reset(); });
   m.def("replay_folds",
-        [](nb::handle copy, const Casualties &given, size_t limit) {
-          std::vector<Casualty> casualties;
-          for (auto [position, isGone] : given)
-            casualties.push_back({position, isGone});
+        [](nb::handle copy, const std::vector<Casualty> &casualties,
+           size_t limit) {
           nb::list steps;
           for (auto [kind, op] :
                replayFolds(fromPython<Operation *>(copy), casualties, limit))
@@ -212,7 +216,35 @@ static void bindCensus(nb::module_ &m) {
         });
 }
 
+static void bindMirror(nb::module_ &m) {
+  struct Unaided {
+    Operation *root;
+    Log log = {};
+    Mirror mirror{root, log, /*unaided=*/true};
+  };
+  nb::class_<Unaided>(m, "Mirror")
+      .def("__init__",
+           [](Unaided *self, nb::handle root) {
+             new (self) Unaided{fromPython<Operation *>(root)};
+           })
+      .def("compare",
+           [](Unaided &self) { self.mirror.compare(/*doubt=*/true); })
+      .def("take_events",
+           [](Unaided &self) {
+             return toPython(std::exchange(self.log, {}),
+                             self.root->getContext());
+           })
+      .def("lookup", [](Unaided &self, uintptr_t op) {
+        return self.mirror.lookup(reinterpret_cast<Operation *>(op));
+      });
+  m.def("function_around", [](nb::handle op) {
+    StringAttr name = functionAround(fromPython<Operation *>(op));
+    return text(name ? name.getValue() : "");
+  });
+}
+
 void lathe::bindActions(nb::module_ &m) {
+  bindMirror(m);
   bindScope(m);
   bindCensus(m);
 }

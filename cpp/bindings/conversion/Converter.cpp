@@ -9,7 +9,6 @@
 #include "bindings/patches/Defaults.h"
 #include "bindings/rewrite/Rewriter.h"
 #include "bindings/support/PythonHost.h"
-#include "engine/conversion/Casts.h"
 #include "engine/conversion/ConversionGuard.h"
 #include "engine/conversion/PatternSets.h"
 #include "engine/support/Text.h"
@@ -19,6 +18,14 @@
 using namespace mlir;
 using namespace lathe;
 using namespace lathe::upstream;
+
+/// Returns one type as it is, and any other number in parentheses.
+static std::string spell(TypeRange types) {
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  llvm::interleaveComma(types, os);
+  return types.size() == 1 ? text : "(" + text + ")";
+}
 
 SmallVector<Type> lathe::typesFromPython(nb::handle object,
                                          MLIRContext *context) {

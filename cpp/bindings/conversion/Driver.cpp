@@ -7,20 +7,13 @@
 #include "bindings/conversion/Conversion.h"
 
 #include "bindings/rewrite/Drivers.h"
-#include "bindings/rewrite/Patterns.h"
 #include "bindings/rewrite/Rewriter.h"
-#include "bindings/support/Outcome.h"
 #include "bindings/support/PythonHost.h"
-#include "engine/conversion/Casts.h"
 #include "engine/conversion/Conversion.h"
 #include "engine/support/Names.h"
 
 using namespace mlir;
 using namespace lathe;
-
-//===----------------------------------------------------------------------===//
-// Targets
-//===----------------------------------------------------------------------===//
 
 /// `rule` is a bool, or a predicate that returns one or None.
 static Target::Rule ruleOf(nb::handle rule) {
@@ -71,51 +64,7 @@ static Target targetOf(nb::handle rules, MLIRContext *context) {
   return target;
 }
 
-//===----------------------------------------------------------------------===//
-// Results
-//===----------------------------------------------------------------------===//
-
-static nb::list treesOf(ArrayRef<Legalization> nodes,
-                        const PatternLibrary &library);
-
-static nb::object nameOf(std::optional<OperationName> name) {
-  return name ? nb::object(text(name->getStringRef())) : nb::none();
-}
-
-static nb::tuple attemptOf(const Attempt &attempt,
-                           const PatternLibrary &library) {
-  static const char *const results[] = {"applied", "declined", "rolled-back",
-                                        "left-root"};
-  nb::list made;
-  for (OperationName name : attempt.made)
-    made.append(nameOf(name));
-  return nb::make_tuple(
-      attempt.pattern ? nb::object(identity(library, *attempt.pattern))
-                      : nb::none(),
-      results[attempt.result], text(attempt.reason), attempt.step,
-      treesOf(attempt.generated, library), made);
-}
-
-static nb::list treesOf(ArrayRef<Legalization> nodes,
-                        const PatternLibrary &library) {
-  static const char *const legalities[] = {"legal", "illegal",
-                                           "dynamically-illegal", "unknown"};
-  nb::list trees;
-  for (const Legalization &node : nodes) {
-    nb::list attempts;
-    for (const Attempt &attempt : node.attempts)
-      if (attempt.pattern || attempt.result != Attempt::Declined)
-        attempts.append(attemptOf(attempt, library));
-    trees.append(nb::make_tuple(
-        nb::make_tuple(nameOf(node.op.name), toPython(node.op.loc)),
-        legalities[static_cast<int>(node.legality)], node.legalized, attempts,
-        nameOf(node.parent), node.isTerminator, node.count));
-  }
-  return trees;
-}
-
-/// Returns the outcome, and the fields of
-/// `mlir_lathe.conversion.drivers._Seen`.
+/// Returns what `runJob` does, and the ops that `applyConversion` lists.
 static nb::tuple convert(nb::handle root, nb::handle job, nb::handle rules,
                          int mode, nb::handle config) {
   Operation *op = fromPython<Operation *>(root);
@@ -126,26 +75,11 @@ static nb::tuple convert(nb::handle root, nb::handle job, nb::handle rules,
   options.config.buildMaterializations = nb::cast<bool>(config[1]);
   options.config.attachDebugMaterializationKind = nb::cast<bool>(config[2]);
 
-  ConversionResult result;
-  nb::tuple outcome = runJob(op, job, [&](const Job &job) {
-    return applyConversion(op, job, target, options, result);
+  std::vector<Operation *> ops;
+  nb::object concluded = runJob(op, job, [&](const Job &job) {
+    return applyConversion(op, job, target, options).moveInto(ops);
   });
-
-  const PatternLibrary &library = *nb::cast<PyLibrary &>(job[0]).library;
-  nb::list errors, roots;
-  for (const std::string &error : result.errors)
-    errors.append(text(error));
-  ArrayRef<Legalization> failure;
-  if (result.failure)
-    failure = *result.failure;
-  if (result.failure || !result.rolledBack.empty())
-    for (unsigned index : llvm::seq<unsigned>(library.getEntries().size()))
-      roots.append(identity(library, index));
-  return nb::make_tuple(outcome,
-                        nb::make_tuple(treesOf(result.all, library),
-                                       treesOf(result.rolledBack, library),
-                                       treesOf(failure, library), errors,
-                                       toPythonList(result.ops), roots));
+  return nb::make_tuple(concluded, toPythonList(ops));
 }
 
 void lathe::bindConversionDriver(nb::module_ &m) {

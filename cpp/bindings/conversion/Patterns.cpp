@@ -11,7 +11,6 @@
 #include "bindings/support/PythonHost.h"
 #include "engine/conversion/ConversionGuard.h"
 #include "engine/conversion/PatternSets.h"
-#include "engine/conversion/UserConversionPattern.h"
 #include "engine/support/Names.h"
 
 using namespace mlir;

@@ -7,35 +7,53 @@
 #include "bindings/rewrite/Drivers.h"
 
 #include "bindings/rewrite/Patterns.h"
-#include "bindings/support/Outcome.h"
+#include "bindings/support/Log.h"
 #include "bindings/support/PythonHost.h"
-#include "bindings/trace/Recording.h"
-#include "engine/rewrite/Parallel.h"
 #include "engine/support/Text.h"
 
 using namespace mlir;
 using namespace lathe;
 using namespace nb::literals;
 
-nb::tuple
-lathe::runJob(ArrayRef<Operation *> ops, nb::handle options,
-              function_ref<llvm::Expected<Outcome>(const Job &)> driver) {
-  PatternLibrary &library = *nb::cast<PyLibrary &>(options[0]).library;
-  PythonHost host(ops);
-  Job job{library, host, static_cast<Checks>(nb::cast<int>(options[1])),
-          nb::cast<bool>(options[2])};
-  if (!nb::cast<bool>(options[3]))
-    return toPython(host.finish(driver(job)), library);
-
-  Recording recording;
-  std::optional<Recorder> recorder;
-  auto observe = [&](Run &run) -> Observer & {
-    return recorder.emplace(run, library, recording);
+/// Returns the fields of a `mlir_lathe.events.records.Outcome`.
+static nb::tuple fieldsOf(Outcome &outcome, nb::handle owner) {
+  static const char *const reasons[] = {
+      "finished",         "unreported-change", "max-iterations",
+      "max-num-rewrites", "rewrite-bound",     "endless-loop",
+      "analyzed",         "not-legalized",     "invalid-ir"};
+  const PatternLibrary &library = *nb::cast<PyLibrary &>(owner).library;
+  library.completeCounts(outcome.counts);
+  nb::list counts;
+  for (auto [pattern, count] : llvm::enumerate(outcome.counts))
+    if (count.tried)
+      counts.append(nb::make_tuple(identity(library, pattern), count.tried,
+                                   count.applied));
+  auto take = [&](Log &log) {
+    return toPython(std::move(log), library.getContext(), &library, owner);
   };
-  job.observe = observe;
-  nb::tuple outcome = toPython(host.finish(driver(job)), library);
-  recorder.reset();
-  return nb::tuple(outcome + nb::make_tuple(toPython(recording, library)));
+  return nb::make_tuple(
+      outcome.changed, reasons[static_cast<int>(outcome.stopReason)],
+      outcome.iterations, outcome.limit, counts, take(outcome.events),
+      take(outcome.changes), take(outcome.trace));
+}
+
+nb::object lathe::runJob(ArrayRef<Operation *> ops, nb::handle options,
+                         function_ref<llvm::Error(const Job &)> driver) {
+  PythonHost host(ops);
+  nb::object library = options[0], concluded;
+  auto conclude = [&](Outcome &outcome, ArrayRef<Operation *> roots) {
+    (void)callPython(roots.front()->getLoc(), [&] {
+      nb::list handles;
+      for (Operation *root : roots)
+        handles.append(handleOf(root).releaseObject());
+      concluded = options.attr("read")(fieldsOf(outcome, library), handles);
+    });
+  };
+  host.finish(driver({*nb::cast<PyLibrary &>(library).library, host,
+                      static_cast<Checks>(nb::cast<int>(options[1])),
+                      nb::cast<bool>(options[2]), nb::cast<bool>(options[3]),
+                      conclude}));
+  return concluded;
 }
 
 /// `fields` is what `GreedyConfig` makes of itself, after checking.
@@ -58,9 +76,9 @@ static GreedyOptions greedyOptions(nb::handle fields) {
   return options;
 }
 
-static llvm::Expected<Outcome> applyOnThreads(Operation *op, const Job &job,
-                                              const GreedyOptions &options,
-                                              unsigned threads) {
+static llvm::Error applyOnThreads(Operation *op, const Job &job,
+                                  const GreedyOptions &options,
+                                  unsigned threads) {
   nb::gil_scoped_release released;
   return applyInParallel(op, job, options, threads, [&] {
     nb::gil_scoped_acquire gil;

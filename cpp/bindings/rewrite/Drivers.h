@@ -13,11 +13,10 @@
 namespace lathe {
 
 /// Runs `driver` with the job that `options`, a
-/// `mlir_lathe.rewrite.running.Job`, describes, and returns its outcome. Throws
-/// what a callback raised.
-nb::tuple
-runJob(llvm::ArrayRef<mlir::Operation *> ops, nb::handle options,
-       llvm::function_ref<llvm::Expected<Outcome>(const Job &)> driver);
+/// `mlir_lathe.rewrite.running.Job`, describes. Returns what its `read`
+/// did, or throws what a callback raised.
+nb::object runJob(llvm::ArrayRef<mlir::Operation *> ops, nb::handle options,
+                  llvm::function_ref<llvm::Error(const Job &)> driver);
 
 void bindDrivers(nb::module_ &m);
 

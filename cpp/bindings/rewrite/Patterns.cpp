@@ -167,6 +167,14 @@ void lathe::bindPatterns(nb::module_ &m) {
                    [](PyLibrary &self) {
                      return self.library && !self.library->sharesMatching();
                    })
+      .def_prop_ro("roots",
+                   [](PyLibrary &self) {
+                     nb::list names;
+                     for (const auto &entry : self.library->getEntries())
+                       if (entry.root)
+                         names.append(entry.root->getStringRef().str());
+                     return names;
+                   })
       .def("release_context",
            [](PyLibrary &self) { self.context = nb::none(); })
       .def("add_pattern",

@@ -1,6 +1,6 @@
 target_sources(_lathe PRIVATE
   Callback.cpp
   Interop.cpp
-  Outcome.cpp
+  Log.cpp
   PythonHost.cpp
 )

@@ -24,13 +24,12 @@ public:
   /// Throws if a callback on this thread is working on the IR around `ops`.
   explicit PythonHost(llvm::ArrayRef<mlir::Operation *> ops);
 
-  /// Returns `result`, unless a callback raised or it is an error.
-  template <typename T>
-  T finish(llvm::Expected<T> result) {
+  /// Throws what a callback raised, or else `error` if it is one.
+  void finish(llvm::Error error) {
     if (trap.hasSprung())
-      llvm::consumeError(result.takeError());
+      llvm::consumeError(std::move(error));
     trap.rethrow();
-    return orThrow(std::move(result));
+    orThrow(std::move(error));
   }
 
   Time now() override { return handles::now(); }

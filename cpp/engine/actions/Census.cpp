@@ -12,18 +12,7 @@
 using namespace mlir;
 using namespace lathe;
 
-/// Covers all of `op` but its location, its regions and what it refers to.
-static llvm::hash_code hashOf(Operation *op) {
-  llvm::hash_code hash = llvm::hash_combine(
-      op->getName().getAsOpaquePointer(),
-      op->getRawDictionaryAttrs().getAsOpaquePointer(), op->hashProperties(),
-      op->getNumOperands(), op->getNumRegions());
-  for (Type type : op->getResultTypes())
-    hash = llvm::hash_combine(hash, type.getAsOpaquePointer());
-  return hash;
-}
-
-Digest::Digest(Operation *root, bool withLocations) {
+Digest::Digest(Operation *root, bool withLocations, bool withAddresses) {
   // Values and blocks are numbered as they are met, by a use or a definition.
   llvm::DenseMap<const void *, uint64_t> numbers;
   uint64_t numDefined = 0;
@@ -39,7 +28,9 @@ Digest::Digest(Operation *root, bool withLocations) {
   };
   root->walk<WalkOrder::PreOrder>([&](Operation *op) {
     ++numOps;
-    add(hashOf(op));
+    add(lookOf(op));
+    if (withAddresses)
+      add(reinterpret_cast<uintptr_t>(op));
     if (withLocations)
       add(hash_value(op->getLoc()));
     for (OpOperand &operand : op->getOpOperands())
@@ -71,10 +62,8 @@ Digest::Digest(Operation *root, bool withLocations) {
 Census::Census(Operation *root) {
   root->walk<WalkOrder::PreOrder>([&](Operation *op) {
     positions[op] = entries.size();
-    entries.push_back({op, OpSketch(op), hashOf(op), {}});
-    for (Value operand : op->getOperands())
-      entries.back().operands.emplace_back(
-          operand, operand ? operand.getDefiningOp() : nullptr);
+    entries.push_back(
+        {OpPicture(op), op == root ? nullptr : op->getNextNode()});
   });
 }
 
@@ -95,30 +84,66 @@ void Census::markDeadCode() {
                    wouldOpBeTriviallyDead(entry.address);
 }
 
-const Census::Entry *Census::find(const Entry &earlier) const {
-  auto position = positions.find(earlier.address);
+const Census::Entry *Census::find(const Entry &other) const {
+  auto position = positions.find(other.address);
   // A new op may have got the address of an erased one.
   if (position == positions.end() ||
-      entries[position->second].op.name != earlier.op.name)
+      entries[position->second].op.name != other.op.name)
     return nullptr;
   return &entries[position->second];
 }
 
-std::vector<Casualty> Census::compareWith(const Census &later) const {
-  auto isRewired = [&](const auto &operands) {
-    const auto &[old, now] = operands;
-    auto definer = positions.find(old.second);
-    return old.first != now.first &&
-           (definer == positions.end() || later.find(entries[definer->second]));
+void Census::compareWith(const Census &later, Operation *matched,
+                         Log &log) const {
+  auto note = [&](const Entry &entry, bool isCurrent, const char *event,
+                  const auto &...fields) {
+    log.add(event, entry.address, fields...);
+    entry.describe(log, isCurrent);
   };
-  std::vector<Casualty> casualties;
-  for (unsigned position = 1; position < entries.size(); ++position) {
-    const Entry &entry = entries[position], *now = later.find(entry);
-    if (!now || now->hash != entry.hash ||
-        llvm::any_of(llvm::zip(entry.operands, now->operands), isRewired))
-      casualties.push_back({position, /*isGone=*/!now});
+  if (std::optional<unsigned> position = positionOf(matched))
+    note(entries[*position], false, "Matched");
+
+  // The results of the ops that are gone, and whether a use has outlived each.
+  DenseMap<Value, bool> lost;
+  for (const Entry &entry : entries)
+    if (!later.find(entry))
+      for (Value result : entry.results)
+        lost[result] = false;
+  auto stayed = [&](Operation *op) {
+    return !op || (positions.contains(op) && later.positions.contains(op));
+  };
+  std::vector<std::pair<const Entry *, const char *>> changed;
+  for (const Entry &now : llvm::drop_begin(later.entries)) {
+    const Entry *old = find(now);
+    const char *event = !old ? "Inserted" : nullptr;
+    if (old && old->next != now.next && stayed(old->next) && stayed(now.next))
+      event = "Moved";
+    bool isModified = old && old->look != now.look;
+    for (auto [was, is] :
+         llvm::zip((old ? *old : now).operands, now.operands)) {
+      if (was == is)
+        continue;
+      if (lost.contains(was)) {
+        lost[was] = true;
+        event = "Rewired";
+      } else {
+        isModified = true;
+      }
+    }
+    if (event || isModified)
+      changed.emplace_back(&now, isModified ? "Modified" : event);
   }
-  return casualties;
+
+  // New ops may have the addresses of these, and so come last.
+  for (const Entry &entry : entries) {
+    if (later.find(entry))
+      continue;
+    if (llvm::any_of(entry.results, [&](Value value) { return lost[value]; }))
+      note(entry, false, "Replaced", entry.op, ValueRange());
+    note(entry, false, "Erased", entry.next);
+  }
+  for (auto [entry, event] : changed)
+    note(*entry, true, event);
 }
 
 std::vector<OpSketch> Census::findErasedDeadCode(const Census &later) const {
@@ -172,11 +197,12 @@ lathe::replayFolds(Operation *copy, ArrayRef<Casualty> casualties,
 
   std::vector<std::pair<StepKind, OpSketch>> steps;
   auto replay = [&](Casualty casualty, bool mayFold) {
-    Operation *op = ops[casualty.position];
+    auto [position, isGone] = casualty;
+    Operation *op = ops[position];
     if (steps.size() == limit || listener.erased.contains(op))
       return;
     bool isDead = isOpTriviallyDead(op), changed = false;
-    if (isDead ? !casualty.isGone : !mayFold)
+    if (isDead ? !isGone : !mayFold)
       return;
     OpSketch sketch(op);
     (void)applyOpPatternsGreedily(op, FrozenRewritePatternSet(), config,

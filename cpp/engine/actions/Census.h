@@ -10,13 +10,14 @@
 // MLIR's own passes take no listener, and an action does not say whether it did
 // anything. So the IR is compared with what it was.
 
-#include "engine/run/Events.h"
+#include "engine/run/Recorder.h"
 
 namespace lathe {
 
-/// Unlike MLIR's `OperationFingerPrint`, this is equal for copies.
+/// Unlike MLIR's `OperationFingerPrint`, this is equal for copies, unless it is
+/// taken `withAddresses`.
 struct Digest {
-  Digest(mlir::Operation *root, bool withLocations);
+  Digest(mlir::Operation *root, bool withLocations, bool withAddresses);
 
   uint64_t hash = 0;
   uint64_t numOps = 0;
@@ -25,21 +26,20 @@ struct Digest {
   bool isClosed = true;
 };
 
-/// An op that is gone or was changed, by its position in a pre-order walk.
-struct Casualty {
-  unsigned position;
-  bool isGone;
-};
-
 /// The ops under a root at one time.
 class Census {
 public:
   explicit Census(mlir::Operation *root);
 
+  mlir::MLIRContext *getContext() const {
+    return entries[0].op.loc.getContext();
+  }
   std::optional<unsigned> positionOf(mlir::Operation *op) const;
 
-  /// Leaves out an op whose only change is that it follows a replaced operand.
-  std::vector<Casualty> compareWith(const Census &later) const;
+  /// Logs the changes that a listener would have heard of, as far as they show
+  /// in `later`. That must be up to date. `matched` is the root of the step.
+  void compareWith(const Census &later, mlir::Operation *matched,
+                   Log &log) const;
 
   /// Notes which ops are dead code, or only used by it. The IR must be valid,
   /// and as it was for the census.
@@ -49,17 +49,13 @@ public:
   std::vector<OpSketch> findErasedDeadCode(const Census &later) const;
 
 private:
-  struct Entry {
-    mlir::Operation *address;
-    OpSketch op;
-    llvm::hash_code hash;
-    /// Each with the op that defines it, if any does.
-    llvm::SmallVector<std::pair<mlir::Value, mlir::Operation *>, 2> operands;
+  struct Entry : OpPicture {
+    mlir::Operation *next;
     bool isDead = false;
   };
 
-  /// Returns what is now known about an op of an earlier census, or null.
-  const Entry *find(const Entry &earlier) const;
+  /// Returns what this knows about an op of another census, or null.
+  const Entry *find(const Entry &other) const;
 
   std::vector<Entry> entries;
   llvm::DenseMap<mlir::Operation *, unsigned> positions;
@@ -82,6 +78,9 @@ private:
   };
   std::vector<Place> places;
 };
+
+/// An op by its position in a pre-order walk, and whether it is gone.
+using Casualty = std::pair<unsigned, bool>;
 
 /// Folds are not actions, so any number can hide between two. This makes at
 /// most `limit` of them again, on a copy of the IR as it was before: it gives

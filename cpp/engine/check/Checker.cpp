@@ -1,4 +1,4 @@
-//===- Checker.cpp - Is the IR valid, and who broke it --------------------===//
+//===- Checker.cpp - Is the IR valid --------------------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -6,14 +6,199 @@
 
 #include "engine/check/Checker.h"
 
+#include "engine/check/StepCheck.h"
 #include "engine/run/Ancestry.h"
+#include "engine/run/Recorder.h"
+
+#include "mlir/Interfaces/FunctionInterfaces.h"
 
 using namespace mlir;
 using namespace lathe;
 
-Checker::Checker(Run &run, Extent extent)
-    : run(run), extent(extent), stepwise(extent >= Extent::Everything),
-      full(stepwise && run.getChecks() == Checks::Full) {}
+namespace {
+/// With full checks, compares every op before and after each of MLIR's own
+/// patterns, and tells the run of those that changed without notice. Python
+/// patterns need none of this, since we see each call that they make.
+class Fingerprints final : public Observer {
+public:
+  explicit Fingerprints(Run &run) : run(run) {}
+
+private:
+  /// `OperationFingerPrint` also covers the parent and the blocks of an op,
+  /// which change when the rewriter announces a block and not the op.
+  static llvm::hash_code of(Operation *op) {
+    return llvm::hash_combine(lookOf(op),
+                              llvm::hash_combine_range(op->getOperands()));
+  }
+
+  bool wantsAttempts() const override { return true; }
+  void beginAttempt(Operation *) override {
+    if (!std::exchange(stale, false))
+      return;
+    before.clear();
+    for (Operation *root : run.getRoots())
+      root->walk([&](Operation *op) { before[op] = of(op); });
+  }
+  void beginStep(const Step &, Operation *) override { stale = true; }
+  void notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) override {
+    // What is in a new op is the pattern's to arrange.
+    op->walk([&](Operation *nested) { before.erase(nested); });
+  }
+  void notifyOperationModified(Operation *op) override { before.erase(op); }
+  void endStep(const Step &step) override {
+    if (step.kind != StepKind::Pattern || step.byUser)
+      return;
+    for (Operation *root : run.getRoots())
+      root->walk([&](Operation *op) {
+        auto known = before.find(op);
+        if (known != before.end() && known->second != of(op))
+          run.notifyUnreported(op);
+      });
+  }
+  void endIteration() override { stale = true; }
+
+  Run &run;
+  DenseMap<Operation *, llvm::hash_code> before;
+  bool stale = true;
+};
+
+class Checker final : public Observer {
+public:
+  Checker(Run &run, Extent extent, StepCheck *stepCheck)
+      : run(run), extent(extent), stepCheck(stepCheck),
+        full(stepCheck && run.getChecks() == Checks::Full) {}
+
+private:
+  llvm::Error admit() override;
+  void survey(Operation *op) override {
+    if (isSymbolic(op))
+      symbolic[op] = describe(op);
+  }
+  bool wantsAttempts() const override { return full; }
+  void beginAttempt(Operation *) override {
+    if (full && unverified && !run.hasStopped())
+      verifyRoots(run.getLastStep());
+  }
+  void beginStep(const Step &, Operation *) override { unverified = true; }
+  void notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) override {
+    notifyOperationModified(op);
+  }
+  void notifyOperationModified(Operation *op) override;
+  void notifyOperationErased(Operation *op) override;
+  void notifyUnreported(Operation *op) override;
+  void endStep(const Step &step) override;
+  void endIteration() override { beginAttempt(nullptr); }
+  void finish() override;
+
+  /// A symbol, or an op that uses one.
+  struct Symbolic {
+    /// Covers what must agree between a symbol and its users.
+    llvm::hash_code signature = 0;
+    StringAttr name;
+    bool hasChanged = false;
+  };
+  bool isSymbolic(Operation *op) {
+    TraitCache::Traits known = traits.of(op);
+    return known.symbol || known.symbolUser;
+  }
+  Symbolic describe(Operation *op);
+  /// Verifying a function leaves out the symbols that it uses.
+  void checkOuterSymbols(Operation *root);
+
+  /// Logs what it takes to find the step behind a fault in `op`.
+  void recordSurroundings(Operation *op);
+  /// A fault ends the run. Without a `culprit`, Python looks for one.
+  void verifyRoots(std::optional<Step> culprit);
+  /// `root` is where the verifier found the fault, if it was asked.
+  void report(const Complaint &complaint, Operation *root,
+              std::optional<Step> culprit);
+
+  Run &run;
+  const Extent extent;
+  StepCheck *const stepCheck;
+  const bool full;
+  TraitCache traits;
+  DenseMap<Operation *, Symbolic> symbolic;
+  bool unverified = false, anyNewSymbolUse = false, userFailedToReport = false;
+};
+} // namespace
+
+void lathe::addChecks(Run &run, Extent extent) {
+  if (run.getChecks() == Checks::Off)
+    return;
+  bool stepwise = extent >= Extent::Everything;
+  if (stepwise && run.getChecks() == Checks::Full)
+    run.observe<Fingerprints>(run);
+  StepCheck *stepCheck = stepwise ? &run.observe<StepCheck>(run) : nullptr;
+  run.observe<Checker>(run, extent, stepCheck);
+}
+
+//===----------------------------------------------------------------------===//
+// Symbols
+//===----------------------------------------------------------------------===//
+
+Checker::Symbolic Checker::describe(Operation *op) {
+  StringAttr name;
+  if (traits.of(op).symbol)
+    name = op->getAttrOfType<StringAttr>(SymbolTable::getSymbolAttrName());
+  if (name && isa<FunctionOpInterface>(op))
+    return {llvm::hash_combine(name, op->getAttr("function_type")), name};
+  llvm::hash_code signature = op->getPropertiesStorageSize()
+                                  ? op->hashProperties()
+                                  : hash_value(op->getRawDictionaryAttrs());
+  for (Value operand : op->getOperands())
+    signature =
+        llvm::hash_combine(signature, operand ? operand.getType() : Type());
+  return {llvm::hash_combine(signature,
+                             llvm::hash_combine_range(op->getResultTypes())),
+          name};
+}
+
+void Checker::notifyOperationModified(Operation *op) {
+  if (!isSymbolic(op))
+    return;
+  Symbolic now = describe(op), &before = symbolic[op];
+  if (now.signature == before.signature)
+    return;
+  run.getOutcome().changes.add("SymbolChanged", op, before.name, now.name);
+  anyNewSymbolUse |= traits.of(op).symbolUser;
+  before = {now.signature, now.name, /*hasChanged=*/true};
+}
+
+void Checker::notifyOperationErased(Operation *op) {
+  if (StringAttr name = symbolic.lookup(op).name)
+    run.getOutcome().changes.add("SymbolChanged", op, name, StringAttr());
+  symbolic.erase(op);
+}
+
+void Checker::checkOuterSymbols(Operation *root) {
+  if (root->hasTrait<OpTrait::SymbolTable>() || isTopLevel(root))
+    return;
+  SymbolTableCollection tables;
+  root->walk([&](SymbolUserOpInterface user) {
+    std::optional<Complaint> complaint;
+    if (symbolic.lookup(user).hasChanged)
+      complaint = run.getVerifier().check(user.getLoc(), [&] {
+        return succeeded(user.verifySymbolUses(tables));
+      });
+    if (!complaint)
+      return WalkResult::advance();
+    recordSurroundings(user);
+    // Unless the input was part of a whole, the caller may yet declare it.
+    bool fatal =
+        run.getChecks() == Checks::Full || extent == Extent::StepsAndResult;
+    run.record(fatal ? "InvalidIR" : "UnresolvedSymbol", std::optional<Step>(),
+               user.getOperation(), OpSketch(user), complaint->message,
+               complaint->notes);
+    if (fatal)
+      run.stop(StopReason::InvalidIR);
+    return WalkResult::interrupt();
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Checking
+//===----------------------------------------------------------------------===//
 
 llvm::Error Checker::admit() {
   if (extent != Extent::StepsAndResult)
@@ -23,81 +208,11 @@ llvm::Error Checker::admit() {
   return llvm::Error::success();
 }
 
-void Checker::survey(Operation *op) {
-  blame.survey(op);
-  if (stepwise)
-    stepCheck.survey(op);
-}
-
-//===----------------------------------------------------------------------===//
-// Following a step
-//===----------------------------------------------------------------------===//
-
-void Checker::beginStep(const Step &step, Operation *root) {
-  blame.beginStep(step);
-  stepCheck.beginStep(
-      stepwise && (step.byUser || (full && step.kind == StepKind::Pattern)),
-      root);
-  lastReplaced.reset();
-  unverified = true;
-}
-
-void Checker::notifyOperationInserted(Operation *op,
-                                      OpBuilder::InsertPoint previous) {
-  blame.touched(op);
-  if (stepwise)
-    stepCheck.inserted(op, previous.getBlock());
-}
-
-void Checker::notifyOperationModified(Operation *op) {
-  blame.touched(op);
-  if (stepwise)
-    stepCheck.modified(op);
-}
-
-void Checker::notifyOperationReplaced(Operation *op, ValueRange values) {
-  if (!stepwise)
-    return;
-  stepCheck.replaced(op, values);
-  lastReplaced = {OpSketch(op), op};
-}
-
-void Checker::notifyOperationErased(Operation *op) {
-  blame.erased(op);
-  if (!stepwise)
-    return;
-  stepCheck.erased(op);
-  if (lastReplaced && lastReplaced->next == op)
-    lastReplaced->next = op->getNextNode();
-}
-
-void Checker::notifyBlockInserted(Block *block, Region *previous,
-                                  Region::iterator) {
-  if (stepwise)
-    stepCheck.inserted(block, previous);
-}
-
-void Checker::notifyBlockErased(Block *block) {
-  if (stepwise)
-    stepCheck.erased(block);
-}
-
 void Checker::notifyUnreported(Operation *op) {
   notifyOperationModified(op);
-  const Step &step = blame.lastStep();
-  std::vector<Event> &events = run.getOutcome().events;
-  auto [entry, isNew] =
-      unreportedEvents.try_emplace(step.pattern, events.size());
-  if (isNew)
-    run.record({"unreported-change", step, {OpSketch(op)}});
-  else
-    ++events[entry->second].count;
-  userFailedToReport |= step.byUser;
+  run.record("UnreportedChange", run.getLastStep(), OpSketch(op));
+  userFailedToReport |= run.getLastStep()->byUser;
 }
-
-//===----------------------------------------------------------------------===//
-// Checking
-//===----------------------------------------------------------------------===//
 
 void Checker::verifyRoots(std::optional<Step> culprit) {
   unverified = false;
@@ -107,76 +222,52 @@ void Checker::verifyRoots(std::optional<Step> culprit) {
 }
 
 void Checker::endStep(const Step &step) {
-  blame.lastStep() = step;
-  if (!stepwise || step.kind != StepKind::Pattern || run.hasStopped())
+  if (!stepCheck || step.kind != StepKind::Pattern || run.hasStopped())
     return;
   std::optional<Complaint> doubt;
   if (step.byUser)
     doubt = run.getVerifier().check(step.root.loc,
-                                    [&] { return stepCheck.looksValid(); });
+                                    [&] { return stepCheck->looksValid(); });
   // An op's own verifier is never wrong, also about IR outside the roots.
   if (doubt && !doubt->message.empty())
     report(*doubt, nullptr, step);
   else if (full || doubt)
     verifyRoots(step);
-  stepCheck.endStep();
+  stepCheck->settle();
 }
 
-void Checker::beginAttempt(unsigned, Operation *) {
-  if (unverified && !run.hasStopped())
-    verifyRoots(blame.lastStep());
-}
-
-void Checker::endIteration() {
-  if (stepwise)
-    stepCheck.dropCaches(run.getRoots());
-  if (full)
-    beginAttempt(0, nullptr);
-}
-
-void Checker::checkOuterSymbols(Operation *root) {
-  if (root->hasTrait<OpTrait::SymbolTable>() || isTopLevel(root))
-    return;
-  SymbolTableCollection tables;
-  root->walk([&](SymbolUserOpInterface user) {
-    std::optional<Complaint> complaint;
-    if (blame.hasNewSymbolUse(user))
-      complaint = run.getVerifier().check(user.getLoc(), [&] {
-        return succeeded(user.verifySymbolUses(tables));
-      });
-    if (!complaint)
-      return WalkResult::advance();
-    // Unless the input was part of a whole, the caller may yet declare it.
-    bool fatal =
-        run.getChecks() == Checks::Full || extent == Extent::StepsAndResult;
-    run.record({fatal ? "invalid-ir" : "unresolved-symbol",
-                blame.findCulprit(user),
-                {OpSketch(user)},
-                {complaint->message}});
-    if (fatal)
-      run.stop(StopReason::InvalidIR);
-    return WalkResult::interrupt();
-  });
-}
-
-void Checker::finish(Outcome &) {
+void Checker::finish() {
   auto isOver = [&] { return run.getStopReason() >= StopReason::InvalidIR; };
   if (extent == Extent::Input || isOver())
     return;
-  stepCheck.beginStep(false);
-  lastReplaced.reset();
   if (unverified || run.getHost().hasCalledBack())
     verifyRoots(std::nullopt);
   for (Operation *root : run.getRoots())
-    if (blame.hasNewSymbolUses() && !isOver())
+    if (anyNewSymbolUse && !isOver())
       checkOuterSymbols(root);
   if (userFailedToReport && run.getChecks() == Checks::Full)
     run.stop(StopReason::UnreportedChange);
 }
 
-//===----------------------------------------------------------------------===//
-// Reporting
-//===----------------------------------------------------------------------===//
+void Checker::recordSurroundings(Operation *op) {
+  SmallVector<StringAttr> symbols;
+  if (isSymbolic(op)) {
+    symbols.push_back(describe(op).name);
+    op->getAttrDictionary().walk(
+        [&](SymbolRefAttr use) { symbols.push_back(use.getRootReference()); });
+    llvm::erase(symbols, StringAttr());
+  }
+  SmallVector<Operation *> producers, children, ancestors;
+  for (Value operand : op->getOperands())
+    if (operand && operand.getDefiningOp())
+      producers.push_back(operand.getDefiningOp());
+  for (Region &region : op->getRegions())
+    llvm::append_range(children, llvm::make_pointer_range(region.getOps()));
+  for (Operation *parent = op; (parent = parent->getParentOp());)
+    ancestors.push_back(parent);
+  run.getOutcome().changes.add("Surroundings", op, symbols, producers, children,
+                               ancestors);
+}
 
 /// A diagnostic has only a location, which many ops may share.
 static Operation *findFaultyOp(Operation *root, Location loc) {
@@ -202,24 +293,24 @@ static Operation *findFaultyOp(Operation *root, Location loc) {
 
 void Checker::report(const Complaint &complaint, Operation *root,
                      std::optional<Step> culprit) {
-  Event event{"invalid-ir"};
   OpOperand *use =
       root && StringRef(complaint.message).contains("does not dominate")
           ? findUndominatedUse(root)
           : nullptr;
-  Operation *op = nullptr;
   if (use) {
-    op = use->getOwner();
-    event = explainDominance(*use, stepCheck.getPlaced(), lastReplaced);
+    recordSurroundings(use->getOwner());
+    run.record("UndominatedUse", culprit, use->getOwner(),
+               OpSketch(use->getOwner()), use->getOperandNumber(),
+               OpSketch(ownerOf(use->get())));
   } else {
-    op = root ? root : topOf(run.getRoots().front());
+    Operation *op = root ? root : topOf(run.getRoots().front());
     run.getVerifier().check(
         complaint.loc, [&] { return op = findFaultyOp(op, complaint.loc); });
-    event.ops.emplace_back(op).loc = complaint.loc;
-    event.details.push_back(complaint.message);
-    llvm::append_range(event.details, complaint.notes);
+    recordSurroundings(op);
+    OpSketch sketch(op);
+    sketch.loc = complaint.loc;
+    run.record("InvalidIR", culprit, op, sketch, complaint.message,
+               complaint.notes);
   }
-  event.step = culprit ? culprit : blame.findCulprit(op);
-  run.record(std::move(event));
   run.stop(StopReason::InvalidIR);
 }

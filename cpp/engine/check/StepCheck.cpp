@@ -6,22 +6,139 @@
 
 #include "engine/check/StepCheck.h"
 
-#include "engine/check/Dominance.h"
 #include "engine/run/Ancestry.h"
-#include "engine/support/Verifier.h"
 
+#include "mlir/IR/Dominance.h"
 #include "mlir/IR/RegionKindInterface.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace lathe;
 
-void StepCheck::dropCaches(ArrayRef<Operation *> roots) {
-  order.clear();
-  controlFlow.endStep();
-  controlFlow.relearn(roots);
+OpOperand *lathe::findUndominatedUse(Operation *root) {
+  DominanceInfo dominance;
+  OpOperand *found = nullptr;
+  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (op == root || !dominance.isReachableFromEntry(op->getBlock()))
+      return WalkResult::advance();
+    for (OpOperand &use : op->getOpOperands()) {
+      if (use.get() && !dominance.properlyDominates(use.get(), op)) {
+        found = &use;
+        return WalkResult::interrupt();
+      }
+    }
+    return WalkResult::advance();
+  });
+  return found;
 }
 
-void StepCheck::beginStep(bool isActive, Operation *stepRoot) {
+bool ControlFlow::dominates(Block *first, Block *second) {
+  if (first->isEntryBlock())
+    return true;
+  // Look for a way back to the entry that avoids `first`.
+  llvm::SmallSetVector<Block *, 8> reached;
+  reached.insert(second);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Block *block = reached[next];
+    if (block == first || knownToDominate.contains({first, block}))
+      continue;
+    if (block->isEntryBlock())
+      return false;
+    for (Operation *branch : block->getUsers())
+      if (branch->getParentRegion() == first->getParent())
+        reached.insert(branch->getBlock());
+  }
+  knownToDominate.insert({first, second});
+  return true;
+}
+
+void ControlFlow::learn(Block *block) {
+  if (block->hasNoSuccessors())
+    edges.erase(block);
+  else
+    edges[block] = llvm::to_vector<2>(block->getSuccessors());
+}
+
+void ControlFlow::touch(Block *block) {
+  changed = true;
+  knownToDominate.clear();
+  if (block)
+    touched.insert(block);
+}
+
+void ControlFlow::inserted(Block *block) {
+  if (block->getParent()->hasOneBlock() && block->hasNoSuccessors())
+    return;
+  touch(block);
+  fresh.insert(block);
+}
+
+void ControlFlow::erased(Block *block) {
+  knownToDominate.clear();
+  if (auto known = edges.find(block); known != edges.end()) {
+    changed = true;
+    erasedEdges.try_emplace(block, std::move(known->second));
+    edges.erase(known);
+  }
+  touched.erase(block);
+  fresh.erase(block);
+}
+
+bool ControlFlow::addsPath(Block *block) const {
+  if (fresh.contains(block) && !block->isEntryBlock())
+    return false;
+  // Where the block led, also through blocks that have been erased since.
+  llvm::SmallSetVector<Block *, 8> before, after;
+  if (!fresh.contains(block))
+    before.insert_range(edges.lookup(block));
+  for (size_t next = 0; next < before.size(); ++next)
+    before.insert_range(erasedEdges.lookup(before[next]));
+
+  after.insert_range(block->getSuccessors());
+  for (size_t next = 0; next < after.size(); ++next) {
+    if (after[next] && fresh.contains(after[next]))
+      after.insert_range(after[next]->getSuccessors());
+    else if (!before.contains(after[next]))
+      return true;
+  }
+  return false;
+}
+
+SmallVector<Operation *, 0> ControlFlow::endStep() {
+  if (!std::exchange(changed, false))
+    return {};
+  llvm::SetVector<Operation *> rejoined;
+  for (Block *block : touched.get())
+    if (block->getParentOp() && addsPath(block))
+      rejoined.insert(block->getParentOp());
+  for (Block *block : touched.get())
+    learn(block);
+  erasedEdges.clear();
+  touched.clear();
+  fresh.clear();
+  return rejoined.takeVector();
+}
+
+void ControlFlow::relearn(ArrayRef<Operation *> roots) {
+  knownToDominate.clear();
+  if (edges.empty())
+    return;
+  edges.clear();
+  for (Operation *root : roots)
+    root->walk([&](Block *block) { learn(block); });
+}
+
+//===----------------------------------------------------------------------===//
+// Following a step
+//===----------------------------------------------------------------------===//
+
+void StepCheck::endIteration() {
+  order.clear();
+  controlFlow.endStep();
+  controlFlow.relearn(run.getRoots());
+}
+
+void StepCheck::beginStep(const Step &step, Operation *stepRoot) {
   root = stepRoot;
   madeBeforeRoot.clear();
   if (active) {
@@ -30,7 +147,7 @@ void StepCheck::beginStep(bool isActive, Operation *stepRoot) {
     blocks.clear();
     movedBlocks.clear();
   }
-  active = isActive;
+  active = step.byUser;
   pendingRewirings = 0;
 }
 
@@ -49,7 +166,9 @@ static bool isUsedOnTheWayTo(Operation *op, Value value) {
   });
 }
 
-void StepCheck::inserted(Operation *op, Block *previous) {
+void StepCheck::notifyOperationInserted(Operation *op,
+                                        OpBuilder::InsertPoint from) {
+  Block *previous = from.getBlock();
   order.forget(op);
   if (op->getNumSuccessors()) {
     controlFlow.touch(op->getBlock());
@@ -76,7 +195,7 @@ void StepCheck::inserted(Operation *op, Block *previous) {
     madeBeforeRoot.push_back(op);
 }
 
-void StepCheck::modified(Operation *op) {
+void StepCheck::notifyOperationModified(Operation *op) {
   if (pendingRewirings) {
     --pendingRewirings;
     return rewired.insert(op);
@@ -89,7 +208,7 @@ void StepCheck::modified(Operation *op) {
   forget(op);
 }
 
-void StepCheck::replaced(Operation *op, ValueRange values) {
+void StepCheck::notifyOperationReplaced(Operation *op, ValueRange values) {
   // The users of `op` are what the rewriter modifies next.
   if (!active || placed.contains(op))
     return;
@@ -102,7 +221,7 @@ void StepCheck::replaced(Operation *op, ValueRange values) {
   pendingRewirings = uses;
 }
 
-void StepCheck::erased(Operation *op) {
+void StepCheck::notifyOperationErased(Operation *op) {
   order.forget(op);
   if (op->getNumSuccessors())
     controlFlow.touch(op->getBlock());
@@ -115,7 +234,8 @@ void StepCheck::erased(Operation *op) {
     blocks.insert(op->getBlock());
 }
 
-void StepCheck::inserted(Block *block, Region *previous) {
+void StepCheck::notifyBlockInserted(Block *block, Region *previous,
+                                    Region::iterator) {
   controlFlow.inserted(block);
   if (!active)
     return;
@@ -126,7 +246,7 @@ void StepCheck::inserted(Block *block, Region *previous) {
   }
 }
 
-void StepCheck::erased(Block *block) {
+void StepCheck::notifyBlockErased(Block *block) {
   controlFlow.erased(block);
   if (!active)
     return;

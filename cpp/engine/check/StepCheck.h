@@ -8,45 +8,110 @@
 #define LATHE_ENGINE_CHECK_STEPCHECK_H
 
 #include "engine/check/BlockOrder.h"
-#include "engine/check/ControlFlow.h"
-#include "engine/check/TraitCache.h"
+#include "engine/run/Run.h"
+
+#include "mlir/IR/SymbolTable.h"
 
 namespace lathe {
 
-/// Finds out whether a step broke the IR in time that depends on the step and
-/// not on the IR, given that it was valid before. It only raises a suspicion:
-/// MLIR's verifier has the last word, and supplies the message.
-class StepCheck {
-public:
-  explicit StepCheck(TraitCache &traits) : traits(traits) {}
+/// Returns the first operand in `root` that its value does not dominate.
+mlir::OpOperand *findUndominatedUse(mlir::Operation *root);
 
-  void survey(mlir::Operation *op) {
-    if (op->getNumSuccessors())
-      controlFlow.learn(op->getBlock());
+/// Asking MLIR for one trait takes about as long as making an op.
+class TraitCache {
+public:
+  struct Traits {
+    bool terminator, mayTerminate, mayLackTerminator, isolated;
+    bool symbol, symbolUser;
+  };
+
+  Traits of(mlir::Operation *op) {
+    using namespace mlir;
+    auto [entry, isNew] = known.try_emplace(op->getName());
+    // `isa<SymbolOpInterface>` also asks whether this one op has a name.
+    if (isNew)
+      entry->second = {op->hasTrait<OpTrait::IsTerminator>(),
+                       op->mightHaveTrait<OpTrait::IsTerminator>(),
+                       op->mightHaveTrait<OpTrait::NoTerminator>(),
+                       op->hasTrait<OpTrait::IsIsolatedFromAbove>(),
+                       op->getName().hasInterface<SymbolOpInterface>(),
+                       isa<SymbolUserOpInterface>(op)};
+    return entry->second;
   }
 
-  /// Unless `active`, the next step only keeps the caches right.
-  void beginStep(bool active, mlir::Operation *root = nullptr);
-  void inserted(mlir::Operation *op, mlir::Block *previous);
-  void modified(mlir::Operation *op);
-  void replaced(mlir::Operation *op, mlir::ValueRange values);
-  void erased(mlir::Operation *op);
-  void inserted(mlir::Block *block, mlir::Region *previous);
+private:
+  llvm::SmallDenseMap<mlir::OperationName, Traits, 16> known;
+};
+
+/// MLIR rebuilds a dominator tree after each change to control flow, which is
+/// quadratic for a lowering that makes many. This answers by searching near the
+/// blocks in question, and tells the few changes that can harm distant ops.
+class ControlFlow {
+public:
+  /// Both blocks must be in one region.
+  bool dominates(mlir::Block *first, mlir::Block *second);
+
+  /// Takes the successors of `block` as they are now.
+  void learn(mlir::Block *block);
+  /// The branch at the end of `block` is changing.
+  void touch(mlir::Block *block);
+  void inserted(mlir::Block *block);
   void erased(mlir::Block *block);
+  bool hasChanged() const { return changed; }
+
+  /// Ends a step. Returns the ops whose old blocks it has joined in a new way.
+  /// Elsewhere it has only cut, split or merged paths, which leaves each old
+  /// block dominating what it did.
+  llvm::SmallVector<mlir::Operation *, 0> endStep();
+
+  /// For when the IR in `roots` may have changed without notice.
+  void relearn(llvm::ArrayRef<mlir::Operation *> roots);
+
+private:
+  using Blocks = llvm::SmallVector<mlir::Block *, 2>;
+  bool addsPath(mlir::Block *block) const;
+
+  /// The successors before the step, of blocks that it kept and that it erased.
+  llvm::DenseMap<mlir::Block *, Blocks> edges, erasedEdges;
+  Touched<mlir::Block> touched, fresh;
+  bool changed = false;
+  llvm::DenseSet<std::pair<mlir::Block *, mlir::Block *>> knownToDominate;
+};
+
+/// Finds out whether a step of the user's broke the IR, in time that depends on
+/// the step and not on the IR, given that it was valid before. It only raises a
+/// suspicion: MLIR's verifier has the last word, and supplies the message.
+class StepCheck final : public Observer {
+public:
+  explicit StepCheck(Run &run) : run(run) {}
 
   /// Reports errors through the context, as verifiers do. It leaves out the
   /// uses of symbols, which crash nothing and which a later step may mend.
   bool looksValid();
   /// A pattern has returned, and the IR is at rest.
-  void endStep() { controlFlow.endStep(); }
-
-  /// The ops that the step made or moved.
-  const Touched<mlir::Operation> &getPlaced() const { return placed; }
-
-  /// For when the IR in `roots` may have changed without notice.
-  void dropCaches(llvm::ArrayRef<mlir::Operation *> roots);
+  void settle() { controlFlow.endStep(); }
 
 private:
+  void survey(mlir::Operation *op) override {
+    if (op->getNumSuccessors())
+      controlFlow.learn(op->getBlock());
+  }
+  void beginStep(const Step &step, mlir::Operation *root) override;
+  void notifyOperationInserted(mlir::Operation *op,
+                               mlir::OpBuilder::InsertPoint from) override;
+  void notifyOperationModified(mlir::Operation *op) override;
+  void notifyUnreported(mlir::Operation *op) override {
+    notifyOperationModified(op);
+  }
+  using Observer::notifyOperationReplaced;
+  void notifyOperationReplaced(mlir::Operation *op,
+                               mlir::ValueRange values) override;
+  void notifyOperationErased(mlir::Operation *op) override;
+  void notifyBlockInserted(mlir::Block *block, mlir::Region *previous,
+                           mlir::Region::iterator) override;
+  void notifyBlockErased(mlir::Block *block) override;
+  void endIteration() override;
+
   bool isWellFormed(mlir::Block &block);
   bool dominates(mlir::Value value, mlir::Operation *user);
   bool operandsDominate(mlir::Operation *op);
@@ -54,6 +119,8 @@ private:
   bool movedSafely(mlir::Operation *op);
   void forget(mlir::Operation *op);
 
+  Run &run;
+  /// Other steps only keep the caches right.
   bool active = false;
   Touched<mlir::Operation> ops, placed, moved, reshaped;
   Touched<mlir::Block> blocks, movedBlocks;
@@ -67,7 +134,7 @@ private:
   Touched<mlir::Operation> rewired;
   size_t pendingRewirings = 0;
 
-  TraitCache &traits;
+  TraitCache traits;
   BlockOrder order;
   ControlFlow controlFlow;
 };

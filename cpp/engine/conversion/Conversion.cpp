@@ -8,12 +8,12 @@
 
 #include "engine/analysis/Changes.h"
 #include "engine/check/Checker.h"
-#include "engine/conversion/Casts.h"
 #include "engine/conversion/ConversionDriver.h"
 #include "engine/conversion/ConversionGuard.h"
 #include "engine/run/Ancestry.h"
-#include "engine/support/Patched.h"
+#include "engine/run/Recorder.h"
 #include "engine/support/Text.h"
+#include "engine/trace/Mirror.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -47,22 +47,16 @@ Conversion *Conversion::current() {
 
 ConversionDriver::ConversionDriver(Operation *root, const Job &job,
                                    const Target &target,
-                                   const ConversionOptions &options,
-                                   ConversionResult &result)
+                                   const ConversionOptions &options)
     : run(job.host, &job.patterns, job.patterns.getEntries().size(), job.checks,
           /*atomic=*/true),
-      recorder(run, bool(job.observe), didDiscard),
-      provenance(run,
-                 [this](Operation *op) {
-                   return isPendingCast(op) || materialized.contains(op);
-                 }),
-      job(job), root(root), target(target), options(options), result(result),
-      probeName(kProbeName, root->getContext()),
-      didDiscard([this](const void *address) { discard(address); }) {}
+      recorder(run, job.trace, [this](const void *gone) { discard(gone); }),
+      job(job), root(root), target(target), options(options),
+      probeName(kProbeName, root->getContext()) {}
 
 LogicalResult ConversionDriver::bailOut(PatternRewriter &) {
   if (!probing)
-    recorder.current().result = Attempt::Declined;
+    recorder.current().result = Legalization::Declined;
   return failure();
 }
 
@@ -93,16 +87,33 @@ void ConversionDriver::checkNothingIsIllegal() {
     if (legality == Legality::Illegal ||
         (legality == Legality::DynamicallyIllegal &&
          !materialized.contains(op))) {
-      Event event{"left-illegal", {}, {OpSketch(op)}};
-      if (materialized.contains(op))
-        event.details.push_back("materialized");
-      run.record(std::move(event));
+      run.record("LeftIllegal", OpSketch(op), materialized.contains(op));
       run.stop(StopReason::NotLegalized);
       return WalkResult::interrupt();
     }
     return legality == Legality::Legal && target.coversRegions(op)
                ? WalkResult::skip()
                : WalkResult::advance();
+  });
+}
+
+/// Fails if an op has lost an operand or a successor.
+static llvm::Error checkNothingDangles(Operation *root) {
+  Operation *broken = nullptr;
+  root->walk([&](Operation *op) {
+    if (llvm::is_contained(op->getOperands(), Value()) ||
+        llvm::is_contained(op->getSuccessors(), nullptr))
+      broken = op;
+  });
+  if (!broken)
+    return llvm::Error::success();
+  return misuse("a pattern erased IR that " + describe(broken) + " still uses");
+}
+
+void ConversionDriver::recordBridges() {
+  run.getRoots().front()->walk([&](Operation *op) {
+    if (isPendingCast(op) || materialized.contains(op))
+      run.getOutcome().changes.add("Bridge", op, isPendingCast(op));
   });
 }
 
@@ -178,68 +189,84 @@ void ConversionDriver::convert() {
       checkNothingIsIllegal();
   } else {
     if (committed && !run.hasStopped())
-      run.record(
-          explainLeftoverCast(scope, complaints.back(), *this, provenance));
+      run.record("CastRemains", complaints.back().loc,
+                 complaints.back().message);
     for (const Complaint &complaint : ArrayRef(complaints).drop_back())
-      result.errors.push_back(complaint.str());
+      run.record("ErrorReported", complaint.str());
     if (!run.hasStopped())
       run.stop(StopReason::NotLegalized);
   }
 }
 
-llvm::Expected<Outcome> ConversionDriver::execute() {
+llvm::Expected<std::vector<Operation *>> ConversionDriver::execute() {
   struct InputCasts final : Observer {
     explicit InputCasts(ConversionDriver &driver) : driver(driver) {}
     void survey(Operation *op) override { driver.noteIfCast(op); }
     // Each pattern is then an attempt, also if its tree does not match.
     bool wantsAttempts() const override { return true; }
     ConversionDriver &driver;
-  } inputCasts(*this);
+  };
   noteIfCast(root);
-  run.addObserver(inputCasts);
-  if (job.observe)
-    run.addObserver(job.observe(run));
-  std::optional<Checker> checker;
-  if (job.checks != Checks::Off)
-    run.addObserver(
-        checker.emplace(run, options.mode == ConversionMode::Analysis
-                                 ? Checker::Extent::Input
-                                 : Checker::Extent::InputAndResult));
-  run.addObserver(provenance);
+  run.observe<InputCasts>(*this);
+  // Casts that stay are blamed on a pattern whatever the checks.
+  run.observe<Recorder>(run, /*blames=*/true);
+  if (job.trace)
+    addTracer(run);
+  addChecks(run, options.mode == ConversionMode::Analysis
+                     ? Extent::Input
+                     : Extent::InputAndResult);
 
   Operation *scope = isolatedScopeOf(root);
   llvm::SaveAndRestore active(innermostDriver, this);
   UnheardChanges unheard(/*possible=*/true);
-  llvm::Expected<Outcome> outcome = run.execute(scope, *this);
-  if (!outcome || job.host.hasRaised())
-    return outcome;
+  auto conclude = [&](Outcome &outcome, ArrayRef<Operation *> roots) {
+    if (outcome.stopReason >= StopReason::NotLegalized)
+      recordBridges();
+    job.conclude(outcome, roots);
+  };
+  if (llvm::Error error = run.execute(scope, *this, conclude))
+    return error;
 
-  outcome->changed = recorder.hasChanged() && !run.hasFailed();
-  result.all = std::move(recorder.all);
-  result.rolledBack = std::move(recorder.rolledBack);
-  result.failure = std::move(recorder.failure);
+  std::vector<Operation *> ops;
+  if (job.host.hasRaised())
+    return ops;
   size_t position = 0;
   if (options.mode == ConversionMode::Analysis)
     scope->walk<WalkOrder::PreOrder>([&](Operation *op) {
       if (position < legalizable.size() && legalizable[position++])
-        result.ops.push_back(op);
+        ops.push_back(op);
     });
   else if (!recorder.unlegalized.empty() && !run.hasFailed())
     scope->walk<WalkOrder::PreOrder>([&](Operation *op) {
       if (recorder.unlegalized.contains(op))
-        result.ops.push_back(op);
+        ops.push_back(op);
     });
-  return outcome;
+  return ops;
 }
 
-llvm::Expected<Outcome> lathe::applyConversion(Operation *op, const Job &job,
-                                               const Target &target,
-                                               const ConversionOptions &options,
-                                               ConversionResult &result) {
+llvm::Expected<std::vector<Operation *>>
+lathe::applyConversion(Operation *op, const Job &job, const Target &target,
+                       const ConversionOptions &options) {
   if (op->getContext() != job.patterns.getContext())
     return misuse("the patterns belong to another context than the IR");
   if (!op->getBlock() && op->getNumOperands())
     return misuse(describe(op) + " is in no block, and the driver could cast "
                                  "its operands; insert it first");
-  return ConversionDriver(op, job, target, options, result).execute();
+  return ConversionDriver(op, job, target, options).execute();
+}
+
+SmallVector<Operation *> lathe::reconcileCasts(Operation *root) {
+  SmallVector<UnrealizedConversionCastOp> casts;
+  auto list = [&] {
+    casts.clear();
+    root->walk([&](UnrealizedConversionCastOp cast) {
+      if (cast != root)
+        casts.push_back(cast);
+    });
+  };
+  list();
+  reconcileUnrealizedCasts(casts);
+  noteUnknownChange();
+  list();
+  return llvm::to_vector_of<Operation *>(casts);
 }

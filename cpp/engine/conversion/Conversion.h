@@ -7,8 +7,11 @@
 #ifndef LATHE_ENGINE_CONVERSION_CONVERSION_H
 #define LATHE_ENGINE_CONVERSION_CONVERSION_H
 
-#include "engine/conversion/Legalization.h"
+#include "engine/conversion/Target.h"
 #include "engine/rewrite/Drivers.h"
+#include "engine/support/Patched.h"
+
+#include "mlir/Transforms/DialectConversion.h"
 
 namespace lathe {
 
@@ -19,24 +22,15 @@ struct ConversionOptions {
   mlir::ConversionConfig config;
 };
 
-/// What a conversion saw besides its `Outcome`. See `LegalizationRecorder`.
-struct ConversionResult {
-  std::vector<Legalization> all, rolledBack;
-  std::optional<Legalization> failure;
-  /// Errors that MLIR reported on the way to a failure.
-  std::vector<std::string> errors;
-  /// In order: the ops that an analysis could legalize, or those that a partial
-  /// conversion could not.
-  std::vector<mlir::Operation *> ops;
-};
+/// A conversion is always atomic. Returns, in order, the ops that an analysis
+/// could legalize, or those that a partial conversion could not.
+llvm::Expected<std::vector<mlir::Operation *>>
+applyConversion(mlir::Operation *op, const Job &job, const Target &target,
+                const ConversionOptions &options);
 
-/// A conversion is always atomic. Besides the events of `Checker`, it records
-/// `leftover-cast` (see `explainLeftoverCast`), and `left-illegal` (the op) if
-/// the driver succeeds although an op is illegal.
-llvm::Expected<Outcome> applyConversion(mlir::Operation *op, const Job &job,
-                                        const Target &target,
-                                        const ConversionOptions &options,
-                                        ConversionResult &result);
+/// Does what the `reconcile-unrealized-casts` pass does, and returns the casts
+/// that remain.
+llvm::SmallVector<mlir::Operation *> reconcileCasts(mlir::Operation *root);
 
 /// The conversion that is under way, as its patterns and callbacks see it.
 class Conversion {
@@ -56,8 +50,8 @@ public:
 
   // These are about the pattern that is running.
 
-  /// It is replacing or erasing `op`.
-  virtual void noteReplaced(mlir::Operation *op) = 0;
+  /// It is replacing `op` with `values`, or erasing it.
+  virtual void noteReplaced(mlir::Operation *op, mlir::ValueRange values) = 0;
   /// It erased `op`, whose users must then all go too.
   virtual void noteErasedWithUses(mlir::Operation *op) = 0;
   /// It neither replaced nor updated its root.

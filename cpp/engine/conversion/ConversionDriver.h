@@ -8,7 +8,7 @@
 #define LATHE_ENGINE_CONVERSION_CONVERSIONDRIVER_H
 
 #include "engine/conversion/Conversion.h"
-#include "engine/conversion/Provenance.h"
+#include "engine/conversion/Legalization.h"
 
 namespace lathe {
 
@@ -38,8 +38,8 @@ class ConversionDriver final : public Conversion,
                                public mlir::RewriterBase::Listener {
 public:
   ConversionDriver(mlir::Operation *root, const Job &job, const Target &target,
-                   const ConversionOptions &options, ConversionResult &result);
-  llvm::Expected<Outcome> execute();
+                   const ConversionOptions &options);
+  llvm::Expected<std::vector<mlir::Operation *>> execute();
   mlir::LogicalResult probe(mlir::ConversionPatternRewriter &rewriter);
 
   bool isPendingCast(mlir::Operation *op) const override {
@@ -58,14 +58,16 @@ public:
   bool isLegal(mlir::Operation *op) const {
     return target.classify(op) == Legality::Legal;
   }
-  void noteReplaced(mlir::Operation *op) override { provenance.replaced(op); }
+  void noteReplaced(mlir::Operation *op, mlir::ValueRange values) override {
+    static_cast<Listener &>(run).notifyOperationReplaced(op, values);
+  }
   void noteErasedWithUses(mlir::Operation *op) override {
     erasedWithUses[op] = *recorder.current().pattern;
   }
   void noteLeftRoot() override {
-    recorder.current().result = Attempt::LeftRoot;
+    recorder.current().result = Legalization::LeftRoot;
   }
-  void noteIrreversible() override { recorder.markIrreversible(); }
+  void noteIrreversible() override { recorder.current().irreversible = true; }
 
   void noteIfCast(mlir::Operation *op) {
     if (llvm::isa<mlir::UnrealizedConversionCastOp>(op))
@@ -73,8 +75,7 @@ public:
   }
 
   Run run;
-  LegalizationRecorder recorder;
-  Provenance provenance;
+  Legalization recorder;
   /// The casts of the input, of patterns and of materializations.
   llvm::DenseSet<const void *> ownCasts;
   const Job &job;
@@ -100,6 +101,8 @@ private:
   /// The driver does not look again at an op that it has found legal, nor at
   /// what materializations build.
   void checkNothingIsIllegal();
+  /// Records the ops that only bridge types, for Python to see through.
+  void recordBridges();
   void discard(const void *address);
 
   void notifyPatternBegin(const mlir::Pattern &, mlir::Operation *op) override {
@@ -123,7 +126,7 @@ private:
   using Listener::notifyOperationReplaced;
   void notifyOperationReplaced(mlir::Operation *op,
                                mlir::ValueRange values) override {
-    provenance.commitReplacement(op, values);
+    run.getOutcome().changes.add("Replaced", op, OpSketch(op), values);
   }
   void notifyOperationErased(mlir::Operation *op) override;
 
@@ -131,9 +134,7 @@ private:
   mlir::Operation *root;
   const Target &target;
   const ConversionOptions &options;
-  ConversionResult &result;
   const mlir::OperationName probeName;
-  std::function<void(const void *)> didDiscard;
   Phase phase = Phase::Listing;
   mlir::ConversionPatternRewriter *rewriter = nullptr;
   std::optional<ConversionTap> tap;

@@ -1,4 +1,4 @@
-//===- ConversionGuard.cpp - The guard within a conversion ----------------===//
+//===- ConversionGuard.cpp - Python code in a conversion ------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -116,7 +116,7 @@ Error ConversionGuard::replaceOpWithMultiple(Operation *op,
       return error;
   }
   willErase(op);
-  conversion.noteReplaced(op);
+  conversion.noteReplaced(op, all);
   converting.replaceOpWithMultiple(op, std::move(values));
   return Error::success();
 }
@@ -292,4 +292,45 @@ Error MaterializationGuard::checkRemovable(Operation *) const {
 }
 Error MaterializationGuard::checkRemovable(Block *) const {
   return onlyBuilds();
+}
+
+//===----------------------------------------------------------------------===//
+// Patterns
+//===----------------------------------------------------------------------===//
+
+namespace {
+struct Calling final : ConversionPattern {
+  using ConversionPattern::MatchAnyOpTypeTag;
+
+  template <typename Root>
+  Calling(Root root, UserConversionPattern given, MLIRContext *context)
+      : ConversionPattern(root, PatternBenefit(given.benefit), context),
+        pattern(std::move(given)) {
+    typeConverter = pattern.converter;
+    // The name outlives the pattern in reports, and the context keeps it.
+    setDebugName(StringAttr::get(context, pattern.name));
+    setHasBoundedRewriteRecursion(pattern.boundedRecursion);
+    setSource(*this, pattern.source);
+  }
+
+  LogicalResult
+  matchAndRewrite(Operation *op, ArrayRef<ValueRange> operands,
+                  ConversionPatternRewriter &rewriter) const override {
+    return pattern.body(op, operands, rewriter);
+  }
+
+  UserConversionPattern pattern;
+};
+} // namespace
+
+void lathe::addConversionPattern(RewritePatternSet &set,
+                                 UserConversionPattern pattern) {
+  auto add = [&](auto root) {
+    set.add(
+        std::make_unique<Calling>(root, std::move(pattern), set.getContext()));
+  };
+  if (pattern.root)
+    add(pattern.root->getStringRef());
+  else
+    add(Calling::MatchAnyOpTypeTag());
 }

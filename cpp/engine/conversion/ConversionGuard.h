@@ -1,4 +1,4 @@
-//===- ConversionGuard.h - The guard within a conversion ------------------===//
+//===- ConversionGuard.h - Python code in a conversion --------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -97,6 +97,25 @@ private:
 
   std::unique_ptr<mlir::IRRewriter> owned;
 };
+
+struct UserConversionPattern {
+  std::string name;
+  /// The Python file and line.
+  std::string source;
+  /// Without one, the pattern is offered every op.
+  std::optional<mlir::OperationName> root;
+  unsigned benefit = 1;
+  bool boundedRecursion = false;
+  const mlir::TypeConverter *converter = nullptr;
+  /// Gets the root and, for each of its operands, the converted values.
+  std::function<mlir::LogicalResult(mlir::Operation *,
+                                    llvm::ArrayRef<mlir::ValueRange>,
+                                    mlir::ConversionPatternRewriter &)>
+      body;
+};
+
+void addConversionPattern(mlir::RewritePatternSet &set,
+                          UserConversionPattern pattern);
 
 } // namespace lathe
 

@@ -11,48 +11,50 @@
 using namespace mlir;
 using namespace lathe;
 
-Legalization *LegalizationRecorder::currentNode() {
-  if (open.empty())
-    return top ? &*top : nullptr;
-  std::vector<Legalization> &nodes = open.back().attempt->generated;
-  return nodes.empty() ? nullptr : &nodes.back();
-}
-
 //===----------------------------------------------------------------------===//
 // Attempts
 //===----------------------------------------------------------------------===//
 
-void LegalizationRecorder::begin(Legalization &node) {
-  open.push_back({&node.attempts.emplace_back(), &node, made.size(),
-                  applied.size(), run.getNumSteps()});
+void Legalization::begin() {
+  open.push_back(
+      {current().asked, made.size(), applied.size(), run.getNumSteps()});
 }
 
-void LegalizationRecorder::discardFrom(size_t numMade) {
+void Legalization::discardFrom(size_t numMade) {
   for (; made.size() > numMade; made.pop_back())
     didDiscard(made.back().address);
 }
 
-void LegalizationRecorder::end(bool succeeded) {
+void Legalization::end(bool succeeded) {
   if (succeeded)
-    settle(currentNode());
-  Open last = open.pop_back_val();
-  Attempt &attempt = *last.attempt;
-  if (attempt.result == Attempt::Applied && attempt.pattern)
-    applied.push_back(*attempt.pattern);
-  last.node->legalized = succeeded;
-  if (succeeded) {
-    if (!open.empty())
-      open.back().irreversible |= last.irreversible;
-    return;
-  }
+    settle();
+  Attempt last = std::move(current());
+  open.pop_back();
+  current().legalized = succeeded;
+  current().irreversible |= succeeded && last.irreversible;
 
-  if (attempt.result == Attempt::Applied) {
-    attempt.result = Attempt::RolledBack;
-    for (const Made &entry : llvm::drop_begin(made, last.numMade))
-      if (entry.name && entry.pattern == attempt.pattern &&
-          !llvm::is_contained(attempt.made, *entry.name))
-        attempt.made.push_back(*entry.name);
+  std::optional<uint64_t> step;
+  SmallVector<OperationName, 0> lost;
+  if (last.result == Applied) {
+    step = last.numSteps;
+    if (last.pattern)
+      applied.push_back(*last.pattern);
   }
+  if (last.result == Applied && !succeeded) {
+    last.result = RolledBack;
+    for (const Made &entry : llvm::drop_begin(made, last.numMade))
+      if (entry.name && entry.pattern == last.pattern &&
+          !llvm::is_contained(lost, *entry.name))
+        lost.push_back(*entry.name);
+  }
+  static const char *const results[] = {"applied", "declined", "rolled-back",
+                                        "left-root"};
+  if (last.pattern || step)
+    events.add("AttemptEnded", results[last.result], last.reason, step, lost);
+  if (succeeded)
+    return;
+
+  hadSetback |= !depth() && last.pattern && last.result != Declined;
   discardFrom(last.numMade);
   run.notifyRolledBack(last.numSteps);
   while (applied.size() > last.numApplied)
@@ -63,17 +65,23 @@ void LegalizationRecorder::end(bool succeeded) {
   }
 }
 
-void LegalizationRecorder::beginPattern(Operation *op) {
+void Legalization::beginPattern(Operation *op) {
   closeFolds(op);
-  begin(*currentNode());
+  begin();
 }
 
-void LegalizationRecorder::endPattern(bool succeeded) {
+void Legalization::setPattern(unsigned pattern) {
+  Operation *root = current().root;
+  current().pattern = pattern;
+  events.add("AttemptBegan", PatternIndex(pattern), OpSketch(root), root);
+}
+
+void Legalization::endPattern(bool succeeded) {
   // The driver ends a pattern twice if it applied and was then rolled back.
   if (std::exchange(endsAgain, false))
     return;
   closeFolds(nullptr);
-  endsAgain = !succeeded && current().result == Attempt::Applied;
+  endsAgain = !succeeded && current().result == Applied;
   end(succeeded);
 }
 
@@ -84,27 +92,25 @@ void LegalizationRecorder::endPattern(bool succeeded) {
 // The driver announces no fold. One shows by the constants that it inserts, by
 // its op having been replaced, or by the same question being asked again.
 
-void LegalizationRecorder::inserted(Operation *op) {
-  bool underWay =
-      !open.empty() && (open.back().running ||
-                        (!current().pattern && current().generated.empty()));
-  if (!underWay) {
-    begin(*currentNode());
-    current().result = Attempt::Applied;
-    current().step = run.getNumSteps();
-  }
+void Legalization::beginFold() {
+  begin();
+  current().result = Applied;
+  events.add("AttemptBegan", std::optional<PatternIndex>(),
+             OpSketch(current().root), current().root);
+}
+
+void Legalization::inserted(Operation *op) {
+  bool underWay = depth() && (current().running ||
+                              (!current().pattern && !current().asked));
+  if (!underWay)
+    beginFold();
   made.push_back({op, op->getName(), current().pattern});
 }
 
-void LegalizationRecorder::inserted(Block *block) {
-  made.push_back({block, std::nullopt, std::nullopt});
-}
-
-void LegalizationRecorder::closeFolds(Operation *next) {
-  while (!open.empty() && !current().pattern &&
-         current().result == Attempt::Applied) {
-    bool holds = state && state->isReplaced(open.back().node->address);
-    if (holds && llvm::any_of(llvm::drop_begin(made, open.back().numMade),
+void Legalization::closeFolds(Operation *next) {
+  while (depth() && !current().pattern && current().result == Applied) {
+    bool holds = state && state->isReplaced(current().root);
+    if (holds && llvm::any_of(llvm::drop_begin(made, current().numMade),
                               [&](const Made &entry) {
                                 return entry.address == next && !entry.pattern;
                               }))
@@ -113,103 +119,80 @@ void LegalizationRecorder::closeFolds(Operation *next) {
   }
 }
 
-void LegalizationRecorder::noteFold(Legalization &node) {
-  node.legalized = true;
-  node.attempts.push_back(
-      {std::nullopt, Attempt::Applied, {}, run.getNumSteps()});
+void Legalization::noteFold() {
+  beginFold();
   static_cast<RewriterBase::Listener &>(run).notifyOperationModified(
-      node.address);
+      current().root);
+  end(/*succeeded=*/true);
 }
 
-void LegalizationRecorder::settle(Legalization *node) {
-  if (node && !node->legalized && state && state->isReplaced(node->address))
-    noteFold(*node);
+void Legalization::settle() {
+  Operation *op = current().asked;
+  if (op && !current().legalized && state && state->isReplaced(op))
+    noteFold();
 }
 
 //===----------------------------------------------------------------------===//
 // Ops
 //===----------------------------------------------------------------------===//
 
-void LegalizationRecorder::beginQuery(Operation *op) {
+void Legalization::beginQuery(Operation *op) {
   closeFolds(op);
-  Legalization *node = currentNode();
-  settle(node);
-  bool again = node && node->address == op && !node->legalized;
+  settle();
+  bool again = current().asked == op && !current().legalized;
   numRepeats = again ? numRepeats + 1 : 0;
 }
 
-void LegalizationRecorder::endQuery(Operation *op, Legality legality) {
+void Legalization::endQuery(Operation *op, Legality legality) {
   bool legal = legality == Legality::Legal;
   if (numRepeats) {
     // A partial conversion also asks again about an op that it gave up on.
     if (legal)
-      noteFold(*currentNode());
+      noteFold();
     return;
   }
-  if (open.empty()) {
-    closeTop();
+  if (!depth()) {
+    closeTop(/*failed=*/false);
     if (legal)
       return;
+    top.emplace(op);
   }
-  Legalization node{OpSketch(op), legality, legal};
-  node.address = op;
-  if (!legal) {
-    if (Operation *parent = op->getParentOp())
-      node.parent = parent->getName();
-    node.isTerminator = op->hasTrait<OpTrait::IsTerminator>();
-  }
-  if (open.empty()) {
-    top = std::move(node);
+  current().asked = op;
+  current().legalized = legal;
+  if (legal && !keepAll)
     return;
-  }
-  // Only a trace shows the ops before the one that made an attempt fail.
-  std::vector<Legalization> &generated = current().generated;
-  if (!keepAll)
-    generated.clear();
-  generated.push_back(std::move(node));
+  static const char *const legalities[] = {"legal", "illegal",
+                                           "dynamically-illegal", "unknown"};
+  Operation *parent = op->getParentOp();
+  events.add("Asked", OpSketch(op), legalities[static_cast<int>(legality)],
+             parent ? parent->getName().getIdentifier() : StringAttr(),
+             op->hasTrait<OpTrait::IsTerminator>());
 }
 
-static bool isSetback(const Attempt &attempt) {
-  return attempt.pattern && attempt.result != Attempt::Declined;
-}
-
-void LegalizationRecorder::closeTop() {
+void Legalization::closeTop(bool failed) {
   if (!top)
     return;
-  applied.clear();
-  changed |= top->legalized;
-  if (!top->legalized) {
-    unlegalized.insert(top->address);
-    auto setback = llvm::find_if(top->attempts, isSetback);
-    if (setback != top->attempts.end()) {
-      auto similar = llvm::find_if(rolledBack, [&](const Legalization &known) {
-        return known.op.name == top->op.name &&
-               llvm::find_if(known.attempts, isSetback)->pattern ==
-                   setback->pattern;
-      });
-      if (similar == rolledBack.end())
-        rolledBack.push_back(*top);
-      else
-        ++similar->count;
-    }
-  }
-  if (keepAll)
-    all.push_back(std::move(*top));
+  Attempt &input = open.front();
+  run.getOutcome().changed |= input.legalized;
+  if (failed)
+    events.add("LegalizationFailed");
+  else if (!input.legalized)
+    unlegalized.insert(input.asked);
+  if (keepAll || failed || (hadSetback && !input.legalized))
+    run.getOutcome().events.append(events);
   top.reset();
+  input.asked = nullptr;
+  events.clear();
+  applied.clear();
+  hadSetback = false;
 }
 
-void LegalizationRecorder::finish(bool failed) {
+void Legalization::finish(bool failed) {
   if (failed)
     state.reset();
   closeFolds(nullptr);
-  settle(currentNode());
-  if (failed && top && !top->legalized && (stuck || !run.hasStopped())) {
-    failure = std::move(top);
-    top.reset();
-    if (keepAll)
-      all.push_back(*failure);
-  }
-  closeTop();
+  settle();
+  closeTop(failed && !open.front().legalized && (stuck || !run.hasStopped()));
   state.reset();
   if (failed) {
     discardFrom(0);
@@ -217,10 +200,10 @@ void LegalizationRecorder::finish(bool failed) {
   }
 }
 
-std::string LegalizationRecorder::describePlace() const {
+std::string Legalization::describePlace() const {
   if (!top)
     return {};
-  std::string where = describe(top->op.loc);
-  return " on '" + top->op.name.getStringRef().str() +
+  std::string where = describe(top->loc);
+  return " on '" + top->name.getStringRef().str() +
          (where.empty() ? "'" : "' at " + where);
 }

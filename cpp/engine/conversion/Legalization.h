@@ -15,39 +15,33 @@
 
 namespace lathe {
 
-struct Attempt;
-
-/// An op that the driver asked about. `mlir_lathe.findings.legalization`
-/// describes the fields of this and of `Attempt`.
-struct Legalization {
-  OpSketch op;
-  Legality legality;
-  bool legalized;
-  std::optional<mlir::OperationName> parent = {};
-  bool isTerminator = false;
-  std::vector<Attempt> attempts = {};
-  uint64_t count = 1;
-  /// May be gone, and is only compared.
-  mlir::Operation *address = nullptr;
-};
-
-struct Attempt {
+/// Follows the driver's recursion from the outside: from the questions that it
+/// asks the target, the patterns that it begins and ends, and the IR that is
+/// inserted. So it knows what each rollback frees.
+///
+/// It records how an op of the input fared if that failed the conversion, or
+/// stayed although patterns had applied, or with `keepAll` if it was not legal.
+class Legalization {
+public:
   enum Result : uint8_t { Applied, Declined, RolledBack, LeftRoot };
 
-  /// The index in the library, or nothing for a fold.
-  std::optional<unsigned> pattern = {};
-  Result result = Declined;
-  std::string reason = {};
-  std::optional<uint64_t> step = {};
-  std::vector<Legalization> generated = {};
-  std::vector<mlir::OperationName> made = {};
-};
+  struct Attempt {
+    mlir::Operation *root = nullptr;
+    /// How much had happened before it.
+    size_t numMade = 0, numApplied = 0;
+    uint64_t numSteps = 0;
+    /// The index in the library, or nothing for a fold.
+    std::optional<unsigned> pattern = {};
+    Result result = Declined;
+    std::string reason = {};
+    /// Whether the pattern's own code is running, as opposed to the driver on
+    /// what it made, and whether it has done what the driver cannot undo.
+    bool running = false, irreversible = false;
+    /// The last of the ops that it made about which the driver has asked.
+    mlir::Operation *asked = nullptr;
+    bool legalized = false;
+  };
 
-/// Rebuilds the driver's recursion from the outside: from the questions that it
-/// asks the target, the patterns that it begins and ends, and the IR that is
-/// inserted. It also knows what each rollback frees.
-class LegalizationRecorder {
-public:
   /// IR that a pattern or a fold made, and that has not been rolled back.
   struct Made {
     const void *address;
@@ -57,9 +51,9 @@ public:
   };
 
   /// `didDiscard` is told of each op and block that has been freed.
-  LegalizationRecorder(Run &run, bool keepAll,
-                       llvm::function_ref<void(const void *)> didDiscard)
-      : run(run), keepAll(keepAll), didDiscard(didDiscard) {}
+  Legalization(Run &run, bool keepAll,
+               std::function<void(const void *)> didDiscard)
+      : run(run), keepAll(keepAll), didDiscard(std::move(didDiscard)) {}
 
   /// The conversion must last until `finish`.
   void start(ConversionState given) { state.emplace(given); }
@@ -68,15 +62,11 @@ public:
   void beginQuery(mlir::Operation *op);
   void endQuery(mlir::Operation *op, Legality legality);
   void inserted(mlir::Operation *op);
-  void inserted(mlir::Block *block);
+  void inserted(mlir::Block *block) { made.push_back({block, {}, {}}); }
   void beginPattern(mlir::Operation *op);
-  /// The attempt of the innermost pattern.
-  Attempt &current() { return *open.back().attempt; }
-  /// Brackets the pattern's own code, as opposed to legalizing what it made.
-  void setRunning(bool running) { open.back().running = running; }
+  /// Says which that is, as it starts to run.
+  void setPattern(unsigned pattern);
   void endPattern(bool succeeded);
-  /// The innermost pattern has done what the driver cannot undo.
-  void markIrreversible() { open.back().irreversible = true; }
   /// No more ops will be asked about. If `failed`, all has been rolled back.
   void finish(bool failed);
 
@@ -85,48 +75,36 @@ public:
   /// Returns ` on 'op' at file:line:column` for the op that is being legalized.
   std::string describePlace() const;
 
-  bool hasChanged() const { return changed; }
+  Attempt &current() { return open.back(); }
   const std::deque<Made> &getMade() const { return made; }
-  size_t depth() const { return open.size(); }
+  size_t depth() const { return open.size() - 1; }
 
-  /// With `keepAll`, each op of the input that was not legal.
-  std::vector<Legalization> all;
-  /// Ops of the input that stayed as they were although patterns had applied.
-  /// Similar ones are counted, and not listed.
-  std::vector<Legalization> rolledBack;
-  /// The op that made the conversion fail.
-  std::optional<Legalization> failure;
   llvm::DenseSet<mlir::Operation *> unlegalized;
 
 private:
-  struct Open {
-    Attempt *attempt;
-    Legalization *node;
-    size_t numMade, numApplied;
-    uint64_t numSteps;
-    bool running = false, irreversible = false;
-  };
-
-  Legalization *currentNode();
-  void begin(Legalization &node);
+  void begin();
+  void beginFold();
   void end(bool succeeded);
   void closeFolds(mlir::Operation *next);
-  void settle(Legalization *node);
-  void noteFold(Legalization &node);
-  void closeTop();
+  void settle();
+  void noteFold();
+  void closeTop(bool failed);
   void discardFrom(size_t numMade);
 
   Run &run;
   const bool keepAll;
-  llvm::function_ref<void(const void *)> didDiscard;
+  std::function<void(const void *)> didDiscard;
   std::optional<ConversionState> state;
-  std::optional<Legalization> top;
-  llvm::SmallVector<Open> open;
+  /// The first stands for whatever made the input.
+  std::deque<Attempt> open = {Attempt()};
   std::deque<Made> made;
-  /// The patterns that have applied to `top` and to what came of it.
+  /// The op of the input that is being legalized, what has happened to it, and
+  /// the patterns that have applied to it and to what came of it.
+  std::optional<OpSketch> top;
+  Log events;
   llvm::SmallVector<unsigned> applied;
   unsigned numRepeats = 0;
-  bool stuck = false, endsAgain = false, changed = false;
+  bool hadSetback = false, stuck = false, endsAgain = false;
 };
 
 } // namespace lathe

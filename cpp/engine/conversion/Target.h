@@ -31,10 +31,26 @@ public:
   using Rule = std::function<Legality(mlir::Operation *)>;
 
   /// An op's own rule comes before its dialect's, and `unknown` comes last.
-  Legality classify(mlir::Operation *op) const;
+  Legality classify(mlir::Operation *op) const {
+    mlir::OperationName name = op->getName();
+    const Rule *&rule = resolved[name];
+    if (!rule) {
+      auto own = ops.find(name);
+      auto shared = dialects.find(name.getDialectNamespace());
+      rule = own != ops.end()           ? &own->second
+             : shared != dialects.end() ? &shared->second
+                                        : &unknown;
+    }
+    return *rule ? (*rule)(op) : Legality::Unknown;
+  }
 
   /// Whether all in `op` is legal if `op` is.
-  bool coversRegions(mlir::Operation *op) const;
+  bool coversRegions(mlir::Operation *op) const {
+    auto rule = recursive.find(op->getName());
+    return rule != recursive.end() &&
+           llvm::is_contained({Legality::Legal, Legality::Unknown},
+                              rule->second(op));
+  }
 
   llvm::DenseMap<mlir::OperationName, Rule> ops;
   llvm::StringMap<Rule> dialects;

@@ -24,12 +24,12 @@ static constexpr unsigned kMaxRecursion = 1000;
 void ConversionTap::notifyOperationInserted(Operation *op,
                                             OpBuilder::InsertPoint previous) {
   ForwardingListener::notifyOperationInserted(op, previous);
-  driver.provenance.placed(op, !previous.isSet());
   if (!previous.isSet()) {
     driver.recorder.inserted(op);
     driver.noteIfCast(op);
   }
-  if (!previous.isSet() || driver.job.observe)
+  // MLIR's patterns move many ops, and are not blamed for that.
+  if (!previous.isSet() || driver.job.trace || driver.run.isInUserPattern())
     static_cast<Listener &>(driver.run).notifyOperationInserted(op, previous);
 }
 
@@ -38,7 +38,7 @@ void ConversionTap::notifyBlockInserted(Block *block, Region *previous,
   ForwardingListener::notifyBlockInserted(block, previous, position);
   if (!previous)
     driver.recorder.inserted(block);
-  if ((!previous || driver.job.observe) && block->getParentOp())
+  if ((!previous || driver.job.trace) && block->getParentOp())
     static_cast<Listener &>(driver.run)
         .notifyBlockInserted(block, previous, position);
 }
@@ -106,8 +106,8 @@ static std::string findUnconvertible(Operation *op,
 LogicalResult ConversionDriver::apply(unsigned pattern, Operation *op,
                                       function_ref<LogicalResult()> body) {
   const PatternLibrary::Entry &entry = job.patterns.getEntries()[pattern];
-  Attempt &attempt = recorder.current();
-  attempt.pattern = pattern;
+  Legalization::Attempt &attempt = recorder.current();
+  recorder.setPattern(pattern);
   if (recorder.depth() > kMaxRecursion) {
     run.refuse(misuse("pattern '" + entry.name +
                       "' is still rewriting what "
@@ -117,30 +117,32 @@ LogicalResult ConversionDriver::apply(unsigned pattern, Operation *op,
     return failure();
   }
 
-  uint64_t step = run.getNumSteps();
-  recorder.setRunning(true);
-  provenance.beginPattern(
-      {StepKind::Pattern, !entry.isBuiltIn(), pattern, step, OpSketch(op)});
-  bool applied =
-      succeeded(body()) && (attempt.result != Attempt::LeftRoot || isLegal(op));
-  // MLIR's patterns have no guard that would have said so.
-  if (applied && entry.isBuiltIn() && isReplaced(op))
-    provenance.replaced(op);
-  provenance.endPattern();
-  recorder.setRunning(false);
+  attempt.running = true;
+  bool applied = succeeded(body()) &&
+                 (attempt.result != Legalization::LeftRoot || isLegal(op));
+  attempt.running = false;
   if (!applied) {
     if (attempt.reason.empty() && entry.converter)
       attempt.reason = findUnconvertible(op, *entry.converter);
     return failure();
   }
-  attempt.result = Attempt::Applied;
-  attempt.step = step;
+  attempt.result = Legalization::Applied;
   userPatternApplied |= !entry.isBuiltIn();
   Listener &listener = run;
-  if (isReplaced(op))
-    listener.notifyOperationErased(op);
-  else
+  if (!isReplaced(op)) {
     listener.notifyOperationModified(op);
+    return success();
+  }
+  // MLIR's patterns have no guard that would have said so.
+  if (entry.isBuiltIn()) {
+    SmallVector<Value> values;
+    if (job.trace)
+      for (Value result : op->getResults())
+        values.append(getReplacement(result));
+    llvm::erase_if(values, [&](Value v) { return v.getDefiningOp() == op; });
+    noteReplaced(op, values);
+  }
+  listener.notifyOperationErased(op);
   return success();
 }
 
@@ -196,9 +198,10 @@ bool ConversionDriver::mayCommit() {
       return false;
     }
     recorder.finish(/*failed=*/false);
-    for (const LegalizationRecorder::Made &entry : recorder.getMade())
+    for (const Legalization::Made &entry : recorder.getMade())
       madeByPatterns.insert(entry.address);
     phase = Phase::Committing;
+    run.closeStep();
     if (options.mode == ConversionMode::Analysis)
       run.stop(StopReason::Analyzed);
   }
@@ -215,7 +218,7 @@ void ConversionDriver::notifyOperationErased(Operation *op) {
     Operation *next = op->getNextNode();
     while (next && isPendingCast(next))
       next = next->getNextNode();
-    provenance.commitErasure(op, next);
+    run.getOutcome().changes.add("Erased", op, next);
   }
   discard(op);
   if (op == root)

@@ -1,4 +1,5 @@
 target_sources(LatheEngine PRIVATE
+  CleanupWatcher.cpp
   Greedy.cpp
   GuardedRewriter.cpp
   Parallel.cpp

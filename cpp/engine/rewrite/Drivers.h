@@ -20,8 +20,8 @@ struct Job {
   Host &host;
   Checks checks;
   bool atomic;
-  /// An extra observer, made for the run and kept by the caller.
-  llvm::function_ref<Observer &(Run &)> observe = nullptr;
+  bool trace;
+  Run::Conclude conclude;
 };
 
 struct GreedyOptions {
@@ -32,14 +32,23 @@ struct GreedyOptions {
   bool mustConverge = true;
 };
 
-/// Besides the events of the observers, each records `root-not-visited` (the
-/// op, in a step of the pattern) if a pattern could only match the op given.
-llvm::Expected<Outcome> applyGreedily(mlir::Operation *op, const Job &job,
-                                      GreedyOptions options);
-llvm::Expected<Outcome> walkAndApply(mlir::Operation *op, const Job &job);
+/// Each fails if the call itself was wrong, and else has the job concluded.
+llvm::Error applyGreedily(mlir::Operation *op, const Job &job,
+                          GreedyOptions options);
+llvm::Error applyToOps(llvm::ArrayRef<mlir::Operation *> ops, const Job &job,
+                       GreedyOptions options);
+llvm::Error walkAndApply(mlir::Operation *op, const Job &job);
 
-llvm::Expected<Outcome> applyToOps(llvm::ArrayRef<mlir::Operation *> ops,
-                                   const Job &job, GreedyOptions options);
+/// Whether rewriting each op in `root` on its own gives what `applyGreedily`
+/// would. The caller must also know that no pattern calls Python.
+bool canSplit(mlir::Operation *root, const Job &job,
+              const GreedyOptions &options);
+
+/// Does what `applyGreedily` does, with the ops in `root` divided among
+/// `threads`. Meanwhile this thread keeps asking whether it `isInterrupted`.
+llvm::Error applyInParallel(mlir::Operation *root, const Job &job,
+                            const GreedyOptions &options, unsigned threads,
+                            llvm::function_ref<bool()> isInterrupted);
 
 } // namespace lathe
 

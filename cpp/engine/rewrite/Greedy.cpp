@@ -20,16 +20,16 @@ using namespace lathe;
 
 GreedyDriver::GreedyDriver(const Job &job, const GreedyOptions &options)
     : PatternDriver(job), options(options), config(options.config) {
-  run.addObserver(cleanupWatcher);
+  watchCleanup(run);
   config.setListener(&run);
   driverLimit = config.getMaxNumRewrites();
-  if (driverLimit <= History::kLookBack)
-    history.wake();
+  if (driverLimit <= Recorder::kLookBack)
+    recorder.wake();
 }
 
 bool GreedyDriver::isFailure(StopReason reason) const {
   bool unconverged =
-      reason == StopReason::ConfigLimit || reason == StopReason::RewriteBound;
+      reason >= StopReason::MaxIterations && reason <= StopReason::RewriteBound;
   return unconverged ? options.mustConverge : reason != StopReason::Finished;
 }
 
@@ -50,7 +50,7 @@ void GreedyDriver::beginIteration(int64_t completed) {
   // Few runs that converge still change anything after two iterations.
   int64_t limit = options.config.getMaxIterations();
   if (completed >= 2 || (limit != kNoLimit && limit < 6))
-    history.wake();
+    recorder.wake();
   int64_t &most = run.getOutcome().iterations;
   most = std::max(most, completed + 1);
 }
@@ -131,7 +131,7 @@ private:
       converged &= rewrite(next);
     }
     if (!converged)
-      run.stop(StopReason::ConfigLimit);
+      run.stop(StopReason::MaxIterations, config.getMaxIterations());
     noteUnvisitedRoot(op);
   }
 
@@ -152,8 +152,8 @@ static int64_t allowanceOf(const GreedyOptions &options) {
                                                : kNoLimit;
 }
 
-llvm::Expected<Outcome> lathe::applyGreedily(Operation *op, const Job &job,
-                                             GreedyOptions options) {
+llvm::Error lathe::applyGreedily(Operation *op, const Job &job,
+                                 GreedyOptions options) {
   if (!op->hasTrait<OpTrait::IsIsolatedFromAbove>())
     return misuse(describe(op) +
                   " is not isolated from above, so the greedy driver cannot "
@@ -189,7 +189,7 @@ private:
         ops, job.patterns.freeze(), config, &run.getOutcome().changed);
     unpark();
     if (failed(converged))
-      run.stop(StopReason::ConfigLimit);
+      run.stop(StopReason::MaxNumRewrites, config.getMaxNumRewrites());
   }
 
   ArrayRef<Operation *> ops;
@@ -205,9 +205,8 @@ static Region *commonRegion(ArrayRef<Operation *> ops) {
   return region;
 }
 
-llvm::Expected<Outcome> lathe::applyToOps(ArrayRef<Operation *> ops,
-                                          const Job &job,
-                                          GreedyOptions options) {
+llvm::Error lathe::applyToOps(ArrayRef<Operation *> ops, const Job &job,
+                              GreedyOptions options) {
   GreedyRewriteConfig &config = options.config;
   for (Operation *op : ops) {
     if (op->getContext() != ops.front()->getContext())

@@ -7,10 +7,12 @@
 #ifndef LATHE_ENGINE_REWRITE_GREEDY_H
 #define LATHE_ENGINE_REWRITE_GREEDY_H
 
-#include "engine/explain/CleanupWatcher.h"
 #include "engine/rewrite/PatternDriver.h"
 
 namespace lathe {
+
+/// Has `run` record the changes of the greedy driver that no pattern asked for.
+void watchCleanup(Run &run);
 
 /// Subclasses say what the driver is applied to.
 class GreedyDriver : public PatternDriver {
@@ -38,7 +40,6 @@ private:
     return scope ? scope->getParentOp() : nullptr;
   }
 
-  CleanupWatcher cleanupWatcher{run};
   /// What the driver is working on. The op-list driver has only a scope.
   mlir::Region *region = nullptr;
   /// Regions that have been emptied, and their blocks.

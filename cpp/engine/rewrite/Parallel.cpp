@@ -4,8 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/rewrite/Parallel.h"
-
 #include "engine/rewrite/Greedy.h"
 #include "engine/run/Ancestry.h"
 
@@ -21,7 +19,7 @@ bool lathe::canSplit(Operation *root, const Job &job,
                      const GreedyOptions &options) {
   const GreedyRewriteConfig &config = options.config;
   if (!root->getContext()->isMultithreadingEnabled() || job.atomic ||
-      job.observe || config.getScope() || !options.bounded ||
+      job.trace || config.getScope() || !options.bounded ||
       config.getMaxNumRewrites() != kNoLimit ||
       config.getStrictness() != GreedyRewriteStrictness::AnyOp ||
       !root->hasTrait<OpTrait::IsIsolatedFromAbove>() ||
@@ -37,6 +35,7 @@ bool lathe::canSplit(Operation *root, const Job &job,
   }
   // Nothing may happen to the ops in the root themselves, which nobody visits.
   return !roots.contains(root->getName()) &&
+         !root->getRegion(0).front().empty() &&
          llvm::all_of(root->getRegion(0).getOps(), [&](Operation &op) {
            return isa<SymbolOpInterface>(op) && !op.getNumResults() &&
                   !roots.contains(op.getName()) &&
@@ -115,41 +114,36 @@ private:
         return;
     }
     if (limit)
-      run.stop(StopReason::ConfigLimit);
+      run.stop(StopReason::MaxIterations, limit);
   }
 
   Lockstep &lockstep;
 };
 } // namespace
 
-static void merge(Outcome &total, Outcome part) {
-  total.changed |= part.changed;
-  total.stopReason = std::max(total.stopReason, part.stopReason);
-  total.iterations = std::max(total.iterations, part.iterations);
-  for (auto [sum, counts] : llvm::zip_equal(total.counts, part.counts)) {
-    sum.tried += counts.tried;
-    sum.applied += counts.applied;
+/// Each part numbers its own steps. So only that which fared worst, and which
+/// comes first, is explained by its changes.
+static Outcome merge(MutableArrayRef<Outcome> parts) {
+  llvm::stable_sort(parts, [](const Outcome &a, const Outcome &b) {
+    return a.stopReason > b.stopReason;
+  });
+  Outcome total = std::move(parts.consume_front());
+  for (Outcome &part : parts) {
+    total.changed |= part.changed;
+    total.iterations = std::max(total.iterations, part.iterations);
+    for (auto [sum, counts] : llvm::zip_equal(total.counts, part.counts)) {
+      sum.tried += counts.tried;
+      sum.applied += counts.applied;
+    }
+    total.events.append(part.events);
   }
-  for (Event &event : part.events) {
-    // Only the root that we were given counts as emptied.
-    llvm::erase(event.details, "emptied");
-    auto known = llvm::find_if(total.events, [&](const Event &other) {
-      return other.kind == event.kind;
-    });
-    if (known == total.events.end())
-      total.events.push_back(std::move(event));
-    else
-      known->count += event.count;
-  }
-  llvm::append_range(total.chains, part.chains);
-  if (total.accumulated.empty())
-    total.accumulated = std::move(part.accumulated);
+  return total;
 }
 
-llvm::Expected<Outcome>
-lathe::applyInParallel(Operation *root, const Job &job,
-                       const GreedyOptions &options, unsigned threads,
-                       function_ref<bool()> isInterrupted) {
+llvm::Error lathe::applyInParallel(Operation *root, const Job &job,
+                                   const GreedyOptions &options,
+                                   unsigned threads,
+                                   function_ref<bool()> isInterrupted) {
   if (!isShallow(root))
     return tooDeep();
   if (job.checks != Checks::Off)
@@ -162,38 +156,36 @@ lathe::applyInParallel(Operation *root, const Job &job,
   job.patterns.freeze();
 
   WorkerHost host;
-  Job shared{job.patterns, host, job.checks, /*atomic=*/false};
   Lockstep lockstep(threads);
-  std::vector<std::future<llvm::Expected<Outcome>>> workers;
+  std::vector<Outcome> parts(threads);
+  std::vector<std::future<llvm::Error>> workers;
   for (size_t index = 0; index < threads; ++index) {
     ArrayRef<Operation *> share(ops.begin() + ops.size() * index / threads,
                                 ops.begin() +
                                     ops.size() * (index + 1) / threads);
-    workers.push_back(std::async(std::launch::async, [&, share] {
-      llvm::Expected<Outcome> outcome =
-          ShareDriver(shared, options, lockstep)
-              .execute(share, 0, Checker::Extent::StepsAndResult);
+    workers.push_back(std::async(std::launch::async, [&, index, share] {
+      auto keep = [&](Outcome &part, auto) { parts[index] = std::move(part); };
+      Job own{job.patterns, host, job.checks, false, false, keep};
+      llvm::Error error = ShareDriver(own, options, lockstep)
+                              .execute(share, 0, Extent::StepsAndResult);
       lockstep.leave();
-      return outcome;
+      return error;
     }));
   }
 
-  Outcome total;
-  total.counts.resize(job.patterns.getEntries().size());
   llvm::Error error = llvm::Error::success();
   for (auto &worker : workers) {
     while (worker.wait_for(std::chrono::milliseconds(20)) !=
            std::future_status::ready)
       host.interrupted = isInterrupted();
-    llvm::Expected<Outcome> part = worker.get();
-    if (part)
-      merge(total, std::move(*part));
-    else if (error)
-      llvm::consumeError(part.takeError());
+    if (error)
+      llvm::consumeError(worker.get());
     else
-      error = part.takeError();
+      error = worker.get();
   }
-  if (error)
-    return error;
-  return total;
+  if (!error && !host.interrupted) {
+    Outcome total = merge(parts);
+    job.conclude(total, root);
+  }
+  return error;
 }

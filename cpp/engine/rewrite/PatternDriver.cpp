@@ -8,6 +8,7 @@
 
 #include "engine/analysis/Changes.h"
 #include "engine/support/Text.h"
+#include "engine/trace/Mirror.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -45,33 +46,22 @@ struct ChangeFeed final : Observer {
 
 PatternDriver::PatternDriver(const Job &job)
     : job(job), run(job.host, &job.patterns, job.patterns.getEntries().size(),
-                    job.checks, job.atomic) {
-  run.addObserver(history);
-  if (job.observe)
-    run.addObserver(job.observe(run));
+                    job.checks, job.atomic),
+      recorder(run.observe<Recorder>(run, job.checks != Checks::Off)) {
+  if (job.trace)
+    addTracer(run);
 }
 
-llvm::Expected<Outcome> PatternDriver::execute(ArrayRef<Operation *> roots,
-                                               int64_t allowed,
-                                               Checker::Extent extent) {
+llvm::Error PatternDriver::execute(ArrayRef<Operation *> roots, int64_t allowed,
+                                   Extent extent) {
   if (roots.front()->getContext() != job.patterns.getContext())
     return misuse("the patterns belong to another context than the IR");
   allowance = allowed;
 
   UnheardChanges heard(/*possible=*/false);
-  ChangeFeed feed;
-  std::optional<Fingerprints> fingerprints;
-  std::optional<Checker> checker;
-  run.addObserver(feed);
-  if (job.checks == Checks::Full)
-    run.addObserver(fingerprints.emplace(run));
-  if (job.checks != Checks::Off)
-    run.addObserver(checker.emplace(run, extent));
-
-  llvm::Expected<Outcome> outcome = run.execute(roots, *this);
-  if (outcome)
-    job.patterns.completeCounts(outcome->counts);
-  return outcome;
+  run.observe<ChangeFeed>();
+  addChecks(run, extent);
+  return run.execute(roots, *this, job.conclude);
 }
 
 LogicalResult PatternDriver::apply(unsigned pattern, Operation *root,
@@ -88,10 +78,10 @@ void PatternDriver::didRewrite() {
   uint64_t bound = allowance == kNoLimit
                        ? UINT64_MAX
                        : allowance + base + kPerOp * run.getInputSize();
-  if (++numRewrites + History::kLookBack >= std::min(bound, driverLimit))
-    history.wake();
+  if (++numRewrites + Recorder::kLookBack >= std::min(bound, driverLimit))
+    recorder.wake();
   if (numRewrites >= bound)
-    run.stop(StopReason::RewriteBound);
+    run.stop(StopReason::RewriteBound, bound);
 }
 
 void PatternDriver::noteUnvisitedRoot(Operation *op) {
@@ -106,9 +96,6 @@ void PatternDriver::noteUnvisitedRoot(Operation *op) {
                job.patterns.getEntries()[first].previous)
       first = *previous;
     if (!run.getOutcome().counts[first].tried)
-      run.record(
-          {"root-not-visited",
-           Step{StepKind::Pattern, true, unsigned(index), 0, OpSketch(op)},
-           {OpSketch(op)}});
+      run.record("RootNotVisited", PatternIndex(index), OpSketch(op));
   }
 }

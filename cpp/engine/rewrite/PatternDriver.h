@@ -8,9 +8,8 @@
 #define LATHE_ENGINE_REWRITE_PATTERNDRIVER_H
 
 #include "engine/check/Checker.h"
-#include "engine/check/Fingerprints.h"
-#include "engine/explain/History.h"
 #include "engine/rewrite/Drivers.h"
+#include "engine/run/Recorder.h"
 
 namespace lathe {
 
@@ -20,20 +19,19 @@ constexpr int64_t kNoLimit = mlir::GreedyRewriteConfig::kNoLimit;
 class PatternDriver : public DriverPolicy {
 public:
   /// `allowance` is added to the bound, and `kNoLimit` lifts it.
-  llvm::Expected<Outcome>
-  execute(llvm::ArrayRef<mlir::Operation *> roots, int64_t allowance,
-          Checker::Extent extent = Checker::Extent::Everything);
+  llvm::Error execute(llvm::ArrayRef<mlir::Operation *> roots,
+                      int64_t allowance, Extent extent = Extent::Everything);
 
 protected:
   explicit PatternDriver(const Job &job);
   ~PatternDriver() = default;
 
-  /// Records `root-not-visited` for the patterns that could only match `op`.
+  /// Records the patterns that could only match `op`.
   void noteUnvisitedRoot(mlir::Operation *op);
 
   const Job &job;
   Run run;
-  History history{run};
+  Recorder &recorder;
   /// After so many rewrites, a limit of the driver's may be near.
   uint64_t driverLimit = kNoLimit;
 

@@ -128,7 +128,7 @@ public:
   WalkDriver(Operation *top, const Job &job) : PatternDriver(job), top(top) {
     if (llvm::any_of(job.patterns.getEntries(),
                      [](const auto &entry) { return entry.isBuiltIn(); }))
-      run.addObserver(watcher.emplace());
+      watcher = &run.observe<IteratorWatcher>();
   }
 
 private:
@@ -154,7 +154,7 @@ private:
   void finishCutWalk();
 
   Operation *top;
-  std::optional<IteratorWatcher> watcher;
+  IteratorWatcher *watcher = nullptr;
 };
 } // namespace
 
@@ -218,6 +218,6 @@ void WalkDriver::finishCutWalk() {
     (void)applicator.matchAndRewrite(op, rewriter);
 }
 
-llvm::Expected<Outcome> lathe::walkAndApply(Operation *op, const Job &job) {
+llvm::Error lathe::walkAndApply(Operation *op, const Job &job) {
   return WalkDriver(op, job).execute(isolatedScopeOf(op), /*allowance=*/0);
 }

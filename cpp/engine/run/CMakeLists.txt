@@ -1,5 +1,6 @@
 target_sources(LatheEngine PRIVATE
   Ancestry.cpp
+  Recorder.cpp
   Run.cpp
   Snapshot.cpp
 )

@@ -7,11 +7,12 @@
 #ifndef LATHE_ENGINE_RUN_EVENTS_H
 #define LATHE_ENGINE_RUN_EVENTS_H
 
-// Events are plain data and outlive the ops that they describe. The package
-// `mlir_lathe.explain` turns them into findings.
+// C++ only records. The package `mlir_lathe.events` has a class for each type
+// of event, which says what its fields mean, and Python alone reads them.
 
 #include "mlir/IR/Operation.h"
 
+#include <cstring>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,12 @@ enum class StepKind : uint8_t {
   Constants,
 };
 
+inline const char *nameOf(StepKind kind) {
+  static const char *const names[] = {"pattern", "fold", "dead-code",
+                                      "constants"};
+  return names[static_cast<int>(kind)];
+}
+
 /// One change to the IR, and who made it.
 struct Step {
   StepKind kind;
@@ -47,40 +54,107 @@ struct Step {
   OpSketch root;
 };
 
-struct Event {
-  /// Selects the wording. The place that records a kind says what the other
-  /// fields mean for it.
-  llvm::StringRef kind;
-  std::optional<Step> step = {};
-  std::vector<OpSketch> ops = {};
-  std::vector<std::string> details = {};
-  uint64_t count = 1;
-};
+/// Stands for the pattern that has this index in the `PatternLibrary`.
+enum class PatternIndex : unsigned {};
 
-/// A step of a run that may not converge. See `History`.
-struct Link {
-  Step step;
-  /// Equal for steps that do the same thing to ops that look the same.
-  uint64_t signature = 0;
-  /// Equal after steps that leave all the IR looking the same.
-  uint64_t state = 0;
-  /// The sum of the magnitudes of the integers on the ops that it touched.
-  double weight = 0;
-  /// How many ops the run had added, less those erased, after this step.
-  int64_t growth = 0;
-  /// Whether it reached IR that no earlier step had seen or made.
-  bool fresh = false;
-  /// Whether it neither inserted nor erased anything.
-  bool inPlace = true;
-  /// Whether the link before it made or updated this step's root.
-  bool feedsOnParent = false;
-};
+/// Events in the order of their recording, as flat bytes: most are never read,
+/// and so cost little more than a copy of their fields. They outlive the IR
+/// that they describe, whose addresses only serve as names.
+class Log {
+public:
+  /// The fields of an event, a tuple or a record come before its own tag.
+  enum class Tag : char {
+    None,
+    Bool,
+    Number,
+    /// So many characters follow.
+    Text,
+    Literal,
+    Name,
+    Loc,
+    Pattern,
+    Tuple,
+    Record,
+    Event,
+  };
 
-/// A kind of op that a pattern keeps leaving behind, and how many the IR has.
-struct AccumulatedOp {
-  unsigned pattern;
-  mlir::OperationName name;
-  uint64_t count;
+  /// `type` names the Python class.
+  template <typename... Fields>
+  void add(const char *type, const Fields &...fields) {
+    (push(fields), ...);
+    put(Tag::Event, type);
+  }
+  void append(const Log &other) { bytes.append(other.bytes); }
+  void clear() { bytes.clear(); }
+  /// Forgets what it had when its size was `oldSize`.
+  void dropFront(size_t oldSize) {
+    bytes.erase(bytes.begin(), bytes.begin() + oldSize);
+  }
+  size_t size() const { return bytes.size(); }
+
+  /// Returns the tag and the word at `offset`, and moves that past them.
+  std::pair<Tag, uint64_t> read(size_t &offset) const {
+    uint64_t word;
+    std::memcpy(&word, &bytes[offset + 1], sizeof(word));
+    return {Tag(bytes[std::exchange(offset, offset + kItemSize)]), word};
+  }
+  llvm::StringRef readText(size_t &offset, size_t length) const {
+    return {bytes.data() + std::exchange(offset, offset + length), length};
+  }
+
+private:
+  static constexpr size_t kItemSize = 1 + sizeof(uint64_t);
+
+  void put(Tag tag, uint64_t word) {
+    bytes.resize_for_overwrite(size() + kItemSize);
+    *(bytes.end() - kItemSize) = char(tag);
+    std::memcpy(bytes.end() - sizeof(word), &word, sizeof(word));
+  }
+  void put(Tag tag, const void *pointer) {
+    put(tag, reinterpret_cast<uint64_t>(pointer));
+  }
+
+  void push(bool value) { put(Tag::Bool, value); }
+  void push(unsigned value) { put(Tag::Number, value); }
+  void push(uint64_t value) { put(Tag::Number, value); }
+  void push(const void *address) { put(Tag::Number, address); }
+  void push(mlir::Value value) { push(value.getAsOpaquePointer()); }
+  void push(const char *literal) { put(Tag::Literal, literal); }
+  void push(const std::string &text) {
+    put(Tag::Text, text.size());
+    bytes.append(text.begin(), text.end());
+  }
+  void push(mlir::StringAttr name) {
+    put(name ? Tag::Name : Tag::None, name.getAsOpaquePointer());
+  }
+  void push(mlir::OperationName name) { push(name.getIdentifier()); }
+  void push(mlir::Location loc) { put(Tag::Loc, loc.getAsOpaquePointer()); }
+  void push(PatternIndex pattern) { put(Tag::Pattern, uint64_t(pattern)); }
+  void push(const OpSketch &op) { pushRecord("Op", op.name, op.loc); }
+  void push(const Step &step) {
+    std::optional<PatternIndex> pattern;
+    if (step.kind == StepKind::Pattern)
+      pattern = PatternIndex(step.pattern);
+    pushRecord("Step", nameOf(step.kind), pattern, step.index, step.root);
+  }
+  template <typename T>
+  void push(const std::optional<T> &value) {
+    value ? push(*value) : put(Tag::None, nullptr);
+  }
+  template <typename Range>
+  auto push(const Range &range) -> decltype(void(range.begin())) {
+    for (const auto &element : range)
+      push(element);
+    put(Tag::Tuple, llvm::range_size(range));
+  }
+  template <typename... Fields>
+  void pushRecord(const char *type, const Fields &...fields) {
+    (push(fields), ...);
+    put(Tag::Tuple, sizeof...(fields));
+    put(Tag::Record, type);
+  }
+
+  llvm::SmallVector<char, 0> bytes;
 };
 
 struct Counts {
@@ -94,8 +168,9 @@ enum class StopReason : uint8_t {
   Finished,
   /// It did, but under full checks a change was not reported to it.
   UnreportedChange,
-  /// It reached a limit of its config.
-  ConfigLimit,
+  /// It reached one of these limits of its config.
+  MaxIterations,
+  MaxNumRewrites,
   /// It made far more rewrites than its input has ops.
   RewriteBound,
   /// MLIR's own code went round in a circle.
@@ -114,12 +189,16 @@ struct Outcome {
   bool changed = false;
   StopReason stopReason = StopReason::Finished;
   int64_t iterations = 0;
+  /// The number that it reached, if a limit stopped it.
+  int64_t limit = 0;
   /// By index in the `PatternLibrary`.
   std::vector<Counts> counts;
-  std::vector<Event> events;
-  /// If the run did not converge: how its last steps came about, oldest first.
-  std::vector<std::vector<Link>> chains;
-  std::vector<AccumulatedOp> accumulated;
+  /// What the user may have to be told. A clean run has none.
+  Log events;
+  /// What the last steps did, which is read to explain a fault or a loop.
+  Log changes;
+  /// Empty unless the run is traced.
+  Log trace;
 };
 
 } // namespace lathe

@@ -28,8 +28,8 @@ public:
   /// which is too costly to do for everyone.
   virtual bool wantsAttempts() const { return false; }
   /// The IR is at rest during both.
-  virtual void beginAttempt(unsigned pattern, mlir::Operation *root) {}
-  virtual void endAttempt(unsigned pattern, bool applied) {}
+  virtual void beginAttempt(mlir::Operation *root) {}
+  virtual void endAttempt(unsigned pattern, bool byUser, bool applied) {}
 
   /// `root` is alive here, but the step may have begun to change the IR.
   virtual void beginStep(const Step &step, mlir::Operation *root) {}
@@ -47,7 +47,7 @@ public:
   /// The driver has ended an iteration, or returned. It changes some things
   /// without notice, and this is the time to look for them.
   virtual void endIteration() {}
-  virtual void finish(Outcome &outcome) {}
+  virtual void finish() {}
 };
 
 /// The ops or blocks that one step touched, in order. Unlike with a

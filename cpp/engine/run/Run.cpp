@@ -26,12 +26,6 @@ Run::Run(Host &host, const void *library, unsigned numPatterns, Checks checks,
 
 Run::~Run() { --numActive; }
 
-void Run::addObserver(Observer &observer) {
-  observers.push_back(&observer);
-  if (observer.wantsAttempts())
-    attemptObservers.push_back(&observer);
-}
-
 //===----------------------------------------------------------------------===//
 // Before and after
 //===----------------------------------------------------------------------===//
@@ -52,11 +46,11 @@ llvm::Error Run::prepare() {
   maxFollowed = 1'000'000 + 100 * inputSize;
   stackFloor = static_cast<char *>(__builtin_frame_address(0)) - (4 << 20);
 
-  for (Observer *observer : observers)
+  for (auto &observer : observers)
     if (llvm::Error error = observer->admit())
       return error;
   if (atomic)
-    addObserver(*(snapshot = std::make_unique<Snapshot>(host)));
+    snapshot = &observe<Snapshot>(host);
   ArrayRef<Operation *> laterRoots = roots;
   for (Operation *op : input) {
     if (!laterRoots.empty() && op == laterRoots.front()) {
@@ -65,14 +59,14 @@ llvm::Error Run::prepare() {
         snapshot->addRoot(op);
       continue;
     }
-    for (Observer *observer : observers)
+    for (auto &observer : observers)
       observer->survey(op);
   }
   return llvm::Error::success();
 }
 
-llvm::Expected<Outcome> Run::execute(ArrayRef<Operation *> ops,
-                                     DriverPolicy &driver) {
+llvm::Error Run::execute(ArrayRef<Operation *> ops, DriverPolicy &driver,
+                         Conclude conclude) {
   policy = &driver;
   roots.assign(ops.begin(), ops.end());
   verifier.emplace(roots.front()->getContext());
@@ -88,31 +82,32 @@ llvm::Expected<Outcome> Run::execute(ArrayRef<Operation *> ops,
   endIteration();
   // Python verifiers still have to look at the result.
   host.muteCallbacks(false);
-  outcome.changed |= numSteps != 0;
-  for (Observer *observer : observers)
-    observer->finish(outcome);
+  outcome.changed |= numSteps != 0 && !policy->defersChanges();
+  for (auto &observer : observers)
+    observer->finish();
 
   outcome.stopReason = getStopReason();
-  if (snapshot && hasFailed()) {
+  bool isUndone = snapshot && hasFailed();
+  outcome.changed &= !isUndone;
+  host.muteCallbacks(false);
+  if (outcome.stopReason < StopReason::Refused)
+    conclude(outcome, roots);
+  if (isUndone)
     snapshot->restore(/*rebuild=*/!refusal.empty());
-    outcome.changed = false;
-  }
-  if (!refusal.empty())
-    return misuse(refusal);
-  return std::move(outcome);
+  return refusal.empty() ? llvm::Error::success() : misuse(refusal);
 }
 
 void Run::notifyRolledBack(uint64_t firstStep) {
   if (firstStep == numSteps)
     return;
   closeStep();
-  for (Observer *observer : observers)
+  for (auto &observer : observers)
     observer->notifyRolledBack(firstStep);
 }
 
 void Run::endIteration() {
   closeStep();
-  for (Observer *observer : observers)
+  for (auto &observer : observers)
     observer->endIteration();
   poll();
 }
@@ -126,8 +121,11 @@ void Run::poll() {
   host.pollSignals();
 }
 
-void Run::stop(StopReason reason) {
-  outcome.stopReason = std::max(outcome.stopReason, reason);
+void Run::stop(StopReason reason, int64_t limit) {
+  if (reason > outcome.stopReason) {
+    outcome.stopReason = reason;
+    outcome.limit = limit;
+  }
   host.muteCallbacks(true);
 }
 
@@ -143,9 +141,9 @@ void Run::ignoreErasures(function_ref<void()> work) {
   work();
 }
 
-void Run::stopLoop(StringRef kind, Operation *op) {
+void Run::stopLoop(const char *event, Operation *op) {
   if (!hasStopped())
-    record({kind, {}, {OpSketch(op)}});
+    record(event, OpSketch(op));
   stop(StopReason::EndlessLoop);
 }
 
@@ -155,11 +153,10 @@ LogicalResult Run::surviveAssertions(Operation *op,
   OpSketch sketch(op);
   LogicalResult result = failure();
   if (auto condition = trapAssertions([&] { result = body(); })) {
-    record({"assertion",
-            Step{pattern ? StepKind::Pattern : StepKind::Fold, false,
-                 pattern.value_or(0), numSteps, sketch},
-            {sketch},
-            {std::move(*condition)}});
+    record("AssertionFailed",
+           Step{pattern ? StepKind::Pattern : StepKind::Fold, false,
+                pattern.value_or(0), numSteps, sketch},
+           *condition);
     stop(StopReason::InvalidIR);
   }
   return result;
@@ -189,7 +186,7 @@ LogicalResult Run::fold(Operation *op, SmallVectorImpl<OpFoldResult> &results) {
   std::pair now(results.empty() ? op : nullptr, numSteps);
   numRefolds = std::exchange(lastFolded, now) == now ? numRefolds + 1 : 0;
   if (now.first && numRefolds == kMaxRefolds)
-    stopLoop("endless-fold", op);
+    stopLoop("EndlessFold", op);
   return success();
 }
 
@@ -210,7 +207,7 @@ bool Run::isCircling(Value value) {
   constexpr unsigned kSamples = 16;
   Operation *op = value.getDefiningOp();
   if (op && dependsOnItself(op)) {
-    stopLoop("endless-cycle", op);
+    stopLoop("EndlessCycle", op);
     return true;
   }
   if (numFollowed >= maxFollowed + kSamples)
@@ -227,7 +224,7 @@ LogicalResult Run::attempt(unsigned pattern, bool byUser, Operation *root,
                            function_ref<LogicalResult()> body) {
   closeStep();
   for (Observer *observer : attemptObservers)
-    observer->beginAttempt(pattern, root);
+    observer->beginAttempt(root);
 
   bool applied = false;
   if (!hasStopped()) {
@@ -240,14 +237,14 @@ LogicalResult Run::attempt(unsigned pattern, bool byUser, Operation *root,
     if (applied && numSteps == stepsBefore) {
       // Nothing was announced, but to the driver this is a change.
       step = {StepKind::Pattern, byUser, pattern, numSteps++, sketch};
-      for (Observer *observer : observers)
+      for (auto &observer : observers)
         observer->beginStep(*step, root);
     }
     closeStep();
   }
 
   for (Observer *observer : attemptObservers)
-    observer->endAttempt(pattern, applied);
+    observer->endAttempt(pattern, byUser, applied);
   if (applied) {
     ++outcome.counts[pattern].applied;
     policy->didRewrite();
@@ -268,18 +265,18 @@ void Run::noteChange(StepKind kind, Operation *op, bool continues) {
   } else {
     step = {kind, false, 0, numSteps++, OpSketch(op)};
   }
-  for (Observer *observer : observers)
+  for (auto &observer : observers)
     observer->beginStep(*step, op);
 }
 
 void Run::closeStep() {
   if (!step)
     return;
-  for (Observer *observer : observers)
+  for (auto &observer : observers)
     observer->endStep(*step);
   if (step->kind == StepKind::Fold)
     policy->didRewrite();
-  step.reset();
+  last = std::exchange(step, std::nullopt);
   folding = nullptr;
   materializing = false;
 }
@@ -292,8 +289,7 @@ void Run::notifyOperationInserted(Operation *op,
                                   OpBuilder::InsertPoint previous) {
   noteChange(StepKind::Fold, op, materializing);
   materializing = !currentAttempt && !folding;
-  growth += !previous.isSet();
-  for (Observer *observer : observers)
+  for (auto &observer : observers)
     observer->notifyOperationInserted(op, previous);
 }
 
@@ -308,13 +304,13 @@ void Run::notifyOperationReplaced(Operation *op, ValueRange values) {
     folding = op;
     materializing = false;
   }
-  for (Observer *observer : observers)
+  for (auto &observer : observers)
     observer->notifyOperationReplaced(op, values);
 }
 
 void Run::notifyOperationModified(Operation *op) {
   noteChange(StepKind::Fold, op, false);
-  for (Observer *observer : observers)
+  for (auto &observer : observers)
     observer->notifyOperationModified(op);
 }
 
@@ -322,8 +318,7 @@ void Run::notifyOperationErased(Operation *op) {
   if (ignoringErasures)
     return;
   noteChange(StepKind::DeadCode, op, step && step->kind == StepKind::DeadCode);
-  --growth;
-  for (Observer *observer : observers)
+  for (auto &observer : observers)
     observer->notifyOperationErased(op);
   if (op == folding)
     folding = nullptr;
@@ -332,7 +327,7 @@ void Run::notifyOperationErased(Operation *op) {
 void Run::notifyBlockInserted(Block *block, Region *previous,
                               Region::iterator position) {
   noteChange(StepKind::Fold, block->getParentOp(), materializing);
-  for (Observer *observer : observers)
+  for (auto &observer : observers)
     observer->notifyBlockInserted(block, previous, position);
 }
 
@@ -341,13 +336,13 @@ void Run::notifyBlockErased(Block *block) {
   Operation *parent = block->getParentOp();
   noteChange(StepKind::DeadCode, parent ? parent : roots.front(),
              step && step->kind == StepKind::DeadCode);
-  for (Observer *observer : observers)
+  for (auto &observer : observers)
     observer->notifyBlockErased(block);
 }
 
 void Run::notifyUnreported(Operation *op) {
   noteChange(StepKind::Fold, op, false);
-  for (Observer *observer : observers)
+  for (auto &observer : observers)
     observer->notifyUnreported(op);
 }
 

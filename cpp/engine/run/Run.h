@@ -7,7 +7,6 @@
 #ifndef LATHE_ENGINE_RUN_RUN_H
 #define LATHE_ENGINE_RUN_RUN_H
 
-#include "engine/run/DriverPolicy.h"
 #include "engine/run/Host.h"
 #include "engine/run/Observer.h"
 #include "engine/support/Verifier.h"
@@ -18,16 +17,58 @@
 
 namespace lathe {
 
+class GuardedRewriter;
+class HandleListener;
 class Snapshot;
+
+/// All that a `Run` knows of the driver that it watches.
+class DriverPolicy {
+public:
+  /// Calls MLIR's driver.
+  virtual void drive() = 0;
+
+  /// Whether a run that stopped for `reason` is undone if it is atomic.
+  virtual bool isFailure(StopReason reason) const {
+    return reason != StopReason::Finished;
+  }
+
+  /// Runs `body`, which applies `pattern` to `root`.
+  virtual mlir::LogicalResult
+  apply(unsigned pattern, mlir::Operation *root,
+        llvm::function_ref<mlir::LogicalResult()> body) {
+    return body();
+  }
+  /// What a pattern does in place of its work once the run has stopped.
+  virtual mlir::LogicalResult bailOut(mlir::PatternRewriter &rewriter) {
+    return mlir::failure();
+  }
+  /// Called after each pattern that applied and each fold.
+  virtual void didRewrite() {}
+
+  /// Runs `body`, a Python pattern, if this driver has a guard of its own for
+  /// it.
+  using GuardedBody =
+      llvm::function_ref<mlir::LogicalResult(GuardedRewriter &)>;
+  virtual std::optional<mlir::LogicalResult>
+  guard(mlir::PatternRewriter &rewriter, mlir::Operation *root,
+        HandleListener &handles, GuardedBody body) {
+    return std::nullopt;
+  }
+
+  /// An op that has to stay where it is, besides the roots of the run.
+  virtual mlir::Operation *getPinnedOp() const { return nullptr; }
+  /// Whether the driver keeps erased ops until the end, and may roll back.
+  virtual bool defersChanges() const { return false; }
+
+protected:
+  ~DriverPolicy() = default;
+};
 
 enum class Checks { Off, Default, Full };
 
 /// Divides what a driver announces into steps, hands them to observers, and
 /// gathers the outcome. It also does what every driver needs before and after:
 /// refusing input that would crash, and undoing a failed atomic run.
-///
-/// It records `endless-fold`, `endless-cycle` and `assertion`, each with the
-/// op, and the last with the condition.
 class Run final : public mlir::RewriterBase::Listener {
 public:
   /// `library` is only compared, to tell this run's patterns from others.
@@ -43,12 +84,25 @@ public:
     return numActive.load(std::memory_order_relaxed);
   }
 
-  void addObserver(Observer &observer);
+  /// Makes an observer, which lives as long as the run.
+  template <typename T, typename... Arguments>
+  T &observe(Arguments &&...arguments) {
+    T *observer = new T(std::forward<Arguments>(arguments)...);
+    observers.emplace_back(observer);
+    if (static_cast<Observer *>(observer)->wantsAttempts())
+      attemptObservers.push_back(observer);
+    return *observer;
+  }
+
+  /// Gets the outcome and the roots, as the run has left them: one that has
+  /// failed is only undone afterwards.
+  using Conclude =
+      llvm::function_ref<void(Outcome &, llvm::ArrayRef<mlir::Operation *>)>;
 
   /// Has `policy` rewrite what is in `roots`. Each of them must be isolated
   /// from above or top-level. Fails if the call itself was wrong.
-  llvm::Expected<Outcome> execute(llvm::ArrayRef<mlir::Operation *> roots,
-                                  DriverPolicy &policy);
+  llvm::Error execute(llvm::ArrayRef<mlir::Operation *> roots,
+                      DriverPolicy &policy, Conclude conclude);
 
   //===--------------------------------------------------------------------===//
   // For patterns
@@ -107,7 +161,7 @@ public:
   //===--------------------------------------------------------------------===//
 
   /// Ends the run as soon as the driver can be made to return.
-  void stop(StopReason reason);
+  void stop(StopReason reason, int64_t limit = 0);
   /// The same, and makes `execute` return `error`.
   void refuse(llvm::Error error);
   StopReason getStopReason() {
@@ -119,7 +173,11 @@ public:
   /// Ignores the erasures that are announced during `work`.
   void ignoreErasures(llvm::function_ref<void()> work);
 
-  void record(Event event) { outcome.events.push_back(std::move(event)); }
+  template <typename... Fields>
+  void record(const char *type, const Fields &...fields) {
+    outcome.events.add(type, fields...);
+  }
+  void closeStep();
   void endIteration();
   /// The driver takes back the steps from `firstStep` on.
   void notifyRolledBack(uint64_t firstStep);
@@ -135,10 +193,8 @@ public:
   llvm::ArrayRef<mlir::Operation *> getPinnedOps() const { return pinned; }
   uint64_t getNumSteps() const { return numSteps; }
   uint64_t getInputSize() const { return inputSize; }
-  /// How many steps an observer should remember, since a run may be endless.
-  uint64_t getMemorySpan() const { return 100'000 + 4 * inputSize; }
-  /// The number of ops inserted less the number erased.
-  int64_t getGrowth() const { return growth; }
+  /// The step that is open, or else the last.
+  const std::optional<Step> &getLastStep() const { return step ? step : last; }
 
 private:
   void notifyOperationInserted(mlir::Operation *op,
@@ -157,13 +213,12 @@ private:
 
   llvm::Error prepare();
   void poll();
-  void stopLoop(llvm::StringRef kind, mlir::Operation *op);
+  void stopLoop(const char *event, mlir::Operation *op);
   bool isCircling(mlir::Value value);
 
   /// Makes sure that a step is open for a change to `op`. Outside patterns the
   /// change belongs to a step of `kind`: the open one, if it `continues`.
   void noteChange(StepKind kind, mlir::Operation *op, bool continues);
-  void closeStep();
 
   static constexpr unsigned kPollInterval = 256;
 
@@ -184,11 +239,12 @@ private:
   DriverPolicy *policy = nullptr;
   llvm::SmallVector<mlir::Operation *, 2> roots, pinned;
   std::optional<Verifier> verifier;
-  std::unique_ptr<Snapshot> snapshot;
-  llvm::SmallVector<Observer *, 8> observers, attemptObservers;
+  Snapshot *snapshot = nullptr;
+  llvm::SmallVector<std::unique_ptr<Observer>, 8> observers;
+  llvm::SmallVector<Observer *, 2> attemptObservers;
 
   std::optional<Attempt> currentAttempt;
-  std::optional<Step> step;
+  std::optional<Step> step, last;
   /// The op that the open step of the driver replaced and has yet to erase.
   mlir::Operation *folding = nullptr;
   /// Whether the open step has only materialized constants so far.
@@ -197,7 +253,6 @@ private:
   Outcome outcome;
   std::string refusal;
   uint64_t numSteps = 0, inputSize = 0;
-  int64_t growth = 0;
   unsigned sincePoll = 0;
   /// The looks at producers since the last pattern, fold or cycle check.
   uint64_t numFollowed = 0, maxFollowed = UINT64_MAX;

@@ -1,5 +1,5 @@
 target_sources(LatheEngine PRIVATE
   LinePrinter.cpp
   Mirror.cpp
-  Recorder.cpp
+  Tracer.cpp
 )

@@ -78,7 +78,7 @@ static StringAttr symbolOf(Operation *op) {
   return op->getAttrOfType<StringAttr>(SymbolTable::getSymbolAttrName());
 }
 
-StringRef lathe::functionAround(Operation *op) {
+StringAttr lathe::functionAround(Operation *op) {
   for (; op && !op->hasTrait<OpTrait::SymbolTable>(); op = op->getParentOp())
     if (StringAttr symbol = symbolOf(op))
       return symbol;

@@ -18,7 +18,7 @@ constexpr size_t kMaxLineLength = 400;
 std::string shorten(std::string text, size_t limit = kMaxLineLength);
 
 /// The name of the closest symbol that is or holds `op`, and is no module.
-llvm::StringRef functionAround(mlir::Operation *op);
+mlir::StringAttr functionAround(mlir::Operation *op);
 
 /// MLIR's printer takes time linear in the enclosing function, numbers values
 /// anew each time, and calls custom printers that trust the IR to be valid.

@@ -1,4 +1,4 @@
-//===- Mirror.cpp - A copy of the IR as a tree of lines -------------------===//
+//===- Mirror.cpp - Describes the IR as a tree of lines -------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -6,16 +6,13 @@
 
 #include "engine/trace/Mirror.h"
 
-#include "mlir/IR/OpDefinition.h"
+#include "engine/run/Recorder.h"
+
 #include "llvm/ADT/SmallVectorExtras.h"
 
 using namespace mlir;
 using namespace lathe;
 using Part = Mirror::Part;
-
-//===----------------------------------------------------------------------===//
-// The IR as a tree of parts
-//===----------------------------------------------------------------------===//
 
 static Part parentOf(Part part) {
   if (auto *op = dyn_cast<Operation *>(part))
@@ -43,389 +40,200 @@ static SmallVector<Part, 2> childrenOf(Part part) {
   return list(*cast<Region *>(part));
 }
 
-static size_t hashOfLine(Operation *op) {
-  return llvm::hash_combine(op->getRawDictionaryAttrs(), op->hashProperties(),
-                            llvm::hash_combine_range(op->getOperands()),
-                            llvm::hash_combine_range(op->getResultTypes()),
-                            llvm::hash_combine_range(op->getSuccessors()));
+Mirror::Mirror(ArrayRef<Operation *> ops, Log &log, bool unaided)
+    : roots(ops), log(log), unaided(unaided) {
+  auto identifyRoot = [&](Operation *root) { return identify(root, 0); };
+  log.add("Listed", NodeId(0), llvm::map_to_vector(roots, identifyRoot));
+  compare(/*doubt=*/false);
+  log.add("InputTraced", functionAround(roots.front()));
 }
 
-std::string Mirror::print(Part part) {
-  if (auto *op = dyn_cast<Operation *>(part))
-    return printer.print(op);
-  auto *block = dyn_cast<Block *>(part);
-  return block ? printer.print(block) : "";
+Mirror::Node &Mirror::edit(Part part) {
+  Node &node = nodes[part];
+  if (journal)
+    journal->emplace_back(part, node);
+  return node;
 }
 
-//===----------------------------------------------------------------------===//
-// Edits
-//===----------------------------------------------------------------------===//
-
-void Mirror::link(NodeId id, NodeId parent, NodeId before) {
-  Node &node = nodes[id];
-  NodeId &previous = before ? nodes[before].previous : nodes[parent].last;
+NodeId Mirror::identify(Part part, NodeId parent) {
+  Node &node = edit(part);
   node.parent = parent;
-  node.next = before;
-  node.previous = std::exchange(previous, id);
-  (node.previous ? nodes[node.previous].next : nodes[parent].first) = id;
+  node.seen = numComparisons;
+  return node.id ? node.id : node.id = ++lastId;
 }
 
-void Mirror::unlink(NodeId id) {
-  Node &node = nodes[id], &parent = nodes[node.parent];
-  (node.previous ? nodes[node.previous].next : parent.first) = node.next;
-  (node.next ? nodes[node.next].previous : parent.last) = node.previous;
-}
-
-void Mirror::put(Part part, NodeId parent, NodeId before, bool deep) {
-  displaced.erase(part);
-  NodeId id = lookup(part);
-  if (id) {
-    nodes[id].lost = false;
-    if (nodes[id].parent != parent || nodes[id].next != before) {
-      journalize(Edit::Move, id);
-      unlink(id);
-      link(id, parent, before);
-      edits.push_back({Edit::Move, id, parent, before});
-    }
-    refresh(part);
-    if (deep)
-      reconcile(part, id, deep);
+void Mirror::draw(Part part) {
+  auto *op = dyn_cast<Operation *>(part);
+  auto *block = dyn_cast<Block *>(part);
+  Node known = nodes.lookup(part);
+  if (!known.id)
     return;
+  std::string text = block ? printer.print(block) : "";
+  size_t hash =
+      op ? llvm::hash_combine(lookOf(op),
+                              llvm::hash_combine_range(op->getOperands()),
+                              llvm::hash_combine_range(op->getSuccessors()))
+         : llvm::hash_value(text);
+  if (hash == known.hash)
+    return;
+  Node &node = edit(part);
+  node.hash = hash;
+  log.add("Drawn", node.id, op ? printer.print(op) : text);
+  if (!op)
+    return;
+  node.name = op->getName().getIdentifier();
+  node.loc = op->getLoc();
+  if (auto at =
+          known.loc ? nullptr : node.loc.findInstanceOf<FileLineColRange>())
+    log.add("Located", node.id, at.getFilename(), at.getStartLine(),
+            at.getStartColumn());
+}
+
+void Mirror::list(Part part, bool deep) {
+  SmallVector<Part, 2> children = childrenOf(part);
+  if (children.empty() && isa<Operation *>(part))
+    return;
+  NodeId id = lookup(part), lastOld = lastId;
+  auto ids = llvm::map_to_vector<2>(
+      children, [&](Part child) { return identify(child, id); });
+  size_t hash = llvm::hash_combine_range(ids);
+  if (!unaided || std::exchange(nodes[part].children, hash) != hash)
+    log.add("Listed", id, ids);
+  for (auto [child, childId] : llvm::zip_equal(children, ids)) {
+    draw(child);
+    if (deep || childId > lastOld)
+      list(child, deep);
   }
-
-  std::string text = print(part);
-  if ((room -= text.size() + kOverhead) < 0)
-    return;
-  id = ids[part] = nodes.size();
-  nodes.push_back({part});
-  nodes[id].text = text;
-  if (auto *op = dyn_cast<Operation *>(part)) {
-    nodes[id].name = op->getName();
-    nodes[id].loc = op->getLoc();
-  }
-  journalize(Edit::Erase, id);
-  link(id, parent, before);
-  written[id] = edits.size();
-  edits.push_back(
-      {Edit::Insert, id, parent, before, std::move(text), nodes[id].loc});
-  reconcile(part, id, deep);
-}
-
-void Mirror::refresh(Part part) {
-  NodeId id = lookup(part);
-  if (!id)
-    return;
-  if (auto *op = dyn_cast<Operation *>(part); op && unaided) {
-    size_t hash = hashOfLine(op);
-    if (std::exchange(nodes[id].hash, hash) == hash)
-      return;
-  }
-  std::string text = print(part);
-  if (nodes[id].text == text)
-    return;
-  journalize(Edit::Update, id);
-  nodes[id].text = text;
-  auto [entry, isNew] = written.try_emplace(id, edits.size());
-  if (isNew)
-    edits.push_back({Edit::Update, id});
-  edits[entry->second].text = std::move(text);
-}
-
-void Mirror::noteReplacement(Operation *op, ValueRange values) {
-  if (NodeId id = lookup(op))
-    edits.push_back({Edit::Replace, id, 0, 0, printer.print(values)});
-}
-
-void Mirror::lose(NodeId id) {
-  nodes[id].lost = true;
-  lost.push_back(id);
-}
-
-void Mirror::forget(Part part) {
-  displaced.erase(part);
-  NodeId id = lookup(part);
-  if (!id)
-    return;
-  ids.erase(part);
-  lose(id);
-  if (isa<Operation *>(part))
-    for (NodeId region = nodes[id].first; region; region = nodes[region].next)
-      ids.erase(nodes[region].part);
-}
-
-void Mirror::erase(NodeId id) {
-  while (NodeId child = nodes[id].last)
-    erase(child);
-  journalize(Edit::Insert, id);
-  std::string().swap(nodes[id].text);
-  unlink(id);
-  if (lookup(nodes[id].part) == id) {
-    ids.erase(nodes[id].part);
-    if (auto *op = dyn_cast<Operation *>(nodes[id].part); op && unaided)
-      printer.forget(op);
-  }
-  nodes[id].lost = false;
-  edits.push_back({Edit::Erase, id});
-}
-
-std::vector<Edit> Mirror::takeEdits() {
-  for (NodeId id : std::exchange(lost, {}))
-    if (nodes[id].lost)
-      erase(id);
-  written.shrink_and_clear();
-  displaced.clear();
-  return std::exchange(edits, {});
 }
 
 //===----------------------------------------------------------------------===//
-// Following the IR
+// Following announced changes
 //===----------------------------------------------------------------------===//
 
-bool Mirror::start(ArrayRef<Operation *> ops, size_t budget) {
-  roots.assign(ops.begin(), ops.end());
-  room = budget;
-  for (Operation *root : roots)
-    put(root, 0, 0, /*deep=*/true);
-  return std::exchange(room, INT64_MAX) >= 0;
+void Mirror::displace(Part part) {
+  if (lookup(part))
+    edit(part).parent = kNowhere;
 }
 
-bool Mirror::isSettled(Part part, NodeId parent) const {
-  NodeId id = lookup(part);
-  return id && nodes[id].parent == parent && !nodes[id].lost &&
-         !displaced.contains(part);
+bool Mirror::hasStrayed(Operation *op) const {
+  return op && lookup(op) && !isSettled(op, lookup(op->getBlock()));
 }
 
 NodeId Mirror::place(Part part) {
-  if (!part || hidden.contains(part))
+  if (!part)
     return 0;
-  if (NodeId id = lookup(part); id && !nodes[id].parent)
-    return id;
+  if (Node node = nodes.lookup(part); node.id && !node.parent)
+    return node.id;
   NodeId parent = place(parentOf(part));
   if (!parent)
     return 0;
   if (isa<Region *>(part)) {
     if (!isSettled(part, parent))
-      reconcile(parentOf(part), parent, /*deep=*/false);
+      list(parentOf(part), /*deep=*/false);
     return lookup(part);
   }
 
   SmallVector<Part, 4> stretch;
   Part anchor = part;
   for (; anchor && !isSettled(anchor, parent); anchor = nextOf(anchor))
-    if (!hidden.contains(anchor))
-      stretch.push_back(anchor);
-  for (Part member : stretch)
-    put(member, parent, anchor ? lookup(anchor) : 0, /*deep=*/false);
+    stretch.push_back(anchor);
+  for (Part member : stretch) {
+    bool isNew = !lookup(member);
+    NodeId id = identify(member, parent);
+    draw(member);
+    log.add("Placed", id, parent, anchor ? lookup(anchor) : 0);
+    if (isNew)
+      list(member, /*deep=*/false);
+  }
   return lookup(part);
 }
 
-/// Returns the indices of a longest increasing subsequence of the `ranks` that
-/// are not 0, last first.
-static SmallVector<size_t, 0> longestRise(ArrayRef<size_t> ranks) {
-  constexpr size_t kNone = SIZE_MAX;
-  SmallVector<size_t, 0> ends, previous(ranks.size(), kNone), rise;
-  for (size_t index = 0; index < ranks.size(); ++index) {
-    if (!ranks[index])
-      continue;
-    size_t *end = llvm::partition_point(
-        ends, [&](size_t other) { return ranks[other] < ranks[index]; });
-    if (end != ends.begin())
-      previous[index] = end[-1];
-    end == ends.end() ? ends.push_back(index) : void(*end = index);
-  }
-  for (size_t at = ends.empty() ? kNone : ends.back(); at != kNone;
-       at = previous[at])
-    rise.push_back(at);
-  return rise;
-}
-
-/// Gives the node `id` the children of `part`, moving as few as possible. Below
-/// them, it looks into what is new, or with `deep` into everything.
-void Mirror::reconcile(Part part, NodeId id, bool deep) {
-  SmallVector<Part, 2> children = childrenOf(part);
-  if (!hidden.empty())
-    llvm::erase_if(children,
-                   [&](Part child) { return hidden.contains(child); });
-  auto keep = [&](Part child) {
-    NodeId kept = lookup(child);
-    nodes[kept].lost = false;
-    displaced.erase(child);
-    refresh(child);
-    if (deep)
-      reconcile(child, kept, deep);
-  };
-
-  ArrayRef<Part> rest = children;
-  NodeId cursor = nodes[id].first;
-  for (; cursor && !rest.empty() && lookup(rest.front()) == cursor;
-       cursor = nodes[cursor].next)
-    keep(rest.consume_front());
-  if (!cursor && rest.empty())
-    return;
-
-  llvm::DenseMap<NodeId, size_t> oldRanks;
-  for (size_t rank = 1; cursor; cursor = nodes[cursor].next) {
-    oldRanks[cursor] = rank++;
-    lose(cursor);
-  }
-  SmallVector<size_t, 0> staying = longestRise(llvm::map_to_vector<0>(
-      rest, [&](Part child) { return oldRanks.lookup(lookup(child)); }));
-  for (size_t index = 0; index < rest.size() && room >= 0; ++index) {
-    if (!staying.empty() && staying.back() == index)
-      keep(rest[staying.pop_back_val()]);
-    else
-      put(rest[index], id, staying.empty() ? 0 : lookup(rest[staying.back()]),
-          deep);
-  }
-}
-
-void Mirror::refreshWithRegions(Operation *op) {
+void Mirror::drawWithRegions(Operation *op) {
   if (!lookup(op))
     return;
-  refresh(op);
+  draw(op);
   for (Region &region : op->getRegions()) {
     NodeId id = lookup(&region);
-    if (!region.empty() && id && lookup(&region.front()) == nodes[id].first &&
-        nodes[id].first)
-      refresh(&region.front());
-    else if ((id = place(&region)))
-      reconcile(&region, id, /*deep=*/false);
+    if (id && !region.empty() && isSettled(&region.front(), id))
+      draw(&region.front());
+    else if (place(&region))
+      list(&region, /*deep=*/false);
   }
 }
 
-void Mirror::resynchronize() {
-  for (Operation *root : roots) {
-    refresh(root);
-    reconcile(root, lookup(root), /*deep=*/true);
+void Mirror::forget(Part part) {
+  edit(part);
+  nodes.erase(part);
+  for (Part child : childrenOf(part))
+    forget(child);
+}
+
+void Mirror::drop(Part part) {
+  if (NodeId id = lookup(part)) {
+    log.add("Dropped", id);
+    forget(part);
   }
 }
 
-void Mirror::resynchronizeUnaided() {
-  unaided = true;
-  for (Operation *root : roots) {
-    root->walk([&](Operation *op) {
-      NodeId id = lookup(op);
-      if (!id || op == root)
-        return;
-      // An op that stays may lose its location, or have it merged with another.
-      LocationAttr before = std::exchange(nodes[id].loc, op->getLoc());
-      if (nodes[id].name == op->getName() &&
-          (before == op->getLoc() || isa<UnknownLoc, FusedLoc>(op->getLoc())))
-        return;
-      forget(op);
-      printer.forget(op);
-      for (Operation *user : op->getUsers())
-        nodes[lookup(user)].hash = 0;
-    });
-  }
-  resynchronize();
-}
-
-//===----------------------------------------------------------------------===//
-// Ops that were moved without notice
-//===----------------------------------------------------------------------===//
-
-/// A stray is an op whose node is below `id`, and of which nothing was heard.
-/// It may have been destroyed, so only its address is used.
-void Mirror::collectStrays(NodeId id, Strays &strays) const {
-  for (NodeId child = nodes[id].first; child; child = nodes[child].next) {
-    Part part = nodes[child].part;
-    if (nodes[child].lost || displaced.contains(part))
-      continue;
-    if (isa<Operation *>(part) && lookup(part) == child)
-      strays.insert(cast<Operation *>(part));
-    else
-      collectStrays(child, strays);
-  }
-}
-
-/// Looks first where strays usually are: still in `near`, just before it, or
-/// among the constants at the start of its function.
-void Mirror::placeStrays(Strays &strays, Operation *near) {
-  auto searchIn = [&](Operation *scope) {
-    scope->walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (strays.erase(op))
-        place(op);
-      return strays.empty() ? WalkResult::interrupt() : WalkResult::advance();
-    });
-  };
-  if (near) {
-    searchIn(near);
-    for (Operation *op = near->getPrevNode(); op && strays.erase(op);
-         op = op->getPrevNode())
-      place(op);
-    if (auto *scope = near->getParentWithTrait<OpTrait::IsIsolatedFromAbove>())
-      searchIn(scope);
-  }
-  for (Operation *root : roots)
-    searchIn(root);
-}
-
-void Mirror::rescueFrom(Part part) {
-  NodeId id = lookup(part);
-  if (!id)
-    return;
-  Strays strays;
-  collectStrays(id, strays);
-  auto *block = dyn_cast<Block *>(part);
-  if (!strays.empty())
-    placeStrays(strays, block ? block->getParentOp() : cast<Operation *>(part));
-}
-
-void Mirror::rescueFromLost() {
-  Strays strays;
-  for (NodeId id : lost)
-    if (nodes[id].lost)
-      collectStrays(id, strays);
-  if (!strays.empty())
-    placeStrays(strays, nullptr);
-}
-
-//===----------------------------------------------------------------------===//
-// Conversions
-//===----------------------------------------------------------------------===//
-
-void Mirror::hide(Operation *op) {
+void Mirror::retire(Operation *op) {
   if (!lookup(op))
     return;
-  forget(op);
-  hidden.insert(op);
-}
-
-void Mirror::commit() {
-  for (Part part : std::exchange(hidden, {}))
-    printer.forget(cast<Operation *>(part));
-  journal.reset();
-}
-
-void Mirror::journalize(Edit::Kind undo, NodeId id) {
-  if (journal)
-    journal->push_back(
-        {undo, id, nodes[id].parent, nodes[id].next,
-         undo == Edit::Insert || undo == Edit::Update ? nodes[id].text : ""});
-}
-
-size_t Mirror::checkpoint() {
-  return journal ? journal->size() : journal.emplace().size();
+  edit(op).isRetired = true;
+  log.add("Retired", lookup(op));
 }
 
 void Mirror::rollBack(size_t checkpoint) {
   for (; journal->size() > checkpoint; journal->pop_back()) {
-    Edit &edit = journal->back();
-    Node &node = nodes[edit.node];
-    if (edit.kind == Edit::Move || edit.kind == Edit::Erase)
-      unlink(edit.node);
-    else
-      node.text = edit.text;
-    if (edit.kind == Edit::Move || edit.kind == Edit::Insert) {
-      link(edit.node, edit.parent, edit.before);
-      ids[node.part] = edit.node;
-      hidden.erase(node.part);
-    } else if (edit.kind == Edit::Erase) {
-      ids.erase(node.part);
-      if (auto *op = dyn_cast<Operation *>(node.part))
-        printer.forget(op);
-    }
-    edits.push_back(std::move(edit));
+    auto &[part, node] = journal->back();
+    nodes[part] = node;
+    if (node.id)
+      continue;
+    nodes.erase(part);
+    if (auto *op = dyn_cast<Operation *>(part))
+      printer.forget(op);
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Finding the others
+//===----------------------------------------------------------------------===//
+
+void Mirror::forgetImpostors() {
+  for (Operation *root : roots) {
+    root->walk([&](Operation *op) {
+      auto known = nodes.find(op);
+      if (known == nodes.end() || op == root)
+        return;
+      // An op that stays may lose its location, or have it merged with another.
+      Node &node = known->second;
+      LocationAttr before = std::exchange(node.loc, op->getLoc());
+      if (!node.isRetired && node.name == op->getName().getIdentifier() &&
+          (before == op->getLoc() || isa<UnknownLoc, FusedLoc>(op->getLoc())))
+        return;
+      nodes.erase(known);
+      printer.forget(op);
+      for (Operation *user : op->getUsers())
+        if (lookup(user))
+          nodes[user].hash = 0;
+    });
+  }
+}
+
+void Mirror::compare(bool doubt) {
+  journal.reset();
+  if (doubt)
+    forgetImpostors();
+  ++numComparisons;
+  for (Operation *root : roots) {
+    identify(root, 0);
+    draw(root);
+    list(root, /*deep=*/true);
+  }
+  for (auto &[part, node] : llvm::make_early_inc_range(nodes)) {
+    if (node.seen == numComparisons)
+      continue;
+    if (auto *op = dyn_cast<Operation *>(part))
+      printer.forget(op);
+    nodes.erase(Part(part));
   }
 }

@@ -1,4 +1,4 @@
-//===- Mirror.h - A copy of the IR as a tree of lines ---------------------===//
+//===- Mirror.h - Describes the IR as a tree of lines ---------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -7,12 +7,8 @@
 #ifndef LATHE_ENGINE_TRACE_MIRROR_H
 #define LATHE_ENGINE_TRACE_MIRROR_H
 
+#include "engine/run/Run.h"
 #include "engine/trace/LinePrinter.h"
-
-#include "llvm/ADT/DenseSet.h"
-#include "llvm/ADT/SmallPtrSet.h"
-
-#include <vector>
 
 namespace lathe {
 
@@ -20,116 +16,87 @@ namespace lathe {
 /// parent.
 using NodeId = uint32_t;
 
-/// One change to the tree. docs/traces.md describes each kind.
-struct Edit {
-  enum Kind : uint8_t { Insert, Move, Update, Erase, Replace } kind;
-  NodeId node, parent = 0, before = 0;
-  std::string text = {};
-  /// Set where an op is inserted for the first time.
-  mlir::LocationAttr loc = {};
-};
-
-/// Has a node for each op, region and block, and logs the edits that keep the
-/// nodes in line with the IR. It only looks at IR that its caller passes in or
-/// that it reaches from there, so what was erased without notice does no harm.
+/// Has a node for each op, region and block, and logs what it looks like and
+/// where it is. The tree itself is kept by `mlir_lathe.trace.mirror`. This only
+/// looks at IR that its caller passes in or that it reaches from there, so what
+/// was erased without notice does no harm.
 class Mirror {
 public:
   using Part =
       llvm::PointerUnion<mlir::Operation *, mlir::Region *, mlir::Block *>;
 
-  /// What a record costs besides its text.
-  static constexpr size_t kOverhead = 32;
+  /// If `unaided`, it is told of no change, and only ever compares.
+  Mirror(llvm::ArrayRef<mlir::Operation *> roots, Log &log, bool unaided);
 
-  /// Copies `roots`. Returns false, and is of no further use, if that takes
-  /// more than `budget`.
-  bool start(llvm::ArrayRef<mlir::Operation *> roots, size_t budget);
-
-  NodeId lookup(Part part) const { return ids.lookup(part); }
+  NodeId lookup(Part part) const { return nodes.lookup(part).id; }
+  NodeId getLastId() const { return lastId; }
 
   /// Notes that `part` is not where its node is. `place` will mend that.
-  void displace(Part part) { displaced.insert(part); }
+  void displace(Part part);
   /// Gives `part` a node in the right place, and so for all around it. Returns
   /// 0 if it is not below a root.
   NodeId place(Part part);
+  /// Whether `op` has a node, and has left that node's block.
+  bool hasStrayed(mlir::Operation *op) const;
   /// Brings the text of `part` up to date, if it has a node.
-  void refresh(Part part);
+  void draw(Part part);
   /// The same, and follows a region that has been given another body.
-  void refreshWithRegions(mlir::Operation *op);
-  void noteReplacement(mlir::Operation *op, mlir::ValueRange values);
-  /// `part` is about to be erased.
-  void forget(Part part);
-  /// Compares all of the IR with the tree.
-  void resynchronize();
-  /// The same, for a caller that is told of no change at all. An op may then
-  /// have the address of one that is gone.
-  void resynchronizeUnaided();
-
-  // Folders move ops without notice, also out of what is then erased.
-
-  /// Places the ops that have left `part`.
-  void rescueFrom(Part part);
-  /// Places the ops that have left anything that is lost.
-  void rescueFromLost();
+  void drawWithRegions(mlir::Operation *op);
+  /// `part` is about to be erased, or has the address of one that was.
+  void drop(Part part);
+  /// Looks at all of the IR. With `doubt`, an op may have the address of one
+  /// that is gone. No checkpoint is valid after this.
+  void compare(bool doubt);
 
   // A conversion leaves what it erases in the IR until the end, and may take
   // back what it has done.
 
-  /// Like `forget`, for an op that stays where it is.
-  void hide(mlir::Operation *op);
-  /// Stops hiding. No checkpoint is valid after this.
-  void commit();
-  size_t checkpoint();
-  /// Takes back the edits since `checkpoint`, without looking at the IR.
+  void retire(mlir::Operation *op);
+  size_t checkpoint() {
+    return (journal ? *journal : journal.emplace()).size();
+  }
+  /// Forgets what it has learnt since `checkpoint`, without looking at the IR.
   void rollBack(size_t checkpoint);
-
-  /// Erases the nodes that are left over, and returns the edits since the last
-  /// call.
-  std::vector<Edit> takeEdits();
 
   LinePrinter printer;
 
 private:
   struct Node {
-    Part part;
-    NodeId parent = 0, previous = 0, next = 0, first = 0, last = 0;
-    /// Whether to erase the node, unless its part turns up somewhere else.
-    bool lost = false;
-    std::string text = {};
+    NodeId id = 0, parent = 0;
+    /// The last comparison that met it.
+    unsigned seen = 0;
+    bool isRetired = false;
+    /// Of all that its text is made from, and if `unaided` of its children.
+    size_t hash = 0, children = 0;
     /// What tells an op from a later one at its address.
-    std::optional<mlir::OperationName> name = {};
+    mlir::StringAttr name = {};
     mlir::LocationAttr loc = {};
-    /// Of all that `text` is made from. Only kept if `unaided`.
-    size_t hash = 0;
   };
-  using Strays = llvm::SmallPtrSet<mlir::Operation *, 4>;
+  static constexpr NodeId kNowhere = ~0u;
 
-  void collectStrays(NodeId id, Strays &strays) const;
-  void placeStrays(Strays &strays, mlir::Operation *near);
-  std::string print(Part part);
-  bool isSettled(Part part, NodeId parent) const;
-  void put(Part part, NodeId parent, NodeId before, bool deep);
-  void reconcile(Part part, NodeId id, bool deep);
-  void link(NodeId id, NodeId parent, NodeId before);
-  void unlink(NodeId id);
-  void lose(NodeId id);
-  void journalize(Edit::Kind undo, NodeId id);
-  void erase(NodeId id);
+  Node &edit(Part part);
+  NodeId identify(Part part, NodeId parent);
+  bool isSettled(Part part, NodeId parent) const {
+    return nodes.lookup(part).parent == parent;
+  }
+  /// Logs the children of `part`. Below them, it looks into what is new, or
+  /// with `deep` into everything.
+  void list(Part part, bool deep);
+  void forget(Part part);
+  void forgetImpostors();
 
   llvm::SmallVector<mlir::Operation *, 1> roots;
-  std::vector<Node> nodes = {Node()};
-  llvm::DenseMap<Part, NodeId> ids;
-  llvm::DenseSet<Part> displaced;
-  std::vector<NodeId> lost;
-  std::vector<Edit> edits;
-  /// For each node, the one of `edits` that gave it its text.
-  llvm::DenseMap<NodeId, size_t> written;
-  llvm::DenseSet<Part> hidden;
-  /// From the first checkpoint on, the opposite of each edit.
-  std::optional<std::vector<Edit>> journal;
-  bool unaided = false;
-  /// How much more `start` may copy.
-  int64_t room = INT64_MAX;
+  Log &log;
+  const bool unaided;
+  llvm::DenseMap<Part, Node> nodes;
+  NodeId lastId = 0;
+  unsigned numComparisons = 0;
+  /// From the first checkpoint on, each node as it was before a change.
+  std::optional<std::vector<std::pair<Part, Node>>> journal;
 };
+
+/// Has `run` write `Outcome::trace`.
+void addTracer(Run &run);
 
 } // namespace lathe
 

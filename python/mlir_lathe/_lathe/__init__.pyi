@@ -3,8 +3,11 @@
 from ._actions import Absence as Absence
 from ._actions import Census as Census
 from ._actions import Listening as Listening
+from ._actions import Mirror as Mirror
+from ._actions import address_of as address_of
 from ._actions import copy_module as copy_module
 from ._actions import digest as digest
+from ._actions import function_around as function_around
 from ._actions import may_stop_threads as may_stop_threads
 from ._actions import ops_under as ops_under
 from ._actions import replay_folds as replay_folds
@@ -62,5 +65,3 @@ from ._tools import emit_diagnostic as emit_diagnostic
 from ._tools import register_pass as register_pass
 from ._tools import return_context as return_context
 from ._tools import run_pipeline as run_pipeline
-from ._trace import Mirror as Mirror
-from ._trace import function_around as function_around

@@ -25,6 +25,7 @@ from ..events.actions import (
     UserPatternBegan,
 )
 from ..events.causes import Cause, Causes
+from ..events.changes import Erased, Modified
 from ..events.records import PatternId
 from ..report.actions import Around, noting_errors, sketch
 from ..report.following import Follower
@@ -41,7 +42,7 @@ class Turn:
     conversion: int
     number: int
     op: int
-    """The hash of the op."""
+    """The address of the op."""
     cause: Cause
     position: int | None
     """In one of MLIR's conversions: of the op in the module before, in pre-order."""
@@ -117,7 +118,7 @@ class _Turns(Follower):
         return True
 
     def around_attempt(self, pattern: PatternId, op: ir.Operation) -> Around:
-        self._position = self._census.position_of(op) if self._census else None
+        self._position = self._census.position_of(_lathe.address_of(op)) if self._census else None
         if self._causes.in_conversion and not self._causes.in_driver and not self._depth:
             self._is_frame = _is_frame(op)
         return super().around_attempt(pattern, op)
@@ -133,12 +134,19 @@ class _Turns(Follower):
         """Our conversions are cut short by calling the remaining ops legal, even those that patterns made."""
         if self._causes.in_conversion and answer is not True:
             self._is_frame = _is_frame(op.operation)
-            self._take_turn(Cause("fold", self._causes.pass_name, op=sketch(op)), hash(op.operation), None)
+            self._take_turn(Cause("fold", self._causes.pass_name, op=sketch(op)), _lathe.address_of(op), None)
         return self._is_cut() or answer
 
 
 def _is_frame(op: ir.Operation) -> bool:
     return "function_type" in op.attributes or "callee" in op.attributes or _lathe.has_trait(op, "Terminator")
+
+
+def _casualties(earlier: _lathe.Census, later: _lathe.Census) -> list[tuple[int, bool]]:
+    """The position in `earlier` of each op that is gone or was updated, and whether it is gone."""
+    changes = (change for change in earlier.compare(later) if isinstance(change, Erased | Modified))
+    places = ((earlier.position_of(change.address), isinstance(change, Erased)) for change in changes)
+    return sorted((position, is_gone) for position, is_gone in places if position is not None)
 
 
 @dataclass
@@ -195,12 +203,12 @@ class Sampler(_Turns):
             sample.turns, sample.running = turns, self._passes[-1] if self._passes else None
             earlier, self._census = self._census, _lathe.Census(self._module)
             if earlier and cause.kind == "fold":
-                sample.casualties = earlier.casualties(self._census)
+                sample.casualties = _casualties(earlier, self._census)
             elif earlier and turns is not None and not self._causes.in_driver:
                 # An op that went without a turn may have been folded. A conversion erases no dead code.
                 taken = {turn.position for turn in turns}
                 sample.casualties = [
-                    (at, False) for at, _ in earlier.casualties(self._census) if at not in taken
+                    (at, False) for at, _ in _casualties(earlier, self._census) if at not in taken
                 ]
             self.samples.append(sample)
         elif cause.kind == "pass":

@@ -24,9 +24,9 @@ from ..support.errors import UsageError
 from ..support.files import write_file
 from ..trace.page import render_html
 from ..trace.trace import Trace
+from ..watch.pipeline import PipelineWatcher
 from .opt_checks import ResultCheck
 from .opt_extensions import check_extensions
-from .opt_watcher import PipelineWatcher
 from .plugins import blame, load_plugins
 
 _CRASH_HELP = "lathe-reduce --tool lathe-opt, with this input and these passes, makes a small case of it"

@@ -1,65 +1,56 @@
 """The conversion drivers.
 
-Each visits `op` and all in it, outer ops first, and takes the keywords of the other drivers. A conversion
-that fails leaves the IR as it was, whatever `atomic` says. The IR is only valid again at the end, so that is
-when it is verified, also with full checks.
+Each visits `op` and all in it, outer ops first, and takes `checks` and `trace` as the other drivers do. A
+conversion that fails leaves the IR as it was. The IR is only valid again at the end, so that is when it is
+verified, also with full checks.
 """
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from functools import partial
 
 from mlir import ir
 
 from .. import _lathe
-from ..events.records import Event, Outcome
+from ..events.legalization import legalizations
+from ..events.notes import CastRemains, ErrorReported
+from ..events.records import Outcome
 from ..findings.casts import explain_leftover_cast
 from ..findings.finding import Finding
-from ..findings.legalization import Legalization, Setting, explain_failure
+from ..findings.legalization import Setting, explain_failures, explain_setbacks
 from ..report import observe
 from ..report.report import Report
 from ..rewrite.pattern_set import Patterns, compile_patterns
-from ..rewrite.running import Checks, Job, Root, conclude, explain_events, make_job
+from ..rewrite.running import Checks, Job, Root, conclude, make_job
 from ..support import folding
 from ..support.errors import UsageError
 from .casts import RemainingCasts, casts_may_stay
 from .config import ConversionConfig
 from .converter import TypeConverter, check_converter
+from .provenance import Provenance
 from .target import ConversionTarget
 
 _FULL, _PARTIAL, _ANALYSIS = range(3)
 
 
-class _Seen(NamedTuple):
-    """`ConversionResult` in `cpp/engine/conversion/Conversion.h` describes the fields."""
-
-    trees: Sequence[Sequence[Any]]
-    rolled_back: Sequence[Sequence[Any]]
-    failure: Sequence[Sequence[Any]]
-    errors: Sequence[str]
-    ops: Sequence[ir.OpView]
-    patterns: Sequence[Sequence[str]]
-
-
-def _findings(job: Job, outcome: Outcome, seen: _Seen, mode: int, target: ConversionTarget) -> list[Finding]:
+def _explain(
+    mode: int, target: ConversionTarget, job: Job, outcome: Outcome, roots: list[ir.Operation]
+) -> list[Finding]:
     def sets_for(op: str) -> list[str]:
         sets = _lathe.sets_for(job.library.context, op)
         return [name for name in sets if not name.endswith("-to-llvm") or target._may_accept("llvm")]
 
-    setting = Setting(seen.patterns, sets_for, seen.errors)
-    findings = [explain_failure(Legalization.read(tree), "error", setting) for tree in seen.failure]
-    casts = [event for event in outcome.events if event[0] == "leftover-cast"]
-    findings += [explain_leftover_cast(Event.read(event), setting.sets_for) for event in casts]
+    events = list(outcome.events)
+    errors = [event.message for event in events if isinstance(event, ErrorReported)]
+    trees, provenance = legalizations(events), Provenance(roots, outcome.changes, job.is_strict)
+    setting = Setting(set(job.library.roots) if trees else (), sets_for, errors)
+    findings = explain_failures(trees, setting)
+    casts = (provenance.leftover_cast(event) for event in events if isinstance(event, CastRemains))
+    findings += [explain_leftover_cast(cast, sets_for) for cast in casts]
     # What a failed conversion left behind for the verifier is no news.
-    if not findings:
-        findings = explain_events(job, outcome.events, converting=True)
-    if mode != _FULL:
-        findings += [
-            explain_failure(Legalization.read(tree), "warning", setting) for tree in seen.rolled_back
-        ]
-    return findings
+    findings = findings or provenance.findings(events)
+    return findings if mode == _FULL else findings + explain_setbacks(trees, setting)
 
 
 def _convert(
@@ -68,7 +59,8 @@ def _convert(
     target: ConversionTarget,
     patterns: Patterns,
     config: ConversionConfig | None,
-    *options: Any,
+    checks: Checks,
+    trace: bool,
 ) -> tuple[Job, Outcome, list[Finding]]:
     if not isinstance(target, ConversionTarget):
         raise UsageError(
@@ -77,21 +69,17 @@ def _convert(
     if not isinstance(config, ConversionConfig | None):
         raise UsageError(f"config must be a lathe.ConversionConfig, not {type(config).__name__}")
     compiled = compile_patterns(patterns, _lathe.context_of(op), share_matching=False)
-    job = make_job(compiled, *options)._replace(atomic=True)
+    job = make_job(compiled, checks, trace, atomic=True, explain=partial(_explain, mode, target))
     config = config or ConversionConfig()
     if casts_may_stay.get():
         config = dataclasses.replace(config, build_materializations=False)
     if folding.is_held_back(op) and config.folding_mode != "never":
         config = dataclasses.replace(config, folding_mode="after-patterns")
-    fields, extras = _lathe.apply_conversion(
+    (outcome, findings), ops = _lathe.apply_conversion(
         op, job, observe.legality_rules(target._rules()), mode, config._fields()
     )
-    outcome, seen = Outcome(*fields), _Seen(*extras)
-    findings = _findings(job, outcome, seen, mode, target)
     outcome = outcome._replace(
-        legalization=seen.trees,
-        legalizable_ops=seen.ops if mode == _ANALYSIS else (),
-        unlegalized_ops=seen.ops if mode == _PARTIAL else (),
+        legalizable_ops=ops if mode == _ANALYSIS else (), unlegalized_ops=ops if mode == _PARTIAL else ()
     )
     return job, outcome, findings
 
@@ -104,10 +92,9 @@ def apply_full_conversion(
     *,
     checks: Checks = "default",
     trace: bool = False,
-    atomic: bool = True,
 ) -> Report:
     """Makes `op` and all in it legal, or raises `RewriteError`."""
-    return conclude(*_convert(_FULL, op, target, patterns, config, checks, trace, atomic))
+    return conclude(*_convert(_FULL, op, target, patterns, config, checks, trace), converting=True)
 
 
 def apply_partial_conversion(
@@ -118,10 +105,9 @@ def apply_partial_conversion(
     *,
     checks: Checks = "default",
     trace: bool = False,
-    atomic: bool = True,
 ) -> Report:
     """Makes as many ops legal as it can. Illegal ops must go, and unknown ones may stay."""
-    return conclude(*_convert(_PARTIAL, op, target, patterns, config, checks, trace, atomic))
+    return conclude(*_convert(_PARTIAL, op, target, patterns, config, checks, trace), converting=True)
 
 
 def apply_analysis_conversion(
@@ -132,10 +118,9 @@ def apply_analysis_conversion(
     *,
     checks: Checks = "default",
     trace: bool = False,
-    atomic: bool = True,
 ) -> Report:
     """Changes nothing, and lists in `report.legalizable_ops` the ops that are legal or could be made so."""
-    return conclude(*_convert(_ANALYSIS, op, target, patterns, config, checks, trace, atomic))
+    return conclude(*_convert(_ANALYSIS, op, target, patterns, config, checks, trace), converting=True)
 
 
 def reconcile_unrealized_casts(op: Root, type_converter: TypeConverter | None = None) -> RemainingCasts:

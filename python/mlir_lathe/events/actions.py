@@ -82,6 +82,8 @@ class AttemptEnded(NamedTuple):
     reason: str = ""
     """What the pattern gave as its reason for declining, if anything."""
     step: int | None = None
+    made: tuple[str, ...] = ()
+    """If it was rolled back, the names of all the ops that it made."""
 
 
 class UserPatternBegan(NamedTuple):

@@ -1,10 +1,10 @@
-"""What a run saw, as the extension hands it over. `cpp/engine/run/Events.h` describes the fields."""
+"""What events are made of, and what a run hands over."""
 
 from __future__ import annotations
 
 import copyreg
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -67,11 +67,6 @@ class Step(NamedTuple):
     number: int
     root: Op
 
-    @classmethod
-    def read(cls, fields: Sequence[Any]) -> Step:
-        kind, pattern, number, root = fields
-        return cls(kind, pattern and PatternId.read(pattern), number, Op(*root))
-
     @property
     def actor(self) -> str:
         """Who made the step, as the subject of a sentence."""
@@ -80,50 +75,22 @@ class Step(NamedTuple):
         return f"the folder of '{self.root.name}'" if self.kind == "fold" else "the driver's clean-up"
 
 
-class Event(NamedTuple):
-    kind: str
-    step: Step | None
-    ops: list[Op]
-    details: list[str]
-    times: int
-
-    @classmethod
-    def read(cls, fields: Sequence[Any]) -> Event:
-        kind, step, ops, details, times = fields
-        return cls(kind, step and Step.read(step), [Op(*op) for op in ops], details, times)
-
-
-class Link(NamedTuple):
-    step: Step
-    signature: int
-    state: int
-    weight: float
-    growth: int
-    fresh: bool
-    in_place: bool
-    feeds_on_parent: bool
-
-    @classmethod
-    def read(cls, fields: Sequence[Any]) -> Link:
-        return cls(Step.read(fields[0]), *fields[1:])
-
-
 class Outcome(NamedTuple):
-    """The lists hold bare tuples, since most runs never look at them."""
+    """Each log is read anew whenever it is iterated over, and is false if it is empty."""
 
     changed: bool
     stop_reason: str = "finished"
-    """A `StopReason`, in lower case with hyphens."""
+    """A `StopReason` of `cpp/engine/run/Events.h`, in lower case with hyphens."""
     iterations: int = 0
+    limit: int = 0
+    """The number that the run reached, if a limit stopped it."""
     counts: Sequence[tuple[Sequence[str], int, int]] = ()
     """For each pattern that was tried: its identity, and how often it was tried and applied."""
-    events: Sequence[Sequence[Any]] = ()
-    chains: Sequence[Sequence[Sequence[Any]]] = ()
-    accumulated: Sequence[tuple[Sequence[str], str, int]] = ()
-    """A pattern's identity, the name of an op that it made, and how many the IR has."""
-    recording: Sequence[Any] | None = None
-    """The fields of a `Recording`, if the run was traced."""
-    legalization: Sequence[Sequence[Any]] = ()
-    """For a traced conversion: the fields of a `legalization.Legalization` for each op that was not legal."""
+    events: Iterable[Any] = ()
+    """Of `notes` and `legalization`."""
+    changes: Iterable[Any] = ()
+    """Of `changes`, for the last steps."""
+    trace: Iterable[Any] = ()
+    """Of `lines`, if the run was traced."""
     legalizable_ops: Sequence[ir.OpView] = ()
     unlegalized_ops: Sequence[ir.OpView] = ()

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from mlir import ir
 
 from .. import _lathe
+from ..events.actions import AttemptBegan, AttemptEnded
+from ..events.legalization import Legalization, legalizations
 from ..events.records import Op
 from ..findings import passes as wording
 from ..findings.finding import Finding
@@ -24,12 +27,12 @@ def explain_unlegalized(log: Action, tool: str, op: Op) -> Finding | None:
     if not runs:
         return None
     run, conversion = runs[-1]
-    nodes = _legalizations(conversion, tool, op.location.context)
+    nodes = legalizations(_attempts(conversion, tool, op.location.context))
     node = next((node for node in reversed(nodes) if node.op.name == op.name), None)
     is_there = node is not None and _lathe.describe_location(node.op.location) == _lathe.describe_location(
         op.location
     )
-    return wording.unlegalized(run.name, node if node and is_there else wording.Legalization(op))
+    return wording.unlegalized(run.name, node if node and is_there else Legalization(op))
 
 
 def explain_unfinished(log: Action, tool: str, context: ir.Context) -> list[Finding]:
@@ -51,15 +54,11 @@ def explain_unfinished(log: Action, tool: str, context: ir.Context) -> list[Find
     return findings
 
 
-def _legalizations(parent: Action, tool: str, context: ir.Context) -> list[wording.Legalization]:
-    """The attempts on one op follow each other."""
-    nodes: list[wording.Legalization] = []
+def _attempts(parent: Action, tool: str, context: ir.Context) -> Iterator[AttemptBegan | AttemptEnded]:
+    """The log has no addresses, so ops are told apart by name and location."""
     for attempt in parent.inner:
         if attempt.tag == ATTEMPT:
             op = op_of(attempt, context)
-            if not nodes or nodes[-1].op != op:
-                nodes.append(wording.Legalization(op))
-            nodes[-1].attempts.append(
-                wording.Attempt(pattern_of(attempt, tool), _legalizations(attempt, tool, context))
-            )
-    return nodes
+            yield AttemptBegan(pattern_of(attempt, tool), op, hash((op.name, str(op.location))))
+            yield from _attempts(attempt, tool, context)
+            yield AttemptEnded()

@@ -1,27 +1,32 @@
 """Each piece of help that a finding of a driver, a conversion or one of MLIR's passes can give.
 
-They are in one table so that none goes untested: `test/python/explain/advice` makes the mistake for each,
+They are in one table so that none goes untested: `test/python/advice_cases` makes the mistake for each,
 does what it says, and checks the result.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from enum import Enum, unique
-from typing import NewType
 
 from ..events.records import Op, Step
 from .finding import Finding, Severity, make_finding
 
-Advice = NewType("Advice", str)
+
+class Advice(str):
+    settings: tuple[str, ...] = ()
+    """The fields of `GreedyConfig` and the keywords of drivers that it names."""
 
 
 @unique
 class Help(Enum):
     """A template. Call it with its fields. Each alternative in a line of help is a member."""
 
-    def __call__(self, **fields: object) -> Advice:
-        return Advice(self.value.format(**fields))
+    def __call__(self, settings: Sequence[str] = (), **fields: object) -> Advice:
+        advice = Advice(self.value.format(settings=" or ".join(settings), **fields))
+        advice.settings = (*settings, *_SETTINGS.get(self, ()))
+        return advice
 
     # What the greedy driver does unasked
     USE_THE_RESULT = (
@@ -79,7 +84,7 @@ class Help(Enum):
         'turn folding off, with ConversionConfig(folding_mode="never") or GreedyConfig(enable_folding=False)'
     )
     BREAK_THE_CYCLE = "take the cycle out of the input"
-    RAISE_THE_LIMIT = "if it is, raise {setting} in GreedyConfig"
+    RAISE_THE_LIMIT = "if it is, raise {settings} in GreedyConfig"
     LEAVE_THE_WALK = "if it is, use the greedy driver, and raise max_num_rewrites in GreedyConfig"
     TRACE_IT = "trace=True shows each step"
 
@@ -170,7 +175,6 @@ class Help(Enum):
 
     # MLIR's own passes
     REPORT_THE_PASS = "this is a fault of the pass: lathe-reduce makes a small case to report"
-    HAVE_YOURS_DECLINE = "choose one form, and have your patterns decline it"
     DECLINE_WHAT_THEY_MADE = "have those patterns decline what they made"
     OR_RUN_UNWATCHED = "if the IR is meant to grow so much, run without --explain and --trace-html"
     RUN_THE_PASS_AGAIN = "run the pass again: if that never ends either, those patterns match what they made"
@@ -181,6 +185,16 @@ class Help(Enum):
     )
     FOR_LATHE_OPT = " (for lathe-opt: {options})"
     IN_A_PYTHON_PASS = " (in a Python pass that calls lathe.canonicalize)"
+
+
+_SETTINGS = {
+    Help.KEEP_CONSTANTS: ("enable_constant_cse",),
+    Help.KEEP_BLOCKS: ("region_simplification_level",),
+    Help.OR_NO_GREEDY_FOLDING: ("enable_folding",),
+    Help.NO_FOLDING: ("enable_folding",),
+    Help.LEAVE_THE_WALK: ("max_num_rewrites",),
+    Help.TRACE_IT: ("trace",),
+}
 
 
 def join(first: str, *more: Advice) -> str:
@@ -194,9 +208,10 @@ def advise(
     summary: str,
     *,
     at: Op,
-    help: Iterable[Advice],
+    help: Sequence[Advice],
     step: Step | None = None,
     notes: Iterable[str] = (),
 ) -> Finding:
     """`make_finding`, with help from the table."""
-    return make_finding(code, severity, summary, at=at, help=join(*help), step=step, notes=notes)
+    finding = make_finding(code, severity, summary, at=at, help=join(*help), step=step, notes=notes)
+    return replace(finding, settings=tuple(setting for piece in help for setting in piece.settings))

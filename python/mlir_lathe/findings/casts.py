@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from ..events.records import Event, Op
+from ..events.records import Op, Step
 from .advice import Advice, Help, advise
 from .finding import Finding, plural, quote
 
@@ -33,10 +33,28 @@ def _advise_producer(producer: Op, origin: str, new_type: str, sets_for: SetsFor
     return Help.CONVERT_THE_ARGUMENTS(op=producer.name)
 
 
-def explain_leftover_cast(event: Event, sets_for: SetsFor) -> Finding:
-    """`explainLeftoverCast` in `cpp/engine/conversion/Casts.h` describes the event."""
-    (user, producer), (source, result, origin, side, role) = event.ops, event.details
-    pattern = event.step.pattern if event.step else None
+class LeftoverCast(NamedTuple):
+    """A cast of the driver's that nothing could materialize."""
+
+    user: Op
+    producer: Op
+    """Or the op whose block argument the input is."""
+    source: str
+    result: str
+    origin: str
+    """What the input is: a `result`, an `argument` of an entry block, an `inner-argument`, or `nothing`."""
+    side: str
+    """`source` or `target`, for the materialization."""
+    step: Step | None
+    role: str
+    """Whether that step made the `user` or gave it the `value`."""
+    times: int
+    """How many casts there are between these types."""
+
+
+def explain_leftover_cast(cast: LeftoverCast, sets_for: SetsFor) -> Finding:
+    user, producer, source, result, origin, side, step, role, times = cast
+    pattern = step.pattern if step else None
     # Only your patterns can be mended, and one that gave the new type did its job.
     guilty = pattern and pattern.source and (role == "user" or side != "source" or origin == "nothing")
 
@@ -67,8 +85,8 @@ def explain_leftover_cast(event: Event, sets_for: SetsFor) -> Finding:
         "error",
         f"a cast from {source} to {result} is still needed after the conversion",
         at=user,
-        step=event.step if guilty else None,
-        notes=[produced, used, *([f"there are {event.times:,} such casts"] if event.times > 1 else [])],
+        step=step if guilty else None,
+        notes=[produced, used, *([f"there are {times:,} such casts"] if times > 1 else [])],
         # A cast from nothing would have to invent a value.
         help=[advice] if origin == "nothing" else [advice, Help.OR_MATERIALIZE(side=side)],
     )

@@ -1,4 +1,4 @@
-"""Why a run did not converge.
+"""Why a run did not converge, whether our driver or one of MLIR's passes made it.
 
 Each chain holds steps that led to one another. A chain is a loop if a step comes round again and either
 leaves all the IR as it was the last time, or has only made it grow without reaching any that the chain had
@@ -7,25 +7,43 @@ not seen or made. Anything else may be progress, and is given the benefit of the
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..events.records import Link, Op, Outcome, PatternId, Step
+from ..events.changes import ChangeLog
+from ..events.lineage import Lineage, Link
+from ..events.records import Op, PatternId, Step
 from .advice import Advice, Help, advise
 from .finding import Finding, Severity, plural
 
 _ENDLESS = 100
 """So many steps of growth, in a run that our own generous bound had to end, are a loop even if all differ."""
+_TAIL = 50_000
 
 
 class Limit(NamedTuple):
     """What ended the run."""
 
     text: str
-    setting: str
-    """The field of `GreedyConfig` that lifts it, if any does."""
+    settings: Sequence[str] = ()
+    """The fields of `GreedyConfig` that lift it."""
+    is_generous: bool = False
+    """Whether it is a bound of ours, which no honest run should reach."""
+
+
+@dataclass
+class Progress:
+    """What is known of the whole run."""
+
+    count_ops: Callable[[], Mapping[str, int]]
+    """By name, in the IR as it is now."""
+    applied: Counter[PatternId] = field(default_factory=Counter)
+    iterations: int = 0
+    in_pass: bool = False
+    """Whether MLIR's patterns were chosen by one of its passes."""
 
 
 def _repeating_lap(chain: Sequence[Link]) -> Sequence[Link]:
@@ -56,29 +74,26 @@ def _growing_lap(chain: Sequence[Link], exhausted: bool) -> Sequence[Link]:
 
 
 class _Diagnosis:
-    def __init__(self, outcome: Outcome, limit: Limit, severity: Severity) -> None:
-        self.outcome, self.limit, self.severity = outcome, limit, severity
-        self.applied: Counter[PatternId] = Counter()
-        for pattern, _, applied in outcome.counts:
-            self.applied[PatternId.read(pattern)] += applied
+    def __init__(self, lineage: Lineage, progress: Progress, limit: Limit, severity: Severity) -> None:
+        self.lineage, self.progress, self.limit, self.severity = lineage, progress, limit, severity
 
     def _accumulated(self, step: Step) -> list[tuple[str, int]]:
-        made = [
-            (name, n)
-            for pattern, name, n in self.outcome.accumulated
-            if PatternId.read(pattern) == step.pattern
-        ]
-        return sorted(made, key=lambda entry: -entry[1])
+        names = self.lineage.piled_up(step.pattern)
+        counts = self.progress.count_ops() if names else {}
+        return sorted(((name, counts.get(name, 0)) for name in names), key=lambda entry: -entry[1])
 
     def _how_often(self, step: Step) -> str:
-        if not step.pattern:
-            return f"it was still folding when the run reached {self.limit.text}"
-        applied = self.applied[step.pattern]
-        if applied == self.outcome.iterations > 1:
+        applied = self.progress.applied[step.pattern] if step.pattern else 0
+        if not applied:
+            doing = "applying" if step.pattern else "folding"
+            return f"it was still {doing} when the run reached {self.limit.text}"
+        if applied == self.progress.iterations > 1:
             return f"it applied once in each of {applied} iterations, until the run reached {self.limit.text}"
         return f"it applied {plural(applied, 'time')}, until the run reached {self.limit.text}"
 
     def _finding(self, code: str, step: Step, summary: str, notes: Sequence[str], *advice: Advice) -> Finding:
+        if self.progress.in_pass and step.pattern and not step.pattern.source:
+            advice = (Help.REPORT_THE_PASS(),)
         return advise(code, self.severity, summary, at=step.root, step=step, notes=notes, help=advice)
 
     def empty_change(self, step: Step) -> Finding:
@@ -117,7 +132,7 @@ class _Diagnosis:
             advice = [Help.DECLINE_THE_UPDATED()]
         else:
             notes.append(f"each time it leaves a '{step.root.name}' that it matches again")
-            advice = [Help.DECLINE_WHAT_IT_MAKES(), *[Help.OR_WALK()] * bool(self.limit.setting)]
+            advice = [Help.DECLINE_WHAT_IT_MAKES(), *[Help.OR_WALK()] * bool(self.limit.settings)]
         return self._finding("self-match", step, f"{step.actor} never stops matching", notes, *advice)
 
     def cycle(self, lap: Sequence[Link]) -> Finding:
@@ -158,34 +173,42 @@ class _Diagnosis:
             return self.self_match(unprompted[-1].step, in_place=False)
         return self.cycle(lap)
 
-    def progress(self, at: Op) -> Finding:
-        busiest = [(pattern, count) for pattern, count in self.applied.most_common(3) if count]
-        setting = self.limit.setting
-        return advise(
-            "no-convergence",
-            self.severity,
-            f"the run reached {self.limit.text} before it was done",
-            at=at,
-            notes=[
-                "no rewrite was seen to repeat itself, so the run may just be long",
-                *(f"{pattern} applied {plural(count, 'time')}" for pattern, count in busiest),
-            ],
-            help=[
-                Help.RAISE_THE_LIMIT(setting=setting) if setting else Help.LEAVE_THE_WALK(),
-                Help.TRACE_IT(),
-            ],
-        )
 
-
-def explain_non_convergence(outcome: Outcome, limit: Limit, severity: Severity, root: Op) -> list[Finding]:
-    diagnosis = _Diagnosis(outcome, limit, severity)
-    chains = [[Link.read(link) for link in chain] for chain in outcome.chains]
+def find_loops(lineage: Lineage, progress: Progress, limit: Limit, severity: Severity) -> list[Finding]:
+    diagnosis = _Diagnosis(lineage, progress, limit, severity)
     findings: list[Finding] = []
     explained: set[str] = set()
-    for chain in chains:
-        lap = _repeating_lap(chain) or _growing_lap(chain, outcome.stop_reason == "rewrite-bound")
+    for chain in lineage.chains():
+        lap = _repeating_lap(chain) or _growing_lap(chain, limit.is_generous)
         actors = {link.step.actor for link in lap}
         if actors - explained:
             findings.append(diagnosis.loop(chain, lap))
             explained |= actors
-    return findings or [diagnosis.progress(chains[0][-1].step.root if chains else root)]
+    return findings
+
+
+def explain_non_convergence(
+    log: ChangeLog, progress: Progress, limit: Limit, severity: Severity, root: Op
+) -> list[Finding]:
+    # Most loops are short, and show at the very end of a log that may be long.
+    tail = deque(log, maxlen=_TAIL)
+    for stretch in [tail, log] if len(tail) == _TAIL else [tail]:
+        lineage = Lineage(stretch)
+        if findings := find_loops(lineage, progress, limit, severity):
+            return findings
+    busiest = [(pattern, count) for pattern, count in progress.applied.most_common(3) if count]
+    finding = advise(
+        "no-convergence",
+        severity,
+        f"the run reached {limit.text} before it was done",
+        at=next((chain[-1].step.root for chain in lineage.chains()), root),
+        notes=[
+            "no rewrite was seen to repeat itself, so the run may just be long",
+            *(f"{pattern} applied {plural(count, 'time')}" for pattern, count in busiest),
+        ],
+        help=[
+            Help.RAISE_THE_LIMIT(limit.settings) if limit.settings else Help.LEAVE_THE_WALK(),
+            Help.TRACE_IT(),
+        ],
+    )
+    return [finding]

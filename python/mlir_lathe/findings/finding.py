@@ -5,7 +5,7 @@ from __future__ import annotations
 import linecache
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from mlir import ir
@@ -35,6 +35,8 @@ class Finding:
     """What to change."""
     step: int | None
     """The number of the step in the trace."""
+    settings: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
+    """The fields of `GreedyConfig` and the keywords of drivers that the help names."""
 
     @property
     def message(self) -> str:

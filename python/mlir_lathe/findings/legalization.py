@@ -1,67 +1,22 @@
-"""The legalization tree of a conversion, and the findings that come of it."""
+"""The findings that come of the legalization tree of a conversion."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
-from ..events.records import Op, PatternId, Step
+from ..events.legalization import Attempt, Legalization
+from ..events.records import PatternId, Step
 from .advice import Advice, Help, advise
 from .finding import Finding, Severity, abridge, plural
-
-
-class Attempt(NamedTuple):
-    """One try at legalizing an op."""
-
-    pattern: PatternId | None
-    """None for a fold. A fold that does nothing is not listed."""
-    result: Literal["applied", "declined", "rolled-back", "left-root"]
-    """`rolled-back`: the last of `generated` could not be legalized. `left-root`: it changed other ops
-    only, and was rolled back too. What applied below a rolled-back attempt was undone with it."""
-    reason: str
-    """What the pattern gave as its reason for declining, if anything."""
-    step: int | None
-    generated: list[Legalization]
-    """The ops that it updated or made, as far as the driver got with them."""
-    made: list[str]
-    """If it was rolled back, the names of all the ops that it made."""
-
-
-class Legalization(NamedTuple):
-    """An op that the driver asked the target about, and what it then tried."""
-
-    op: Op
-    legality: Literal["legal", "illegal", "dynamically-illegal", "unknown"]
-    legalized: bool
-    attempts: list[Attempt]
-    parent: str | None
-    """The name of the op around it. Like the next field, it is only known for an op that was not legal."""
-    is_terminator: bool
-    times: int
-    """How many ops of the input fared alike, where only one is kept."""
-
-    @classmethod
-    def read(cls, fields: Sequence[Any]) -> Legalization:
-        # A tree may be deeper than Python's stack.
-        roots: list[Legalization] = []
-        work = [(fields, roots)]
-        while work:
-            (op, legality, legalized, attempts, *rest), siblings = work.pop()
-            node = cls(Op(*op), legality, legalized, [], *rest)
-            siblings.append(node)
-            for pattern, result, reason, step, generated, made in attempts:
-                attempt = Attempt(pattern and PatternId.read(pattern), result, reason, step, [], made)
-                node.attempts.append(attempt)
-                work += [(each, attempt.generated) for each in reversed(generated)]
-        return roots[0]
 
 
 class Setting(NamedTuple):
     """What the advice depends on besides the tree."""
 
-    patterns: Sequence[Sequence[str]]
-    """The name, source and root of each pattern of the run."""
+    roots: Container[str | None]
+    """The ops that the run has a pattern for."""
     sets_for: Callable[[str], list[str]]
     """The built-in sets that have a pattern for an op."""
     errors: Sequence[str]
@@ -153,7 +108,7 @@ def _cause(
     if busy:
         return f"{busy[-1]} is not applied again to what came of it", _advise_recursion(leaf, maker, busy[-1])
     advice = _advise_pattern(leaf, setting)
-    has_patterns = any(pattern[2] == leaf.parent for pattern in setting.patterns)
+    has_patterns = leaf.parent in setting.roots
     if leaf.is_terminator and leaf.parent in maker.made and has_patterns:
         advice = [
             Help.MAKE_THE_TERMINATOR_LEGAL(op=name, parent=leaf.parent),
@@ -184,7 +139,7 @@ def _generated_illegal(node: Legalization, setting: Setting) -> tuple[str, list[
     return summary, notes, advice
 
 
-def explain_failure(node: Legalization, severity: Severity, setting: Setting) -> Finding:
+def _explain(node: Legalization, times: int, severity: Severity, setting: Setting) -> Finding:
     """Explains an op of the input that stayed. With a `warning`, the conversion went on without it."""
     name = node.op.name
     blamed = _setback(node) or next((each for each in node.attempts if each.result == "left-root"), None)
@@ -201,11 +156,26 @@ def explain_failure(node: Legalization, severity: Severity, setting: Setting) ->
     else:
         code, notes, advice = "no-pattern", [why], _advise_pattern(node, setting)
         cause = "it has no pattern"
-    if node.times > 1:
-        notes.append(f"the same goes for {plural(node.times - 1, 'more op')} of this name")
+    if times > 1:
+        notes.append(f"the same goes for {plural(times - 1, 'more op')} of this name")
     if severity == "error":
         notes += [f"MLIR also reported: {error}" for error in setting.errors[:5]]
     lead = f"failed to legalize '{name}'" if severity == "error" else f"'{name}' was not converted"
     step = blamed and _step(blamed, node)
     finding = advise(code, severity, f"{lead}: {cause}", at=node.op, step=step, notes=notes, help=advice)
     return replace(finding, step=blamed and blamed.step)
+
+
+def explain_failures(trees: Iterable[Legalization], setting: Setting) -> list[Finding]:
+    """An error for the op that failed the conversion, if one did."""
+    return [_explain(tree, 1, "error", setting) for tree in trees if tree.is_fatal]
+
+
+def explain_setbacks(trees: Iterable[Legalization], setting: Setting) -> list[Finding]:
+    """A warning for each kind of op that stayed as it was although a pattern had applied."""
+    alike: dict[tuple[str, PatternId], list[Legalization]] = {}
+    for tree in trees:
+        patterns = [each.pattern for each in tree.attempts if each.pattern and each.result != "declined"]
+        if patterns and not tree.legalized and not tree.is_fatal:
+            alike.setdefault((tree.op.name, patterns[0]), []).append(tree)
+    return [_explain(group[0], len(group), "warning", setting) for group in alike.values()]

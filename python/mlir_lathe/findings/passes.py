@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-from ..events.records import Event, Op, PatternId, Step
-from .advice import Advice, Help, advise, join
+from ..events.legalization import Legalization
+from ..events.records import Op, Step
+from .advice import Help, advise, join
 from .finding import Finding, abridge, plural
-from .wording import explain_event
 
 _MOST_LISTED = 20
 _MOST_INDENTED = 10
@@ -16,23 +16,18 @@ _OPTIONS = {
     "max_iterations": "the pass's option max-iterations",
     "max_num_rewrites": "the pass's option max-num-rewrites",
     "region_simplification_level": "the pass's option region-simplify=normal",
-    "trace=True": "--trace-html",
+    "trace": "--trace-html",
 }
 
 
 def in_pass(finding: Finding, name: str) -> Finding:
     """Adapts a finding of one of our drivers to a reader who has only a pipeline."""
     advice = finding.help
-    if options := [option for setting, option in _OPTIONS.items() if setting in advice]:
+    if options := [option for setting, option in _OPTIONS.items() if setting in finding.settings]:
         advice = join(advice, Help.FOR_LATHE_OPT(options=", ".join(options)))
-    elif "GreedyConfig" in advice:
+    elif finding.settings:
         advice = join(advice, Help.IN_A_PYTHON_PASS())
     return replace(finding, notes=(*finding.notes, f"this was in pass '{name}'"), help=advice)
-
-
-def dead_code(name: str, ops: Sequence[Op], emptied: bool) -> Finding:
-    event = Event("dead-code", None, list(ops[:_MOST_LISTED]), ["emptied"] * emptied, len(ops))
-    return in_pass(explain_event(event, strict=False), name)
 
 
 def invalid_ir(actor: str, pattern: str | None, at: Op, notes: Sequence[str], is_users: bool) -> Finding:
@@ -58,55 +53,19 @@ def _blaming(finding: Finding, steps: Sequence[Step]) -> Finding:
     return replace(finding, pattern=patterns[0].name if patterns else None)
 
 
-def _rewriters(steps: Sequence[Step], verb: str = "rewrites") -> list[str]:
-    return list(dict.fromkeys(f"{step.actor} {verb} '{step.root.name}'" for step in steps))[:_MOST_LISTED]
+def _rewriters(steps: Sequence[Step]) -> list[str]:
+    return list(dict.fromkeys(f"{step.actor} rewrites '{step.root.name}'" for step in steps))[:_MOST_LISTED]
 
 
-def _advice(steps: Sequence[Step], advice: Advice) -> list[Advice]:
-    is_users = any(step.pattern and step.pattern.source for step in steps)
-    return [advice if is_users else Help.REPORT_THE_PASS()]
-
-
-def cycle(name: str, lap: Sequence[Step]) -> Finding:
-    """The IR came back to a state that it had been in, by the steps of `lap`."""
-    actors = {step.actor for step in lap}
-    code, summary = "pattern-cycle", "rewrites undo each other"
-    if len(actors) == 1:
-        code, summary = "self-match", f"{lap[0].actor} never stops matching"
-    finding = advise(
-        code,
-        "error",
-        f"{summary} in pass '{name}'",
-        at=lap[0].root,
-        notes=[
-            *_rewriters(lap),
-            "with any folds between, that gives the same IR again; the pass was stopped",
-        ],
-        help=_advice(lap, Help.HAVE_YOURS_DECLINE()),
-    )
-    return _blaming(finding, lap)
-
-
-def empty_change(name: str, tried: Sequence[Step]) -> Finding:
-    finding = advise(
-        "empty-change",
-        "error",
-        f"a pattern in pass '{name}' keeps announcing a change that changes nothing",
-        at=tried[0].root,
-        notes=[*_rewriters(tried, "is tried again and again on"), "the pass was stopped"],
-        help=_advice(tried, Help.RETURN_EARLY()),
-    )
-    return _blaming(finding, tried)
-
-
-def growth(name: str, recent: Sequence[Step], size: int, initial: int) -> Finding:
+def stopped(name: str, reason: str, recent: Sequence[Step]) -> Finding:
+    """For a pass that did not end, and in which no loop was found."""
     finding = advise(
         "no-convergence",
         "error",
-        f"pass '{name}' grew the IR from {initial:,} to {size:,} ops, and was stopped",
+        f"pass '{name}' {reason}, and was stopped",
         at=recent[-1].root,
         notes=_rewriters(recent),
-        help=[Help.DECLINE_WHAT_THEY_MADE(), Help.OR_RUN_UNWATCHED()],
+        help=[Help.DECLINE_WHAT_THEY_MADE()],
     )
     return _blaming(finding, recent)
 
@@ -117,7 +76,7 @@ def out_of_iterations(name: str, iterations: int, recent: Sequence[Step], root: 
         "warning",
         f"pass '{name}' reached its limit of {plural(iterations, 'iteration')} with work left",
         at=recent[-1].root if recent else root,
-        notes=[f"in the last, {line}" for line in _rewriters(recent)],
+        notes=[f"towards the end, {line}" for line in _rewriters(recent)],
         help=[Help.RUN_THE_PASS_AGAIN(), Help.RAISE_THE_OPTION()],
     )
     return _blaming(finding, recent)
@@ -128,19 +87,6 @@ def out_of_iterations(name: str, iterations: int, recent: Sequence[Step], root: 
 #
 
 
-@dataclass
-class Attempt:
-    pattern: PatternId
-    made: list[Legalization] = field(default_factory=list)
-    """The ops that the pattern made, as far as patterns were tried on them in turn."""
-
-
-@dataclass
-class Legalization:
-    op: Op
-    attempts: list[Attempt] = field(default_factory=list)
-
-
 def _tried(node: Legalization) -> list[str]:
     # A tree may be deeper than Python's stack.
     lines, work = [], [(0, attempt) for attempt in reversed(node.attempts)]
@@ -149,7 +95,7 @@ def _tried(node: Legalization) -> list[str]:
         indent = "    " * min(depth, _MOST_INDENTED)
         lines.append(f"{indent}tried {attempt.pattern}")
         # The driver stops at the first new op that fails.
-        for made in attempt.made[-1:]:
+        for made in attempt.generated[-1:]:
             lines.append(f"{indent}  which applied and was taken back; on the '{made.op.name}' that it made:")
             work += [(depth + 1, each) for each in reversed(made.attempts)]
     return lines
@@ -162,7 +108,7 @@ def unlegalized(name: str, node: Legalization) -> Finding:
         advice = Help.LOWER_IT_EARLIER(op=op)
     else:
         code, cause = "patterns-declined", "each pattern declined, or made an op that is not legal"
-        if any(attempt.made for attempt in node.attempts):
+        if any(attempt.generated for attempt in node.attempts):
             code, cause = "generated-illegal", "a pattern applied, but made an op that is not legal"
         advice = Help.READ_THE_LOG()
     return advise(

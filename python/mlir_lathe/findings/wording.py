@@ -1,37 +1,57 @@
-"""The finding for each kind of event."""
+"""The finding for each kind of note."""
 
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Callable
 from dataclasses import replace
+from typing import Literal, NamedTuple
 
-from ..events.records import Event
+from ..events import notes as noted
+from ..events.records import Op, Step
 from .advice import Advice, Help, advise
 from .finding import Finding, Severity, plural, quote
 
 
-def _listing(event: Event) -> list[str]:
+class Placement(NamedTuple):
+    """Where the ops that a step has placed should have gone.
+
+    - `before`, `after`: there, relative to the anchor.
+    - `at-start`: at the start of a block of the anchor.
+    - `nowhere`: nothing works. They need a value of the first anchor, and the second needs them earlier.
+    - `conflict`: nothing works but moving the first anchor, which is one of them, past the second, and that
+      may change what the IR computes.
+    - `itself`: an op uses its own result.
+    - `unknown`: the step placed neither the user nor the producer.
+    """
+
+    verdict: Literal["before", "after", "at-start", "nowhere", "conflict", "itself", "unknown"]
+    anchors: tuple[Op, ...] = ()
+    is_replaced: bool = False
+    """Whether the step replaced the anchor."""
+
+
+def _listing(event: noted.Cleanup) -> list[str]:
     lines = [f"  {quote(op)}" for op in event.ops]
     unlisted = event.times - len(event.ops)
     return [*lines, f"  and {unlisted:,} more"] if unlisted else lines
 
 
-def _actor(event: Event) -> str:
-    return event.step.actor if event.step else "a rewrite"
+def _actor(step: Step | None) -> str:
+    return step.actor if step else "a rewrite"
 
 
-def _unblamed(event: Event, converting: bool) -> list[str]:
+def _unblamed(step: Step | None, converting: bool) -> list[str]:
     # A conversion is only verified at its end, whatever the checks.
-    return [] if event.step or converting else ['run with checks="full" to learn which rewrite did it']
+    return [] if step or converting else ['run with checks="full" to learn which rewrite did it']
 
 
-def _is_by_mlir(event: Event) -> bool:
-    return bool(event.step and event.step.pattern and not event.step.pattern.source)
+def _is_by_mlir(step: Step | None) -> bool:
+    return bool(step and step.pattern and not step.pattern.source)
 
 
-def _dead_code(event: Event) -> Finding:
-    first, emptied = event.ops[0], "emptied" in event.details
+def dead_code(event: noted.DeadCodeErased, emptied: bool) -> Finding:
+    """`emptied` says that nothing is left in the root."""
+    first = event.ops[0]
     return advise(
         "dead-code",
         "warning" if emptied else "remark",
@@ -48,7 +68,7 @@ def _dead_code(event: Event) -> Finding:
     )
 
 
-def _constants_moved(event: Event) -> Finding:
+def _constants_moved(event: noted.ConstantsMoved) -> Finding:
     return advise(
         "constants-moved",
         "remark",
@@ -63,7 +83,7 @@ def _constants_moved(event: Event) -> Finding:
     )
 
 
-def _blocks_merged(event: Event) -> Finding:
+def _blocks_merged(event: noted.BlocksMerged) -> Finding:
     return advise(
         "blocks-merged",
         "remark",
@@ -74,23 +94,21 @@ def _blocks_merged(event: Event) -> Finding:
     )
 
 
-def _root_not_visited(event: Event) -> Finding:
-    op = event.ops[0]
+def _root_not_visited(event: noted.RootNotVisited) -> Finding:
+    op = event.op
     finding = advise(
         "root-not-visited",
         "warning",
-        f"{_actor(event)} was never tried, since its root '{op.name}' is the op that the driver was given",
+        f"{event.pattern} was never tried, since its root '{op.name}' is the op that the driver was given",
         at=op,
-        step=event.step,
         notes=["this driver rewrites what is in the regions of that op, and never the op itself"],
         help=[Help.LIST_THE_ROOT()],
     )
-    return replace(finding, step=None)
+    return replace(finding, pattern=event.pattern.name)
 
 
-def _dominance_advice(event: Event) -> tuple[list[str], Advice]:
-    """`explainDominance` in `cpp/engine/check/Dominance.h` describes the event."""
-    verdict, anchors = event.details[0], event.ops[2:]
+def _dominance_advice(placement: Placement) -> tuple[list[str], Advice]:
+    verdict, anchors, replaced = placement
     if verdict == "itself":
         return [], Help.SPARE_THE_NEW_OP()
     if verdict == "unknown":
@@ -110,7 +128,6 @@ def _dominance_advice(event: Event) -> tuple[list[str], Advice]:
         ]
         return notes, Help.DECLINE_THE_CONFLICT(op=anchors[0].name, obstacle=anchors[1].name)
 
-    replaced = "replaced" in event.details
     where, advice = {
         "at-start": ("at the start of the block that holds their inputs and users, in", Help.INSERT_AT_START),
         "before": ("before the op that they replace," if replaced else "before", Help.INSERT_BEFORE),
@@ -126,32 +143,35 @@ def _dominance_advice(event: Event) -> tuple[list[str], Advice]:
     return notes, advice(op=anchors[0].name)
 
 
-def _dominance(event: Event, converting: bool) -> Finding:
-    user, producer = event.ops[:2]
-    notes, advice = ([], Help.LOWER_AROUND_IT_FIRST()) if _is_by_mlir(event) else _dominance_advice(event)
+def dominance(event: noted.UndominatedUse, placement: Placement, converting: bool) -> Finding:
+    user, producer = event.user, event.producer
+    notes, advice = (
+        ([], Help.LOWER_AROUND_IT_FIRST()) if _is_by_mlir(event.step) else _dominance_advice(placement)
+    )
     return advise(
         "dominance",
         "error",
-        f"{_actor(event)} put a use before its definition",
+        f"{_actor(event.step)} put a use before its definition",
         at=user,
         step=event.step,
         notes=[
             f"{user} uses a value of {producer}, which does not dominate it",
             *notes,
-            *_unblamed(event, converting),
+            *_unblamed(event.step, converting),
         ],
         help=[advice],
     )
 
 
-def _complaint(event: Event) -> list[str]:
-    message, *notes = event.details
-    return [message, *(textwrap.shorten(note[:1000], 300, placeholder=" ...") for note in notes)]
+def _complaint(event: noted.InvalidIR | noted.UnresolvedSymbol) -> list[str]:
+    return [event.message, *(textwrap.shorten(note[:1000], 300, placeholder=" ...") for note in event.notes)]
 
 
-def _invalid_ir(event: Event, converting: bool) -> Finding:
-    if _is_by_mlir(event):
-        advice = [Help.LOWER_AROUND_IT_FIRST(), *[Help.OR_MAKE_IT_ILLEGAL(op=event.ops[0].name)] * converting]
+def invalid_ir(event: noted.InvalidIR | noted.UnresolvedSymbol, converting: bool) -> Finding:
+    if isinstance(event, noted.UnresolvedSymbol):
+        return _unresolved_symbol(event)
+    if _is_by_mlir(event.step):
+        advice = [Help.LOWER_AROUND_IT_FIRST(), *[Help.OR_MAKE_IT_ILLEGAL(op=event.op.name)] * converting]
     elif converting:
         advice = [Help.MEND_THE_PATTERN()]
     else:
@@ -159,28 +179,28 @@ def _invalid_ir(event: Event, converting: bool) -> Finding:
     return advise(
         "invalid-ir",
         "error",
-        f"{_actor(event)} left IR that does not verify",
-        at=event.ops[0],
+        f"{_actor(event.step)} left IR that does not verify",
+        at=event.op,
         step=event.step,
-        notes=[*_complaint(event), *_unblamed(event, converting)],
+        notes=[*_complaint(event), *_unblamed(event.step, converting)],
         help=advice,
     )
 
 
-def _unresolved_symbol(event: Event) -> Finding:
+def _unresolved_symbol(event: noted.UnresolvedSymbol) -> Finding:
     return advise(
         "invalid-ir",
         "warning",
-        f"{_actor(event)} left a use of a symbol that does not verify",
-        at=event.ops[0],
+        f"{_actor(event.step)} left a use of a symbol that does not verify",
+        at=event.op,
         step=event.step,
         notes=[*_complaint(event), "the symbol lies outside the op that the driver was given"],
         help=[Help.CORRECT_THE_USE(), Help.OR_DECLARE_THE_SYMBOL()],
     )
 
 
-def _left_illegal(event: Event) -> Finding:
-    op, built = event.ops[0], "materialized" in event.details
+def _left_illegal(event: noted.LeftIllegal) -> Finding:
+    op, built = event
     return advise(
         "generated-illegal",
         "error",
@@ -195,15 +215,15 @@ def _left_illegal(event: Event) -> Finding:
     )
 
 
-def _assertion(event: Event) -> Finding:
+def _assertion(event: noted.AssertionFailed) -> Finding:
     finding = advise(
         "invalid-ir",
         "error",
-        f"{_actor(event)} failed an assertion on '{event.ops[0].name}'",
-        at=event.ops[0],
+        f"{_actor(event.step)} failed an assertion on '{event.step.root.name}'",
+        at=event.step.root,
         step=event.step,
         notes=[
-            event.details[0],
+            event.condition,
             "it was cut short, so unless the run was atomic the IR may be half rewritten",
         ],
         help=[Help.REWRITE_IT_FIRST()],
@@ -211,8 +231,7 @@ def _assertion(event: Event) -> Finding:
     return replace(finding, step=None)
 
 
-def _endless_fold(event: Event) -> Finding:
-    op = event.ops[0]
+def _endless_fold(op: Op) -> Finding:
     return advise(
         "empty-change",
         "error",
@@ -223,8 +242,7 @@ def _endless_fold(event: Event) -> Finding:
     )
 
 
-def _endless_cycle(event: Event) -> Finding:
-    op = event.ops[0]
+def _endless_cycle(op: Op) -> Finding:
     return advise(
         "no-convergence",
         "error",
@@ -235,44 +253,39 @@ def _endless_cycle(event: Event) -> Finding:
     )
 
 
-def _unreported_change(event: Event, strict: bool) -> Finding:
-    assert event.step
-    assert event.step.pattern
-    op, own = event.ops[0], bool(event.step.pattern.source)
+def unreported_change(event: noted.UnreportedChange, times: int, strict: bool) -> Finding:
+    """`event` is the first of its pattern. `strict` says that the run had full checks."""
+    op, own = event.op, not _is_by_mlir(event.step)
     severity: Severity = "error" if strict and own else "warning"
     return advise(
         "unreported-change",
         severity,
-        f"{_actor(event)} changed '{op.name}' without telling the rewriter",
+        f"{_actor(event.step)} changed '{op.name}' without telling the rewriter",
         at=op,
         step=event.step,
         notes=[
-            *([f"it made {event.times:,} such changes"] if event.times > 1 else []),
+            *([f"it made {times:,} such changes"] if times > 1 else []),
             "to the driver this did not happen: it does not revisit the op, and so may stop early",
         ],
         help=[Help.ANNOUNCE_THE_CHANGE() if own else Help.RUN_AGAIN()],
     )
 
 
-_WORDINGS: dict[str, Callable[[Event], Finding]] = {
-    "assertion": _assertion,
-    "blocks-merged": _blocks_merged,
-    "constants-moved": _constants_moved,
-    "dead-code": _dead_code,
-    "endless-cycle": _endless_cycle,
-    "endless-fold": _endless_fold,
-    "left-illegal": _left_illegal,
-    "root-not-visited": _root_not_visited,
-    "unresolved-symbol": _unresolved_symbol,
-}
-
-
-def explain_event(event: Event, *, strict: bool, converting: bool = False) -> Finding:
-    """`strict` says that the run had full checks."""
-    if event.kind == "unreported-change":
-        return _unreported_change(event, strict)
-    if event.kind == "dominance":
-        return _dominance(event, converting)
-    if event.kind == "invalid-ir":
-        return _invalid_ir(event, converting)
-    return _WORDINGS[event.kind](event)
+def explain_note(note: noted.Note) -> Finding:
+    """For those that need nothing else to be explained."""
+    match note:
+        case noted.ConstantsMoved():
+            return _constants_moved(note)
+        case noted.BlocksMerged():
+            return _blocks_merged(note)
+        case noted.RootNotVisited():
+            return _root_not_visited(note)
+        case noted.AssertionFailed():
+            return _assertion(note)
+        case noted.EndlessFold():
+            return _endless_fold(note.op)
+        case noted.EndlessCycle():
+            return _endless_cycle(note.op)
+        case noted.LeftIllegal():
+            return _left_illegal(note)
+    raise TypeError(f"{type(note).__name__} has a function of its own")

@@ -9,7 +9,7 @@ from mlir import ir
 from .. import _lathe
 from ..events.actions import Action, AttemptBegan, AttemptEnded, ConversionEnded, UserPatternBegan
 from ..events.causes import Cause, Causes
-from .actions import sketch
+from ..events.changes import folded
 from .following import Follower
 
 
@@ -30,7 +30,7 @@ class Activity(Follower):
         self._has_changed()
         self._open: list[tuple[Cause, int]] = []
         """In a conversion: the attempts under way, each with its place in `applied`."""
-        self._take_census()
+        self._census = _lathe.Census(module)
 
     def driver_is_given(self, patterns: Iterable[object]) -> None:
         self.given += patterns
@@ -40,13 +40,12 @@ class Activity(Follower):
             self._hear_in_conversion(event)
         cause = self._causes.advance(event)
         if cause and (self._has_changed() or isinstance(event, ConversionEnded)):
-            before, ops = self._census, self._ops
-            self._take_census()
+            before, self._census = self._census, _lathe.Census(self._module)
             if cause.kind == "pattern":
                 self.applied.append(cause)
             elif cause.kind == "fold":
-                casualties = (ops[position] for position, _ in before.casualties(self._census))
-                self.applied += [Cause("fold", cause.pass_name, op=op) for op in casualties if op]
+                ops = folded(before.compare(self._census))
+                self.applied += [Cause("fold", cause.pass_name, op=op) for op in ops]
         if isinstance(event, AttemptBegan | UserPatternBegan) and event.pattern:
             self.tried.add(event.pattern.name)
             # Our own matcher takes the name of the first of the patterns that share it.
@@ -75,8 +74,3 @@ class Activity(Follower):
     def _has_changed(self) -> bool:
         before, self._digest = self._digest, _lathe.digest(self._module, locations=False)[0]
         return before != self._digest
-
-    def _take_census(self) -> None:
-        self._census = _lathe.Census(self._module)
-        ops = _lathe.ops_under(self._module)
-        self._ops = [None if _lathe.is_trivially_dead(op) else sketch(op) for op in ops]

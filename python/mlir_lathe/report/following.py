@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from mlir import ir
 
+from .. import _lathe
 from ..events import actions as events
 from ..events.actions import Action
 from ..events.records import PatternId
@@ -40,7 +41,9 @@ class Follower(ActionListener):
         return self._around(events.ConversionBegan(), events.ConversionEnded())
 
     def around_attempt(self, pattern: PatternId, op: ir.Operation) -> Around:
-        return self._around(events.AttemptBegan(pattern, sketch(op), hash(op)), events.AttemptEnded())
+        return self._around(
+            events.AttemptBegan(pattern, sketch(op), _lathe.address_of(op)), events.AttemptEnded()
+        )
 
     def around_user_pattern(self, pattern: PatternId) -> Around:
         return self._around(events.UserPatternBegan(pattern), events.UserPatternEnded())

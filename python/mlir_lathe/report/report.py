@@ -12,6 +12,8 @@ from ..findings.finding import Finding, plural
 from ..trace.page import render_report
 from ..trace.trace import Trace
 
+LIMITS = ("max-iterations", "max-num-rewrites", "rewrite-bound")
+
 
 @dataclass(frozen=True)
 class PatternStats:
@@ -30,6 +32,11 @@ class Report:
         self._names = names
         self.changed: bool = outcome.changed
         self.converged: bool = outcome.stop_reason in ("finished", "unreported-change", "analyzed")
+        self.stop_reason: str = "finished" if self.converged else outcome.stop_reason
+        """`finished`, the limit `max-iterations`, `max-num-rewrites` or `rewrite-bound`, or the fault
+        `endless-loop`, `not-legalized` or `invalid-ir`."""
+        self.limit: int | None = outcome.limit if outcome.stop_reason in LIMITS else None
+        """The number that the run reached, if a limit stopped it."""
         self.findings = findings
         """Errors first. A clean run has none."""
         self.legalizable_ops = list(outcome.legalizable_ops)

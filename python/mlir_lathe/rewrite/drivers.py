@@ -12,19 +12,22 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterable
+from functools import partial
 
 from mlir import ir
 
 from .. import _lathe
-from ..events.records import Op, Outcome
-from ..findings.convergence import Limit, explain_non_convergence
+from ..events.records import Outcome, PatternId
+from ..findings.convergence import Limit, Progress, explain_non_convergence
 from ..findings.finding import Finding, Severity
-from ..report.report import Report
+from ..report.actions import sketch
+from ..report.report import LIMITS, Report
 from ..support import folding
 from ..support.errors import UsageError
-from ..trace.format import Recording
+from ..trace.recording import Recording
 from ..trace.trace import make_trace
 from .config import GreedyConfig
+from .diagnosis import Diagnosis
 from .pattern_set import (
     Patterns,
     PatternSet,
@@ -32,7 +35,7 @@ from .pattern_set import (
     compile_canonicalization,
     compile_patterns,
 )
-from .running import Checks, Job, Root, conclude, explain_events, make_job
+from .running import Checks, Job, Root, conclude, make_job
 
 _DEFAULT = GreedyConfig()
 _CANONICALIZE = GreedyConfig(use_top_down_traversal=True, region_simplification_level="normal")
@@ -48,19 +51,25 @@ def _config(config: GreedyConfig | None, default: GreedyConfig = _DEFAULT) -> Gr
 
 def _limit(outcome: Outcome, config: GreedyConfig | None) -> Limit:
     if outcome.stop_reason == "rewrite-bound" or config is None:
-        return Limit("the default bound on rewrites", "max_num_rewrites" if config else "")
+        return Limit(
+            "the default bound on rewrites", ["max_num_rewrites"] if config else [], is_generous=True
+        )
     limits = {"max_iterations": outcome.iterations or None, "max_num_rewrites": config.max_num_rewrites}
     reached = {name: limit for name, limit in limits.items() if limit not in (None, -1)}
-    return Limit(" with ".join(f"{name}={limit}" for name, limit in reached.items()), " or ".join(reached))
+    return Limit(" with ".join(f"{name}={limit}" for name, limit in reached.items()), list(reached))
 
 
-def _findings(
-    job: Job, outcome: Outcome, root: Root, config: GreedyConfig | None, unconverged: Severity = "error"
+def _explain(
+    config: GreedyConfig | None, unconverged: Severity, job: Job, outcome: Outcome, roots: list[ir.Operation]
 ) -> list[Finding]:
-    findings = explain_events(job, outcome.events) if outcome.events else []
-    if outcome.stop_reason in ("config-limit", "rewrite-bound"):
-        at = Op(root.operation.name, root.operation.location)
-        findings += explain_non_convergence(outcome, _limit(outcome, config), unconverged, at)
+    diagnosis = Diagnosis(roots, outcome.changes, job.is_strict)
+    findings = diagnosis.findings(outcome.events)
+    if outcome.stop_reason in LIMITS:
+        progress = Progress(diagnosis.count_ops, iterations=outcome.iterations)
+        for pattern, _, applied in outcome.counts:
+            progress.applied[PatternId.read(pattern)] += applied
+        limit = _limit(outcome, config)
+        findings += explain_non_convergence(outcome.changes, progress, limit, unconverged, sketch(roots[0]))
     return findings
 
 
@@ -84,11 +93,11 @@ def apply_patterns_greedily(
     config = _config(config)
     if folding.is_held_back(op):
         config = dataclasses.replace(config, enable_folding=False)
-    job = make_job(compile_patterns(patterns, _lathe.context_of(op)), checks, trace, atomic)
-    outcome = Outcome(
-        *_lathe.apply_greedily(op, job, config._fields, True, threads if job.compiled.native else 1)
+    compiled = compile_patterns(patterns, _lathe.context_of(op))
+    job = make_job(compiled, checks, trace, atomic, partial(_explain, config, "error"))
+    return conclude(
+        job, *_lathe.apply_greedily(op, job, config._fields, True, threads if compiled.native else 1)
     )
-    return conclude(job, outcome, _findings(job, outcome, op, config))
 
 
 def apply_op_patterns_greedily(
@@ -112,13 +121,9 @@ def apply_op_patterns_greedily(
         names = [name for source in PatternSet(patterns) for name in source._names()]
         empty = make_trace(Recording(), []) if trace else None
         return Report(Outcome(changed=False), names, [], empty)
-    job = make_job(compile_patterns(patterns, _lathe.context_of(ops[0])), checks, trace, atomic)
-    # The listed ops may not survive the run.
-    top: ir.Operation = ops[0].operation
-    while top.attached and top.parent is not None:
-        top = top.parent
-    outcome = Outcome(*_lathe.apply_to_ops(ops, job, config._fields))
-    return conclude(job, outcome, _findings(job, outcome, top, config))
+    compiled = compile_patterns(patterns, _lathe.context_of(ops[0]))
+    job = make_job(compiled, checks, trace, atomic, partial(_explain, config, "error"))
+    return conclude(job, *_lathe.apply_to_ops(ops, job, config._fields))
 
 
 def walk_and_apply_patterns(
@@ -128,9 +133,9 @@ def walk_and_apply_patterns(
 
     Nothing is folded, erased as dead or revisited.
     """
-    job = make_job(compile_patterns(patterns, _lathe.context_of(op)), checks, trace, atomic)
-    outcome = Outcome(*_lathe.walk_and_apply(op, job))
-    return conclude(job, outcome, _findings(job, outcome, op, None))
+    compiled = compile_patterns(patterns, _lathe.context_of(op))
+    job = make_job(compiled, checks, trace, atomic, partial(_explain, None, "error"))
+    return conclude(job, *_lathe.walk_and_apply(op, job))
 
 
 def canonicalize(
@@ -154,6 +159,5 @@ def canonicalize(
         if extra
         else compile_canonicalization(context)
     )
-    job = make_job(compiled, checks, trace, atomic)
-    outcome = Outcome(*_lathe.apply_greedily(op, job, config._fields, must_converge=False))
-    return conclude(job, outcome, _findings(job, outcome, op, config, unconverged="warning"))
+    job = make_job(compiled, checks, trace, atomic, partial(_explain, config, "warning"))
+    return conclude(job, *_lathe.apply_greedily(op, job, config._fields, must_converge=False))

@@ -3,25 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 from mlir import ir
 
 from .. import _lathe
+from ..events.records import Op, PatternId
 from ..findings.finding import Finding
-from .format import Recording, make_document
+from .format import make_document
+from .mirror import Edit, Mirror
 from .outline import Outline
+from .recording import Recording, Root, without_bare_replacements
 from .trace import Trace
 
-_Mirror = _lathe.Mirror
-
-
-class Root(NamedTuple):
-    """The op that a step or a decline began at. It outlives the op."""
-
-    name: str = ""
-    location: str = ""
-    node: int = 0
+__all__ = ["Root", "TraceBuilder"]
 
 
 class TraceBuilder:
@@ -32,75 +26,76 @@ class TraceBuilder:
     """
 
     def __init__(self, op: ir.Operation, *, pass_name: str | None = None) -> None:
-        mirror = _Mirror()
-        self._input_cut = not mirror.start(op)
-        self._input, self._locations = mirror.take_edits()
-        self._mirror = None if self._input_cut else mirror
-        self._pass_name, self._function = pass_name, _lathe.function_around(op)
-        self._patterns: dict[tuple[str, str, str], int] = {}
-        self._steps: list[tuple[Any, ...]] = []
-        self._declines: list[tuple[Any, ...]] = []
-        self._step_cost = self._decline_cost = self._steps_cut = self._declines_cut = 0
+        self._source, self._recording, self._pass_name = _lathe.Mirror(op), Recording(), pass_name
+        self._recording.read(self._source.take_events())
+        self._replacing: set[int] = set()
+
+    @property
+    def kinds(self) -> set[str]:
+        """Of the steps so far."""
+        return {step["kind"] for step in self._recording.steps}
 
     def identify(self, op: ir.Operation) -> Root:
         """Call this before the attempt on `op`, which may erase it."""
-        node = self._mirror.lookup(op) if self._mirror else 0
-        return Root(op.operation.name, _lathe.describe_location(op.operation.location), node)
+        return self.root_at(Op(op.operation.name, op.location), _lathe.address_of(op))
+
+    def root_at(self, op: Op, address: int) -> Root:
+        return Root.of(op, 0 if self._recording.is_cut else self._source.lookup(address))
+
+    def compare(self) -> list[Edit]:
+        """All that has changed since the last call. The next steps must have these edits."""
+        if not self._recording.is_cut:
+            self._source.compare()
+            self._recording.read(self._source.take_events())
+        return self._recording.take_edits()
+
+    def keep(
+        self, kind: str, pattern: PatternId | None, root: Root, edits: list[Edit], replaces: bool = False
+    ) -> int:
+        """Returns the number of the step. If it `replaces` its root, a later step has the edits that erase
+        that, as the commit of a conversion does."""
+        number = self._recording.keep_step(kind, pattern, root, edits)
+        if replaces:
+            self._replacing.add(number)
+        return number
 
     def step(self, kind: str, root: Root, pattern: str | None = None, source: str = "") -> int:
         """Keeps all that has changed since the last call as one step, and returns its number."""
-        who = None if pattern is None else self._number(pattern, source, root)
-        return self._keep(kind, who, root, *self._compare())
+        return self.keep(kind, None if pattern is None else PatternId(pattern, source), root, self.compare())
 
     def sync(self, kind: str = "driver") -> int | None:
         """Like `step`, for changes that began at no known op. If there are none, it keeps no step."""
-        edits, locations = self._compare()
-        return self._keep(kind, None, Root(), edits, locations) if edits else None
+        edits = self.compare()
+        return self.keep(kind, None, Root(), edits) if edits else None
 
     def decline(self, root: Root, pattern: str, reason: str = "", source: str = "") -> None:
-        reason = reason[: _Mirror.MAX_REASON_LENGTH]
-        self._decline_cost += _Mirror.RECORD_COST + len(reason)
-        if self._steps_cut or self._decline_cost > _Mirror.DECLINE_BUDGET:
-            self._declines_cut += 1
-            return
-        who = self._number(pattern, source, root)
-        self._declines.append((len(self._steps), who, root.node, root.name, root.location, reason))
+        self._recording.keep_decline(PatternId(pattern, source), root, reason)
 
     def finish(self, findings: Sequence[Finding] = ()) -> Trace:
         """Does not look at the IR. The `step` of a finding is a number that `step` or `sync` returned."""
-        self._mirror = None
-        recording = Recording(
-            patterns=list(self._patterns),
-            input=self._input,
-            steps=self._steps,
-            declines=self._declines,
-            input_cut=self._input_cut,
-            steps_cut=self._steps_cut,
-            declines_cut=self._declines_cut,
-            locations=self._locations,
-            function=self._function,
-        )
-        document = make_document(recording, findings, Outline((), int), undone=False)
+        if self._replacing:
+            self._erase_early()
+        document = make_document(self._recording, findings, Outline((), int), undone=False)
         return Trace(document).labelled(pass_name=self._pass_name)
 
-    def _number(self, pattern: str, source: str, root: Root) -> int:
-        return self._patterns.setdefault((pattern, source, root.name), len(self._patterns))
+    def _erase_early(self) -> None:
+        """Goes through the steps again, and has each take away the root that it replaces."""
+        mirror = Mirror()
+        _replay(mirror, self._recording.input)
+        mirror.take_edits()
+        for number, step in enumerate(self._recording.steps):
+            _replay(mirror, step["edits"])
+            if number in self._replacing:
+                mirror.replace(step["node"], "")
+                mirror.retire(step["node"])
+            step["edits"] = without_bare_replacements(mirror.take_edits())
 
-    def _compare(self) -> tuple[Sequence[Any], Sequence[Any]]:
-        if self._mirror is None:
-            return (), ()
-        self._mirror.resynchronize()
-        return self._mirror.take_edits()
 
-    def _keep(
-        self, kind: str, pattern: int | None, root: Root, edits: Sequence[Any], locations: Sequence[Any]
-    ) -> int:
-        texts = (edit[-1] for edit in edits if isinstance(edit[-1], str))
-        self._step_cost += _Mirror.RECORD_COST + _Mirror.EDIT_COST * len(edits) + sum(map(len, texts))
-        if self._step_cost <= _Mirror.STEP_BUDGET:
-            self._steps.append((kind, pattern, *root, edits))
-            self._locations += locations
-        else:
-            self._steps_cut += 1
-            self._mirror = None
-        return len(self._steps) + self._steps_cut - 1
+def _replay(mirror: Mirror, edits: Sequence[Edit]) -> None:
+    for verb, node, *rest in edits:
+        if verb in ("insert", "update"):
+            mirror.draw(node, rest[-1])
+        if verb in ("insert", "move"):
+            mirror.place(node, *rest[:2])
+        elif verb == "erase":
+            mirror.drop(node)

@@ -10,13 +10,13 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from .. import _lathe
-from ..events.records import PatternId
 from ..findings.finding import Finding
 from ..support.errors import UsageError
 from .outline import Outline
+from .recording import Recording
 from .tree import Tree
 
 Document: TypeAlias = dict[str, Any]
@@ -28,20 +28,6 @@ VERSION = 1
 _RESULT_NAMES = re.compile(rb"%[\w.$-]+(?::\d+)?(?:, *%[\w.$-]+(?::\d+)?)*(?= *= *$)")
 _MAX_NAMES = 200
 _MAX_LINE = 400
-
-
-class Recording(NamedTuple):
-    """What the extension hands over."""
-
-    patterns: Sequence[Sequence[str]] = ()
-    input: Sequence[Sequence[Any]] = ()
-    steps: Sequence[Sequence[Any]] = ()
-    declines: Sequence[Sequence[Any]] = ()
-    input_cut: bool = False
-    steps_cut: int = 0
-    declines_cut: int = 0
-    locations: Sequence[Sequence[Any]] = ()
-    function: str = ""
 
 
 def _source_lines(file: str) -> list[bytes]:
@@ -73,12 +59,14 @@ def make_document(recording: Recording, findings: Sequence[Finding], tree: Outli
         "format": FORMAT,
         "version": VERSION,
         "pass": None,
-        "function": recording.function or None,
-        "patterns": [PatternId.read(pattern)._asdict() for pattern in recording.patterns],
+        "function": recording.function,
+        "within": None,
+        "order": [],
+        "patterns": [pattern._asdict() for pattern in recording.patterns],
         "input": recording.input,
         "locations": _locate(recording.locations),
-        "steps": [dict(zip(_STEP, step, strict=True)) for step in recording.steps],
-        "declines": [dict(zip(_DECLINE, decline, strict=True)) for decline in recording.declines],
+        "steps": recording.steps,
+        "declines": recording.declines,
         "findings": [
             {
                 "code": finding.code,
@@ -107,6 +95,8 @@ _DECLINE = {"step": int, "pattern": int, "node": int, "op": str, "location": str
 _DOCUMENT = {
     "pass": str | None,
     "function": str | None,
+    "within": str | None,
+    "order": [int],
     "locations": [{"file": str, "ops": [(int, int, int, str)], "lines": [(int, str)]}],
     "patterns": [{"name": str, "source": str}],
     "input": [list],
@@ -148,7 +138,13 @@ def _check_shape(value: Any, shape: Any, name: str) -> None:
 
 def add_optional_fields(document: Document) -> None:
     """Gives a document the fields that an earlier release did not write."""
-    for field, default in ("pass", None), ("function", None), ("locations", []):
+    for field, default in (
+        ("pass", None),
+        ("function", None),
+        ("within", None),
+        ("order", []),
+        ("locations", []),
+    ):
         document.setdefault(field, default)
     for records, field, blank in (
         ("steps", "node", 0),

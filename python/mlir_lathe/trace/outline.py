@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .. import _lathe
+from ..events.legalization import Attempt, Legalization
 from ..findings.finding import Finding
-from ..findings.legalization import Attempt, Legalization
+from .recording import DECLINE_BUDGET, LONGEST_REASON, LONGEST_TEXT, shorten
 
 _MAX_ROWS = 100_000
-_MAX_TEXT = 400
 
 
 class LegalizationRow(NamedTuple):
@@ -31,19 +31,18 @@ class LegalizationRow(NamedTuple):
 
 
 class Outline:
-    def __init__(self, trees: Sequence[Sequence[Any]], renumber: Callable[[int], int]) -> None:
+    def __init__(self, trees: Sequence[Legalization], renumber: Callable[[int], int]) -> None:
         self.rows: list[LegalizationRow] = []
         self.cut = 0
         """How many ops of the input were left out."""
         self._renumber = renumber
-        self._room_for_reasons = _lathe.Mirror.DECLINE_BUDGET
+        self._room_for_reasons = DECLINE_BUDGET
         self._failures: list[tuple[int, Legalization]] = []
-        for index, fields in enumerate(trees):
+        for index, tree in enumerate(trees):
             # If the conversion failed, the last tree says why.
             if len(self.rows) >= _MAX_ROWS and index != len(trees) - 1:
                 self.cut += 1
                 continue
-            tree = Legalization.read(fields)
             if not tree.legalized:
                 self._failures.append((len(self.rows), tree))
             self.rows += self._flatten(tree)
@@ -63,7 +62,7 @@ class Outline:
 
     def _op_row(self, node: Legalization, depth: int) -> LegalizationRow:
         result = "legal" if node.legality == "legal" else "legalized" if node.legalized else "failed"
-        where = _lathe.describe_location(node.op.location)[:_MAX_TEXT]
+        where = _lathe.describe_location(node.op.location)[:LONGEST_TEXT]
         return LegalizationRow(depth, "op", node.op.name, result, node.legality, where, None)
 
     def _attempt_row(self, attempt: Attempt, depth: int) -> LegalizationRow:
@@ -72,9 +71,9 @@ class Outline:
         return LegalizationRow(depth, kind, name, attempt.result, self._keep(attempt.reason), source, step)
 
     def _keep(self, reason: str) -> str:
-        limit = _lathe.Mirror.MAX_REASON_LENGTH if self._room_for_reasons > 0 else _MAX_TEXT
+        limit = LONGEST_REASON if self._room_for_reasons > 0 else LONGEST_TEXT
         self._room_for_reasons -= min(len(reason), limit)
-        return reason if len(reason) <= limit else reason[: limit - 3] + "..."
+        return shorten(reason, limit)
 
     def row_of(self, finding: Finding) -> int | None:
         """The row of the op of the input that `finding` says could not be legalized."""

@@ -11,16 +11,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, overload
 
+from ..events.legalization import Legalization
 from ..findings.finding import Finding, plural
 from ..support.errors import UsageError
 from ..support.files import write_file
 from . import page
-from .format import Document, Recording, add_optional_fields, make_document, read_document
+from .format import Document, add_optional_fields, make_document, read_document
 from .history import Decline, OpHistory, TracedOp, find_ops, make_histories
 from .outline import LegalizationRow, Outline
+from .recording import Recording
 from .tree import OP, Tree
 
-_UNCOUNTED = ("driver", "rollback", "commit")
 _BLOCK_NAME = re.compile(r"\^bb\d+")
 
 
@@ -31,10 +32,11 @@ class TraceStep:
     number: int
     kind: str
     """`pattern`, `fold`, `dead-code`, `constants`, `driver` for what changed without notice, `pass` for
-    the work of a pass that has no patterns, and in a conversion `rollback` and `commit`."""
+    the work of a pass that has no patterns, `nested` for that of a run which has its own trace, and in
+    a conversion `rollback` and `commit`."""
     pattern: str | None
     op: str
-    """The name of the op that the step began at. Empty for the last four kinds."""
+    """The name of the op that the step began at. Empty for the last five kinds."""
     location: str
     inserted: tuple[TracedOp, ...]
     replaced: tuple[TracedOp, ...]
@@ -124,6 +126,10 @@ class Trace(Sequence[TraceStep]):
             raise UsageError(f"pass_name and function must be strings, not {pass_name!r} and {function!r}")
         labels = {"pass": pass_name or self.pass_name, "function": function or self.function}
         return Trace(self._document | labels)
+
+    def _in_pipeline(self, within: str | None, order: tuple[int, int]) -> Trace:
+        """`order` says when the run began and ended, on a clock that all runs of the pipeline share."""
+        return Trace(self._document | {"within": within, "order": list(order)})
 
     def find(self, query: str) -> list[OpHistory]:
         """What happened to each op that matches all the words of `query`, oldest op first.
@@ -220,9 +226,9 @@ class Trace(Sequence[TraceStep]):
 def _find_unannounced(recording: Recording, code: str) -> int | None:
     """The first `driver` step that does what a finding with `code` is about."""
     tree = Tree(recording.input)
-    for number, (kind, *_, edits) in enumerate(recording.steps):
-        for edit in edits:
-            match edit if kind == "driver" else None:
+    for number, step in enumerate(recording.steps):
+        for edit in step["edits"]:
+            match edit if step["kind"] == "driver" else None:
                 case ["move", id, parent, _] if code == "constants-moved":
                     if tree.nodes[id].kind == OP and tree.nodes[id].parent is not tree.nodes[parent]:
                         return number
@@ -234,17 +240,12 @@ def _find_unannounced(recording: Recording, code: str) -> int | None:
 
 
 def make_trace(
-    recording: Recording, findings: list[Finding], trees: Sequence[Sequence[Any]] = (), undone: bool = False
+    recording: Recording, findings: list[Finding], trees: Sequence[Legalization] = (), undone: bool = False
 ) -> Trace:
     """Also gives `findings` their steps in the trace, which has more steps than the run has counted."""
-    numbers = [number for number, (kind, *_) in enumerate(recording.steps) if kind not in _UNCOUNTED]
-
-    def renumber(step: int) -> int:
-        return numbers[step] if step < len(numbers) else step + len(recording.steps) - len(numbers)
-
     for index, finding in enumerate(findings):
         if finding.step is not None:
-            findings[index] = replace(finding, step=renumber(finding.step))
+            findings[index] = replace(finding, step=recording.renumber(finding.step))
         elif finding.code in ("constants-moved", "blocks-merged"):
             findings[index] = replace(finding, step=_find_unannounced(recording, finding.code))
-    return Trace(make_document(recording, findings, Outline(trees, renumber), undone))
+    return Trace(make_document(recording, findings, Outline(trees, recording.renumber), undone))

@@ -50,11 +50,6 @@ def toy(t, body, *flags, passes=(CANONICALIZE,), explain=True):
     return t.opt(*flags, input=source, means=means)
 
 
-@case(Help.HAVE_YOURS_DECLINE)
-def a_canonicalizer_undoes_itself(t):
-    return toy(t, "if not n: " * bool(t.fix) + "rewriter.replace_op(op, again(op.input, 1 - n))")
-
-
 SAME = "rewriter.create('math.copysign', [op.input] * 2, [op.output.type])"
 GROW = f"rewriter.replace_op(op, again({SAME}, n + 1))"
 
@@ -63,12 +58,11 @@ GROW = f"rewriter.replace_op(op, again({SAME}, n + 1))"
 def the_ir_explodes(t):
     t.write(
         "impatient.py",
-        "from mlir_lathe.cli.opt_parts import Loops\nLoops._MOST_GROWTH = Loops._OPS_READ_AWAKE = 0",
+        "from mlir_lathe.watch.loops import Loops\nLoops._MOST_GROWTH = Loops._OPS_READ_AWAKE = 0",
     )
     rounds = 1 if t.fix is Help.DECLINE_WHAT_THEY_MADE else 3_000
-    return toy(
-        t, f"if n < {rounds}: {GROW}", "--load=impatient.py", explain=t.fix is not Help.OR_RUN_UNWATCHED
-    )
+    count_down = f"if n != 1: rewriter.replace_op(op, again({SAME}, (n or {rounds} + 1) - 1))"
+    return toy(t, count_down, "--load=impatient.py", explain=t.fix is not Help.OR_RUN_UNWATCHED)
 
 
 @case(Help.RUN_THE_PASS_AGAIN, Help.RAISE_THE_OPTION)

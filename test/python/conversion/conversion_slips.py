@@ -4,7 +4,6 @@ import gc
 import os
 import signal
 import threading
-import time
 
 import pytest
 from mlir import ir, passmanager
@@ -365,9 +364,10 @@ def test_deep_nesting_is_refused():
 
 def test_ctrl_c_ends_a_run_of_native_patterns():
     module, target = chain(20_000), without("arith.addi", "arith.muli")
-    target.add_dynamically_legal_op("func.func", lambda op: timer.start() or True)
+    reached_the_end = []  # That would take six million attempts.
     timer = threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT])
-    start = time.monotonic()
+    target.add_dynamically_legal_op("func.func", lambda op: timer.start() or True)
+    target.add_dynamically_legal_op("func.return", reached_the_end.append)
     with pytest.raises(KeyboardInterrupt):
         lathe.apply_analysis_conversion(module, target, [square] * 300)
-    assert time.monotonic() - start < 3
+    assert not reached_the_end

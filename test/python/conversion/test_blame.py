@@ -8,6 +8,7 @@ from mlir.dialects import arith
 
 import mlir_lathe as lathe
 from converting import add_then_mul, becomes, failure, mapping, on_addi, structure, typed_target, without
+from mlir_lathe.events.legalization import Attempt, Legalization
 from mlir_lathe.events.records import Op, PatternId
 from mlir_lathe.findings import passes
 from rewriting import find, function, number
@@ -202,9 +203,9 @@ class TestDeepRecursion:
 
     def test_a_deep_tree_of_one_of_mlirs_passes(self):
         op = Op("arith.addi", ir.Location.unknown())
-        node = passes.Legalization(op, [passes.Attempt(PatternId("Bottom", ""))])
+        node = Legalization(op, attempts=[Attempt(PatternId("Bottom", ""))])
         for _ in range(2 * self.DEPTH):
-            node = passes.Legalization(op, [passes.Attempt(PatternId("Step", ""), [node])])
+            node = Legalization(op, attempts=[Attempt(PatternId("Step", ""), generated=[node])])
         notes = passes.unlegalized("lower", node).notes
         assert len(notes) < 50
         assert "'Bottom'" in notes[-1]

@@ -4,7 +4,7 @@ from mlir.dialects import arith, func, scf
 
 import mlir_lathe as lathe
 from converting import add_then_mul, becomes, failure, on_addi, without
-from mlir_lathe.findings.legalization import Legalization
+from mlir_lathe.events.legalization import legalizations
 from rewriting import codes, find, function, names, number, square
 
 pytestmark = pytest.mark.usefixtures("context")
@@ -214,7 +214,7 @@ def test_a_traced_run_keeps_the_legalization_tree(monkeypatch):
 
     trees = []
     monkeypatch.setattr(
-        drivers, "conclude", lambda job, outcome, findings: trees.append(outcome.legalization)
+        drivers, "conclude", lambda job, outcome, *_, **__: trees.append(legalizations(outcome.events))
     )
 
     def outline(node):
@@ -227,7 +227,7 @@ def test_a_traced_run_keeps_the_legalization_tree(monkeypatch):
         target = without("arith.addi", "arith.subi", "arith.muli")
         lathe.apply_full_conversion(function(text), target, patterns, trace=trace)
     assert trees[0] == []
-    assert [outline(Legalization.read(tree)) for tree in trees[1]] == [
+    assert [outline(tree) for tree in trees[1]] == [
         ("arith.muli", "illegal", True, (None, "applied", ("arith.constant", "legal", True))),
         (
             "arith.addi",

@@ -182,3 +182,23 @@ class TestConvergence:
         last = find(module, "func.return")
         finding = failure(module, [on_addi(postpone)], lathe.walk_and_apply_patterns)
         assert (finding.code, finding.pattern) == ("self-match", "postpone")
+
+
+@pytest.mark.parametrize(
+    ("driver", "options", "stopped"),
+    [
+        (
+            "greedy",
+            {"config": lathe.GreedyConfig(max_num_rewrites=3, max_iterations=4)},
+            ("max-iterations", 4),
+        ),
+        ("op-list", {"config": lathe.GreedyConfig(max_num_rewrites=7)}, ("max-num-rewrites", 7)),
+        ("greedy", {"checks": "full"}, ("rewrite-bound", 2_000 + 20 * 3)),
+    ],
+)
+def test_a_report_has_the_limit_that_stopped_the_run(driver, options, stopped):
+    with pytest.raises(lathe.RewriteError) as caught:
+        DRIVERS[driver](chain(1), [swap("addi", "addi")], **options)
+    assert (caught.value.report.stop_reason, caught.value.report.limit) == stopped
+    report = DRIVERS[driver](chain(1), [square], **options)
+    assert (report.stop_reason, report.limit) == ("finished", None)

@@ -157,7 +157,7 @@ def test_a_history_has_the_pattern_whose_root_only_a_commit_erases():
 
 
 def test_a_trace_from_outside_has_the_same_cap(monkeypatch):
-    monkeypatch.setattr(lathe._lathe.Mirror, "STEP_BUDGET", 500)
+    monkeypatch.setattr("mlir_lathe.trace.recording.STEP_BUDGET", 500)
     module = chain(1)
     builder, op = TraceBuilder(module.operation), find(module, "arith.addi")
     for number in range(5):

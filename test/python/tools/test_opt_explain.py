@@ -1,5 +1,6 @@
 """What `--explain` and `--trace-html` see of MLIR's own passes."""
 
+import json
 import re
 
 import pytest
@@ -104,7 +105,6 @@ def test_a_clean_run_is_silent_and_gives_the_same_output(opt):
     assert (process.returncode, process.err, process.out) == (0, "", opt(*pipeline, input=FOLDS).out)
 
 
-@CANONICALIZE
 @pytest.mark.parametrize(
     ("op", "code", "patterns"),
     [
@@ -113,12 +113,15 @@ def test_a_clean_run_is_silent_and_gives_the_same_output(opt):
         ("idle", "empty-change", ["idle"]),
     ],
 )
-def test_a_loop_is_ended_and_named(opt, write, canonicalize, op, code, patterns):
-    if canonicalize == "--canonicalize":
-        canonicalize += "=max-num-rewrites=50"  # Our own bound would end it too, but takes seconds.
-    process = opt("--load", write("toy.py", TOY), canonicalize, "--explain", input=toy(op))
-    assert [(line, found) for line, _, found in findings(process)] == [("2", code)]
-    assert all(f"pattern 'on_{name}' (toy.py:" in process.err for name in patterns)
+def test_a_loop_gets_the_same_finding_under_our_driver_and_under_the_pass(opt, write, op, code, patterns):
+    summaries = []
+    # Our own bound would end the first too, but takes seconds.
+    for canonicalize in "--canonicalize=max-num-rewrites=50", "--canonicalize=disable-patterns=None":
+        process = opt("--load", write("toy.py", TOY), canonicalize, "--explain", input=toy(op))
+        assert [(line, found) for line, _, found in findings(process)] == [("2", code)]
+        assert all(f"pattern 'on_{name}' (toy.py:" in process.err for name in patterns)
+        summaries.append(re.search(rf"\[{code}\] (.*)", process.err)[1])
+    assert summaries[0] == summaries[1]
 
 
 @CANONICALIZE
@@ -126,18 +129,19 @@ def test_a_pattern_that_applies_in_every_iteration(opt, write, canonicalize):
     flags = ["--load", write("toy.py", TOY), canonicalize]
     process = opt(*flags, "--explain", input=toy("wrapped"))
     assert (process.returncode, process.out) == (0, opt(*flags, input=toy("wrapped")).out)
-    assert [found[:2] for found in findings(process)] == [("2", "warning")]
+    assert findings(process) == [("2", "warning", "self-match")]
+    assert "the IR now has 10 of 'math.exp'" in process.err
     assert "pattern 'on_wrapped'" in process.err
 
 
 def test_a_pass_in_which_the_ir_explodes_is_stopped(opt, write):
     write(
         "impatient.py",
-        "from mlir_lathe.cli.opt_parts import Loops\nLoops._MOST_GROWTH = Loops._OPS_READ_AWAKE = 0",
+        "from mlir_lathe.watch.loops import Loops\nLoops._MOST_GROWTH = Loops._OPS_READ_AWAKE = 0",
     )
     flags = ["--load", write("toy.py", TOY), "--load=impatient.py", "--canonicalize=disable-patterns=None"]
     process = opt(*flags, "--explain", input=toy("growing"))
-    assert (process.returncode, findings(process)) == (1, [("2", "error", "no-convergence")])
+    assert (process.returncode, findings(process)) == (1, [("2", "error", "self-match")])
     assert "pattern 'on_growing'" in process.err
 
 
@@ -221,3 +225,54 @@ def test_the_trace_of_one_of_mlirs_conversions_and_of_a_python_pass(opt, write, 
     assert "llvm.add" in [op.name for op in step.inserted]
     assert convert[-1].kind == "commit"
     assert "arith" not in convert.ir()
+
+
+LOOPS = """
+func.func @f{n}(%m: memref<8xf32>, %x: f32, %c: i1) -> f32 {{
+  %r = affine.for %i = 0 to 8 iter_args(%sum = %x) -> f32 {{
+    affine.for %j = 0 to 8 {{
+      %v = affine.load %m[%j] : memref<8xf32>
+      scf.if %c {{
+        affine.store %v, %m[%i] : memref<8xf32>
+      }}
+    }}
+    %next = arith.addf %sum, %x : f32
+    affine.yield %next : f32
+  }}
+  return %r : f32
+}}"""
+
+
+def test_the_patterns_of_mlirs_conversions_replace_their_ops(opt, tmp_path):
+    pipeline = "func.func(affine-loop-unroll),lower-affine,canonicalize,cse,convert-scf-to-cf"
+    source = "".join(LOOPS.format(n=n) for n in range(3))
+    assert (
+        opt(f"--pass-pipeline=builtin.module({pipeline})", "--trace-html=page.html", input=source).err == ""
+    )
+    runs = {run.pass_name: run for run in traces(tmp_path / "page.html")}
+    for name, op, pattern in [
+        ("lower-affine", "affine.for", "AffineForLowering"),
+        ("convert-scf-to-cf", "scf.for", "ForLowering"),
+    ]:
+        run = runs[name]
+        assert "rollback" not in {step.kind for step in run}
+        loops = [history for history in run.find(op) if history.name == op]
+        assert len(loops) == 6
+        for history in loops:
+            ends = [(change.action, run[change.step].pattern) for change in history.changes[-2:]]
+            assert ends == [("replaced", pattern), ("erased", pattern)]
+        assert "arith.addf" not in {op.name for step in run for op in step.inserted}
+        assert op not in run.ir()
+
+
+def test_a_nested_run_knows_its_pass_and_alone_has_its_changes(opt, tmp_path):
+    source = FOLDS.replace("func @f", "func private @f") + (
+        "func.func @g(%a: i32) -> i32 { %0 = call @f(%a) : (i32) -> i32 return %0 : i32 }"
+    )
+    assert opt("--inline", "--trace-html=page.html", input=source).err == ""
+    *nested, outer = runs = traces(tmp_path / "page.html")
+    *inner, whole = [json.loads(run.to_json()) for run in runs]
+    assert {(each["pass"], each["within"]) for each in inner} == {("canonicalize", "inline")}
+    assert all(whole["order"][0] < each["order"][0] < each["order"][1] < whole["order"][1] for each in inner)
+    erasers = [step.kind for run in runs for step in run if "arith.ori" in [op.name for op in step.erased]]
+    assert (erasers, outer.pass_name, len(nested) > 1) == (["fold", "nested"], "inline", True)

@@ -9,7 +9,7 @@ from mlir import ir
 from ..findings.schedules import missing_interface
 from ..report.actions import is_error, on_diagnostics, sketch
 from ..schedule.failures import Failures, ops_lacking, read_diagnostic
-from .opt_parts import Part
+from .parts import Part
 
 
 class Scripts(Part, Failures):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import warnings
 from collections.abc import Callable, Iterator
@@ -11,20 +12,25 @@ from dataclasses import dataclass, field
 from mlir import ir
 
 from .. import _lathe
-from ..events.records import PatternId
+from ..events.actions import Action, DriverBegan, DriverEnded, PassBegan, PassEnded
 from ..findings.passes import in_pass
 from ..passes.diagnostics import emit_exception, emit_finding
 from ..passes.registry import function_of_pass
-from ..report.actions import ActionListener, Around, is_error, listening, on_diagnostics, verifies
+from ..report.actions import Around, is_error, listening, on_diagnostics, sketch, verifies
+from ..report.following import Follower
 from ..report.observe import observe_reports
 from ..report.report import Report, RewriteError
 from ..rewrite.config import GreedyConfig
 from ..rewrite.drivers import canonicalize
 from ..support.errors import DeadCodeWarning
 from ..trace.trace import Trace
-from .opt_parts import DeadCode, Legalizations, Loops, Part
-from .opt_scripts import Scripts
-from .opt_tracing import Tracing
+from .loops import Loops
+from .parts import DeadCode, Legalizations, Part
+from .scripts import Scripts
+from .tracing import Tracing
+
+_clock = itertools.count()
+"""Orders the runs of all pipelines in the process."""
 
 
 @dataclass
@@ -33,9 +39,11 @@ class _PassRun:
     parts: list[Part] = field(default_factory=list)
     is_replaced: bool = False
     """Whether our driver stands in for the pass."""
+    within: str | None = None
+    began: int = field(default_factory=_clock.__next__)
 
 
-class PipelineWatcher(ActionListener):
+class PipelineWatcher(Follower):
     """Our drivers report on themselves. Of everything else, this sees what the actions show."""
 
     def __init__(self, explains: bool, traces: list[Trace] | None, keeps_input: bool) -> None:
@@ -49,6 +57,7 @@ class PipelineWatcher(ActionListener):
         self._scope: _lathe.Listening | None = None
         self._runs: list[_PassRun] = []
         self._is_stopped = False
+        self._driver_began = 0
 
     @contextmanager
     def watching(self, context: ir.Context) -> Iterator[None]:
@@ -75,16 +84,18 @@ class PipelineWatcher(ActionListener):
 
     def driver_begins(self) -> None:
         self._hear_patterns(False)
-        if self._runs:
-            self._runs[-1].parts = [part for part in self._runs[-1].parts if not isinstance(part, Tracing)]
+        self.hear(DriverBegan())
+        self._driver_began = next(_clock)
 
     def driver_ends(self, report: Report) -> None:
+        self.hear(DriverEnded())
         self._hear_patterns()
 
     def _take_report(self, report: Report) -> None:
         run = self._runs[-1] if self._runs else _PassRun("")
         if self._traces is not None and report.trace is not None:
-            self._traces.append(report.trace.labelled(pass_name=run.name or None))
+            trace = report.trace.labelled(pass_name=run.name or None)
+            self._traces.append(trace._in_pipeline(run.within, (self._driver_began, next(_clock))))
         # MLIR's pass might never have ended, so the user must learn that ours did.
         if self._explains or (run.is_replaced and not report.converged):
             # Errors wait until they leave the pass, which may have a way to recover.
@@ -122,7 +133,9 @@ class PipelineWatcher(ActionListener):
         if self._runs:
             # The inner pass reports its own.
             self._runs[-1].parts = [part for part in self._runs[-1].parts if not isinstance(part, DeadCode)]
-        run = _PassRun(name, self._parts_for(name, op) if watches and not config else [], bool(config))
+        self.hear(PassBegan(name, text, sketch(op)))
+        parts = self._parts_for(name, op) if watches and not config else []
+        run = _PassRun(name, parts, bool(config), self._runs[-1].name if self._runs else None)
         self._runs.append(run)
         self._hear_patterns()
         if config:
@@ -130,6 +143,7 @@ class PipelineWatcher(ActionListener):
         yield not config
         self._conclude(run, op)
         self._runs.pop()
+        self.hear(PassEnded())
         self._hear_patterns()
 
     def _parts_for(self, name: str, op: ir.Operation) -> list[Part]:
@@ -145,37 +159,29 @@ class PipelineWatcher(ActionListener):
             part.finish()
         findings = [finding for part in run.parts for finding in part.findings]
         for part in run.parts:
-            if isinstance(part, Tracing) and self._traces is not None:
-                self._traces.append(part.trace(findings))
+            trace = part.trace(findings) if isinstance(part, Tracing) else None
+            if trace is not None and self._traces is not None:
+                self._traces.append(trace._in_pipeline(run.within, (run.began, next(_clock))))
             for finding in part.findings:
                 stopped_it = isinstance(part, Loops) and finding.severity == "error"
                 self._is_stopped |= stopped_it
                 if self._explains or stopped_it:
                     emit_finding(finding, op.location)
 
-    def _around_parts(self, begin: Callable[[Part], Around]) -> Around:
-        arounds = [begin(part) for part in self._runs[-1].parts]
+    def hear(self, event: Action) -> bool:
+        return not self._runs or False not in [part.hear(event) for part in self._runs[-1].parts]
+
+    def _around_scripts(self, begin: Callable[[Scripts], Around], *others: Around) -> Around:
+        arounds = [*others, *(begin(part) for part in self._runs[-1].parts if isinstance(part, Scripts))]
         yield False not in [next(around) for around in arounds]
         for around in reversed(arounds):
             next(around, None)
 
     def around_transform(self, op: ir.Operation) -> Around:
-        return self._around_parts(lambda part: part.around_transform(op))
+        return self._around_scripts(lambda part: part.around_transform(op), super().around_transform(op))
 
     def around_transform_failure(self, op: ir.Operation, message: str) -> Around:
-        return self._around_parts(lambda part: part.around_transform_failure(op, message))
-
-    def around_iteration(self, number: int) -> Around:
-        return self._around_parts(lambda part: part.around_iteration(number))
-
-    def around_conversion(self) -> Around:
-        return self._around_parts(lambda part: part.around_conversion())
-
-    def around_attempt(self, pattern: PatternId, op: ir.Operation) -> Around:
-        return self._around_parts(lambda part: part.around_attempt(pattern, op))
-
-    def around_user_pattern(self, pattern: PatternId) -> Around:
-        return self._around_parts(lambda part: part.around_user_pattern(pattern))
+        return self._around_scripts(lambda part: part.around_transform_failure(op, message))
 
 
 def _blames_nobody(error: Exception) -> bool:

@@ -4,21 +4,64 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/explain/CleanupWatcher.h"
+#include "engine/rewrite/Greedy.h"
 
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 using namespace mlir;
 using namespace lathe;
 
-static constexpr size_t kMaxListedOps = 20;
+namespace {
+class CleanupWatcher final : public Observer {
+public:
+  explicit CleanupWatcher(Run &run) : run(run) {}
 
-void CleanupWatcher::add(Event &event, OpSketch op) {
-  if (!event.count++)
-    event.step = step;
-  if (event.ops.size() < kMaxListedOps)
-    event.ops.push_back(op);
-}
+private:
+  void survey(Operation *op) override;
+  void notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) override;
+  void notifyOperationModified(Operation *op) override { watchBranch(op); }
+  using Observer::notifyOperationReplaced;
+  void notifyOperationReplaced(Operation *op, ValueRange values) override;
+  void notifyOperationErased(Operation *op) override;
+  void endIteration() override;
+  void finish() override;
+
+  void watchConstant(Operation *op);
+  void watchBranch(Operation *op);
+
+  /// One event for each kind of change: the first few ops and the full count.
+  struct Tally {
+    void add(OpSketch op, std::optional<Step> by = std::nullopt) {
+      if (!count++)
+        step = by;
+      if (ops.size() < 20)
+        ops.push_back(op);
+    }
+
+    const char *event;
+    std::optional<Step> step = {};
+    std::vector<OpSketch> ops = {};
+    uint64_t count = 0;
+  };
+  struct Constant {
+    Block *block;
+    /// Hoisting erases the location.
+    OpSketch sketch;
+  };
+
+  Run &run;
+  /// Dead in the input, or used by an op that was. Ops that a rewrite leaves
+  /// unused are expected to go.
+  DenseSet<Operation *> unwanted;
+  /// Neither hoisting nor merging is announced. They show as a difference from
+  /// what was last announced.
+  DenseMap<Operation *, Constant> constants;
+  DenseMap<Operation *, SmallVector<Block *, 2>> branches;
+  Tally dead{"DeadCodeErased"}, moved{"ConstantsMoved"}, merged{"BlocksMerged"};
+};
+} // namespace
+
+void lathe::watchCleanup(Run &run) { run.observe<CleanupWatcher>(run); }
 
 void CleanupWatcher::watchConstant(Operation *op) {
   if (op->getNumOperands() || !op->hasTrait<OpTrait::ConstantLike>())
@@ -43,24 +86,20 @@ void CleanupWatcher::survey(Operation *op) {
   watchBranch(op);
 }
 
-void CleanupWatcher::beginStep(const Step &next, Operation *) { step = next; }
-
 void CleanupWatcher::notifyOperationInserted(Operation *op,
                                              OpBuilder::InsertPoint previous) {
   // Where MLIR's own code puts a new constant is no concern of the user's.
-  if (step->byUser || constants.contains(op))
+  if (run.getLastStep()->byUser || constants.contains(op))
     watchConstant(op);
   watchBranch(op);
 }
 
-void CleanupWatcher::notifyOperationModified(Operation *op) { watchBranch(op); }
-
 void CleanupWatcher::notifyOperationReplaced(Operation *op, ValueRange values) {
-  if (step->kind != StepKind::Constants)
+  if (run.getLastStep()->kind != StepKind::Constants)
     return;
   auto constant = constants.find(op);
   if (constant != constants.end())
-    add(moved, constant->second.sketch);
+    moved.add(constant->second.sketch, run.getLastStep());
   // Equal constants merge even if one is dead; the survivor then stands for it.
   if (unwanted.contains(op) && !values.empty())
     unwanted.insert(values.front().getDefiningOp());
@@ -70,9 +109,9 @@ void CleanupWatcher::notifyOperationErased(Operation *op) {
   constants.erase(op);
   if (op->getNumSuccessors())
     branches.erase(op);
-  if (!unwanted.erase(op) || step->kind != StepKind::DeadCode)
+  if (!unwanted.erase(op) || run.getLastStep()->kind != StepKind::DeadCode)
     return;
-  add(dead, OpSketch(op));
+  dead.add(OpSketch(op), run.getLastStep());
   for (Value operand : op->getOperands())
     if (Operation *producer = operand ? operand.getDefiningOp() : nullptr)
       unwanted.insert(producer);
@@ -81,7 +120,6 @@ void CleanupWatcher::notifyOperationErased(Operation *op) {
 void CleanupWatcher::endIteration() {
   if (constants.empty() && branches.empty())
     return;
-  step.reset();
   // Walking, as opposed to going through the maps, never meets an op that was
   // erased without notice, and gives the same order each time.
   for (Operation *root : run.getRoots())
@@ -90,35 +128,25 @@ void CleanupWatcher::endIteration() {
         auto branch = branches.find(op);
         if (branch != branches.end() &&
             !llvm::equal(branch->second, op->getSuccessors())) {
-          add(merged, OpSketch(op));
+          merged.add(OpSketch(op));
           watchBranch(op);
         }
       } else if (!op->getNumOperands()) {
         auto constant = constants.find(op);
         if (constant != constants.end() &&
             constant->second.block != op->getBlock()) {
-          add(moved, constant->second.sketch);
+          moved.add(constant->second.sketch);
           constants.erase(constant);
         }
       }
     });
 }
 
-static bool isEmptied(Operation *root) {
-  return llvm::all_of(root->getRegions(), [](Region &region) {
-    return llvm::all_of(region.getOps(), [](Operation &op) {
-      return op.hasTrait<OpTrait::IsTerminator>() && !op.getNumOperands();
-    });
-  });
-}
-
-void CleanupWatcher::finish(Outcome &outcome) {
-  if (dead.count && llvm::all_of(run.getRoots(), isEmptied))
-    dead.details.push_back("emptied");
-  for (Event *event : {&dead, &moved, &merged}) {
-    if (!event->count)
+void CleanupWatcher::finish() {
+  for (Tally *tally : {&dead, &moved, &merged}) {
+    if (!tally->count)
       continue;
-    outcome.changed = true;
-    run.record(std::move(*event));
+    run.getOutcome().changed = true;
+    run.record(tally->event, tally->step, tally->ops, tally->count);
   }
 }

@@ -1,5 +1,0 @@
-target_sources(LatheEngine PRIVATE
-  CleanupWatcher.cpp
-  History.cpp
-  StateHash.cpp
-)

@@ -1,0 +1,1 @@
+"""Explains and traces any pass, through its actions."""
