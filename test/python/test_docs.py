@@ -43,6 +43,8 @@ def assert_matches(actual, expected):
 )
 def test_the_examples_of_a_page(page, tmp_path, run):
     text = page.read_text()
+    if "from stablehlo import" in text and not os.environ.get("STABLEHLO_ROOT"):
+        pytest.skip("needs StableHLO's .td files under $STABLEHLO_ROOT")
     blocks = list(FENCE.finditer(text))
     script, outputs = [], []
     for block, following in zip(blocks, [*blocks[1:], None], strict=True):

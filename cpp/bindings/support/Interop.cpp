@@ -54,10 +54,6 @@ nb::object lathe::toPython(Attribute attribute) {
   if (!attribute)
     return nb::none();
   PyAttribute handle(contextRef(attribute.getContext()), wrap(attribute));
-  // Upstream has no class for these, and raises if asked for one.
-  auto dense = dyn_cast<DenseElementsAttr>(attribute);
-  if (dense && isa<ComplexType>(dense.getElementType()))
-    return nb::cast(handle);
   return handle.maybeDownCast();
 }
 

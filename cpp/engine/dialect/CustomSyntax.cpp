@@ -6,6 +6,7 @@
 
 #include "engine/dialect/Format.h"
 #include "engine/dialect/OpModel.h"
+#include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -114,6 +115,10 @@ FailureOr<Datum> CustomParser::readForOp(StringRef what,
             ? parser.parseOptionalAttrDictWithKeyword(state->attributes)
             : parser.parseOptionalAttrDict(state->attributes),
         [] { return Datum(); });
+  if (IRMapping mapping; what == "copy") {
+    options[0].as<Region *>()->cloneInto(state->addRegion(), mapping);
+    return keep(regions, state->regions.back().get());
+  }
 
   SmallVector<OpAsmParser::Argument> arguments;
   for (const Datum &argument : options) {

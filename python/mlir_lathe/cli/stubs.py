@@ -6,9 +6,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..dialect.stubs import module_stub
+from ..dialect.stubs import STUB_IMPORTS, module_stub
 from ..support.errors import UsageError
 from ..support.files import refuse_to_overwrite, write_file
+from ..tablegen.stubs import dialect_stub
 from .plugins import blame, import_plugin
 
 _HEADER = "# Written by lathe-stubs. Run it again after a change.\n"
@@ -20,14 +21,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         description="Writes a .pyi file that shows editors and type checkers the builders of a dialect.",
         allow_abbrev=False,
     )
-    parser.add_argument("source", help="a Python file or module that defines ops, types or attributes")
+    parser.add_argument(
+        "source", help="a Python file or module that defines or imports a dialect, or a .td file"
+    )
+    parser.add_argument(
+        "-I", action="append", default=[], dest="include_dirs", metavar="DIR", help="for .td includes"
+    )
     parser.add_argument("-o", dest="output", type=Path, metavar="FILE", help="by default, beside the source")
     options = parser.parse_args(argv)
     try:
         with blame(f"'{options.source}'"):
-            module = import_plugin(options.source)
+            module = import_plugin(options.source, options.include_dirs)
         source = Path(inspect.getfile(module))
-        _write(options.output or source.with_suffix(".pyi"), source, module_stub(module))
+        if dialect := vars(module).get("__dialect__"):
+            stub = f"{STUB_IMPORTS}{dialect_stub(dialect.__name__, dialect)}\n"
+        else:
+            stub = module_stub(module, dialect_stub)
+        _write(options.output or source.with_suffix(".pyi"), source, stub)
     except (UsageError, OSError) as error:
         print(f"lathe-stubs: error: {error}", file=sys.stderr)
         return 1

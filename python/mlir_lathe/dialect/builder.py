@@ -38,11 +38,19 @@ def make_builder(definition: MemberDefinition) -> tuple[Callable[..., None], ins
     """Returns the method that builds the op, and its parameters: those that upstream would generate."""
     source = _Source(definition)
     positional, keywords = source.parameters()
-    parameters = ", ".join(["_view", "/", *positional, "*", *(f"{keyword}=None" for keyword in keywords)])
-    exec("\n    ".join([f"def build({parameters}):", *source.statements()]), source.scope)
-    build: Callable[..., None] = source.scope["build"]
-    build.__qualname__ = definition.cls.__name__
-    return build, inspect.signature(make_binder("", positional, keywords))
+
+    def compile_and_build(view: Any, /, *args: Any, **kwargs: Any) -> None:
+        """Most ops of a large dialect are never built, so the first call writes the builder."""
+        parameters = ", ".join(["_view", "/", *positional, "*", *(f"{keyword}=None" for keyword in keywords)])
+        exec("\n    ".join([f"def build({parameters}):", *source.statements()]), source.scope)
+        cls: Any = definition.cls
+        cls._build = source.scope["build"]
+        cls._build.__qualname__ = cls.__name__
+        cls._build(view, *args, **kwargs)
+
+    parameters = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in positional]
+    parameters += [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in keywords]
+    return compile_and_build, inspect.Signature(parameters)
 
 
 class _Source:

@@ -71,7 +71,7 @@ class _Directive:
         return method
 
     def parse(self, read: Callable[..., Any], *references: Any) -> list[Any] | None:
-        parser = Parser(read)
+        parser = Parser(read, len(self._parsed))
         values = [
             _by_arity(field, given) if element.kind is Piece.TYPES else field.from_attribute(given)
             for element, given in zip(self._references, references, strict=True)

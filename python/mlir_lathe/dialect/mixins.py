@@ -48,7 +48,13 @@ def inherit_traits(cls: type, own: Any) -> tuple[Any, ...]:
 
 
 def check_abstract_methods(cls: type, field_names: Iterable[str]) -> None:
-    declared = {name for base in cls.__mro__ if not is_view(base) for name in vars(base)}
+    declared = {
+        name
+        for base in cls.__mro__
+        if not is_view(base)
+        for name, member in vars(base).items()
+        if getattr(member, "__isabstractmethod__", False)
+    }
     for name in sorted(declared.difference(field_names)):
         if getattr(inspect.getattr_static(cls, name), "__isabstractmethod__", False) is True:
             owner = next(base for base in cls.__mro__ if name in vars(base))

@@ -10,6 +10,7 @@ from typing import Any, NoReturn, TypeVar
 from mlir import ir
 
 from ..support.errors import UsageError
+from ..support.walking import ops_under
 from .elements import KEYWORD, PUNCTUATION
 
 _T = TypeVar("_T")
@@ -41,7 +42,9 @@ class Parser:
     One with `optional` in its name returns None instead, and has read nothing.
     """
 
-    def __init__(self, read: Callable[..., list[Any] | None]) -> None:
+    def __init__(self, read: Callable[..., list[Any] | None], num_values: int) -> None:
+        self.num_values = num_values
+        """How many values a custom directive is to return, for one that ops use with different arguments."""
         self._native = read
         self._regions = 0
 
@@ -183,6 +186,22 @@ class Parser:
 
     def parse_region(self, arguments: Iterable[Unresolved] = ()) -> Unresolved:
         return self._require(self.parse_optional_region(arguments), "'{' to begin a region")
+
+    def copy_region(self, region: ir.Region) -> Unresolved:
+        """Reads nothing, and returns a copy of `region` for a syntax that only implies one."""
+        if not isinstance(region, ir.Region):
+            raise UsageError(f"copy_region() takes an ir.Region, not {region!r}")
+        blocks = list(region)
+        ops = [op for block in blocks for view in block for op in ops_under(view.operation)]
+        blocks += [block for op in ops for inner in op.regions for block in inner]
+        own = {
+            *(value for b in blocks for value in b.arguments),
+            *(value for op in ops for value in op.results),
+        }
+        if region.owner.context is not ir.Context.current or any({*op.operands} - own for op in ops):
+            raise UsageError("copy_region() needs a region of this context that uses no value from outside")
+        self._regions += 1
+        return Unresolved("region", self, self._read("copy", region))
 
     def parse_successor(self) -> Unresolved:
         """Reads `^name`."""

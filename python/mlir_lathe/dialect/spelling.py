@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import difflib
+import functools
 import inspect
 from collections.abc import Mapping
+from types import CodeType
 from typing import Any
 
 from mlir import ir
@@ -28,14 +30,26 @@ def _plain(name: str) -> str:
     return name.replace("_", "").lower()
 
 
+@functools.cache
+def _similarity(first: str, second: str) -> float:
+    matcher = difflib.SequenceMatcher(None, first, second)
+    return matcher.ratio() if matcher.real_quick_ratio() >= 0.7 and matcher.quick_ratio() >= 0.7 else 0
+
+
 def _resembles(name: str, hook: str, parameters: set[str]) -> bool:
     plain = _plain(name)
     if _OTHER_NAMES.get(plain) == hook:
         return plain not in _TELLING_PARAMETERS or bool(parameters & _TELLING_PARAMETERS[plain])
-    similarity = difflib.SequenceMatcher(None, plain, _plain(hook)).ratio()
     if hook in _TELLING_PARAMETERS:
-        return similarity >= 0.7 and bool(parameters & _TELLING_PARAMETERS[hook])
-    return similarity >= 0.87
+        return bool(parameters & _TELLING_PARAMETERS[hook]) and _similarity(plain, _plain(hook)) >= 0.7
+    return _similarity(plain, _plain(hook)) >= 0.87
+
+
+@functools.lru_cache(maxsize=1024)
+def _resembled(name: str, code: CodeType, hooks: tuple[str, ...]) -> list[str]:
+    """Many classes may share a method, so this is asked once for each."""
+    parameters = set(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
+    return [hook for hook in hooks if _resembles(name, hook, parameters)]
 
 
 def takes(function: Any, arguments: tuple[str, ...]) -> bool:
@@ -65,12 +79,10 @@ def check_spelling(cls: type, hooks: Mapping[str, tuple[str, ...] | None]) -> No
                 "MLIR would never call canonicalize(). Make it a pattern, and return that from a static "
                 "get_canonicalization_patterns()"
             )
-        parameters = set(inspect.signature(function).parameters)
-        for hook, arguments in hooks.items():
-            if (
-                not hasattr(cls, hook)
-                and _resembles(name, hook, parameters)
-                and (arguments is None or name == "parse" or takes(getattr(cls, name), arguments))
+        for hook in _resembled(name, function.__code__, tuple(hooks)):
+            arguments = hooks[hook]
+            if not hasattr(cls, hook) and (
+                arguments is None or name == "parse" or takes(getattr(cls, name), arguments)
             ):
                 raise UsageError(
                     f"MLIR would never call {name}(). Name it {hook}() if it is that hook, "

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 import inspect
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from .constraints import PLAIN_CLASSES, Keywords, PlainValue
+from .constraints import PLAIN_CLASSES, Keywords, PlainValue, Refined
 from .fields import Arity, Field, Kind
 from .operation import Operation
 
@@ -55,7 +56,7 @@ def _parameters(signature: inspect.Signature, fields: tuple[Field, ...]) -> str:
 
 
 def _hint(field: Field) -> str:
-    constraint = field.constraint
+    constraint = field.constraint.base if isinstance(field.constraint, Refined) else field.constraint
     if item := _ITEMS.get(field.kind):
         if field.group_sizes:
             return f"_t.Iterable[_t.Iterable[{item}]]"
@@ -71,10 +72,17 @@ def _hint(field: Field) -> str:
     return "_t.Any"  # Many Python values are converted to attributes.
 
 
-def module_stub(module: ModuleType) -> str:
-    """The text of a `.pyi` file for a module that defines ops, types or attributes."""
+def module_stub(module: ModuleType, expand: Callable[[str, Any], str | None]) -> str:
+    """The text of a `.pyi` file for a module that defines ops, types or attributes.
+
+    `expand` may give the statements that stand for a variable, from its name and its value.
+    """
     tree = ast.parse(inspect.getsource(module))
     _to_stub(tree, module)
+    for index, node in reversed(list(enumerate(tree.body))):
+        name = getattr(node.targets[0], "id", "") if isinstance(node, ast.Assign) else ""
+        if text := name and expand(name, getattr(module, name, None)):
+            tree.body[index : index + 1] = ast.parse(text).body
     tree.body = [node for node in tree.body if getattr(node, "module", None) != "__future__"]
     start = ast.get_docstring(tree) is not None
     tree.body[start:start] = ast.parse(STUB_IMPORTS).body

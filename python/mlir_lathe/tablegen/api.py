@@ -20,12 +20,15 @@ from ..dialect.hooks import DIALECT_HOOKS, find_hooks
 from ..dialect.mixins import inherit_traits
 from ..support.errors import UsageError
 from ..support.files import AnyPath
-from .importer import Importer, settle_unknown
+from .importer import Importer, definitions_in, dialect_of, settle_unknown
 from .members import define
 from .pieces import OpaquePiece
 from .records import read_records
 
 _Class = TypeVar("_Class", bound=type)
+
+_READ_WHEN_USED = {"evaluate", "is_elementwise"}
+"""These are no part of the definition, so adding them need not make that again."""
 
 
 def load_tablegen(
@@ -47,8 +50,8 @@ def load_tablegen(
     if dialect is None:
         # The one that the file itself says most about, or else the one with most members.
         own, anywhere = Counter[str](), Counter[str]()
-        for record in (each for kind in ("Op", "AttrOrTypeDef", "Dialect") for each in dump.instances(kind)):
-            name = (record["opDialect"] or record["dialect"] or record)["name"]
+        for record in definitions_in(dump):
+            name = dialect_of(record)
             own[name] += record.line[0] == Path(path).name
             anywhere[name] += 1
         dialect = max(importer.dialects, key=lambda name: (own[name], anywhere[name]))
@@ -129,10 +132,20 @@ def _extend(target: Any, pieces: type, traits: tuple[Any, ...], assembly_format:
     if context is not None and any(member.is_loaded(context) for member in dialect.members):
         raise UsageError("the current context has loaded the dialect as it was: extend it before you load it")
     annotated = {name for base in pieces.__mro__ for name in inspect.get_annotations(base)}
-    for base in reversed(pieces.__mro__[:-1]):
-        for name, value in vars(base).items():
-            if name not in annotated and (not name.startswith("__") or inspect.isfunction(value)):
-                setattr(target, name, value)
+    added = {
+        name: value
+        for base in reversed(pieces.__mro__[:-1])
+        for name, value in vars(base).items()
+        if name not in annotated and (not name.startswith("__") or inspect.isfunction(value))
+    }
+    for name, value in added.items():
+        setattr(target, name, value)
+    if (
+        members
+        and added.keys() <= _READ_WHEN_USED
+        and not (traits or annotated or assembly_format is not None)
+    ):
+        return
     if is_imported(target):
         if traits or assembly_format or annotated:
             raise UsageError("a dialect takes methods only")

@@ -45,8 +45,8 @@ class Imported:
     """What is known of one dialect, from all the files that were loaded with it."""
 
     cls: Any
-    home: set[str]
-    """The file of its `Dialect` record."""
+    homes: dict[tuple[str, str], set[str]] = field(default_factory=dict)
+    """The file of each definition that was loaded with it, by the names of its dialect and its record."""
     sources: dict[str, str] = field(default_factory=dict)
     classes: dict[str, Any] = field(default_factory=dict)
     """By the names of their records. An op that cannot be defined has None."""
@@ -72,6 +72,14 @@ def _is_in_engine(name: str) -> bool:
     return True
 
 
+def definitions_in(dump: Dump) -> list[Record]:
+    return [record for cls in ("Dialect", "AttrOrTypeDef", "Op") for record in dump.instances(cls)]
+
+
+def dialect_of(definition: Record) -> str:
+    return str((definition["opDialect"] or definition["dialect"] or definition)["name"])
+
+
 def _cpp_name(record: Record) -> str:
     """The name of a record's class in C++, with its namespaces."""
     if record.is_a("Op"):
@@ -84,6 +92,8 @@ def _cpp_name(record: Record) -> str:
 class Importer:
     def __init__(self, dump: Dump) -> None:
         self._dump = dump
+        own = (each for each in definitions_in(dump) if not _is_in_engine(dialect_of(each)))
+        self._homes = {(dialect_of(each), each.name): dump.paths_of(each) for each in own}
         records = [record for record in dump.instances("Dialect") if not _is_in_engine(record["name"])]
         self.dialects = {record["name"]: self._dialect(record) for record in records}
         self._fields = Fields(self, self._shaped_types)
@@ -95,11 +105,15 @@ class Importer:
                     self._by_cpp_name[_cpp_name(record).rpartition("::")[2]].append(record)
 
     def _dialect(self, record: Record) -> Imported:
-        """Files share a dialect's class if they take it from the same file, and no source has changed."""
-        home, sources = self._dump.paths_of(record), self._dump.sources
+        """Files share a dialect's class unless a source has changed, or a definition is now in another."""
+        sources = self._dump.sources
         for known in _imported[record["name"]]:
-            if known.home & home and all(
-                known.sources.get(path, new) == new for path, new in sources.items()
+            is_unchanged = all(known.sources.get(path, new) == new for path, new in sources.items())
+            has_record = (record["name"], record.name) in known.homes
+            if (
+                is_unchanged
+                and has_record
+                and all(known.homes.get(k, new) & new for k, new in self._homes.items())
             ):
                 break
         else:
@@ -112,9 +126,10 @@ class Importer:
                 cls._source.lack(
                     "its constants", "a ConstantLike op that fits is used", "materialize_constant"
                 )
-            known = cls._imported = Imported(cls, home)
+            known = cls._imported = Imported(cls)
             _imported[record["name"]].append(known)
         known.sources |= sources
+        known.homes |= self._homes
         return known
 
     def run(self) -> None:

@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -61,6 +62,9 @@ class Dump:
         self._records: dict[str, Record] = {}
         self.sources = sources
         """The digest of each file that was read, by its path."""
+        self._paths: dict[str, set[str]] = defaultdict(set)
+        for path in sources:
+            self._paths[os.path.basename(path)].add(os.path.realpath(path))
 
     def record(self, name: str) -> Record:
         if name not in self._records:
@@ -73,7 +77,7 @@ class Dump:
 
     def paths_of(self, record: Record) -> set[str]:
         """Returns the file of `record`, or all the sources that have its name."""
-        return {os.path.realpath(path) for path in self.sources if os.path.basename(path) == record.line[0]}
+        return self._paths[record.line[0]]
 
 
 def read_records(path: Path, include_dirs: Sequence[Path]) -> Dump:

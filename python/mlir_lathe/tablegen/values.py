@@ -24,9 +24,12 @@ _DENSE_ELEMENTS: dict[object, type] = {
     ir.DenseI64ArrayAttr: ir.IntegerAttr,
 }
 DENSE_ARRAYS = _DENSE_ELEMENTS.keys()
+dense_element = _DENSE_ELEMENTS.__getitem__
 
-_CONSTRUCTED = r"[\w:<> ]*(\(\)|\{\})"
-"""C++ for the value that a class has by default."""
+# C++ for an empty value. `name()` may also be the call of a function, so the name must be one of a type.
+_NULL = r"(::)?std::(nullopt|optional<.*>\(\))|nullptr|\{\}|[\w:]*(Attr|Attribute|Type)\(\)"
+_EMPTY_LIST = r"\{\}|[\w:]*\b(ArrayRef|SmallVector)<.*>(\(\)|\{\})"
+_ZERO = r"\{\}|[\w:]*\b(u?int\d*(_t)?|unsigned|size_t|bool|float|double|string|StringRef)\(\)"
 
 
 def identifier(name: str) -> str:
@@ -67,7 +70,7 @@ def enum_class(constraint: Constraint) -> Any:
 
 
 def is_absence(code: str) -> bool:
-    return bool(re.fullmatch(rf"(::)?std::nullopt|nullptr|{_CONSTRUCTED}", code.strip()))
+    return bool(re.fullmatch(_NULL, code.strip())) and not re.search(r"\bget[A-Z]", code)
 
 
 def default_value(code: str, constraint: Constraint) -> Any:
@@ -79,13 +82,13 @@ def default_value(code: str, constraint: Constraint) -> Any:
         return members.get(identifier(code.rpartition("::")[2])) if re.fullmatch(r"[\w:]+", code) else None
     cls = constraint.only_class
     if isinstance(constraint, ArrayOf) or cls in DENSE_ARRAYS:
-        if re.fullmatch(_CONSTRUCTED, code):
+        if re.fullmatch(_EMPTY_LIST, code):
             return ()
         element = constraint.element.only_class if isinstance(constraint, ArrayOf) else _DENSE_ELEMENTS[cls]
         listed = re.fullmatch(r"\{(.*)\}", code)
         items = tuple(_literal(item.strip(), element) for item in listed[1].split(",")) if listed else (None,)
         return None if None in items else items
-    if isinstance(constraint, PlainValue) and re.fullmatch(_CONSTRUCTED, code) and "get" not in code:
+    if isinstance(constraint, PlainValue) and re.fullmatch(_ZERO, code):
         code = '""' if cls is ir.StringAttr else "0"
     return _literal(code, cls) if isinstance(constraint, PlainValue) else None
 

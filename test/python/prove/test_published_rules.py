@@ -25,7 +25,7 @@ WRONG_ON_PURPOSE = {
 
 # These must stay unknown.
 OUT_OF_REACH = {
-    "docs/dialect-traits.md": ["negate-twice"],  # Its op has no lowering.
+    "docs/dialects.md": ["negate-twice"],  # Its op has no lowering.
     "docs/proofs.md": ["from-zero"],  # The page itself proves it, with a lowering.
     # The first needs `contract`, and the others match regions or ops that move the elements of tensors.
     "docs/rules.md": ["fuse", "slice-first", "fold-transpose", "flip", "name-square"],

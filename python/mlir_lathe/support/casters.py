@@ -1,0 +1,21 @@
+"""Gives complex constants a class. Upstream raises for them, and in places that ends the process."""
+
+from mlir import ir
+from mlir._mlir_libs import _mlir
+
+
+def _downcast(attribute: ir.Attribute) -> ir.Attribute:
+    element = ir.ShapedType(attribute.type).element_type
+    if isinstance(element, ir.FloatType):
+        return ir.DenseFPElementsAttr(attribute)
+    is_complex = isinstance(element, ir.ComplexType)
+    return ir.DenseElementsAttr(attribute) if is_complex else ir.DenseIntElementsAttr(attribute)
+
+
+def _register() -> None:
+    # Unlike `ir.Context()`, this loads no dialects.
+    dense = ir.Attribute.parse("dense<0> : tensor<i8>", _mlir.ir._Context())
+    _mlir.register_type_caster(dense.typeid, replace=True)(_downcast)
+
+
+_register()
