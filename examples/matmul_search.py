@@ -145,14 +145,15 @@ def best_time(call: Callable[[], object], rounds: int = 20) -> float:
 
 def search(size: int, candidates: Iterable[Candidate] = CANDIDATES) -> Iterator[Trial]:
     a, b = operands(size)
+    original = ir.Module.parse(PAYLOAD.format(size))
     for candidate in candidates:
         module, fault = ir.Module.parse(PAYLOAD.format(size)), None
-        schedule = partial(lathe.apply_schedule, script=candidate.script(size))
+        lathe.apply_schedule(module, candidate.script(size))
         try:
-            lathe.check_results(module, schedule, inputs=[(a, b)])
+            # A search needs only the verdict. `check_results` would go on to look for the guilty step.
+            lathe.compare_results(original, module, inputs=[(a, b)])
         except lathe.RewriteError as error:
             fault = error.report.findings[0]
-        schedule(module)
         call = partial(lathe.jit(module, opt_level=3).call, "matmul", a, b)
         yield Trial(candidate, call, best_time(call), fault)
 
@@ -165,7 +166,7 @@ def main(size: int = 512, candidates: Iterable[Candidate] = CANDIDATES) -> None:
     with ir.Context(), ir.Location.unknown():
         trials = []
         for trial in search(size, candidates):
-            verdict = f"rejected: {trial.fault.summary}" if trial.fault else "checked"
+            verdict = f"rejected: {trial.fault.code}" if trial.fault else "checked"
             print(f"{trial.candidate!s:34} {trial.seconds * 1e3:7.2f} ms  {verdict}", flush=True)
             trials.append(trial)
         print(f"the best is {fastest_right(trials).candidate}")
