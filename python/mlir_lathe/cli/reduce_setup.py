@@ -28,6 +28,7 @@ def set_up(options: argparse.Namespace, stages: list[Stage]) -> Setup:
     if not (options.load or options.passes or any(stage.only_pass for stage in stages) or may_have_plugins()):
         _mlir.globals.dialect_search_modules = []
         context = ir.Context(load_on_create_dialects=[])  # type: ignore[call-arg]
+        context.enable_multithreading(False)
         return Setup(context, [make_plan()] * len(stages))
 
     from ..reduce.user_steps import full_plan, run_pipeline

@@ -15,7 +15,7 @@ from typing import IO, NamedTuple
 
 from ..support.errors import UsageError
 from ..support.isolation import call_isolated
-from ..support.programs import CRASHES, can_wait, guard_group
+from ..support.programs import CRASHES, Watchdog, can_wait
 
 _LARGEST_FILE = 2 << 30
 _KEPT_ERRORS = 64 << 20
@@ -86,11 +86,9 @@ def run_program(
         try:
             timer.start()
             _limit(process.pid, limits)  # It has no input yet, so it has done no work.
-            with guard_group(process.pid) as guard:
-                try:
-                    process.communicate(text.encode(errors="surrogateescape"))
-                finally:
-                    guard.kill()
+            with contextlib.closing(Watchdog()) as watchdog:
+                watchdog.watch(process.pid)
+                process.communicate(text.encode(errors="surrogateescape"))
         finally:
             timer.cancel()
             _kill_group(process.pid)

@@ -13,7 +13,7 @@ from mlir import ir
 
 from ..support.isolation import Died, call_isolated
 from ..support.parsing import parse_unverified
-from ..support.programs import guard_group
+from ..support.programs import Watchdog
 from .command import Cancellation, CommandTest, Verdict, run_command
 from .rehearsal import Rehearsal, death_in
 
@@ -44,6 +44,7 @@ class Judge:
         self._rehearsal = Rehearsal(partial(_call, test)) if rehearse and timeout is None else None
         self._own_executor = ThreadPoolExecutor(jobs) if executor is None and jobs > 1 else None
         self._executor = executor or self._own_executor
+        self._watchdog = Watchdog() if self._executor is None and isinstance(test, CommandTest) else None
         self._cache: dict[bytes, Run] = {}
         self._unfinished: list[Run] = []
 
@@ -68,8 +69,9 @@ class Judge:
 
     def close(self) -> None:
         self.cancel()
-        if self._rehearsal is not None:
-            self._rehearsal.close()
+        for helper in self._rehearsal, self._watchdog:
+            if helper is not None:
+                helper.close()
         if self._own_executor is not None:
             self._own_executor.shutdown()
 
@@ -77,7 +79,7 @@ class Judge:
         cancellation = Cancellation()
         task: Callable[[], Verdict]
         if isinstance(self._test, CommandTest):
-            task = partial(run_command, self._test, text, cancellation)
+            task = partial(run_command, self._test, text, cancellation, self._watchdog)
         elif self._executor is None:
             task = partial(self._call_here, build())
         else:
@@ -123,10 +125,12 @@ def _call_rehearsed(task: Callable[[], Verdict]) -> Verdict:
 
 def _call_limited(task: Callable[[], Verdict], seconds: float) -> Verdict:
     """Only a process can be stopped while it is in MLIR's code."""
-    guards = []
+    watchdogs = []  # One that is collected takes that for the end of the caller.
 
     def in_child() -> Verdict:
-        guards.append(guard_group(os.getpgrp()))  # For its programs, should the caller be killed.
+        watchdog = Watchdog()
+        watchdog.watch(os.getpgrp())  # For its programs, should the caller be killed.
+        watchdogs.append(watchdog)
         return task()
 
     try:

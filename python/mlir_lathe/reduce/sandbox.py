@@ -5,6 +5,7 @@ none of its threads. It forks a worker, which tries one edit after another, and 
 """
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -98,7 +99,8 @@ class Sandbox:
 
     def __init__(self, module: ir.Module, steps: Sequence[Step], printer: Printer) -> None:
         self._printer = printer
-        with single_threaded(module.context):
+        # Stopping threads takes a fork, to find out whether that is safe.
+        with single_threaded(module.context) if module.context.get_num_threads() > 1 else nullcontext():
             self._server = Child(_Server(_Workbench(module, steps, printer)).serve)
 
     def attempt(self, edit: Edit | None, *, may_be_generic: bool) -> Outcome:
