@@ -1,5 +1,6 @@
 """The page of a whole pipeline, as `lathe-opt --trace-html` writes it, opened from `file://`."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +25,7 @@ func.func @k{0}(%m: memref<64xf32>, %x: f32) -> f32 {{
 }}
 """
 SOURCE = "".join(FUNCTION.format(index, 8 * (index + 1)) for index in range(8))
+INNER = "inline \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} canonicalize"
 CALLS = """\
 func.func private @callee(%x: i32) -> i32 {
   %unused = arith.muli %x, %x : i32
@@ -126,6 +128,23 @@ def test_a_location_gives_the_way_of_an_op_in_the_order_of_the_passes(page):
     order = [PASSES.index(name) for name, _, _ in way]
     assert (order, set(order)) == (sorted(order), set(range(len(PASSES))))
     assert [name for name, _, is_alive in way if is_alive] == [PASSES[-1]] * 4
+
+
+def test_a_lowered_loop_was_replaced_by_its_pattern(page):
+    page.fill("#search", "convert-scf-to-cf scf.for @k0")
+    assert press(page, "Enter") == "Step 0: ForLowering on scf.for"
+    deeds = texts(page, "#changes .deed")
+    assert (deeds[0], "replaced in step 0 by ForLowering" in deeds) == ("in the input", True)
+    assert not [deed for deed in deeds if "commit" in deed]
+    assert not [fate for _, fate, _ in found(page, "@k0") if "rollback" in fate]
+
+
+def test_runs_under_the_inliner_are_nested_and_erase_an_op_once(show, tmp_path):
+    page = show(traced(tmp_path, CALLS, "--inline"))
+    first, *nested = texts(page, "#run option")
+    assert first.startswith("1. inline on")
+    assert {re.sub(r"\d+\. | on .*", "", label) for label in nested} == {INNER}
+    assert [(name, fate.split()[0]) for name, fate, _ in found(page, "%unused")] == [(INNER, "erased")]
 
 
 def test_a_pass_can_be_searched_for(page):
