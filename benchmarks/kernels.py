@@ -97,7 +97,7 @@ def activation(choice: random.Random) -> Kernel:
             float(each) for each in (rng.integers(-12, 12, 2) if rng.random() < 0.5 else floats(rng, 2))
         )
 
-    rewrites = ["canonicalize", "arith-expand", "convert-math-to-llvm,convert-arith-to-llvm"]
+    rewrites = ["canonicalize", "convert-math-to-llvm,convert-arith-to-llvm"]
     return Kernel(function("%a: !t, %b: !t", "!t", body, f"!t = {element}"), rewrites, inputs)
 
 

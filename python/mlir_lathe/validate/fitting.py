@@ -19,26 +19,27 @@ _MOST_MOVES = 80
 _MOST_FAILURES = 3
 _LARGEST_KNOB = 1 << 24
 
-_Change = Callable[[int, int, int], int]
-"""From the value of a knob and the two numbers to a new value."""
+_Change = Callable[[int, int, int, int], int]
+"""From the value of a knob, the two numbers and the largest of all knobs to a new value."""
 
 _TO_OTHER: list[_Change] = [
-    lambda knob, left, right: min(left, right) if knob == max(left, right) else knob,
-    lambda knob, left, right: max(left, right) if knob == min(left, right) else knob,
-    lambda knob, left, right: max(left, right) + 1 if knob == min(left, right) else knob,
+    lambda knob, left, right, top: min(left, right) if knob == max(left, right) else knob,
+    lambda knob, left, right, top: max(left, right) if knob == min(left, right) else knob,
+    lambda knob, left, right, top: max(left, right) + 1 if knob == min(left, right) else knob,
 ]
 _BY_DIFFERENCE: list[_Change] = [
-    lambda knob, left, right: knob + abs(left - right),
-    lambda knob, left, right: knob + abs(left - right) + 1,
-    lambda knob, left, right: knob - abs(left - right),
+    lambda knob, left, right, top: knob + abs(left - right),
+    lambda knob, left, right, top: knob + abs(left - right) + 1,
+    lambda knob, left, right, top: knob - abs(left - right),
 ]
 # An access in a loop fails at the first element that is missing, however many are.
 _GROWTH: list[_Change] = [
-    lambda knob, left, right: 2 * knob + 3,
-    lambda knob, left, right: 8 * knob + 64,
-    lambda knob, left, right: 64 * knob + 4096,
+    lambda knob, left, right, top: top,
+    lambda knob, left, right, top: 2 * knob + 3,
+    lambda knob, left, right, top: 8 * knob + 64,
+    lambda knob, left, right, top: 64 * knob + 4096,
 ]
-_RETREAT: list[_Change] = [lambda knob, left, right: knob // 2, lambda knob, left, right: 1]
+_RETREAT: list[_Change] = [lambda knob, left, right, top: knob // 2, lambda knob, left, right, top: 1]
 
 
 class _Move(NamedTuple):
@@ -46,7 +47,10 @@ class _Move(NamedTuple):
     knobs: tuple[int, ...]
 
     def apply(self, plan: Plan, operands: tuple[int, int]) -> Plan:
-        changed = (self.change(n, *operands) if at in self.knobs else n for at, n in enumerate(plan.knobs))
+        changed = (
+            self.change(n, *operands, max(plan.knobs)) if at in self.knobs else n
+            for at, n in enumerate(plan.knobs)
+        )
         return plan._replace(knobs=tuple(changed))
 
 
@@ -104,11 +108,11 @@ class Fitter:
         for changes, choices in (
             (_TO_OTHER, sizes + integers),
             (_BY_DIFFERENCE[:2], sizes),
-            (_GROWTH[:2], [*sizes, tuple(range(count))]),
+            (_GROWTH[:3], [*sizes, tuple(range(count))]),
             (_BY_DIFFERENCE, integers),
             (_BY_DIFFERENCE[2:], sizes),
             (_RETREAT, integers + sizes),
-            (_GROWTH[2:], sizes),
+            (_GROWTH[3:], sizes),
         ):
             yield from (_Move(change, chosen) for change in changes for chosen in choices)
 

@@ -153,7 +153,7 @@ class Machine:
         steering = state["steering"].value
         if build.is_native and steering & ANY_SIGN:
             steering &= ~ANY_SIGN
-            observed = {label: _with_open_zeros(each) for label, each in observed.items()}
+            observed = {label: each.with_open_zeros() for label, each in observed.items()}
         effects = Effects(
             outcome.effects.race,
             state["heap_blocks"].value,
@@ -216,9 +216,3 @@ class Machine:
         if parameter.shape is None:
             self._arena.check(int(words[1]), 8 * (3 + 2 * int(words[0])) if 0 <= words[0] < 64 else -1)
         return True
-
-
-def _with_open_zeros(observed: Observed) -> Observed:
-    if observed.values.dtype.kind in "biu":
-        return observed
-    return observed._replace(marks=observed.marks | (observed.values == 0) * np.uint8(ANY_SIGN))

@@ -60,6 +60,11 @@ func.func @run(%frame: !llvm.ptr) {
   return
 }
 
+func.func @set_rounding(%rounding: i32) {
+  llvm.call_intrinsic "llvm.set.rounding"(%rounding) : (i32) -> ()
+  return
+}
+
 // Runs on `count` frames in a row, and writes a byte for each with its fault.
 func.func @run_many(%first: i64, %stride: i64, %count: i64, %fuel: i64, %faults: !llvm.ptr) {
   %zero = arith.constant 0 : i64

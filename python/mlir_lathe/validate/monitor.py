@@ -76,6 +76,7 @@ class Monitor:
         """Its globals."""
         self._counters = [self.state[name] for name in _COUNTERS.split()]
         self.run = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self.addresses["run"])
+        self.set_rounding = ctypes.CFUNCTYPE(None, ctypes.c_int32)(self.addresses["set_rounding"])
         self.run_many = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 5)(self.addresses["run_many"])
 
     def reset(self, entry: int, rounding: int, blocks: int) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..execute.buffers import Buffer
 from ..execute.signature import Array
-from .monitor import Fault
+from .monitor import ANY_SIGN, Fault
 
 
 class Share(NamedTuple):
@@ -83,6 +83,12 @@ class Observed(NamedTuple):
     marks: Array
     is_news: bool = True
     """False for a buffer that holds what it was given."""
+
+    def with_open_zeros(self) -> Observed:
+        """Each zero among its floats may have either sign."""
+        if self.values.dtype.kind in "biu":
+            return self
+        return self._replace(marks=self.marks | (self.values == 0) * np.uint8(ANY_SIGN))
 
 
 class Effects(NamedTuple):

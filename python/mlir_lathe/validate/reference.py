@@ -10,8 +10,8 @@ from ..execute.evaluation import cast
 from ..execute.signature import Array, Parameter, Signature
 from ..findings.finding import plural
 from ..support.errors import UsageError
-from .monitor import READABLE, Fault
-from .outcome import Case, Conditions, Observed, Outcome
+from .monitor import READABLE, Fault, get_monitor
+from .outcome import USUAL, Case, Conditions, Observed, Outcome
 from .recording import observe
 
 _REFUSALS = (ArithmeticError, AssertionError, LookupError, ValueError)
@@ -23,6 +23,13 @@ class Reference:
         self._name, self._function, self._signature = name, function, signature
 
     def run(self, case: Case, fuel: int, conditions: Conditions) -> Outcome:
+        get_monitor().set_rounding(conditions.rounding)
+        try:
+            return self._call(case)
+        finally:
+            get_monitor().set_rounding(USUAL.rounding)
+
+    def _call(self, case: Case) -> Outcome:
         arrays = [
             array if index in case.shares else array.copy()
             for index, array in enumerate(case.in_shared_memory())
@@ -67,4 +74,5 @@ class Reference:
 
 def _observe(label: str, values: Array, is_news: bool) -> dict[str, Observed]:
     shadow = np.broadcast_to(np.uint8(READABLE), (*values.shape, values.itemsize))
-    return observe(label, values, shadow, is_news)
+    # Which zero NumPy gives is an accident of how it sums.
+    return {name: each.with_open_zeros() for name, each in observe(label, values, shadow, is_news).items()}

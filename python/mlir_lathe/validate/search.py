@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import time
 from collections.abc import Iterator
@@ -306,7 +305,9 @@ class _Search:
             return
         native = min(max(300 * cheapest.steps, NATIVE_SPEED * GUARDED_RUN), self._trial.longest.native)
         base, start = self._good[0], _work_of(self._bench)
-        styles, budget = itertools.cycle(["signed", "fine", "small"]), self._wanted // 2
+        # The contents of a buffer may be indices, and then have to be small.
+        style = "fine" if any(plan.style == "fine" for plan in self._good) else base.style
+        budget = self._wanted // 2
         try:
             for size in self._sizes_to_pass():
                 reached: set[int] = set()
@@ -317,7 +318,7 @@ class _Search:
                     equal = [at for at in range(inputs.size_count) if base.knobs[at] == base.knobs[knob]]
                     moved = equal if knob in equal else [knob]
                     knobs = tuple(size if at in moved else old for at, old in enumerate(base.knobs))
-                    if knob in reached or not inputs.is_possible(plan := Plan(knobs, next(styles))):
+                    if knob in reached or not inputs.is_possible(plan := Plan(knobs, style)):
                         continue
                     self._patience, budget = Fuel(GUARDED_RUN // 4, native), budget - 1
                     fitted = self._fitter.fit(plan, fixed=[knob])
@@ -336,7 +337,7 @@ class _Search:
         )
         widths = sorted(width for width in old.narrow_widths | new.narrow_widths if 4 <= width <= 16)
         sizes = [size + 1 for size in fresh]
-        sizes += [(1 << width - half) + 1 for width in widths for half in (1, 0)]
+        sizes += [(1 << width - half) + 5 for width in widths for half in (1, 0)]
         # A size that both versions have is more likely that of an operand than that of a tile.
         sizes += [size + 1 for size in sorted(known) if size in new.numbers]
         sizes += [each for size in fresh for each in (2 * size + 3, size, 2 * size, size - 1)]
