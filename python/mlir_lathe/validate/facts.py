@@ -69,12 +69,7 @@ class Facts:
             [*(each.type for each in arguments), *(r.type for op in ops for r in op.results)]
         )
         shaped: list[Any] = [type for type in types if isinstance(type, ir.ShapedType)]
-        attributes = dict.fromkeys(
-            each.attr
-            for op in ops
-            for each in (op.attributes[index] for index in range(len(op.attributes)))
-            if each.name not in _LAYOUT_ATTRIBUTES and _is_readable(op)
-        )
+        attributes = dict.fromkeys(each for op in ops for each in telling_attributes(op))
         expressions = [part for attribute in attributes for part in _affine_parts(attribute)]
         numbers = [number for attribute in attributes for number in _numbers_in(attribute)]
         numbers += [part.value for part in expressions if isinstance(part, ir.AffineConstantExpr)]
@@ -100,10 +95,21 @@ def _element_of(type: ir.Type) -> ir.Type:
     return type.element_type if isinstance(type, ir.ShapedType) else type
 
 
-def _is_readable(op: ir.Operation) -> bool:
-    """Upstream's bindings cannot wrap the elements of every type."""
-    kinds = ir.IntegerType | ir.IndexType | ir.FloatType
-    return not op.name.endswith("constant") or all(isinstance(_element_of(r.type), kinds) for r in op.results)
+def telling_attributes(op: ir.Operation) -> Iterator[ir.Attribute]:
+    """Those that may hold a number of the program or a symbol, and that upstream's bindings can wrap."""
+    attributes = op.attributes
+    types = [result.type for result in op.results]
+    types += [ir.TypeAttr(attributes["type"]).value] if op.name == "memref.global" else []
+    is_readable = all(
+        isinstance(type.element_type, ir.IntegerType | ir.IndexType | ir.FloatType)
+        for type in types
+        if isinstance(type, ir.ShapedType)
+    )
+    for name in attributes:
+        if name not in _LAYOUT_ATTRIBUTES and (
+            is_readable or name not in ("value", "values", "initial_value")
+        ):
+            yield attributes[name]
 
 
 def _numbers_in(attribute: Any) -> Iterator[float]:

@@ -14,7 +14,7 @@ from ..execute.program import FUNCTIONS
 from ..execute.signature import Parameter, Signature
 from ..support.errors import UsageError
 from ..support.walking import has_body, ops_under, symbols_of, text_of
-from .facts import Facts, accesses_to_globals
+from .facts import Facts, accesses_to_globals, telling_attributes
 
 _MOST_LANES = 4096
 _LAYOUT = "dlti.dl_spec"
@@ -159,8 +159,8 @@ class _Scope:
             self._references[name] = [
                 ir.SymbolRefAttr(reference).value[0]
                 for op in ops_under(self.symbols[name])
-                for index in range(len(op.attributes))
-                for reference in _lathe.symbols_in(op.attributes[index].attr)
+                for attribute in telling_attributes(op)
+                for reference in _lathe.symbols_in(attribute)
             ]
         return self._references[name]
 
@@ -222,7 +222,11 @@ def _is_variable(op: ir.Operation) -> bool:
 def _is_known(op: ir.Operation) -> bool:
     if op.name == "llvm.mlir.global":
         return "value" in op.attributes or has_body(op)
-    return "initial_value" in op.attributes and not isinstance(op.attributes["initial_value"], ir.UnitAttr)
+    if "initial_value" not in op.attributes:
+        return False
+    element = ir.ShapedType(ir.TypeAttr(op.attributes["type"]).value).element_type
+    # Upstream's bindings cannot wrap complex elements.
+    return isinstance(element, ir.ComplexType) or not isinstance(op.attributes["initial_value"], ir.UnitAttr)
 
 
 def _describe(op: ir.Operation) -> Global:

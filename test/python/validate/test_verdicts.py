@@ -1,0 +1,224 @@
+"""A check reaches the fault, sees effects, excuses only rounding, and passes nothing that it did not run."""
+
+# ruff: noqa: E501  # One case to a line
+
+import subprocess
+
+import numpy as np
+import pytest
+from mlir import ir
+
+import mlir_lathe as lathe
+
+pytestmark = pytest.mark.usefixtures("context")
+
+
+def module(signature, body, extra=""):
+    """A function @f whose ops are separated by `;`. It returns %r, if it has a result."""
+    result = signature.partition(") -> ")[2]
+    indices = "%c0 = arith.constant 0 : index; %c1 = arith.constant 1 : index"
+    lines = f"{indices}; {body}; {f'return %r : {result}' if result else 'return'}".replace(";", "\n")
+    return ir.Module.parse(f"{extra}\nfunc.func @f{signature} {{\n{lines}\n}}")
+
+
+def report_of(check, *arguments, **options):
+    try:
+        return check(*arguments, **options)
+    except lathe.RewriteError as error:
+        return error.report
+
+
+def compare(signature, body, old, new, extra="", **options):
+    """The two versions have `old` and `new` in place of the `$` in `body`."""
+    versions = (module(signature, body.replace("$", each), extra) for each in (old, new))
+    return report_of(lathe.compare_results, *versions, **options)
+
+
+def codes(report):
+    return [finding.code for finding in report.findings]
+
+
+def loop(body):
+    return f"%n = memref.dim %m, %c0 : memref<?xi32>; scf.for %i = %c0 to %n step %c1 {{ {body} }}"
+
+
+def constants(type, **numbers):
+    return "".join(f"%{name} = arith.constant {number} : {type};" for name, number in numbers.items())
+
+
+UNARY, SAME = "(%a: i32) -> i32", "%r = arith.ori %a, %a : i32"
+STORES = "memref.store %a, %m[] : memref<i32>; memref.store %b, %n[] : memref<i32>;"
+LOAD_OR_FORWARD = f"{STORES} $", "%r = memref.load %m[] : memref<i32>", SAME
+TWO_CELLS = "(%m: memref<i32>, %n: memref<i32>, %a: i32, %b: i32) -> i32"
+SUM = "%x = memref.load %m[%i] : memref<8xi32>;"
+SUM += (
+    "%s = memref.load %t[] : memref<i32>; %u = arith.addi %s, %x : i32; memref.store %u, %t[] : memref<i32>"
+)
+CALLED = "func.func private @g(i32) -> i32\nfunc.func private @h(memref<i32>)"
+GET = "%g = memref.get_global @g : memref<i32>; %x = memref.load %g[] : memref<i32>; $"
+SETS_A_BIT = """memref.global "private" @g : memref<i32> = dense<0>
+func.func @set(%a: i1) {
+  %bit = arith.extui %a : i1 to i32
+  %g = memref.get_global @g : memref<i32>
+  memref.store %bit, %g[] : memref<i32>
+  return
+}"""
+STRIDED = "memref<?xi32, strided<[?]>>"
+
+WRONG = {
+    "an edge behind a product": (
+        "(%a: f32) -> i1",
+        constants("f32", k=1234.5, s=3.0) + "%y = arith.mulf %a, %s : f32; %r = arith.cmpf $, %y, %k : f32",
+        *("olt", "ole", "", "argument 0 = 411.5"),
+    ),
+    "an edge that takes the solver": (
+        UNARY,
+        constants("i32", p=1664525, q=98765432, k=5) + "%x = arith.muli %a, %p : i32;"
+        "%y = arith.xori %x, %q : i32; %t = arith.cmpi eq, %y, %k : i32; %r = arith.select %t, $, %a : i32",
+        *("%a", "%k", "", "is now 5"),
+    ),
+    "a size past a narrow type": (
+        "(%m: memref<?xi32>)",
+        loop("%w = arith.index_cast %i : index to $; %v = arith.extsi %w : $ to i64;"
+             "%x = arith.trunci %v : i64 to i32; memref.store %x, %m[%i] : memref<?xi32>"),
+        *("i32", "i16", "", "and is now -3"),
+    ),
+    "a size that an access needs": (
+        "(%m: memref<?xi32>) -> i32",
+        constants("index", k=1500) + "%j = arith.addi %k, %k : index;"
+        "%x = memref.load %m[%j] : memref<?xi32>; %r = arith.$ %x, %x : i32",
+        *("addi", "muli", "", "the result was"),
+    ),
+    "the stride of another buffer": (
+        f"(%m: {STRIDED}, %n: {STRIDED}) -> index",
+        f"%b, %o, %s, %r = memref.extract_strided_metadata $ : {STRIDED} -> memref<i32>, index, index, index",
+        *("%m", "%n", "", "the result was"),
+    ),
+    "buffers that overlap": (TWO_CELLS, *LOAD_OR_FORWARD, "", "in the same memory"),
+    "what an earlier call left": ("() -> i32", GET, "%r = arith.ori %x, %x : i32", constants("i32", r=0), SETS_A_BIT, "@g = 1"),
+    "a call that is gone": (UNARY, f"$; {SAME}", "%x = call @g(%a) : (i32) -> i32", "", CALLED, "a call of @g"),
+    "a call that writes": (
+        TWO_CELLS, "memref.store %a, %m[] : memref<i32>; call @h(%m) : (memref<i32>) -> (); $",
+        *(*LOAD_OR_FORWARD[1:], CALLED, "the result was"),
+    ),
+    "rounds that conflict": (
+        "(%m: memref<8xi32> {llvm.noalias}, %t: memref<i32>)", f"%n = arith.constant 8 : index; $ {{ {SUM} }}",
+        *("scf.for %i = %c0 to %n step %c1", "scf.forall (%i) in (8)", "", "parallel loop"),
+    ),
+    "a copy that is gone": (
+        "(%m: memref<2xi8>) -> memref<2xi8>", "$",
+        "%r = memref.alloc() : memref<2xi8>; memref.copy %m, %r : memref<2xi8> to memref<2xi8>",
+        *("%r = memref.cast %m : memref<2xi8> to memref<2xi8>", "", "the memory of argument 0"),
+    ),
+    "digits that are lost": (
+        "(%a: f32) -> f32", "$", "%r = math.log1p %a : f32",
+        *(constants("f32", o=1.0) + "%s = arith.addf %a, %o : f32; %r = math.log %s : f32", "", "the result was"),
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", WRONG)
+def test_a_fault_is_reached(name):
+    *case, words = WRONG[name]
+    report = compare(*case)
+    assert codes(report) == ["miscompile"]
+    assert words in report.explain()
+
+
+def test_what_the_ir_rules_out_is_not_tried():
+    assert not compare(TWO_CELLS.replace(">,", "> {llvm.noalias},", 1), *LOAD_OR_FORWARD, inputs=40).findings
+    squares = "%r = arith.muli %x, %x : i32", "%r = arith.ori %x, %x : i32"
+    assert not compare("() -> i32", GET, *squares, SETS_A_BIT, inputs=40).findings
+
+
+def test_the_arguments_of_a_finding_overlap_as_they_did():
+    (finding,) = compare(TWO_CELLS, *LOAD_OR_FORWARD).findings
+    assert np.shares_memory(*finding.arguments[:2])
+    assert codes(compare(TWO_CELLS, *LOAD_OR_FORWARD, inputs=[finding.arguments])) == ["miscompile"]
+
+
+def test_a_small_domain_is_covered_whole():
+    report = compare("(%a: i8, %b: i8) -> i8", "%r = arith.addi $ : i8", "%a, %b", "%b, %a")
+    assert (report.findings, report.inputs) == ([], {"f": 65536})
+
+
+def test_users_say_which_inputs_there_are():
+    case = UNARY, "$", constants("i32", k=17) + "%r = arith.remui %a, %k : i32", SAME
+    report = compare(*case, valid_values=lambda type: range(17))
+    assert (report.findings, report.inputs) == ([], {"f": 17})
+    assert codes(compare(*case, inputs=lambda rng: (int(rng.integers(18)),))) == ["miscompile"]
+    case = "(%a: f32) -> f32", "$", "%r = arith.subf %a, %a : f32", constants("f32", r=0.0)
+    assert not compare(*case, finite_inputs=True).findings
+
+
+def test_inputs_that_do_not_count_are_not_dropped_in_silence():
+    report = compare(UNARY, "$", "%r = arith.divui %a, %a : i32", constants("i32", r=1), inputs=[(0,), (1,)])
+    assert (codes(report), report.inputs) == (["few-inputs"], {"f": 1})
+
+
+def test_a_leak_and_a_growing_stack_are_warnings():
+    body = loop("%t = memref.$")
+    freed = "alloc() : memref<4xi32>; memref.dealloc %t : memref<4xi32>"
+    for new, code in ("alloc() : memref<4xi32>", "leak"), ("alloca() : memref<4xi32>", "stack-growth"):
+        assert codes(compare("(%m: memref<?xi32>)", body, freed, new, inputs=10)) == [code]
+
+
+def test_a_long_loop_is_no_hang():
+    counts = "%r = scf.for %i = %z to %a step %o iter_args(%s = %z) -> i32 : i32 {"
+    counts += "%t = arith.addi %s, %o : i32; scf.yield %t : i32 }"
+    versions = constants("i32", z=0, o=1) + "$", "%r = arith.maxsi %a, %z : i32", counts
+    assert not compare(UNARY, *versions, inputs=20).findings
+
+
+def test_a_regrouped_sum_rounds_in_the_narrowest_type():
+    sums = (
+        f"%s = arith.addf {two} : bf16; %r = arith.addf %s, {one} : bf16"
+        for two, one in [("%a, %b", "%c"), ("%b, %c", "%a")]
+    )
+    assert codes(compare("(%a: bf16, %b: bf16, %c: bf16) -> bf16", "$", *sums, inputs=60)) == ["rounding"]
+
+
+def test_the_worst_element_is_shown():
+    type = "vector<3xf32>"
+    body = f"%k = arith.constant dense<$> : {type}; %r = arith.mulf %a, %k : {type}"
+    report = compare(f"(%a: {type}) -> {type}", body, "1.0", "[1.1, 3.0, 1.5]", inputs=[([2, 2, 2],)])
+    assert "the result at [1] was 2.0, and is now 6.0" in report.explain()
+
+
+def test_a_large_kernel_is_compared_to_its_last_round():
+    type = "tensor<144x144xf32>"
+    sum = f"%r = scf.for %i = %c0 to %n step %c1 iter_args(%s = %c) -> {type} {{"
+    sum += f"%p = linalg.matmul ins(%a, %a : {type}, {type}) outs(%s : {type}) -> {type}; scf.yield %p : {type} }}"
+    report = compare(f"(%a: {type}, %c: {type}) -> {type}", f"%n = arith.constant $ : index; {sum}", "3", "2")
+    assert codes(report) == ["miscompile"]
+
+
+def test_a_changed_function_that_cannot_run_is_an_error():
+    case = "(%a: i256) -> i256", "%r = arith.$ %a, %a : i256", "ori", "andi"
+    assert codes(compare(*case)) == ["unchecked"]
+    report = compare(*case, allow_unchecked=True)
+    assert (report.findings, list(report.skipped)) == ([], ["f"])
+
+
+def test_a_lowering_needs_a_reference_other_than_itself():
+    source, lower = module(UNARY, "%r = arith.muli %a, %a : i32"), "convert-arith-to-llvm"
+    assert codes(report_of(lathe.check_results, source, lower, lowering=lower, inputs=5)) == ["unchecked"]
+    assert not lathe.check_results(source, lower, reference={"f": np.square}, inputs=20).findings
+    assert codes(report_of(lathe.compare_results, source, source, reference={"f": np.abs})) == ["miscompile"]
+    with pytest.raises(lathe.UsageError, match="the reference of @f gives"):
+        lathe.compare_results(source, source, reference={"f": lambda a: 0.5})
+
+
+def test_a_shared_library_defines_what_the_new_version_calls(tmp_path):
+    library = tmp_path / "twice.so"
+    source = "int g(int x) { return 2u * x; }"
+    subprocess.run(["cc", "-shared", "-xc", "-", "-o", library], input=source, text=True, check=True)
+    case = UNARY, "$", "%r = arith.addi %a, %a : i32", "%r = call @g(%a) : (i32) -> i32", CALLED
+    assert codes(compare(*case)) == ["unchecked"]
+    assert not compare(*case, shared_libs=[library], inputs=20).findings
+
+
+def test_complex_constants_are_read_without_harm():
+    type = "tensor<2xcomplex<f32>>"
+    report = compare(f"() -> {type}", f"%r = arith.constant dense<(1.0, $)> : {type}", "2.0", "3.0")
+    assert "the imaginary part" in report.explain()
