@@ -46,9 +46,9 @@ def in_process(flags: Sequence[str], options: Options, folder: str) -> Target:
     world = World(prepare=partial(load_plugins, plugins, includes), allows_unregistered=bool(unregistered))
 
     def pipelines() -> tuple[str, str | None]:
-        world.enter()
+        pipeline = partial(_pipeline, world.get_context())
         passes = [flag for flag in flags if not is_for_reading(flag)]
-        return _pipeline(passes), _pipeline(_lowering_flags(options)) if options.lowering else None
+        return pipeline(passes), pipeline(_lowering_flags(options)) if options.lowering else None
 
     try:
         transform, lowering = call_isolated(pipelines, cpu_seconds=60)
@@ -63,8 +63,8 @@ def _lowering_flags(options: Options) -> list[str]:
     return shlex.split(text) if text.startswith("-") else [f"--pass-pipeline={text}"]
 
 
-def _pipeline(flags: Sequence[str]) -> str:
+def _pipeline(context: ir.Context, flags: Sequence[str]) -> str:
     if len(flags) == 1 and is_pipeline(flags[0]):
-        parse_pipeline(value_of(flags[0]), ir.Context.current)  # It raises if it cannot be read.
+        parse_pipeline(value_of(flags[0]), context)  # It raises if it cannot be read.
         return value_of(flags[0])
-    return pipeline_of_flags(flags, ir.Context.current)
+    return pipeline_of_flags(flags, context)

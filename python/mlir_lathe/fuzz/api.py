@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
+from typing import Any
 
 from mlir import ir
 
@@ -61,7 +62,7 @@ def fuzz(
         tolerance, finite_inputs, valid_values: As for `check_results`.
         progress: Write the counts, and each fault as it is found, to standard error.
     """
-    transforms = list(transform) if isinstance(transform, list | tuple) else [transform]
+    transforms: list[Any] = list(transform) if isinstance(transform, list | tuple) else [transform]
     for each in [*transforms, *([] if lowering is None else [lowering])] or [transform]:
         if not isinstance(each, str) and not callable(each):
             raise UsageError(f"expected a pipeline or a function that changes a module, not {each!r}")

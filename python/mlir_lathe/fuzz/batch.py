@@ -158,7 +158,8 @@ class _Batch:
             self._note(blame_invalid_ir(self._plan.target, sighting))
 
     def _choose(self, changed: list[_Changed]) -> list[_Changed]:
-        guide, chosen = self._plan.guide, []
+        guide = self._plan.guide
+        chosen: list[_Changed] = []
         # What a known fault had a hand in would only show that again. A few are enough to count it.
         spoilt = [each for each in changed if guide.guilty.intersection(each.run.steps)]
         left = [each for each in changed if not guide.guilty.intersection(each.run.steps)]
@@ -182,9 +183,8 @@ class _Batch:
 
         results = self._in_time(each_isolated(groups, check, _GROUP * CHECK_SECONDS))
         for group, found in zip(groups, results, strict=False):
-            if isinstance(found, Died):
-                found = [Comparison("unchecked", (f"the check {found}",))] * len(group)
-            for each, (status, notes) in zip(group, found, strict=True):
+            lost = [Comparison("unchecked", (f"the check {found}",))] * len(group)
+            for each, (status, notes) in zip(group, lost if isinstance(found, Died) else found, strict=True):
                 harvest.counts["unchecked" if status == "unchecked" else "checked"] += 1
                 if status == "unchecked":
                     harvest.reasons["unchecked"] = " ".join(" ".join(notes).split())

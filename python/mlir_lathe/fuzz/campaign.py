@@ -12,8 +12,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from mlir import ir
-
 from ..support.errors import UsageError
 from ..support.pipelines import as_transform
 from .batch import Harvest, Plan, run_batch
@@ -54,7 +52,7 @@ class _Job(NamedTuple):
 
 def _learn(subject: Subject) -> Vocabulary:
     for transform in filter(None, [subject.target.transform, subject.target.options.lowering]):
-        as_transform(transform, ir.Context.current)  # It raises if a pipeline cannot be read.
+        as_transform(transform, subject.target.world.get_context())  # It raises for a bad pipeline.
     return learn(subject.target, [*subject.seeds[:200], *subject.donors[:20]])
 
 
@@ -104,7 +102,7 @@ class Conductor:
 
     def campaign(self) -> Campaign:
         def faults(entries: Sequence[Entry]) -> list[Fault]:
-            path = self._folder and self._folder.path
+            path = self._folder.path if self._folder else None
             return [
                 Fault(entry, path, self._targets.get(entry.target, first).world.parse) for entry in entries
             ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TypeVar
 
 from mlir import ir
 
@@ -19,6 +19,8 @@ from .choices import Choices
 from .generate.forms import Form
 from .generate.literals import Literals
 from .generate.types import Type, listed
+
+_T = TypeVar("_T", ir.Type, ir.Attribute)
 
 _GUESSES = 400
 _SCALARS = ("i32", "f32", "i8", "i64", "f64", "i1", "index", "i16", "f16")
@@ -122,8 +124,8 @@ class _Guesser:
         return _first_fit(constraint, attributes)
 
 
-def _first_fit(constraint: Constraint, candidates: Sequence[Any]) -> Any:
-    lowered = constraint.lower(ir.Context.current)
+def _first_fit(constraint: Constraint, candidates: Sequence[_T]) -> _T:
+    lowered = constraint.lower(candidates[0].context)
     for candidate in candidates:
         if isinstance(candidate, ir.Type):
             if _lathe.satisfies(

@@ -9,7 +9,8 @@ from typing import Generic, TypeVar
 
 from ..support.isolation import Channel, Child, Died, limit_cpu
 
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 _MEMORY = 8 << 30
 

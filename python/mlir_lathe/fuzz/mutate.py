@@ -239,7 +239,7 @@ class _Mutant:
             for at, value in enumerate(each.operands):
                 if value in copies:
                     each.operands[at] = copies[value]
-        return made  # type: ignore[no-any-return]
+        return made
 
     def exchange(self) -> None:
         """Gives an op the name and the attributes of one that has as many operands and results."""

@@ -13,7 +13,7 @@ from .seeds import Subject
 from .state import State
 
 # The first batches of a target are small, so that the later ones soon have something to go by.
-_FIRST_LAPS, _FIRST_SIZE, _SIZE, _EXTERNAL_SIZE = 4, 48, 320, 24
+_FIRST_LAPS, _FIRST_SIZE, _SIZE, _EXTERNAL_SIZE = 4, 128, 320, 24
 _CHECKS, _FIRST_CHECKS = 20, 12
 _SEEDS_EACH_LAP = 12
 

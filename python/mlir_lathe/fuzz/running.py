@@ -155,7 +155,7 @@ class Runner:
 
     def __init__(self, target: Target) -> None:
         self._target, self._whereabouts = target, _Whereabouts()
-        self._transform = as_transform(target.transform, ir.Context.current)
+        self._transform = as_transform(target.transform, target.world.get_context())
         self._helper = Helper(self._run)
 
     def run(self, job: Job, cpu_seconds: float) -> Run:

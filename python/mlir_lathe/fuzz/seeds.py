@@ -27,6 +27,7 @@ Seed: TypeAlias = "str | os.PathLike[str] | ir.Module"
 
 _LONGEST = 50_000
 _READ_SECONDS = 30
+_REFERENCE = re.compile(r'@"?([\w$.-]+)')
 
 
 @dataclass
@@ -136,15 +137,13 @@ def _load_all(loaders: Sequence[Callable[[], ir.Module]], target: Target) -> tup
 def _pieces(module: ir.Module) -> list[str]:
     """Each function that no other refers to, with what it needs. A small program is checked sooner."""
     symbols = dict(symbols_of(module.operation))
-    uses = {
-        name: set(re.findall(r'@"?([\w$.-]+)', op.get_asm(use_local_scope=True))) & symbols.keys() - {name}  # type: ignore[arg-type]
-        for name, op in symbols.items()
-    }
+    texts = {name: str(op.get_asm(use_local_scope=True)) for name, op in symbols.items()}
+    uses = {name: set(_REFERENCE.findall(text)) & symbols.keys() - {name} for name, text in texts.items()}
     used = {name for names in uses.values() for name in names}
     roots = [name for name, op in symbols.items() if has_body(op) and name not in used]
     if len(roots) < 2:
         return [text_of(module)] * bool(len(module.body.operations))
-    texts = []
+    pieces = []
     for root in roots:
         needed = [root]
         for name in needed:
@@ -153,5 +152,5 @@ def _pieces(module: ir.Module) -> list[str]:
         for name, op in list(symbols_of(piece.operation)):
             if name not in needed:
                 op.erase()
-        texts.append(text_of(piece))
-    return texts
+        pieces.append(text_of(piece))
+    return pieces

@@ -113,5 +113,6 @@ def _read(fields: list[Any]) -> Program:
 
 
 def _sighting(fields: dict[str, Any]) -> Sighting:
-    tuples = {"notes": tuple(fields["notes"]), "skipped": tuple(map(tuple, fields["skipped"]))}
-    return Sighting(**fields | tuples | {"cause": Cause(*fields["cause"])})
+    fields["cause"], fields["notes"] = Cause(*fields["cause"]), tuple(fields["notes"])
+    fields["skipped"] = tuple(map(tuple, fields["skipped"]))
+    return Sighting(**fields)

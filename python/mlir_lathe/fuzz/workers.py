@@ -43,8 +43,7 @@ def _warm_up() -> None:
         if not _is_warm:
             for dialect in _DIALECTS.split():
                 importlib.import_module(f"mlir.dialects.{dialect}")
-            with ir.Context() as context:
-                context.enable_multithreading(False)
+            with World().get_context():
                 module = ir.Module.parse("func.func @f(%x: i1) -> i1 { return %x : i1 }")
                 compare_results(module, module)
             _is_warm = True

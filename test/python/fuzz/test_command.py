@@ -110,7 +110,7 @@ def test_a_cluster_loses_no_finding_with_a_worker(start, tmp_path):
     with distributed.LocalCluster(
         **options, scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False}
     ) as cluster:
-        process = start(*RAISING, "--programs", "400", "--scheduler", cluster.scheduler_address)
+        process = start(*RAISING, "--programs", "140", "--scheduler", cluster.scheduler_address)
 
         def busy():
             return [each for each in list(cluster.scheduler.workers.values()) if each.processing]
@@ -118,7 +118,7 @@ def test_a_cluster_loses_no_finding_with_a_worker(start, tmp_path):
         wait_until(lambda: (victims := busy()) and not os.kill(victims[0].pid, signal.SIGKILL), process)
         output, _ = process.communicate(timeout=300)
     assert process.returncode == 1, output
-    assert "in 400 programs" in output
+    assert "in 140 programs" in output
     assert patterns_in(tmp_path / "faults") == ["also_raises", "raises"]
 
 
