@@ -101,9 +101,13 @@ struct LoopOp : DefinedOp<LoopOp, LoopLikeOpInterface::Trait> {
     return (*this)->getResults();
   }
 
-  /// An isolated body could not use what was hoisted, so that stays.
+  /// An op stays if the body could not use it from outside, or if it may be
+  /// valid only where it is.
   void moveOutOfLoop(Operation *op) {
-    if (!(*this)->hasTrait<OpTrait::IsIsolatedFromAbove>())
+    const OpDefinition *moved = lookupDefinition(op->getName());
+    if (!(*this)->hasTrait<OpTrait::IsIsolatedFromAbove>() &&
+        !(*this)->hasTrait<OpTrait::AffineScope>() &&
+        !(moved && moved->hasTrait("HasParent")))
       op->moveBefore(*this);
   }
 };

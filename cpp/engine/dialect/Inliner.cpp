@@ -56,8 +56,9 @@ bool DefinedInliner::isLegalToInline(Region *dest, Region *source, bool,
 static bool canLeaveCallable(const OpDefinition &definition, Operation *op,
                              Region *dest) {
   if (op->hasTrait<OpTrait::ReturnLike>())
-    return op->getParentRegion()->hasOneBlock() ||
-           op->getContext()->getLoadedDialect("cf");
+    return canInlineInto(*op->getParentRegion(), *dest) &&
+           (op->getParentRegion()->hasOneBlock() ||
+            op->getContext()->getLoadedDialect("cf"));
   // Nothing says what such a terminator gives to the caller.
   if (op->hasTrait<OpTrait::IsTerminator>() && !op->hasSuccessors())
     return false;

@@ -10,7 +10,7 @@ from ..support.errors import UsageError
 from .accessors import make_picker
 from .effects import MemoryEffectsOpInterface
 from .elements import ALL
-from .fields import Arity, Field, Kind, find_field, of_kind
+from .fields import Arity, Field, Kind, count_flexible, find_field, of_kind
 from .models import Attachment, Method, Model, as_list
 from .traits import MemoryEffect, MemRead, MemWrite, Trait, TraitSet, op_names
 
@@ -34,9 +34,11 @@ def _single(field: Field) -> Field:
     return field
 
 
-def _resizable(field: Field) -> Field:
+def _resizable(field: Field, fields: Sequence[Field]) -> Field:
     if field.arity is not Arity.VARIADIC:
         raise UsageError(f"'{field.name}' must be a Sequence, since MLIR adds and removes such values")
+    if field.group_sizes or (field.shares_size and count_flexible(fields, field.kind) > 1):
+        raise UsageError(f"'{field.name}' needs a size of its own, since MLIR adds and removes such values")
     return field
 
 
@@ -115,7 +117,9 @@ class CallOpInterface(Trait):
         traits.names += [*self.native_names, *["ExactCallTypes"] * self._exact_types]
         traits.inherent += ["arg_attrs", "res_attrs"]
         traits.give("callee", callee)
-        traits.give("arguments", _resizable(_only(others, self._arguments, Kind.OPERAND, "arguments")))
+        traits.give(
+            "arguments", _resizable(_only(others, self._arguments, Kind.OPERAND, "arguments"), fields)
+        )
 
 
 class SymbolUserOpInterface(Trait):
@@ -158,7 +162,7 @@ class BranchOpInterface(Trait):
                     f"'{operands.name}' must be a Sequence that only '{successor.name}' is given, "
                     "since MLIR adds and removes block arguments"
                 )
-            traits.give(f"^{successor.name}", operands)
+            traits.give(f"^{successor.name}", _resizable(operands, fields))
         for successor in of_kind(fields, Kind.SUCCESSOR):
             if not successor.is_single:
                 raise UsageError(f"'{successor.name}' must be exactly one block")

@@ -460,6 +460,8 @@ def _check_consistency(traits: TraitSet, fields: Sequence[Field]) -> None:
         raise UsageError("an op that ends a region needs the trait Terminator, and no results or successors")
     if {"CallOpInterface", "CallableOpInterface"} <= names:
         raise UsageError("an op cannot be both a call and callable")
+    if "NoTerminator" in names and of_kind(traits.roles.get("signature", ()), Kind.RESULT):
+        raise UsageError("a callable that is a value needs a terminator: MLIR may inline it into any call")
     if {"NoTerminator", "SingleBlockImplicitTerminator"} <= names:
         raise UsageError("NoTerminator contradicts SingleBlockImplicitTerminator")
     if "CastOpInterface" in names and not of_kind(fields, Kind.RESULT):

@@ -53,7 +53,8 @@ class _Run(Failures):
         self._remarks: list[Finding] = []
         self.is_invalid = False
 
-    def apply(self, payload: ir.Operation) -> Report:
+    def apply(self, payload: ir.Operation, atomic: bool = False) -> Report:
+        """With `atomic`, a failure is reported as undone. To undo it is left to the caller."""
         top = self._top = top_of(payload)
         before = _lathe.digest(top, locations=False)[0]
         self._builder = TraceBuilder(top) if self._traces else None
@@ -76,8 +77,10 @@ class _Run(Failures):
         counts = [
             ((name, "", ""), tried, tried - self._declined[name]) for name, tried in self._tried.items()
         ]
-        outcome = Outcome(_lathe.digest(top, locations=False)[0] != before, counts=counts)
-        return Report(outcome, (), findings, self._builder.finish(findings) if self._builder else None)
+        undone = atomic and any(finding.severity == "error" for finding in findings)
+        changed = not undone and _lathe.digest(top, locations=False)[0] != before
+        trace = self._builder.finish(findings, undone=undone) if self._builder else None
+        return Report(Outcome(changed, counts=counts), (), findings, trace)
 
     def _note(self, diagnostic: ir.Diagnostic) -> bool:
         message = read_diagnostic(diagnostic)
@@ -204,7 +207,7 @@ def apply_schedule(
         spares_payload = copy is not None and foreseen != _SUCCEEDS
         report = None
         try:
-            report = run.apply(copy.op if copy and spares_payload else payload)
+            report = run.apply(copy.op if copy and spares_payload else payload, atomic)
             if spares_payload and not _has_failed(report):
                 raise UsageError(
                     "the script failed in its trial run and then succeeded: it must repeat itself"
@@ -212,8 +215,6 @@ def apply_schedule(
         finally:
             if copy and not spares_payload and (report is None or _has_failed(report)):
                 _restore(top, copy.top)
-    if atomic and _has_failed(report):
-        report.changed = False
     observe.publish(report)
     if _has_failed(report):
         raise RewriteError(report)

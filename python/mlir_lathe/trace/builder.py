@@ -71,11 +71,11 @@ class TraceBuilder:
     def decline(self, root: Root, pattern: str, reason: str = "", source: str = "") -> None:
         self._recording.keep_decline(PatternId(pattern, source), root, reason)
 
-    def finish(self, findings: Sequence[Finding] = ()) -> Trace:
+    def finish(self, findings: Sequence[Finding] = (), *, undone: bool = False) -> Trace:
         """Does not look at the IR. The `step` of a finding is a number that `step` or `sync` returned."""
         if self._replacing:
             self._erase_early()
-        document = make_document(self._recording, findings, Outline((), int), undone=False)
+        document = make_document(self._recording, findings, Outline((), int), undone=undone)
         return Trace(document).labelled(pass_name=self._pass_name)
 
     def _erase_early(self) -> None:

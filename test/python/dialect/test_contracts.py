@@ -42,6 +42,15 @@ def test_each_successor_needs_operands_of_its_own(D, refused):
             yes: ir.Block
             cases: Sequence[ir.Block]
 
+    each = lathe.BranchOpInterface(yes="left", no="right")
+    with refused("'left' needs a size of its own"):
+
+        class Even(D.Operation, name="even", traits=[lathe.Terminator, lathe.SameVariadicOperandSize, each]):
+            left: Sequence[Operand]
+            right: Sequence[Operand]
+            yes: ir.Block
+            no: ir.Block
+
 
 USE = '"d.use"(%a) : (i32) -> ()\n'
 YIELD = '"d.yield"() : () -> ()'
@@ -89,6 +98,38 @@ def test_nothing_is_hoisted_out_of_an_isolated_loop(D, run_passes, op_names, is_
     source = f'"d.loop"() ({{ %a = arith.constant 1 : i32\n{USE}{YIELD} }}) : () -> ()'
     first = op_names(run_passes(source, "loop-invariant-code-motion"))[0]
     assert first == ("d.loop" if is_isolated else "arith.constant")
+
+
+def test_an_op_that_needs_its_parent_stays_in_the_loop(D, run_passes, op_names):
+    class Loop(D.Operation, name="loop", traits=[lathe.LoopLikeOpInterface]):
+        body: ir.Region
+
+    class Round(D.Operation, name="round", traits=[lathe.Pure, lathe.HasParent(Loop)]):
+        number: Result
+
+    D.load()
+    source = f'"d.loop"() ({{ %a = "d.round"() : () -> i32\n{USE}{YIELD} }}) : () -> ()'
+    assert op_names(run_passes(source, "loop-invariant-code-motion"))[0] == "d.loop"
+
+
+def test_a_callable_value_is_not_inlined_wrongly_by_another_dialects_call(D, run_passes, refused):
+    class Lambda(D.Operation, traits=[lathe.CallableOpInterface(type="function")]):
+        function: Result[ir.FunctionType]
+        body: ir.Region
+
+    with refused("a callable that is a value needs a terminator"):
+
+        class Open(Lambda, name="open", traits=[lathe.NoTerminator]): ...
+
+    class Graph(Lambda, name="graph", traits=[lathe.HasOnlyGraphRegion]): ...
+
+    D.load()
+    source = f"""func.func @f() {{
+      %f = "d.graph"() ({{ {USE} %a = arith.constant 1 : i32\n{YIELD} }}) : () -> (() -> ())
+      func.call_indirect %f() : () -> ()
+      return
+    }}"""
+    assert "call_indirect" in str(run_passes(source, "inline{default-pipeline=}"))
 
 
 @pytest.mark.parametrize("returned", ["()", "index"])
