@@ -40,7 +40,7 @@ def tag_comparisons(module: ir.Operation) -> None:
     """Their locations tell the program's own comparisons from those that the lowering and the guards add."""
     for op in ops_under(module):
         if op.name in _COMPARISONS + _TOSA_COMPARISONS:
-            op.location = ir.Location.name(_TAG, op.location)  # type: ignore[misc]
+            op.location = ir.Location.name(_TAG, op.location)
 
 
 def announce_rounds(module: ir.Operation, sites: list[Site]) -> bool:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import numpy as np
 
+from ..execute.signature import Array
 from .bench import Bench
 from .edges import Edges
 from .fitting import Fitter
@@ -88,11 +89,12 @@ def _try_given(trial: Trial) -> str:
     pair, fuel = trial.pair, trial.longest
     assert pair.calls is not None
     calls, clock = pair.calls, _Clock(pair.options.time_limit)
+    cases: Iterable[Case]
     if callable(calls):
         make, rng = calls, np.random.default_rng(abs(pair.options.seed))
         cases = (given_case(pair, make(rng)) for _ in range(1 if pair.is_unchanged else pair.options.count))
     else:
-        cases = iter([given_case(pair, arguments) for arguments in calls])
+        cases = [given_case(pair, arguments) for arguments in calls]
     for case in cases:
         try:
             clock.check()
@@ -154,7 +156,10 @@ class _Search:
             self._attempts_left, self._start = self._wanted, _work_of(self._bench)
             with suppress(_Enough):
                 self._edges.search(self._wanted)
-                self._sweep(samples(self._inputs, _SWEPT_SAMPLES)) if can_sweep(self._pair) else None
+            self._attempts_left, self._start = self._wanted, _work_of(self._bench)
+            with suppress(_Enough):
+                if can_sweep(self._pair):
+                    self._sweep(samples(self._inputs, _SWEPT_SAMPLES))
             self.missed_edges = not self._edges.are_all_hit
         return ""
 
@@ -284,7 +289,7 @@ class _Search:
                 return True
         return False
 
-    def _sweep(self, columns: list[np.ndarray]) -> int:  # type: ignore[type-arg]
+    def _sweep(self, columns: list[Array]) -> int:
         assert self._cheapest is not None
         trial, fuel = self._trial, max(_GUARDED_WORK // 2 // len(columns[0]), 4 * self._cheapest.steps)
         if fuel * len(columns[0]) > 4 * _GUARDED_WORK:

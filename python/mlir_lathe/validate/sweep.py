@@ -24,10 +24,8 @@ def domain_of(inputs: Inputs) -> float:
     shapes = [parameter.shape for parameter in inputs.parameters]
     if inputs.has_surroundings or any(shape is None or None in shape for shape in shapes):
         return math.inf
-    bits = sum(
-        math.prod(shape) * math.log2(values.count)
-        for shape, values in zip(shapes, inputs.values, strict=True)
-    )  # type: ignore[arg-type]
+    counts = [math.prod(size or 0 for size in shape or ()) for shape in shapes]
+    bits = sum(count * math.log2(values.count) for count, values in zip(counts, inputs.values, strict=True))
     return round(2**bits) if bits < 63 else math.inf
 
 
