@@ -26,7 +26,7 @@ WRONG_ON_PURPOSE = {
 # These must stay unknown.
 OUT_OF_REACH = {
     "docs/dialects.md": ["negate-twice"],  # Its op has no lowering.
-    "docs/proofs.md": ["from-zero"],  # The page itself proves it, with a lowering.
+    "docs/proofs.md": ["lower", "undo"],  # One is the lowering, with which the page itself proves the other.
     # The first needs `contract`, and the others match regions or ops that move the elements of tensors.
     "docs/rules.md": ["fuse", "slice-first", "fold-transpose", "flip", "name-square"],
     # Their ops are lowered to loops.
