@@ -3,8 +3,10 @@ project(mlir-lathe LANGUAGES CXX)
 
 include(cmake/Engine.cmake)
 
+add_subdirectory(cpp/interpose)
+
 lathe_add_engine_library(LatheEngine)
-target_include_directories(LatheEngine PUBLIC cpp)
+target_link_libraries(LatheEngine PUBLIC LatheInterpose)
 
 lathe_add_extension(_lathe cpp/bindings/Module.cpp)
 target_link_libraries(_lathe PRIVATE LatheEngine)
@@ -13,9 +15,13 @@ target_link_libraries(_lathe PRIVATE LatheEngine)
 foreach(folder support run check actions analysis tools rules rewrite conversion dialect interfaces library trace)
   add_subdirectory(cpp/engine/${folder})
 endforeach()
-foreach(folder base support actions analysis tools patches reduce rules rewrite conversion dialect library)
+foreach(folder support actions analysis tools patches rules rewrite conversion dialect library)
   add_subdirectory(cpp/bindings/${folder})
 endforeach()
+
+# `check-layers` fails to link if a layer calls anything above it, Python included.
+lathe_check_stands_alone(LatheInterpose)
+lathe_check_stands_alone(LatheEngine)
 
 install(TARGETS _lathe LIBRARY DESTINATION mlir_lathe)
 

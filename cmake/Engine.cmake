@@ -34,8 +34,10 @@ add_library(LatheMLIR INTERFACE)
 target_include_directories(LatheMLIR SYSTEM INTERFACE "${LATHE_MLIR_DIR}/include" "${LATHE_LLVM_DIR}/include")
 target_link_libraries(LatheMLIR INTERFACE "${LATHE_ENGINE_CAPI}" "${LATHE_LLVM_DIR}/lib/libLLVM.so")
 target_compile_features(LatheMLIR INTERFACE cxx_std_17)
-# The engine has assertions on, and that changes the layout of its classes.
-target_compile_options(LatheMLIR INTERFACE -UNDEBUG -Wall)
+# Assertions change the layout of MLIR's classes, so we have them if and only if it does.
+file(STRINGS "${LATHE_LLVM_DIR}/include/llvm/Config/abi-breaking.h" has_assertions
+  REGEX "^#define LLVM_ENABLE_ABI_BREAKING_CHECKS 1")
+target_compile_options(LatheMLIR INTERFACE -Wall $<IF:$<BOOL:${has_assertions}>,-UNDEBUG,-DNDEBUG>)
 
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
@@ -45,6 +47,17 @@ function(lathe_add_engine_library name)
   target_link_libraries(${name} PUBLIC LatheMLIR)
   target_compile_options(${name} PRIVATE -fno-rtti -fno-exceptions -fno-semantic-interposition)
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
+# Adds the whole of a static library, linked with only what it declares, to the target `check-layers`.
+add_custom_target(check-layers)
+function(lathe_check_stands_alone name)
+  file(CONFIGURE OUTPUT Nothing.cpp CONTENT "")
+  add_library(${name}Alone MODULE EXCLUDE_FROM_ALL "${CMAKE_CURRENT_BINARY_DIR}/Nothing.cpp")
+  target_link_libraries(${name}Alone PRIVATE
+    "-Wl,--whole-archive,$<TARGET_FILE:${name}>,--no-whole-archive" ${name})
+  target_link_options(${name}Alone PRIVATE "LINKER:--no-undefined")
+  add_dependencies(check-layers ${name}Alone)
 endfunction()
 
 # An extension that shares nanobind's type registry with upstream's bindings.

@@ -4,20 +4,12 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/actions/Actions.h"
-#include "bindings/analysis/Analysis.h"
 #include "bindings/conversion/Conversion.h"
-#include "bindings/dialect/Dialects.h"
-#include "bindings/library/Library.h"
-#include "bindings/patches/Patches.h"
-#include "bindings/reduce/Parse.h"
 #include "bindings/rewrite/Drivers.h"
 #include "bindings/rewrite/Patterns.h"
 #include "bindings/rewrite/Rewriter.h"
-#include "bindings/rules/Rules.h"
 #include "bindings/support/Interop.h"
 #include "bindings/support/Log.h"
-#include "bindings/tools/Tools.h"
 
 using namespace lathe;
 
@@ -31,17 +23,17 @@ static void translateUsageError(const std::exception_ptr &exception, void *) {
 
 NB_MODULE(_lathe, m) {
   nb::register_exception_translator(translateUsageError);
-  patches::install(m);
+  bindPatches(m);
   bindRewriter(m);
   bindPatterns(m);
   bindDrivers(m);
   bindConverter(m);
   bindConversionPatterns(m);
   bindConversionDriver(m);
-  populateDialects(m);
+  bindDialects(m);
   bindInterfaces(m);
-  populatePasses(m);
-  populateParse(m);
+  bindPasses(m);
+  bindParser(m);
   bindLog(m);
   bindRules(m);
   bindLibrary(m);

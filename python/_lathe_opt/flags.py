@@ -4,6 +4,38 @@ import os
 import stat
 import sys
 
+# What `mlir-opt` lacks: each name, what `--help` calls its value unless it is a switch, and its description.
+_FLAGS = [
+    ("load", "file or module", "Import dialects and passes, from Python or TableGen"),
+    ("I", "directory", "Where the .td files of --load find what they include"),
+    ("list-opaque", "", "List what the .td files of --load leave to C++, and exit"),
+    ("explain", "", "Report what is surprising in any pass, and why one failed"),
+    ("trace-html", "filename", "Write the rewrite steps of all passes as a web page"),
+    ("prove-rules", "", "Prove the rules of the plug-ins, and exit"),
+    (
+        "lowering-pipeline",
+        "pipeline",
+        "For --check-results and --prove-rules: takes your dialects down to MLIR's",
+    ),
+    ("check-results", "", "Run the code before and after the passes, and compare"),
+    ("check-results-prove", "", "Let --check-results prove what it can, and run the rest"),
+    ("check-results-inputs", "int", "For --check-results: how many inputs each function gets"),
+    ("check-results-seed", "int", "For --check-results: the seed of the inputs"),
+    ("check-results-tolerance", "number", "For --check-results: how far floats may differ"),
+    ("check-results-reduce", "filename", "For --check-results: write a small case of each miscompile"),
+    (
+        "check-results-allow-unchecked",
+        "",
+        "For --check-results: accept changed functions that were not compared",
+    ),
+    ("check-results-finite-inputs", "", "For --check-results: no NaN or infinity among the inputs"),
+    (
+        "check-results-shared-libs",
+        "files",
+        "For --check-results: libraries that define what the module declares",
+    ),
+]
+
 _OTHER_OUTPUTS = (
     b"trace-html",
     b"check-results-reduce",
@@ -53,7 +85,8 @@ def parse(args: list[bytes], dialects: list[str]) -> dict[str, str] | None:
     """Returns the fields of `OptFlags` in `cpp/engine/tools/OptMain.h`, or None after printing an error."""
     from . import _main
 
-    flags = {name: os.fsdecode(value) for name, value in _main.parse_command_line(args, dialects).items()}
+    given = _main.parse_command_line(args, dialects, _FLAGS)
+    flags = {name: os.fsdecode(value) for name, value in given.items()}
     taken = {_identity(path): "a plug-in" for path in values_of(b"load", args) if os.path.isfile(path)}
     taken[_identity(0 if flags["input"] == "-" else flags["input"])] = "the input"
     outputs = [("-o", flags["output"])]

@@ -78,5 +78,7 @@ def test_the_cpp_folders_include_each_other_one_way():
         folder = path.parent.relative_to(SOURCES).as_posix()
         graph[folder] |= set(re.findall(r'#include "((?:engine|bindings)/\w+)/', path.read_text())) - {folder}
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(graph)
+    for path in SOURCES.glob("interpose/*.[ch]*"):
+        assert not re.search(r'#include "(engine|bindings)/', path.read_text())
     assert graph["engine/run"] == {"engine/support"}
     assert not any("bindings" in other for folder in graph if "engine" in folder for other in graph[folder])

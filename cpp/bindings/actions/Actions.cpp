@@ -4,8 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/actions/Actions.h"
-
 #include "bindings/patches/Factory.h"
 #include "bindings/support/Callback.h"
 #include "bindings/support/Log.h"

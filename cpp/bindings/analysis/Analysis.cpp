@@ -4,15 +4,13 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/analysis/Analysis.h"
-
 #include "bindings/support/Callback.h"
 #include "engine/analysis/Changes.h"
 #include "engine/analysis/DataFlow.h"
 #include "engine/analysis/Scope.h"
 #include "engine/analysis/Structure.h"
-#include "engine/support/Patched.h"
 #include "engine/support/Text.h"
+#include "interpose/Interpose.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"

@@ -1,4 +1,4 @@
-//===- Upstream.h - The headers of upstream's bindings --------------------===//
+//===- Upstream.h - What all of the bindings share ------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -7,15 +7,18 @@
 #ifndef LATHE_BINDINGS_BASE_UPSTREAM_H
 #define LATHE_BINDINGS_BASE_UPSTREAM_H
 
-// The engine needs assertions on, but nanobind would then check for the GIL at
-// each change of a reference count, which is a twentieth of a pattern's call.
+// With assertions on, nanobind would check for the GIL at each change of a
+// reference count, which is a twentieth of a pattern's call.
+#pragma push_macro("NDEBUG")
+#undef NDEBUG
 #define NDEBUG
 #include <nanobind/nanobind.h>
-#undef NDEBUG
+#pragma pop_macro("NDEBUG")
 #include <cassert>
 
 #include "mlir/Bindings/Python/IRCore.h"
 #include "mlir/CAPI/IR.h"
+#include "llvm/Support/Error.h"
 
 namespace nb = nanobind;
 
@@ -23,6 +26,42 @@ namespace lathe {
 
 /// The classes behind `mlir.ir`.
 namespace upstream = mlir::python::MLIR_BINDINGS_PYTHON_DOMAIN;
+
+/// Reaches Python as `mlir_lathe.UsageError`.
+struct UsageError : std::runtime_error {
+  explicit UsageError(const llvm::Twine &message)
+      : std::runtime_error(message.str()) {}
+};
+
+/// Raises a `UsageError` the way that a C function does.
+inline void setUsageError(const char *message) {
+  nb::object type =
+      nb::module_::import_("mlir_lathe.support.errors").attr("UsageError");
+  PyErr_SetString(type.ptr(), message);
+}
+
+/// Throws `error`, if it is one, as a `UsageError`.
+inline void orThrow(llvm::Error error) {
+  if (error)
+    throw UsageError(llvm::toString(std::move(error)));
+}
+
+template <typename T>
+T orThrow(llvm::Expected<T> value) {
+  orThrow(value.takeError());
+  return std::move(*value);
+}
+
+// Each adds a part of the extension, which `mlir_lathe/_lathe/*.pyi` describes.
+void bindActions(nb::module_ &m);
+void bindAnalysis(nb::module_ &m);
+void bindDialects(nb::module_ &m);
+void bindInterfaces(nb::module_ &m);
+void bindLibrary(nb::module_ &m);
+void bindParser(nb::module_ &m);
+void bindPasses(nb::module_ &m);
+void bindPatches(nb::module_ &m);
+void bindRules(nb::module_ &m);
 
 } // namespace lathe
 

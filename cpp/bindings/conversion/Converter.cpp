@@ -6,7 +6,7 @@
 
 #include "bindings/conversion/Conversion.h"
 
-#include "bindings/patches/Defaults.h"
+#include "bindings/patches/Factory.h"
 #include "bindings/rewrite/Rewriter.h"
 #include "bindings/support/PythonHost.h"
 #include "engine/conversion/ConversionGuard.h"

@@ -10,7 +10,7 @@
 #include "bindings/rewrite/Rewriter.h"
 #include "bindings/support/PythonHost.h"
 #include "engine/conversion/Conversion.h"
-#include "engine/support/Names.h"
+#include "engine/support/Text.h"
 
 using namespace mlir;
 using namespace lathe;

@@ -11,7 +11,7 @@
 #include "bindings/support/PythonHost.h"
 #include "engine/conversion/ConversionGuard.h"
 #include "engine/conversion/PatternSets.h"
-#include "engine/support/Names.h"
+#include "engine/support/Text.h"
 
 using namespace mlir;
 using namespace lathe;

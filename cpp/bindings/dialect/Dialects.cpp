@@ -4,13 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/dialect/Dialects.h"
-
 #include "bindings/dialect/Hooks.h"
 #include "bindings/dialect/Lookup.h"
-#include "bindings/patches/Bases.h"
+#include "bindings/patches/Classes.h"
 #include "bindings/support/Callback.h"
-#include "bindings/tools/Tools.h"
 #include "engine/dialect/Format.h"
 #include "engine/dialect/OpModel.h"
 #include "engine/dialect/OpTraits.h"
@@ -277,7 +274,7 @@ static nb::object getParametric(nb::handle handle, nb::handle definition,
   return toPython(parametric.getUnchecked(values));
 }
 
-void lathe::populateDialects(nb::module_ &m) {
+void lathe::bindDialects(nb::module_ &m) {
   m.def("allow_mixins", allowMixins);
   m.def("add_dialect", addDialect);
   m.def("add_op", addOp);

@@ -4,14 +4,13 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/dialect/Dialects.h"
 #include "bindings/dialect/Hooks.h"
 #include "bindings/dialect/Lookup.h"
 #include "bindings/patches/Frame.h"
 #include "bindings/support/Callback.h"
 #include "engine/analysis/Changes.h"
 #include "engine/interfaces/Attachments.h"
-#include "engine/support/Names.h"
+#include "engine/support/Text.h"
 #include "engine/tools/CallbackPass.h"
 #include "mlir/Interfaces/DestinationStyleOpInterface.h"
 
@@ -60,8 +59,7 @@ static nb::object moveIntoLoops(nb::handle consumer, nb::handle loops) {
 
 static bool runTransform(nb::handle payload, nb::handle entry) {
   auto *root = fromPython<Operation *>(payload);
-  Frame::checkNoneAround(root, "a schedule");
-  UnheardChanges unheard(/*possible=*/true);
+  ForeignDriver driver(root, "a schedule");
   ExceptionTrap trap;
   LogicalResult outcome = applyTransform(root, fromPython<Operation *>(entry));
   trap.rethrow();

@@ -4,8 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/library/Library.h"
-
 #include "bindings/rewrite/Patterns.h"
 #include "bindings/rewrite/Rewriter.h"
 #include "bindings/support/Callback.h"

@@ -7,6 +7,7 @@
 #include "bindings/patches/Handles.h"
 #include "bindings/patches/Patches.h"
 #include "bindings/patches/Registry.h"
+#include "engine/analysis/Changes.h"
 #include "mlir-c/Bindings/Python/Interop.h"
 #include "mlir/CAPI/Pass.h"
 
@@ -17,6 +18,9 @@ using namespace lathe::upstream;
 /// Makes `wrapper`, a new `ir.Context`, stand for the context at `address`. It
 /// must not die before `returnContext`, or it would destroy that context.
 static void borrowContext(PyMlirContext &wrapper, uintptr_t address) {
+  // From here on, the process runs MLIR's passes.
+  static auto &unheard [[maybe_unused]] =
+      *new UnheardChanges(/*possible=*/true);
   std::destroy_at(&wrapper);
   new (&wrapper) PyMlirContext(wrap(reinterpret_cast<MLIRContext *>(address)));
 }

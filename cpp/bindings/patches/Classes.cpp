@@ -6,7 +6,6 @@
 
 #include "bindings/patches/Classes.h"
 
-#include "bindings/patches/Interpose.h"
 #include "bindings/patches/Patches.h"
 
 #include "mlir/Bindings/Python/Globals.h"
@@ -50,17 +49,6 @@ lookupTypeCaster(PyGlobals *globals, MlirTypeID id, MlirDialect owner) {
   return globals->lookupTypeCaster(id, owner);
 }
 
-void patches::exposeDefinedClasses() {
-#define GLOBALS "_ZN4mlir6python4mlir9PyGlobals"
-  redirect(Importer::Bindings, "mlirOperationGetName", getOperationName);
-  redirect(Importer::Bindings,
-           GLOBALS "20lookupOperationClassEN4llvm9StringRefE",
-           lookupOperationClass);
-  redirect(Importer::Bindings,
-           GLOBALS "16lookupTypeCasterE10MlirTypeID11MlirDialect",
-           lookupTypeCaster);
-}
-
 static bool mayUseThreads(MlirContext context) {
   return !definedClasses || !definedClasses->needsOneThread(unwrap(context));
 }
@@ -74,8 +62,40 @@ static void setThreadPool(MlirContext context, MlirLlvmThreadPool pool) {
     mlirContextSetThreadPool(context, pool);
 }
 
-void patches::keepHooksOnOneThread() {
+void patches::exposeDefinedClasses() {
+#define GLOBALS "_ZN4mlir6python4mlir9PyGlobals"
+  redirect(Importer::Bindings, "mlirOperationGetName", getOperationName);
+  redirect(Importer::Bindings,
+           GLOBALS "20lookupOperationClassEN4llvm9StringRefE",
+           lookupOperationClass);
+  redirect(Importer::Bindings,
+           GLOBALS "16lookupTypeCasterE10MlirTypeID11MlirDialect",
+           lookupTypeCaster);
   redirect(Importer::Bindings, "mlirContextEnableMultithreading",
            enableMultithreading);
   redirect(Importer::Bindings, "mlirContextSetThreadPool", setThreadPool);
+}
+
+static initproc nanobindInit = nullptr;
+/// These live as long as their module.
+static std::vector<PyTypeObject *> mixinRoots;
+
+/// Python has made the class by now, with all its bases. Nanobind only needs to
+/// know the one that its instances take their layout from.
+static int initClass(PyObject *self, PyObject *args, PyObject *keywords) {
+  auto *type = reinterpret_cast<PyTypeObject *>(self);
+  if (PyTuple_GET_SIZE(args) != 3 || llvm::none_of(mixinRoots, [&](auto *root) {
+        return PyType_IsSubtype(type, root);
+      }))
+    return nanobindInit(self, args, keywords);
+  nb::object narrowed =
+      nb::steal(Py_BuildValue("O(O)O", PyTuple_GET_ITEM(args, 0), type->tp_base,
+                              PyTuple_GET_ITEM(args, 2)));
+  return narrowed ? nanobindInit(self, narrowed.ptr(), keywords) : -1;
+}
+
+void lathe::allowMixins(nb::handle cls) {
+  if (!nanobindInit)
+    nanobindInit = std::exchange(Py_TYPE(cls.ptr())->tp_init, initClass);
+  mixinRoots.push_back(reinterpret_cast<PyTypeObject *>(cls.ptr()));
 }

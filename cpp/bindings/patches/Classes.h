@@ -30,6 +30,11 @@ namespace lathe {
 /// The class of an op of a Python dialect.
 std::optional<nb::object> definedClassOf(mlir::OperationName name);
 
+/// Lets the subclasses of `cls` have further bases. Nanobind's metaclass
+/// refuses that, and can be neither subclassed nor changed from Python, so this
+/// replaces its `tp_init`.
+void allowMixins(nb::handle cls);
+
 } // namespace lathe
 
 #endif // LATHE_BINDINGS_PATCHES_CLASSES_H

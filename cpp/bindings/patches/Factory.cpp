@@ -6,7 +6,6 @@
 
 #include "bindings/patches/Factory.h"
 
-#include "bindings/base/Errors.h"
 #include "bindings/patches/Classes.h"
 #include "bindings/patches/Handles.h"
 #include "bindings/patches/Patches.h"
@@ -137,4 +136,47 @@ nb::object lathe::makeValue(Value value, PyOperationRef owner) {
   return isa<OpResult>(value)
              ? makeHandle<PyOpResult>(std::move(owner), wrap(value))
              : makeHandle<PyBlockArgument>(std::move(owner), wrap(value));
+}
+
+//===----------------------------------------------------------------------===//
+// Defaults
+//===----------------------------------------------------------------------===//
+
+static PyInsertionPoint *insertionPointOf(PyThreadContextEntry &entry) {
+  return entry.insertionPoint
+             ? nb::inst_ptr<PyInsertionPoint>(entry.insertionPoint)
+             : nullptr;
+}
+
+Location lathe::defaultLocation() {
+  nb::handle loc = PyThreadContextEntry::getStack().back().location;
+  if (!loc)
+    throw UsageError("there is no current location; give one as `loc`");
+  return unwrap(nb::inst_ptr<PyLocation>(loc)->get());
+}
+
+PyInsertionPoint *lathe::defaultInsertionPoint() {
+  return insertionPointOf(PyThreadContextEntry::getStack().back());
+}
+
+void lathe::setDefaultInsertionPoint(const PyOperationRef &before,
+                                     Block *block) {
+  PyBlock home(sharedHandleOf(block->getParentOp()), wrap(block));
+  nb::object point = allocateHandle<PyInsertionPoint>();
+  new (nb::inst_ptr<PyInsertionPoint>(point))
+      PyInsertionPoint(std::move(home), before);
+  nb::inst_mark_ready(point);
+  PyThreadContextEntry::getStack().back().insertionPoint = std::move(point);
+}
+
+void lathe::stepOver(Operation *op) {
+  for (PyThreadContextEntry &entry : PyThreadContextEntry::getStack()) {
+    PyInsertionPoint *point = insertionPointOf(entry);
+    if (!point || !point->refOperation ||
+        unwrap((*point->refOperation)->operation) != op)
+      continue;
+    point->refOperation.reset();
+    if (Operation *next = op->getBlock() ? op->getNextNode() : nullptr)
+      point->refOperation.emplace(handleOf(next));
+  }
 }

@@ -77,6 +77,19 @@ struct HandleCache {
   HandleCache *outer;
 };
 
+// Upstream keeps a stack of default contexts, locations and insertion points
+// for each thread. These are its own accessors, less their costly casts.
+
+/// All of these are for use inside `callPython`.
+mlir::Location defaultLocation();
+upstream::PyInsertionPoint *defaultInsertionPoint();
+void setDefaultInsertionPoint(const upstream::PyOperationRef &before,
+                              mlir::Block *block);
+
+/// Moves the insertion points on the stack past `op`, which is about to be
+/// erased, as MLIR's rewriter does with its own.
+void stepOver(mlir::Operation *op);
+
 } // namespace lathe
 
 #endif // LATHE_BINDINGS_PATCHES_FACTORY_H

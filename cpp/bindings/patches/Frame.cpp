@@ -10,6 +10,7 @@
 #include "engine/rewrite/GuardedRewriter.h"
 #include "engine/run/Ancestry.h"
 #include "engine/support/Text.h"
+#include "interpose/Interpose.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -59,10 +60,11 @@ void Frame::check(llvm::Error error) const {
     throw UsageError(who + ": " + llvm::toString(std::move(error)));
 }
 
-llvm::Error Frame::tieLooseEnds() {
+/// Whether anything in `loose` refers to the IR under `top`.
+static bool usesIR(Operation *loose, Operation *top) {
   // Only a conversion has blocks that are in no op.
   auto isInIR = [&](Operation *owner) { return !owner || topOf(owner) == top; };
-  auto usesIR = [&](Operation *op) {
+  auto check = [&](Operation *op) {
     bool found = llvm::any_of(op->getOperands(),
                               [&](Value value) {
                                 return value && isInIR(ownerOf(value));
@@ -72,9 +74,13 @@ llvm::Error Frame::tieLooseEnds() {
                  });
     return found ? WalkResult::interrupt() : WalkResult::advance();
   };
+  return loose->walk(check).wasInterrupted();
+}
+
+llvm::Error Frame::tieLooseEnds() {
   std::string stray;
   for (Operation *op : std::exchange(loose, {})) {
-    if (!op->walk(usesIR).wasInterrupted())
+    if (!usesIR(op, top))
       continue;
     stray = describe(op);
     rewriter->forgetDetached(op);
@@ -89,7 +95,40 @@ llvm::Error Frame::tieLooseEnds() {
   return llvm::Error::success();
 }
 
+/// Those that were made outside all frames, unless they are isolated.
+static auto &looseOps = *new llvm::SmallPtrSet<Operation *, 8>;
+
+void Frame::noteLoose(Operation *op) {
+  if (innermostFrame)
+    innermostFrame->loose.push_back(op);
+  else if (op->getNumOperands() ||
+           !op->hasTrait<OpTrait::IsIsolatedFromAbove>())
+    looseOps.insert(op);
+}
+
+void Frame::checkNoLooseUser(Operation *op) {
+  Operation *top = topOf(op);
+  for (Operation *loose : looseOps)
+    if (loose != top && !loose->getBlock() && usesIR(loose, top))
+      throw UsageError(describe(loose) + " uses values of this IR but is in "
+                                         "no block; insert or erase it first");
+}
+
 void Frame::forgetLoose(Operation *op) {
+  looseOps.erase(op);
   for (Frame *frame = innermostFrame; frame; frame = frame->outer)
     llvm::erase(frame->loose, op);
+}
+
+ForeignDriver::ForeignDriver(Operation *op, StringRef what,
+                             bool mayUseThreads) {
+  Frame::checkNoneAround(op, what);
+  hasEnteredExtension = true;
+  wasOneThread = setOneThread(true);
+  setOneThread(wasOneThread || !mayUseThreads);
+}
+
+ForeignDriver::~ForeignDriver() {
+  setOneThread(wasOneThread);
+  handles::catchUp();
 }

@@ -7,8 +7,8 @@
 #ifndef LATHE_BINDINGS_PATCHES_FRAME_H
 #define LATHE_BINDINGS_PATCHES_FRAME_H
 
-#include "bindings/base/Errors.h"
 #include "bindings/base/Upstream.h"
+#include "engine/analysis/Changes.h"
 
 namespace lathe {
 
@@ -33,6 +33,10 @@ public:
   /// it.
   static void checkNoneAround(mlir::Operation *op, llvm::StringRef what);
 
+  /// `op` is in no block, and Python owns it.
+  static void noteLoose(mlir::Operation *op);
+  /// Throws if such an op uses the IR around `op`, for drivers follow uses.
+  static void checkNoLooseUser(mlir::Operation *op);
   /// `op` has been inserted somewhere, or destroyed.
   static void forgetLoose(mlir::Operation *op);
 
@@ -61,6 +65,23 @@ private:
   GuardedRewriter *rewriter;
   Frame *outer;
 };
+
+/// Lives while MLIR changes the IR around `op` and tells no listener of ours.
+class ForeignDriver {
+public:
+  /// Throws if a callback is working on that IR. Unless `mayUseThreads`, all
+  /// the work stays on this thread, and so may call Python.
+  ForeignDriver(mlir::Operation *op, llvm::StringRef what,
+                bool mayUseThreads = false);
+  ~ForeignDriver();
+
+private:
+  UnheardChanges unheard{/*possible=*/true};
+  bool wasOneThread;
+};
+
+/// Whether this thread has run a driver or a callback.
+inline thread_local bool hasEnteredExtension = false;
 
 } // namespace lathe
 

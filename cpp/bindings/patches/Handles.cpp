@@ -6,9 +6,7 @@
 
 #include "bindings/patches/Handles.h"
 
-#include "bindings/base/Errors.h"
 #include "bindings/patches/Factory.h"
-#include "bindings/patches/Interpose.h"
 #include "bindings/patches/Patches.h"
 #include "bindings/patches/Registry.h"
 #include "engine/analysis/Changes.h"
@@ -60,6 +58,40 @@ static void observe(PyObject *object, bool isNew = false) {
 }
 
 namespace {
+/// Upstream compares and hashes what a handle points at, which changes when it
+/// expires or follows its IR through a rollback.
+template <typename Class>
+struct Comparing {
+  /// A view stands for its `ir.Operation`.
+  static std::optional<Identity> identify(PyObject *object) {
+    Class *handle = tryHandle<Class>(object);
+    if (!handle)
+      return std::nullopt;
+    if constexpr (std::is_same_v<Class, PyOperationBase>)
+      object = handle->getOperation().handle.ptr();
+    return registry.identify(object);
+  }
+
+  static PyObject *hash(PyObject *self, PyObject *) {
+    auto identity = identify(self).value_or(Identity{});
+    return PyLong_FromSize_t(
+        llvm::hash_value(reinterpret_cast<const void *>(identity.address)));
+  }
+
+  static PyObject *equal(PyObject *self, PyObject *other) {
+    auto left = identify(self), right = identify(other);
+    return PyBool_FromLong(left && right && left->address == right->address &&
+                           left->serial == right->serial);
+  }
+
+  static void install() {
+    static PyMethodDef methods[] = {{"__hash__", hash, METH_NOARGS, nullptr},
+                                    {"__eq__", equal, METH_O, nullptr}};
+    for (PyMethodDef &method : methods)
+      patches::defineMethod(nb::type<Class>(), method);
+  }
+};
+
 template <typename... Arguments>
 struct Allocator {
   static inline PyObject *(*real)(Arguments...);
@@ -72,7 +104,7 @@ struct Allocator {
 
   /// Upstream's copy of nanobind makes handles, and so does ours.
   static void install(const char *symbol) {
-    real = redirectAndGet(Importer::Bindings, symbol, allocate);
+    real = lathe::redirect(Importer::Bindings, symbol, allocate);
     lathe::redirect(Importer::Self, symbol, allocate);
   }
 };
@@ -152,44 +184,8 @@ static MlirContext getModuleContext(MlirModule module) {
 
 static void destroyModule(MlirModule module) {
   if (!registry.removeModule(module.ptr))
-    mlirModuleDestroy(module);
+    destroy(unwrap(module));
   noteUnknownChange();
-}
-
-void patches::trackHandles() {
-  makePlaceholders();
-  TRACK(PyOperation, kOp, operation);
-  TRACK(PyOpResult, kValue, value);
-  TRACK(PyRegion, kRegion, region);
-  TRACK(PyBlockList, kRegion, region);
-  TRACK(PyOpOperand, kUse, opOperand);
-  TRACK_OWNED(PyValue, kValue, value, parentOperation);
-  TRACK_OWNED(PyBlockArgument, kValue, value, parentOperation);
-  TRACK_OWNED(PyBlock, kBlock, block, parentOperation);
-  TRACK_OWNED(PyBlockArgumentList, kBlock, block, operation);
-  TRACK_OWNED(PyOperationList, kBlock, block, parentOperation);
-  TRACK_OWNED(PyBlockSuccessors, kBlock, block.block, operation);
-  TRACK_OWNED(PyBlockPredecessors, kBlock, block.block, operation);
-  TRACK_OWNED(PyInsertionPoint, kBlock, block.block, block.parentOperation);
-  TRACK_ITERATOR(PyOperationIterator, kOp, next);
-  TRACK_ITERATOR(PyBlockIterator, kBlock, next);
-  TRACK_ITERATOR(PyOpOperandIterator, kUse, opOperand);
-
-  Allocator<PyTypeObject *>::install("_PyObject_New");
-  Allocator<PyTypeObject *, Py_ssize_t>::install("PyType_GenericAlloc");
-  lathe::redirect(Importer::Bindings, "mlirModuleGetContext", getModuleContext);
-  lathe::redirect(Importer::Bindings, "mlirModuleDestroy", destroyModule);
-  auto unlock = [] { registry.unlock(); };
-  pthread_atfork([] { registry.lock(); }, unlock, unlock);
-
-  // The program may have made handles before it imported us.
-  for (nb::handle object : allInstances()) {
-    if (nb::isinstance<PyModule>(object))
-      registry.addModule(nb::inst_ptr<PyModule>(object)->get().ptr);
-    else if (!nb::isinstance<PyOperation>(object) ||
-             nb::inst_ptr<PyOperation>(object)->valid)
-      observe(object.ptr());
-  }
 }
 
 //===----------------------------------------------------------------------===//
@@ -209,16 +205,16 @@ struct Deallocator {
 };
 } // namespace
 
-void patches::watchFreedMemory() {
+static void watchFreedMemory() {
   using Free = Deallocator<0>;
   using Delete = Deallocator<1>;
   using SizedDelete = Deallocator<1, size_t>;
-  Free::real = redirectAndGet(Importer::Engine, "free", Free::call);
+  Free::real = lathe::redirect(Importer::Engine, "free", Free::call);
   // Blocks and their arguments are deleted by inline code, of which we have
   // some.
   for (Importer importer : {Importer::Engine, Importer::Self}) {
-    Delete::real = redirectAndGet(importer, "_ZdlPv", Delete::call);
-    SizedDelete::real = redirectAndGet(importer, "_ZdlPvm", SizedDelete::call);
+    Delete::real = lathe::redirect(importer, "_ZdlPv", Delete::call);
+    SizedDelete::real = lathe::redirect(importer, "_ZdlPvm", SizedDelete::call);
   }
 }
 
@@ -249,26 +245,34 @@ static SmallVector<Handle, 4> findHandlesOf(Block *block) {
   return found;
 }
 
-static void reparent(ArrayRef<Handle> found, Operation *parent) {
-  for (Handle handle : found) {
-    PyOperationRef *owner =
-        handle.kind->owner ? handle.kind->owner(handle.object) : nullptr;
-    if (!owner || pointsAt(*owner->get(), parent))
-      continue;
-    PyOperationRef fresh =
-        handleOf(parent, (*owner)->getContext(), (*owner)->parentKeepAlive);
-    owner->referrent = fresh.referrent;
-    dropLater(std::exchange(owner->object, fresh.object));
-  }
+static void reparent(Handle handle) {
+  void *target = const_cast<void *>(handle.pointer());
+  Operation *parent = handle.kind->target == kBlock
+                          ? static_cast<Block *>(target)->getParentOp()
+                          : ownerOf(Value::getFromOpaquePointer(target));
+  PyOperationRef *owner =
+      handle.kind->owner ? handle.kind->owner(handle.object) : nullptr;
+  if (!parent || !owner || pointsAt(*owner->get(), parent))
+    return;
+  PyOperationRef fresh =
+      handleOf(parent, (*owner)->getContext(), (*owner)->parentKeepAlive);
+  owner->referrent = fresh.referrent;
+  dropLater(std::exchange(owner->object, fresh.object));
 }
 
 void handles::reparent(Block *block) {
-  Operation *parent = block->getParentOp();
-  // Other threads only take the GIL if there is something to do.
-  if (!parent || findHandlesOf(block).empty() || !nb::is_alive())
-    return;
-  nb::gil_scoped_acquire gil;
-  ::reparent(findHandlesOf(block), parent);
+  for (Handle handle : findHandlesOf(block)) {
+    // MLIR's workers cannot have the GIL, which the thread that waits holds.
+    if (nb::is_alive() && PyGILState_Check())
+      ::reparent(handle);
+    else
+      registry.postpone(handle.object);
+  }
+}
+
+void handles::catchUp() {
+  for (Handle handle : registry.takePostponed())
+    ::reparent(handle);
 }
 
 using BlockTraits = llvm::ilist_traits<Block>;
@@ -288,17 +292,59 @@ static void transferBlocks(BlockTraits *to, BlockTraits *from,
     handles::reparent(&block);
 }
 
-void patches::followMovedBlocks() {
+static void followMovedBlocks() {
 #define BLOCK_TRAITS "_ZN4llvm12ilist_traitsIN4mlir5BlockEE"
   for (Importer importer : {Importer::Engine, Importer::Self}) {
-    realAddBlock =
-        redirectAndGet(importer, BLOCK_TRAITS "13addNodeToListEPS2_", addBlock);
-    realTransferBlocks = redirectAndGet(
+    realAddBlock = lathe::redirect(
+        importer, BLOCK_TRAITS "13addNodeToListEPS2_", addBlock);
+    realTransferBlocks = lathe::redirect(
         importer,
         BLOCK_TRAITS
         "21transferNodesFromListERS3_NS_14ilist_iteratorINS_"
         "12ilist_detail12node_optionsIS2_Lb1ELb0EvLb0EvEELb0ELb0EEES9_",
         transferBlocks);
+  }
+}
+
+void patches::trackHandles() {
+  makePlaceholders();
+  TRACK(PyOperation, kOp, operation);
+  TRACK(PyOpResult, kValue, value);
+  TRACK(PyRegion, kRegion, region);
+  TRACK(PyBlockList, kRegion, region);
+  TRACK(PyOpOperand, kUse, opOperand);
+  TRACK_OWNED(PyValue, kValue, value, parentOperation);
+  TRACK_OWNED(PyBlockArgument, kValue, value, parentOperation);
+  TRACK_OWNED(PyBlock, kBlock, block, parentOperation);
+  TRACK_OWNED(PyBlockArgumentList, kBlock, block, operation);
+  TRACK_OWNED(PyOperationList, kBlock, block, parentOperation);
+  TRACK_OWNED(PyBlockSuccessors, kBlock, block.block, operation);
+  TRACK_OWNED(PyBlockPredecessors, kBlock, block.block, operation);
+  TRACK_OWNED(PyInsertionPoint, kBlock, block.block, block.parentOperation);
+  TRACK_ITERATOR(PyOperationIterator, kOp, next);
+  TRACK_ITERATOR(PyBlockIterator, kBlock, next);
+  TRACK_ITERATOR(PyOpOperandIterator, kUse, opOperand);
+  Comparing<PyOperationBase>::install();
+  Comparing<PyValue>::install();
+  Comparing<PyBlock>::install();
+  Comparing<PyRegion>::install();
+  watchFreedMemory();
+  followMovedBlocks();
+
+  Allocator<PyTypeObject *>::install("_PyObject_New");
+  Allocator<PyTypeObject *, Py_ssize_t>::install("PyType_GenericAlloc");
+  lathe::redirect(Importer::Bindings, "mlirModuleGetContext", getModuleContext);
+  lathe::redirect(Importer::Bindings, "mlirModuleDestroy", destroyModule);
+  auto unlock = [] { registry.unlock(); };
+  pthread_atfork([] { registry.lock(); }, unlock, unlock);
+
+  // The program may have made handles before it imported us.
+  for (nb::handle object : allInstances()) {
+    if (nb::isinstance<PyModule>(object))
+      registry.addModule(nb::inst_ptr<PyModule>(object)->get().ptr);
+    else if (!nb::isinstance<PyOperation>(object) ||
+             nb::inst_ptr<PyOperation>(object)->valid)
+      observe(object.ptr());
   }
 }
 
@@ -340,6 +386,25 @@ void handles::resume() { registry.resume(); }
 Host::Time handles::now() { return registry.now(); }
 void handles::redirect(Host::Successor successor) {
   registry.redirect(successor);
+}
+
+void handles::destroy(Operation *op) {
+  // What is left after this are the uses by ops that are in no block.
+  op->dropAllReferences();
+  auto erased =
+      static_cast<Operation *>(const_cast<void *>(registry.placeholders[kOp]));
+  auto orphan = [&](Value value) {
+    value.replaceAllUsesWith(erased->getOperand(0));
+  };
+  op->walk([&](Operation *nested) {
+    llvm::for_each(nested->getResults(), orphan);
+    for (Region &region : nested->getRegions())
+      for (Block &block : region) {
+        llvm::for_each(block.getArguments(), orphan);
+        block.replaceAllUsesWith(&erased->getRegion(0).front());
+      }
+  });
+  op->erase();
 }
 
 void handles::reinstate(Operation *op) {

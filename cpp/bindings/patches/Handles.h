@@ -39,6 +39,11 @@ void redirect(Host::Successor successor);
 
 /// Handles keep the op around their block, and must follow when that changes.
 void reparent(mlir::Block *block);
+/// Does that for the blocks that threads without the GIL have moved.
+void catchUp();
+
+/// Erases `op`. To an op that outlives it, the values that it had have expired.
+void destroy(mlir::Operation *op);
 
 /// Undoes what upstream did to a handle of `op` ahead of a call that we then
 /// refused: marking it as erased or as detached.

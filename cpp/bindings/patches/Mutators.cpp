@@ -6,10 +6,6 @@
 
 // Outside callbacks, and for other IR, each hook does what the C API does.
 
-#include "bindings/patches/Mutators.h"
-
-#include "bindings/base/Errors.h"
-#include "bindings/patches/Checked.h"
 #include "bindings/patches/Frame.h"
 #include "bindings/patches/Patches.h"
 #include "engine/analysis/Changes.h"
@@ -19,6 +15,9 @@
 #include "engine/tools/CallbackPass.h"
 
 #include "mlir-c/Dialect/Linalg.h"
+#include "mlir-c/Dialect/Transform/Interpreter.h"
+#include "mlir-c/Pass.h"
+#include "mlir-c/Rewrite.h"
 #include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
@@ -57,8 +56,8 @@ static void checkIngredients(const MlirOperationState &state) {
 }
 
 static MlirOperation noteLoose(MlirOperation op) {
-  if (Frame *frame = Frame::innermost(); frame && op.ptr)
-    frame->loose.push_back(unwrap(op));
+  if (op.ptr)
+    Frame::noteLoose(unwrap(op));
   return op;
 }
 
@@ -132,6 +131,7 @@ static void detachOp(MlirOperation op) {
   Frame *frame = Frame::around(unwrap(op));
   if (!frame) {
     noteUnknownChange();
+    Frame::noteLoose(unwrap(op));
     return mlirOperationRemoveFromParent(op);
   }
   frame->check(frame->getRewriter().checkRemovable(unwrap(op)));
@@ -151,8 +151,7 @@ static void eraseOutsideFrames(Operation *op) {
     frame->getRewriter().forgetDetached(op);
   Frame::forgetLoose(op);
   noteUnknownChange();
-  op->dropAllDefinedValueUses();
-  op->erase();
+  handles::destroy(op);
 }
 
 void patches::eraseOp(MlirOperation handle) {
@@ -359,6 +358,31 @@ static void eraseArgument(MlirBlock handle, unsigned index) {
   updateOp(block->getParentOp(), [&] { block->eraseArgument(index); });
 }
 
+//===----------------------------------------------------------------------===//
+// Other drivers, which change IR and tell no listener of ours
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// Calls `Function` unless a callback is working on its argument `Index`.
+template <auto Function, unsigned Index>
+struct Fenced;
+template <typename Result, typename... Arguments,
+          Result (*Function)(Arguments...), unsigned Index>
+struct Fenced<Function, Index> {
+  static inline const char *what;
+
+  static Result call(Arguments... arguments) {
+    ForeignDriver driver(unwrap(std::get<Index>(std::tie(arguments...))), what);
+    return Function(arguments...);
+  }
+};
+} // namespace
+
+/// MLIR takes the module over, and so would free it under its `ir.Module`.
+static MlirPDLPatternModule takeCopyOfModule(MlirModule module) {
+  return mlirPDLPatternModuleFromModule(wrap(unwrap(module).clone()));
+}
+
 void patches::routeMutators() {
   hook<createOp>("mlirOperationCreate");
   hook<cloneOp>("mlirOperationClone");
@@ -387,4 +411,19 @@ void patches::routeMutators() {
   hook<setType>("mlirBlockArgumentSetType");
   hook<addArgument>("mlirBlockAddArgument");
   hook<eraseArgument>("mlirBlockEraseArgument");
+
+#define FENCE(FUNCTION, INDEX, WHAT)                                           \
+  Fenced<FUNCTION, INDEX>::what = WHAT;                                        \
+  hook<Fenced<FUNCTION, INDEX>::call>(#FUNCTION)
+  FENCE(mlirApplyPatternsAndFoldGreedily, 0, "a driver");
+  FENCE(mlirApplyPatternsAndFoldGreedilyWithOp, 0, "a driver");
+  FENCE(mlirWalkAndApplyPatterns, 0, "a driver");
+  FENCE(mlirPassManagerRunOnOp, 1, "a pass manager");
+  FENCE(mlirTransformApplyNamedSequence, 0, "the transform interpreter");
+  FENCE(mlirMergeSymbolsIntoFromClone, 0, "copy_symbols_and_merge_into");
+  FENCE(mlirRewriterBaseEraseOp, 1, "upstream's rewriter");
+  FENCE(mlirRewriterBaseReplaceOpWithOperation, 1, "upstream's rewriter");
+  FENCE(mlirRewriterBaseReplaceOpWithValues, 1, "upstream's rewriter");
+#undef FENCE
+  hook<takeCopyOfModule>("mlirPDLPatternModuleFromModule");
 }

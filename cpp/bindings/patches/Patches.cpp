@@ -1,4 +1,4 @@
-//===- Patches.cpp - Every patch of MLIR and its bindings -----------------===//
+//===- Patches.cpp - Installing the patches, and the small ones -----------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -6,103 +6,109 @@
 
 #include "bindings/patches/Patches.h"
 
-#include "bindings/patches/Interpose.h"
+#include "bindings/patches/Factory.h"
+#include "bindings/patches/Frame.h"
+#include "engine/run/Run.h"
+#include "interpose/Interpose.h"
 
+#include "mlir/Bindings/Python/IRAttributes.h"
+#include "llvm/Support/ThreadPool.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+using namespace mlir;
 using namespace lathe;
-using namespace lathe::patches;
+using namespace lathe::upstream;
 
-namespace {
-struct Patch {
-  const char *name, *file;
-  /// Null for one that changes nothing as the package is imported.
-  void (*install)();
-  const char *purpose, *retiredBy;
-};
+//===----------------------------------------------------------------------===//
+// Integer attributes, which upstream passes through an `int64_t`
+//===----------------------------------------------------------------------===//
 
-// clang-format off
-const Patch kPatches[] = {
-  {"handle tracking", "Handles.cpp", trackHandles,
-   "Finds the handles that point into a piece of IR, by watching their allocation, `tp_dealloc` and `__next__`.",
-   "Bindings that invalidate their own handles."},
-  {"freed memory", "Handles.cpp", watchFreedMemory,
-   "Makes handles expire when MLIR frees their IR, whoever erased it and on any thread.",
-   "A hook in the context for the destruction of ops, blocks and arguments."},
-  {"moved blocks", "Handles.cpp", followMovedBlocks,
-   "Keeps the handles of a block working when it outlives the op that it was in.",
-   "Block handles that do not keep the op around them."},
-  {"identity", "Identity.cpp", keepIdentities,
-   "Keeps the hash and equality of a handle the same after it expires or is rolled back.",
-   "Bindings that invalidate their own handles."},
-  {"readers", "Readers.cpp", checkReaders,
-   "Makes each use of an expired handle raise, and hides the temporary parent of a top-level op.",
-   "Bindings that check values, blocks and regions as they check ops."},
-  {"list slots", "Readers.cpp", catchInListSlots,
-   "Lets indexing a list of IR raise, where a C++ exception would end the process.",
-   "Bindings that catch exceptions in those slots."},
-  {"mutators", "Mutators.cpp", routeMutators,
-   "Sends each change that a callback makes through its guarded rewriter.",
-   "Bindings whose builders and setters tell a listener."},
-  {"other drivers", "OtherDrivers.cpp", fenceOtherDrivers,
-   "Keeps upstream's drivers and the transform interpreter off IR that a callback is working on.",
-   "A listener among their options in the C API."},
-  {"symbol tables", "SymbolTables.cpp", refreshSymbolTables,
-   "Keeps an `ir.SymbolTable` right after the symbols change, and reports the changes made through it.",
-   "A symbol table that hears of changes."},
-  {"handle factories", "Factory.cpp", cacheValueTypes,
-   "Makes handles and sets the default insertion point through private fields, and replaces `ir.Value.type`, "
-   "since upstream's lookups are most of the cost of a short pattern.",
-   "Cheaper public factories."},
-  {"class lookup", "Classes.cpp", exposeDefinedClasses,
-   "Gives each context the classes of its own Python dialects.",
-   "Bindings that look classes up by context."},
-  {"several bases", "Bases.cpp", nullptr,
-   "Lets the class of a Python op, type or attribute have mixins, by replacing `tp_init` of nanobind's metaclass.",
-   "A nanobind that accepts them."},
-  {"threading switches", "Classes.cpp", keepHooksOnOneThread,
-   "Keeps threads off in a context whose dialects have Python hooks.",
-   "A way for a verifier or a folder to hand an exception to the caller."},
-  {"diagnostic handlers", "Threads.cpp", confineDiagnosticHandlers,
-   "Gives Python's handlers the GIL, and only the diagnostics of their own thread.",
-   "Bindings that expect diagnostics from MLIR's workers."},
-  {"thread pools", "Threads.cpp", adaptThreadPools,
-   "Through virtual tables: waits without the GIL, takes the assertion trap along to tasks, and starts afresh after a fork.",
-   "Bindings that release the GIL, a pool that survives a fork, and verifiers that never assert."},
-  {"assertion trap", "Engine.cpp", trapEngineAssertions,
-   "Turns an assertion in a verifier, or in a pattern or folder of a run, into an error.",
-   "Verifiers and patterns that never assert on bad IR."},
-  {"endless loops", "Engine.cpp", breakEngineLoops,
-   "Ends a run that loops in folds alone, or in code that follows a cycle of uses.",
-   "A greedy driver that can be stopped, and folders that mind graph regions."},
-  {"private state", "Engine.cpp", nullptr,
-   "Reads what a conversion has replaced, and the action handler of a context.",
-   "Public accessors for both."},
-  {"borrowed contexts", "BorrowedContexts.cpp", nullptr,
-   "Lends Python a context that `MlirOptMain` owns, and takes it back.",
-   "An `ir.Context` that need not own its context."},
-  {"linker wraps", "ContextWraps.cpp", nullptr,
-   "Tells `lathe-opt` of each context that `MlirOptMain` makes and destroys.",
-   "A hook for that in `MlirOptMainConfig`."},
-  {"pass manager", "tools/pipelines.py", nullptr,
-   "Replaces `PassManager.run`, so that exceptions and Ctrl-C pass between the caller and Python passes.",
-   "Bindings that carry them."},
-};
-// clang-format on
-} // namespace
+static nb::object getIntegerValue(PyIntegerAttribute &handle) {
+  auto attribute = cast<IntegerAttr>(unwrap(MlirAttribute(handle)));
+  llvm::APSInt value(attribute.getValue(),
+                     attribute.getType().isUnsignedInteger());
+  if (value.isRepresentableByInt64())
+    return nb::int_(value.getExtValue());
+  return nb::steal(PyLong_FromString(
+      toString(value, 16, value.isSigned()).c_str(), nullptr, 16));
+}
 
-void patches::install(nb::module_ &m) {
-  nb::list listing;
-  for (const Patch &patch : kPatches) {
-    size_t earlier = getRedirectedSymbols().size();
-    if (patch.install)
-      patch.install();
-    nb::list symbols;
-    for (const std::string &symbol :
-         llvm::drop_begin(getRedirectedSymbols(), earlier))
-      symbols.append(symbol);
-    listing.append(nb::make_tuple(patch.name, patch.file, patch.purpose,
-                                  patch.retiredBy, symbols));
+static nb::object makeInteger(PyType &handle, nb::handle given) {
+  Type type = unwrap(MlirType(handle));
+  if (!type.isIntOrIndex())
+    throw nb::value_error("an IntegerAttr needs an integer or index type");
+  unsigned width = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
+  APInt value;
+  if (int64_t small; nb::try_cast(given, small)) {
+    // As upstream does, this wraps round if the type is narrower.
+    value = APInt(width, small, /*isSigned=*/true, /*implicitTrunc=*/true);
+  } else {
+    nb::object hexadecimal = nb::steal(PyNumber_ToBase(given.ptr(), 16));
+    if (!hexadecimal)
+      throw nb::python_error();
+    auto [sign, digits] =
+        StringRef(nb::borrow<nb::str>(hexadecimal).c_str()).split("0x");
+    value = APInt(4 * digits.size() + 1, digits, 16);
+    if (!sign.empty())
+      value.negate();
+    if (value.isNegative() ? !value.isSignedIntN(width) : !value.isIntN(width))
+      throw std::overflow_error("the value needs more than the " +
+                                std::to_string(width) + " bits of its type");
+    value = value.sextOrTrunc(width);
   }
-  applyRedirections();
-  m.attr("patches") = listing;
-  bindBorrowedContexts(m);
+  return makeHandle<PyIntegerAttribute>(
+      handle.getContext(), wrap(Attribute(IntegerAttr::get(type, value))));
+}
+
+static void widenIntegers() {
+  nb::handle cls = nb::type<PyIntegerAttribute>();
+  nb::object builtins = nb::module_::import_("builtins");
+  cls.attr("get") = builtins.attr("staticmethod")(nb::cpp_function(
+      makeInteger, nb::name("get"), nb::arg("type"), nb::arg("value")));
+  cls.attr("value") =
+      builtins.attr("property")(nb::cpp_function(getIntegerValue));
+  cls.attr("__int__") = nb::cpp_function(getIntegerValue, nb::is_method());
+}
+
+//===----------------------------------------------------------------------===//
+// Threads
+//===----------------------------------------------------------------------===//
+
+/// As Python ends, it unwinds each daemon thread that wants the GIL back. Our
+/// frames would then drop Python objects without it, so such a thread sleeps
+/// instead, as all do from Python 3.14 on.
+[[noreturn]] static void exitThread(void *result) {
+  while (hasEnteredExtension)
+    pause();
+  pthread_exit(result);
+}
+
+static void adaptThreads() {
+  // A context makes its pool with LLVM's virtual table, but upstream's bindings
+  // have a private copy of that table for `ir.ThreadPool`.
+  llvm::DefaultThreadPool ofContext;
+  adaptPoolsLike(ofContext);
+  adaptPoolsLike(*unwrap(PyThreadPool().get()));
+  redirect(Importer::Interpreter, "pthread_exit", exitThread);
+}
+
+void lathe::bindPatches(nb::module_ &m) {
+  installAssertionTrap();
+  installRepairs();
+  Run::registerHooks();
+  patches::trackHandles();
+  patches::checkReaders();
+  patches::routeMutators();
+  patches::followSymbols();
+  patches::cacheValueTypes();
+  patches::exposeDefinedClasses();
+  widenIntegers();
+  adaptThreads();
+  orThrow(applyRedirections());
+
+  m.def("redirected_symbols", getRedirectedSymbols);
+  m.def("set_one_thread", setOneThread);
+  patches::bindBorrowedContexts(m);
 }

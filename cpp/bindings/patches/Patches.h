@@ -1,4 +1,4 @@
-//===- Patches.h - Every patch of MLIR and its bindings -------------------===//
+//===- Patches.h - The patches of upstream's bindings ---------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -7,33 +7,21 @@
 #ifndef LATHE_BINDINGS_PATCHES_PATCHES_H
 #define LATHE_BINDINGS_PATCHES_PATCHES_H
 
-// Only this folder changes what MLIR or upstream's bindings do, or reads what
-// they keep private. Patches.cpp lists each patch, and what would retire it.
+// Only this folder changes what upstream's bindings do, or reads what they keep
+// private. interpose/README.md lists each patch, and what needs it.
 
-#include "bindings/base/Upstream.h"
+#include "bindings/patches/Handles.h"
+#include "interpose/Imports.h"
 
 namespace lathe::patches {
 
-/// Applies them all, and gives `m` the list as `patches`.
-void install(nb::module_ &m);
-
-// Each of these installs one entry of the list.
 void trackHandles();
-void watchFreedMemory();
-void followMovedBlocks();
-void keepIdentities();
 void checkReaders();
-void catchInListSlots();
 void routeMutators();
-void fenceOtherDrivers();
-void refreshSymbolTables();
+void followSymbols();
 void cacheValueTypes();
 void exposeDefinedClasses();
-void keepHooksOnOneThread();
-void confineDiagnosticHandlers();
-void adaptThreadPools();
-void trapEngineAssertions();
-void breakEngineLoops();
+void bindBorrowedContexts(nb::module_ &m);
 
 /// Gives the class `type` a method, in place of upstream's.
 inline void defineMethod(nb::handle type, PyMethodDef &method) {
@@ -41,7 +29,40 @@ inline void defineMethod(nb::handle type, PyMethodDef &method) {
       PyDescr_NewMethod(reinterpret_cast<PyTypeObject *>(type.ptr()), &method));
 }
 
-void bindBorrowedContexts(nb::module_ &m);
+template <typename T>
+void checkArgument(T argument) {
+  if constexpr (std::is_same_v<T, MlirModule>)
+    handles::checkLive(argument);
+  else if constexpr (llvm::is_one_of<T, MlirOperation, MlirValue, MlirBlock,
+                                     MlirRegion, MlirOpOperand>::value)
+    handles::checkLive(argument.ptr);
+}
+
+template <auto Function>
+struct Checked;
+template <typename Result, typename... Arguments,
+          Result (*Function)(Arguments...)>
+struct Checked<Function> {
+  static Result call(Arguments... arguments) {
+    (checkArgument(arguments), ...);
+    return Function(arguments...);
+  }
+};
+
+/// Makes upstream's bindings call `Replacement` in place of the C API's
+/// function `name`, after checking that no argument has expired.
+template <auto Replacement>
+void hook(llvm::StringRef name) {
+  redirectAddress(Importer::Bindings, name,
+                  reinterpret_cast<void *>(Checked<Replacement>::call));
+}
+
+// Each goes through the frame around the IR, if there is one, and may throw.
+
+/// Puts `op`, which is new or has a place already, before `before` in `block`.
+void placeOp(mlir::Operation *op, mlir::Block *block, mlir::Operation *before);
+void eraseOp(MlirOperation op);
+void updateOp(mlir::Operation *op, llvm::function_ref<void()> change);
 
 } // namespace lathe::patches
 

@@ -4,8 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/base/Errors.h"
-#include "bindings/patches/Checked.h"
 #include "bindings/patches/Factory.h"
 #include "bindings/patches/Frame.h"
 #include "bindings/patches/Patches.h"
@@ -219,9 +217,6 @@ void patches::checkReaders() {
   hook<walk>("mlirOperationWalk");
   hook<walkSymbolTables>("mlirSymbolTableWalkSymbolTables");
   hook<getBlock>("mlirOperationGetBlock");
-}
-
-void patches::catchInListSlots() {
   catchInSlots<PyBlockArgumentList, PyBlockPredecessors, PyBlockSuccessors,
                PyOpOperandList, PyOpResultList, PyOpSuccessors, PyRegionList>();
 }

@@ -132,6 +132,7 @@ void Registry::remove(PyObject *object) {
   }
   if (auto entry = entries.find(object); entry != entries.end()) {
     leave(object, entry->second);
+    postponed.erase(object);
     entries.erase(entry);
   }
 }
@@ -145,6 +146,22 @@ SmallVector<Handle, 4> Registry::find(Target target, const void *address) {
     for (PyObject *object : allocation->second.handles)
       if (!suspended.contains(object))
         found.push_back({object, entries.at(object).kind});
+  return found;
+}
+
+void Registry::postpone(PyObject *object) {
+  std::lock_guard guard(*this);
+  postponed.insert(object);
+}
+
+SmallVector<Handle, 0> Registry::takePostponed() {
+  std::lock_guard guard(*this);
+  SmallVector<Handle, 0> found;
+  for (PyObject *object : postponed)
+    if (Entry entry = entries.lookup(object);
+        entry.memory && !suspended.contains(object))
+      found.push_back({object, entry.kind});
+  postponed.clear();
   return found;
 }
 

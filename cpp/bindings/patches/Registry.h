@@ -81,6 +81,10 @@ public:
   void abandon(PyObject *object);
   void redirect(Host::Successor successor);
 
+  /// Notes a handle for `takePostponed`, which returns those that still live.
+  void postpone(PyObject *object);
+  llvm::SmallVector<Handle, 0> takePostponed();
+
   Identity identify(PyObject *object);
   Host::Time now() const { return clock.load(std::memory_order_relaxed); }
 
@@ -131,7 +135,7 @@ private:
   llvm::SmallVector<Handle, 32> recent;
   llvm::DenseMap<PyObject *, Entry> entries;
   llvm::DenseMap<const void *, Allocation> allocations;
-  llvm::DenseSet<PyObject *> suspended;
+  llvm::DenseSet<PyObject *> suspended, postponed;
   /// Whether the op of each module is gone.
   llvm::DenseMap<const void *, bool> modules;
   uint64_t numSerials = 0;

@@ -7,11 +7,8 @@
 // MLIR's table is a cache of bare pointers that its user must keep up to date.
 // Ours holds handles, checks each hit, and looks again after a miss.
 
-#include "bindings/base/Errors.h"
-#include "bindings/patches/Checked.h"
 #include "bindings/patches/Factory.h"
 #include "bindings/patches/Frame.h"
-#include "bindings/patches/Mutators.h"
 #include "bindings/patches/Patches.h"
 #include "engine/analysis/Changes.h"
 #include "engine/conversion/Conversion.h"
@@ -188,7 +185,7 @@ static MlirLogicalResult replaceSymbolUses(MlirStringRef from, MlirStringRef to,
   return result;
 }
 
-void patches::refreshSymbolTables() {
+void patches::followSymbols() {
   hook<createSymbolTable>("mlirSymbolTableCreate");
   hook<destroySymbolTable>("mlirSymbolTableDestroy");
   hook<lookupSymbol>("mlirSymbolTableLookup");

@@ -11,6 +11,8 @@
 #include "bindings/support/PythonHost.h"
 #include "engine/support/Text.h"
 
+#include "llvm/ADT/ScopeExit.h"
+
 using namespace mlir;
 using namespace lathe;
 using namespace nb::literals;
@@ -79,6 +81,16 @@ static GreedyOptions greedyOptions(nb::handle fields) {
 static llvm::Error applyOnThreads(Operation *op, const Job &job,
                                   const GreedyOptions &options,
                                   unsigned threads) {
+  // Python's handlers of diagnostics, and its handles, need the GIL.
+  std::vector<Diagnostic> held;
+  llvm::scope_exit deliver([&] {
+    handles::catchUp();
+    for (Diagnostic &diagnostic : held)
+      op->getContext()->getDiagEngine().emit(std::move(diagnostic));
+  });
+  ScopedDiagnosticHandler hold(op->getContext(), [&](Diagnostic &diagnostic) {
+    held.push_back(std::move(diagnostic));
+  });
   nb::gil_scoped_release released;
   return applyInParallel(op, job, options, threads, [&] {
     nb::gil_scoped_acquire gil;

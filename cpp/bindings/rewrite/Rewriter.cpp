@@ -6,11 +6,10 @@
 
 #include "bindings/rewrite/Rewriter.h"
 
-#include "bindings/patches/Defaults.h"
+#include "bindings/patches/Factory.h"
 #include "bindings/support/Callback.h"
 #include "engine/rules/Inference.h"
 #include "engine/run/Ancestry.h"
-#include "engine/support/Names.h"
 #include "engine/support/Text.h"
 
 #include "mlir/IR/IRMapping.h"

@@ -7,7 +7,7 @@
 #include "bindings/rules/Reader.h"
 
 #include "engine/rules/Arith.h"
-#include "engine/support/Names.h"
+#include "engine/support/Text.h"
 
 #include <nanobind/stl/pair.h>
 

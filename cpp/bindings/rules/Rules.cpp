@@ -4,8 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/rules/Rules.h"
-
 #include "bindings/patches/Classes.h"
 #include "bindings/rules/Reader.h"
 #include "engine/rules/OpFacts.h"

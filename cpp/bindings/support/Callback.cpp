@@ -7,8 +7,7 @@
 #include "bindings/support/Callback.h"
 
 #include "bindings/patches/Frame.h"
-#include "engine/analysis/Changes.h"
-#include "engine/support/Patched.h"
+#include "interpose/Interpose.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -41,14 +40,14 @@ LogicalResult lathe::callPython(Location loc, function_ref<void()> body) {
   if (trap)
     trap->wasUsed = true;
 
-  // Without the GIL this is a pass of MLIR's, on any of its threads.
-  std::optional<UnheardChanges> unheard;
+  // The thread that waits for this one holds the GIL.
   if (!PyGILState_Check())
-    unheard.emplace(/*possible=*/true);
+    return emitError(loc, "Python cannot be called on MLIR's threads; turn the "
+                          "context's multithreading off");
+  hasEnteredExtension = true;
 
   std::string message;
   {
-    nb::gil_scoped_acquire gil;
     FatalAssertions fatal;
     // What `body` asks of MLIR in turn is its own affair.
     llvm::SaveAndRestore<ExceptionTrap *> hidden(innermostTrap, nullptr);

@@ -14,9 +14,8 @@
 
 namespace lathe {
 
-/// Runs `body`, which calls Python, from any thread. It holds the GIL, has
-/// `loc` and its context as the defaults of `mlir.ir`, and has no default
-/// insertion point.
+/// Runs `body`, which calls Python. It has `loc` and its context as the
+/// defaults of `mlir.ir`, and has no default insertion point.
 ///
 /// No exception may unwind through MLIR, so one that leaves `body` makes this
 /// fail. It goes to the thread's `ExceptionTrap`, or without one becomes an

@@ -7,7 +7,6 @@
 #ifndef LATHE_BINDINGS_SUPPORT_INTEROP_H
 #define LATHE_BINDINGS_SUPPORT_INTEROP_H
 
-#include "bindings/base/Errors.h"
 #include "bindings/patches/Factory.h"
 
 namespace lathe {

@@ -6,7 +6,7 @@
 
 #include "bindings/support/PythonHost.h"
 
-#include "bindings/patches/Defaults.h"
+#include "bindings/patches/Factory.h"
 #include "bindings/patches/Frame.h"
 
 using namespace mlir;
@@ -27,8 +27,10 @@ HandleListener &lathe::pythonHandles() {
 
 PythonHost::PythonHost(ArrayRef<Operation *> ops)
     : cache(ops.front()), lastYield(std::chrono::steady_clock::now()) {
+  hasEnteredExtension = true;
   for (Operation *op : ops)
     Frame::checkNoneAround(op, "a driver");
+  Frame::checkNoLooseUser(ops.front());
 }
 
 void PythonHost::pollSignals() {

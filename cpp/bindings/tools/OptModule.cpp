@@ -8,9 +8,12 @@
 // so that `lathe-opt` loads neither unless it has a plug-in.
 
 #include "engine/tools/OptMain.h"
+#include "interpose/Imports.h"
+#include "interpose/Interpose.h"
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 namespace nb = nanobind;
@@ -32,7 +35,6 @@ static nb::bytes toBytes(const std::string &string) {
 template <typename... More>
 static bool notify(nb::handle hooks, const char *method,
                    mlir::MLIRContext *context, More... more) {
-  nb::gil_scoped_acquire gil;
   try {
     return hooks.attr(method)(reinterpret_cast<uintptr_t>(context), more...)
         .is(Py_True);
@@ -48,7 +50,6 @@ static bool run(nb::handle hooks, nb::bytes output) {
         return mlir::success(notify(hooks, "context_created", context));
       },
       [=](mlir::MLIRContext *context, llvm::StringRef pipeline) {
-        nb::gil_scoped_acquire gil;
         notify(hooks, "pipeline_starting", context, toBytes(pipeline.str()));
       },
       [=](mlir::MLIRContext *context, bool passed) {
@@ -57,25 +58,28 @@ static bool run(nb::handle hooks, nb::bytes output) {
       [=](mlir::MLIRContext *context) {
         return notify(hooks, "context_destroying", context);
       }};
-  std::string path = output.c_str();
-  nb::gil_scoped_release release;
-  return succeeded(runOpt(hooks.is_none() ? nullptr : &forward, path));
+  return succeeded(
+      runOpt(hooks.is_none() ? nullptr : &forward, output.c_str()));
 }
 
 NB_MODULE(_main, m) {
+  installRepairs();
+  if (llvm::Error error = applyRedirections())
+    throw std::runtime_error(llvm::toString(std::move(error)));
   m.def("expand_response_files", [](const std::vector<nb::bytes> &args) {
     nb::list expanded;
     for (const std::string &arg : expandResponseFiles(toStrings(args)))
       expanded.append(toBytes(arg));
     return expanded;
   });
-  m.def("parse_command_line", [](const std::vector<nb::bytes> &args,
-                                 std::vector<std::string> dialects) {
-    nb::dict flags;
-    for (const auto &[name, value] :
-         parseOptCommandLine(toStrings(args), std::move(dialects)))
-      flags[name.c_str()] = toBytes(value);
-    return flags;
-  });
+  m.def("parse_command_line",
+        [](const std::vector<nb::bytes> &args,
+           std::vector<std::string> dialects, std::vector<FlagDefinition> own) {
+          nb::dict flags;
+          for (const auto &[name, value] : parseOptCommandLine(
+                   toStrings(args), std::move(dialects), std::move(own)))
+            flags[name.c_str()] = toBytes(value);
+          return flags;
+        });
   m.def("run", run, nb::arg("hooks").none(), nb::arg("output"));
 }

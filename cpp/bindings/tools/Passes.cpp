@@ -6,7 +6,6 @@
 
 #include "bindings/patches/Frame.h"
 #include "bindings/support/Callback.h"
-#include "bindings/tools/Tools.h"
 #include "engine/analysis/Changes.h"
 #include "engine/support/Text.h"
 #include "engine/tools/CallbackPass.h"
@@ -26,7 +25,8 @@ static nb::object lookUpPass(size_t index) {
 }
 
 static llvm::Error checkOptions(size_t index, const PassOptionValues &values) {
-  nb::gil_scoped_acquire gil;
+  if (!PyGILState_Check())
+    return misuse("a Python pass cannot be made on MLIR's threads");
   try {
     lookUpPass(index).attr("parse_options")(values);
     return llvm::Error::success();
@@ -66,7 +66,8 @@ static void registerPythonPass(size_t index, std::string name,
 }
 
 /// Upstream's `PassManager.run`, less three ways to abort.
-static void runPipeline(nb::handle capsule, nb::handle operation) {
+static void runPipeline(nb::handle capsule, nb::handle operation,
+                        bool mayUseThreads) {
   PassManager *pm = unwrap(mlirPythonCapsuleToPassManager(capsule.ptr()));
   if (!pm)
     throw nb::python_error();
@@ -75,11 +76,9 @@ static void runPipeline(nb::handle capsule, nb::handle operation) {
     throw UsageError("the pass manager and the op belong to different "
                      "contexts");
 
-  Frame::checkNoneAround(op, "a pass manager");
-
   upstream::PyMlirContext::ErrorCapture capture(
       upstream::PyMlirContext::forContext(wrap(op->getContext())));
-  UnheardChanges unheard(/*possible=*/true);
+  ForeignDriver driver(op, "a pass manager", mayUseThreads);
   LogicalResult result = pm->run(op);
   auto errors = capture.take();
   // Upstream aborts if Ctrl-C strikes while it makes an `MLIRError`.
@@ -102,7 +101,7 @@ static void emitDiagnostic(upstream::PyDiagnosticSeverity severity,
     emitRemark(loc, message);
 }
 
-void lathe::populatePasses(nb::module_ &m) {
+void lathe::bindPasses(nb::module_ &m) {
   m.def("register_pass", registerPythonPass, nb::arg("index"), nb::arg("name"),
         nb::arg("description"), nb::arg("op_name").none(), nb::arg("options"));
   m.def("run_pipeline", runPipeline);

@@ -6,7 +6,7 @@
 
 #include "engine/actions/ActionScope.h"
 
-#include "engine/support/Patched.h"
+#include "interpose/Interpose.h"
 
 #include "mlir/IR/Operation.h"
 #include "llvm/ADT/DenseSet.h"

@@ -8,8 +8,8 @@
 
 #include "engine/analysis/Scope.h"
 #include "engine/run/Ancestry.h"
-#include "engine/support/Patched.h"
 #include "engine/support/Text.h"
+#include "interpose/Interpose.h"
 
 #include "mlir/Analysis/AliasAnalysis.h"
 #include "mlir/Analysis/CallGraph.h"

@@ -3,7 +3,6 @@ target_sources(LatheEngine PRIVATE
   Conversion.cpp
   ConversionGuard.cpp
   Legalization.cpp
-  MemRefAccess.cpp
   PatternSets.cpp
   Watching.cpp
 )

@@ -14,6 +14,7 @@
 #include "engine/run/Recorder.h"
 #include "engine/support/Text.h"
 #include "engine/trace/Mirror.h"
+#include "interpose/Interpose.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 

@@ -9,7 +9,7 @@
 
 #include "engine/conversion/Target.h"
 #include "engine/rewrite/Drivers.h"
-#include "engine/support/Patched.h"
+#include "interpose/Interpose.h"
 
 #include "mlir/Transforms/DialectConversion.h"
 

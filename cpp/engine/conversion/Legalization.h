@@ -9,7 +9,7 @@
 
 #include "engine/conversion/Target.h"
 #include "engine/run/Run.h"
-#include "engine/support/Patched.h"
+#include "interpose/Interpose.h"
 
 #include <deque>
 

@@ -6,6 +6,8 @@
 
 #include "engine/conversion/PatternSets.h"
 
+#include "interpose/Interpose.h"
+
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ComplexToLLVM/ComplexToLLVM.h"
@@ -14,6 +16,7 @@
 #include "mlir/Conversion/IndexToLLVM/IndexToLLVM.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
@@ -67,7 +70,9 @@ ArrayRef<BuiltInSet> lathe::builtInSets() {
       TO_LLVM("index",
               index::populateIndexToLLVMConversionPatterns(converter, set)),
       TO_LLVM("math", populateMathToLLVMConversionPatterns(converter, set)),
-      TO_LLVM("memref", populateMemRefToLLVM(set, converter)),
+      TO_LLVM("memref",
+              populateFinalizeMemRefToLLVMConversionPatterns(converter, set),
+              repairMemRefLowering(set)),
       TO_LLVM("ub", ub::populateUBToLLVMConversionPatterns(converter, set)),
       TO_LLVM("vector", populateVectorToLLVMConversionPatterns(converter, set)),
       TYPES("branch", "cf", populateBranchTypes(set, converter)),

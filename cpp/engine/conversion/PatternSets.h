@@ -10,7 +10,6 @@
 #include "mlir/IR/PatternMatch.h"
 
 namespace mlir {
-class LLVMTypeConverter;
 class TypeConverter;
 } // namespace mlir
 
@@ -31,10 +30,6 @@ struct BuiltInSet {
 };
 
 llvm::ArrayRef<BuiltInSet> builtInSets();
-
-/// The lowering of memrefs, with the loads and stores of stock MLIR.
-void populateMemRefToLLVM(mlir::RewritePatternSet &set,
-                          const mlir::LLVMTypeConverter &converter);
 
 /// Converts the operands of any branch, also 1:N, and the blocks it goes to.
 void populateBranchTypes(mlir::RewritePatternSet &set,

@@ -10,6 +10,7 @@
 #include "engine/dialect/DefinedOp.h"
 #include "engine/dialect/Format.h"
 #include "engine/dialect/OpTraits.h"
+#include "interpose/Interpose.h"
 #include "mlir/Bytecode/BytecodeImplementation.h"
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/PatternMatch.h"
@@ -295,30 +296,6 @@ private:
   /// What the hooks have accepted. A context with hooks has only one thread.
   DenseSet<std::pair<Type, Attribute>> validSignatures;
 };
-
-/// Registering an op deletes the model that its name had while unregistered,
-/// although ops that were made before still point at it. This keeps that model
-/// alive, so that they fail to verify instead of reading freed memory.
-struct FormerName : OperationName {
-  FormerName(StringRef name, MLIRContext *context)
-      : OperationName(name, context) {}
-
-  struct KeepsStorage : UnregisteredOpModel {
-    using UnregisteredOpModel::UnregisteredOpModel;
-    static void operator delete(void *) {}
-  };
-
-  std::unique_ptr<Impl> outlive(function_ref<void()> registration) {
-    Impl *storage = getImpl();
-    StringAttr name = storage->getName();
-    Dialect *dialect = name.getReferencedDialect();
-    storage->~Impl();
-    ::new (storage) KeepsStorage(name, dialect, TypeID::get<void>(), {});
-    registration();
-    return std::unique_ptr<Impl>(::new (storage) UnregisteredOpModel(
-        name, dialect, TypeID::get<void>(), {}));
-  }
-};
 } // namespace
 
 const OpDefinition &lathe::registerOp(Dialect &dialect,
@@ -328,7 +305,7 @@ const OpDefinition &lathe::registerOp(Dialect &dialect,
   auto attrNames = llvm::to_vector_of<StringRef>(registered.inherentNames);
 
   cast<DefinedDialect>(dialect).keepAlive(
-      FormerName(registered.name, dialect.getContext()).outlive([&] {
+      keepFormerModel({registered.name, dialect.getContext()}, [&] {
         RegisteredOperationName::insert(std::move(model), attrNames);
       }));
   return registered;

@@ -6,9 +6,8 @@
 
 #include "engine/library/RewriteSets.h"
 
-#include "engine/support/Names.h"
-#include "engine/support/Patched.h"
 #include "engine/support/Text.h"
+#include "interpose/Interpose.h"
 
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/Transform/Interfaces/TransformInterfaces.h"

@@ -8,9 +8,9 @@
 
 #include "engine/analysis/Dominators.h"
 #include "engine/rewrite/GuardedRewriter.h"
-#include "engine/support/Patched.h"
 #include "engine/support/Text.h"
 #include "engine/support/Verifier.h"
+#include "interpose/Interpose.h"
 
 #include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"

@@ -8,8 +8,8 @@
 
 #include "engine/dialect/OpInference.h"
 #include "engine/dialect/OpModel.h"
-#include "engine/support/Patched.h"
 #include "engine/support/Text.h"
+#include "interpose/Interpose.h"
 
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/DestinationStyleOpInterface.h"

@@ -8,8 +8,8 @@
 
 #include "engine/run/Ancestry.h"
 #include "engine/run/Snapshot.h"
-#include "engine/support/Patched.h"
 #include "engine/support/Text.h"
+#include "interpose/Interpose.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -25,6 +25,21 @@ Run::Run(Host &host, const void *library, unsigned numPatterns, Checks checks,
 }
 
 Run::~Run() { --numActive; }
+
+void Run::registerHooks() {
+  routeFoldsAndProducers(
+      [](Operation *op, SmallVectorImpl<OpFoldResult> &results) {
+        return innermost ? innermost->fold(op, results) : op->fold(results);
+      },
+      // To code that goes round a cycle, a value seems to be a block argument.
+      [](const Value *value) {
+        // The count is cheaper to read than a variable of the thread.
+        Run *run =
+            numActive.load(std::memory_order_relaxed) ? innermost : nullptr;
+        return !run || run->mayFollow(*value) ? value->getDefiningOp()
+                                              : nullptr;
+      });
+}
 
 //===----------------------------------------------------------------------===//
 // Before and after

@@ -79,10 +79,8 @@ public:
   /// The innermost run that is executing on this thread, or null.
   static Run *current() { return innermost; }
 
-  /// Whether any thread has one. This is cheaper still.
-  static bool isAnyActive() {
-    return numActive.load(std::memory_order_relaxed);
-  }
+  /// Has MLIR's folds, and its looks at producers, pass through that run.
+  static void registerHooks();
 
   /// Makes an observer, which lives as long as the run.
   template <typename T, typename... Arguments>

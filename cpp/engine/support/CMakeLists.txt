@@ -1,5 +1,4 @@
 target_sources(LatheEngine PRIVATE
-  Names.cpp
   Text.cpp
   Verifier.cpp
 )

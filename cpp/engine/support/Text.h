@@ -27,6 +27,14 @@ std::string describe(llvm::ArrayRef<mlir::Operation *> ops);
 /// Makes the error that reaches Python as `UsageError`.
 llvm::Error misuse(const llvm::Twine &message);
 
+/// Returns `; did you mean 'a' or 'b'?` for the closest of `known`, or nothing.
+std::string suggest(llvm::StringRef name,
+                    llvm::ArrayRef<llvm::StringRef> known);
+
+/// Fails, with the nearest names, if `context` could not hold such an op.
+llvm::Expected<mlir::OperationName> lookupOpName(llvm::StringRef name,
+                                                 mlir::MLIRContext *context);
+
 } // namespace lathe
 
 #endif // LATHE_ENGINE_SUPPORT_TEXT_H

@@ -6,8 +6,8 @@
 
 #include "engine/support/Verifier.h"
 
-#include "engine/support/Patched.h"
 #include "engine/support/Text.h"
+#include "interpose/Interpose.h"
 
 #include "mlir/IR/Verifier.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -32,10 +32,6 @@ std::string Complaint::str() const { return located(loc, message); }
 
 llvm::Error lathe::invalidInput(const Complaint &complaint) {
   return misuse("the input does not verify: " + complaint.str());
-}
-
-std::string lathe::describeAssertion(const std::string &condition) {
-  return "an op is so malformed that its verifier asserted `" + condition + "`";
 }
 
 Verifier::Verifier(MLIRContext *context)

@@ -32,8 +32,6 @@ struct Complaint {
 
 llvm::Error invalidInput(const Complaint &complaint);
 
-std::string describeAssertion(const std::string &condition);
-
 /// Runs the verifier of `op` that does not look into its regions.
 bool verifiesAlone(mlir::Operation *op);
 

@@ -3,7 +3,7 @@ target_sources(LatheEngine PRIVATE
 )
 
 lathe_add_engine_library(LatheOptMain OptMain.cpp)
-target_include_directories(LatheOptMain PUBLIC "${PROJECT_SOURCE_DIR}/cpp")
+target_link_libraries(LatheOptMain PUBLIC LatheInterpose)
 
 # The engine's shared library lacks MlirOptMain and some of what it calls. That library comes before each
 # archive, so the linker takes only the missing objects. One string, because CMake would reorder a list.

@@ -40,7 +40,6 @@ struct PassDefinition {
 
   /// Called when the pass is added to a pipeline.
   std::function<llvm::Error(const PassOptionValues &)> checkOptions;
-  /// Called on any thread.
   std::function<mlir::LogicalResult(mlir::Operation *,
                                     const PassOptionValues &)>
       run;

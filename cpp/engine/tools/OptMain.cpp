@@ -6,6 +6,8 @@
 
 #include "engine/tools/OptMain.h"
 
+#include "interpose/Interpose.h"
+
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
@@ -34,46 +36,9 @@ namespace {
 /// What LLVM's command line refers to until the process ends.
 struct Tool {
   cl::OptionCategory category{"lathe-opt options"};
-  cl::list<std::string> load{
-      "load", cl::value_desc("file or module"), cl::cat(category),
-      cl::desc("Import dialects and passes, from Python or TableGen")};
-  cl::list<std::string> includeDirs{
-      "I", cl::value_desc("directory"), cl::Prefix, cl::cat(category),
-      cl::desc("Where the .td files of --load find what they include")};
-  cl::opt<bool> listOpaque{
-      "list-opaque", cl::cat(category),
-      cl::desc("List what the .td files of --load leave to C++, and exit")};
-  cl::opt<bool> explain{
-      "explain", cl::cat(category),
-      cl::desc("Report what is surprising in any pass, and why one failed")};
-  cl::opt<bool> checkResults{
-      "check-results", cl::cat(category),
-      cl::desc("Run the code before and after the passes, and compare")};
-  cl::opt<bool> checkByProof{
-      "check-results-prove", cl::cat(category),
-      cl::desc("Let --check-results prove what it can, and run the rest")};
-  cl::opt<bool> proveRules{
-      "prove-rules", cl::cat(category),
-      cl::desc("Prove the rules of the plug-ins, and exit")};
-  cl::opt<std::string> traceHtml{
-      "trace-html", cl::value_desc("filename"), cl::cat(category),
-      cl::desc("Write the rewrite steps of all passes as a web page")};
-  cl::opt<std::string> lowering{
-      "lowering-pipeline", cl::value_desc("pipeline"), cl::cat(category),
-      cl::desc("For --check-results and --prove-rules: takes your dialects "
-               "down to MLIR's")};
-  cl::opt<std::string> checkInputs{
-      "check-results-inputs", cl::value_desc("int"), cl::cat(category),
-      cl::desc("For --check-results: how many inputs each function gets")};
-  cl::opt<std::string> checkSeed{
-      "check-results-seed", cl::value_desc("int"), cl::cat(category),
-      cl::desc("For --check-results: the seed of the inputs")};
-  cl::opt<std::string> checkTolerance{
-      "check-results-tolerance", cl::value_desc("number"), cl::cat(category),
-      cl::desc("For --check-results: how far floats may differ")};
-  cl::opt<std::string> checkReduce{
-      "check-results-reduce", cl::value_desc("filename"), cl::cat(category),
-      cl::desc("For --check-results: write a small case of each miscompile")};
+  std::vector<FlagDefinition> flags;
+  llvm::StringMap<std::unique_ptr<cl::opt<bool>>> switches;
+  llvm::StringMap<std::unique_ptr<cl::list<std::string>>> values;
 
   std::vector<std::string> args, extraDialects;
   std::vector<char *> argv;
@@ -91,24 +56,6 @@ static Tool *tool = nullptr;
 
 static llvm::raw_ostream &error() {
   return llvm::WithColor::error(llvm::errs(), toolName);
-}
-
-//===----------------------------------------------------------------------===//
-// Contexts
-//===----------------------------------------------------------------------===//
-
-void lathe::notifyContextCreated(MLIRContext *context) {
-  if (!tool->hooks)
-    return;
-  tool->hasFailed |= failed(tool->hooks->created(context));
-}
-
-bool lathe::notifyContextDestroying(MLIRContext *context) {
-  if (!tool->hooks)
-    return true;
-  // Keeps the output in order with what the next chunk's passes print.
-  tool->output->flush();
-  return tool->hooks->destroying(context);
 }
 
 //===----------------------------------------------------------------------===//
@@ -140,8 +87,20 @@ static bool onlyLists(const MlirOptMainConfig &config) {
 }
 
 OptFlags lathe::parseOptCommandLine(std::vector<std::string> args,
-                                    std::vector<std::string> extraDialects) {
+                                    std::vector<std::string> extraDialects,
+                                    std::vector<FlagDefinition> ownFlags) {
   tool = new Tool;
+  tool->flags = std::move(ownFlags);
+  for (const auto &[name, valueName, help] : tool->flags) {
+    cl::cat category(tool->category);
+    if (valueName.empty())
+      tool->switches[name] = std::make_unique<cl::opt<bool>>(
+          StringRef(name), cl::desc(help), category);
+    else
+      tool->values[name] = std::make_unique<cl::list<std::string>>(
+          StringRef(name), cl::desc(help), cl::value_desc(valueName), category,
+          name.size() == 1 ? cl::Prefix : cl::NormalFormatting);
+  }
   tool->args = std::move(args);
   tool->extraDialects = std::move(extraDialects);
   for (std::string &arg : tool->args)
@@ -169,16 +128,12 @@ OptFlags lathe::parseOptCommandLine(std::vector<std::string> args,
     output = "-";
 
   OptFlags flags{{"input", input}, {"output", output}};
-  for (cl::opt<bool> *flag :
-       {&tool->explain, &tool->checkResults, &tool->checkByProof,
-        &tool->proveRules, &tool->listOpaque})
+  for (auto &[name, flag] : tool->switches)
     if (*flag)
-      flags.emplace_back(flag->ArgStr, "");
-  for (cl::opt<std::string> *flag :
-       {&tool->traceHtml, &tool->lowering, &tool->checkInputs, &tool->checkSeed,
-        &tool->checkTolerance, &tool->checkReduce})
-    if (!flag->empty())
-      flags.emplace_back(flag->ArgStr, *flag);
+      flags.emplace_back(name, "");
+  for (auto &[name, flag] : tool->values)
+    if (!flag->empty() && !(*flag)[flag->size() - 1].empty())
+      flags.emplace_back(name, (*flag)[flag->size() - 1]);
   return flags;
 }
 
@@ -272,6 +227,14 @@ LogicalResult lathe::runOpt(const ContextHooks *hooks,
     announcePipelines(config);
   tool->hooks = hooks;
   tool->output = &output->os();
+  onContextCreated = [](MLIRContext *context) {
+    tool->hasFailed |= tool->hooks && failed(tool->hooks->created(context));
+  };
+  onContextDestroying = [](MLIRContext *context) {
+    // Keeps the output in order with what the next chunk's passes print.
+    tool->output->flush();
+    return !tool->hooks || tool->hooks->destroying(context);
+  };
   LogicalResult result =
       MlirOptMain(output->os(), std::move(input), tool->registry, config);
   output->keep(); // The caller decides.

@@ -16,6 +16,10 @@
 
 namespace lathe {
 
+/// The name of a flag, what `--help` calls its value unless it is a switch, and
+/// its description.
+using FlagDefinition = std::tuple<std::string, std::string, std::string>;
+
 /// By name, the values of the flags that `lathe-opt` has and `mlir-opt` has
 /// not, as far as they were given; a switch that is on has an empty one.
 /// `input` and `output` are the two file names.
@@ -35,10 +39,6 @@ struct ContextHooks {
   std::function<bool(mlir::MLIRContext *)> destroying;
 };
 
-/// The linker wraps in `bindings/patches` call these, and they the hooks.
-void notifyContextCreated(mlir::MLIRContext *context);
-bool notifyContextDestroying(mlir::MLIRContext *context);
-
 /// Replaces each `@file` with the arguments in the file.
 std::vector<std::string> expandResponseFiles(std::vector<std::string> args);
 
@@ -46,7 +46,8 @@ std::vector<std::string> expandResponseFiles(std::vector<std::string> args);
 /// on an error or `--help`. Each pass that is registered by now is a flag.
 /// `extraDialects` are listed beside MLIR's own; the hooks must load them.
 OptFlags parseOptCommandLine(std::vector<std::string> args,
-                             std::vector<std::string> extraDialects);
+                             std::vector<std::string> extraDialects,
+                             std::vector<FlagDefinition> ownFlags);
 
 /// Does what the parsed command line says, but writes to `outputFilename`.
 mlir::LogicalResult runOpt(const ContextHooks *hooks,

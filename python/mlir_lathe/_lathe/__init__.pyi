@@ -46,7 +46,6 @@ from ._dialect import parametric_class as parametric_class
 from ._dialect import satisfies as satisfies
 from ._dialect import transform_library as transform_library
 from ._library import *  # noqa: F403
-from ._reduce import parse_unverified as parse_unverified
 from ._rewrite import Library as Library
 from ._rewrite import RewriterBase as RewriterBase
 from ._rewrite import apply_greedily as apply_greedily
@@ -62,6 +61,8 @@ from ._rules import ResultTypes as ResultTypes
 from ._rules import TermKind as TermKind
 from ._tools import borrow_context as borrow_context
 from ._tools import emit_diagnostic as emit_diagnostic
+from ._tools import parse_unverified as parse_unverified
 from ._tools import register_pass as register_pass
 from ._tools import return_context as return_context
 from ._tools import run_pipeline as run_pipeline
+from ._tools import set_one_thread as set_one_thread

@@ -22,6 +22,7 @@ from ..passes.supervision import Supervision
 from ..report.actions import verifies
 from ..support.errors import UsageError
 from ..support.files import write_file
+from ..support.pipelines import may_call_python
 from ..trace.page import render_html
 from ..trace.trace import Trace
 from ..watch.pipeline import PipelineWatcher
@@ -117,6 +118,7 @@ class _Hooks:
             return True
         context = self._borrowed[address] = ir.Context(load_on_create_dialects=[])  # type: ignore[call-arg]
         _lathe.borrow_context(context, address)
+        _lathe.set_one_thread(bool(self._dialects))  # Their verifiers may be written in Python.
         # A Python pass does not say which dialects it builds ops of, and none can be loaded while it runs.
         # Without one they stay out, since `canonicalize` takes patterns from all that are loaded.
         if self._has_python_passes:
@@ -131,8 +133,9 @@ class _Hooks:
         return True
 
     def pipeline_starting(self, address: int, pipeline: bytes) -> None:
+        self._pipeline = pipeline.decode(errors="replace")
+        _lathe.set_one_thread(bool(self._dialects) or may_call_python(self._pipeline))
         if self._explains or self.traces is not None or self.check is not None:
-            self._pipeline = pipeline.decode(errors="replace")
             self._watcher = PipelineWatcher(self._explains, self.traces, keeps_input=self.check is not None)
             self._watching.enter_context(self._watcher.watching(self._borrowed[address]))
             if self._supervision is not None:

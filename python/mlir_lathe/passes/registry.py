@@ -10,7 +10,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..support.errors import UsageError
-from ..support.pipelines import run_around
+from ..support.pipelines import is_pipeline_stopped, keep_for_caller, python_passes
 from ..support.redefinition import Origin
 from .diagnostics import emit_exception
 from .options import PassOption, options_of
@@ -35,14 +35,15 @@ class _Pass:
             raise UsageError(f"pass '{self.name}': {error}") from None
 
     def run(self, op: ir.OpView, texts: Sequence[Sequence[str]]) -> bool:
-        """Called by MLIR, on any thread. Returns whether the pass succeeded."""
-        location, pipeline = op.location, run_around(op)
+        """Called by MLIR. Returns whether the pass succeeded."""
+        if is_pipeline_stopped():
+            return False
+        location = op.location
         try:
-            with pipeline.turn():
-                self.function(op, **self.parse_options(texts))
+            self.function(op, **self.parse_options(texts))
         except BaseException as error:
-            if pipeline.record(error):
-                emit_exception(error, self.name, location)
+            keep_for_caller(error)
+            emit_exception(error, self.name, location)
             return False
         return True
 
@@ -99,6 +100,7 @@ def register_pass(
         ]
         _lathe.register_pass(len(_passes), name, summary, op_name, options)
         _passes.append(new)
+        python_passes.add(name)
         return function
 
     return register

@@ -1,14 +1,11 @@
-"""Runs pipelines, and carries exceptions and Ctrl-C between their caller and the threads of their passes.
+"""Reads and runs pipelines, and carries the exceptions of Python passes to their caller.
 
 Importing this module replaces `PassManager.run`.
 """
 
-import ctypes
-import os
-import signal
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeAlias
 
 from mlir import ir
@@ -74,129 +71,60 @@ def parse_pipeline(text: str, context: ir.Context) -> PassManager:
         raise UsageError(f"cannot read the pipeline '{text}': {str(error).strip()}") from None
 
 
-class PipelineRun:
-    """What the Python passes of one call of `PassManager.run` share."""
-
-    def __init__(self, root: ir.Operation | None) -> None:
-        self.root = root
-        self.error: BaseException | None = None
-        self._lock = threading.RLock()
-        self._thread_in_pass: int | None = None
-
-    @property
-    def stopped(self) -> bool:
-        """Whether something like `KeyboardInterrupt` asks for the run to end."""
-        return self.error is not None and not isinstance(self.error, Exception)
-
-    @contextmanager
-    def turn(self) -> Iterator[None]:
-        """Lets one Python pass run at a time.
-
-        The GIL would keep them from running faster anyway. Interleaved, they would race on their globals,
-        and could deadlock over the GIL and the lock of MLIR's diagnostics.
-        """
-        with self._lock:
-            outer, self._thread_in_pass = self._thread_in_pass, threading.get_ident()
-            try:
-                if self.error is not None and self.stopped:
-                    raise self.error
-                yield
-            finally:
-                self._thread_in_pass = outer
-
-    def record(self, error: BaseException) -> bool:
-        """Notes what left a pass. Returns whether it is news."""
-        was_stopped = self.stopped
-        if not was_stopped and (self.error is None or not isinstance(error, Exception)):
-            self.error = error
-        return not was_stopped
-
-    def interrupt(self) -> None:
-        self.record(KeyboardInterrupt())
-        thread = self._thread_in_pass
-        if thread is not None and thread != threading.main_thread().ident:
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                ctypes.c_ulong(thread), ctypes.py_object(KeyboardInterrupt)
-            )
+python_passes: set[str] = set()
+"""The names of the passes that are written in Python."""
 
 
-_runs: list[PipelineRun] = []
+def may_call_python(pipeline: str) -> bool:
+    """Whether it names a Python pass, if only in an option, or runs a transform script, which may."""
+    return any(name in pipeline for name in ("transform-interpreter", *python_passes))
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Has this thread do what MLIR would give to its workers, which cannot call Python."""
+    before = _lathe.set_one_thread(True)
+    try:
+        yield
+    finally:
+        _lathe.set_one_thread(before)
+
+
+_raised: ContextVar[list[BaseException]] = ContextVar("raised")
+"""What has left the Python passes of the innermost `PassManager.run`."""
 
 
 def is_pipeline_running() -> bool:
-    return bool(_runs)
+    return _raised.get(None) is not None
 
 
-def run_around(op: ir.OpView) -> PipelineRun:
-    """Returns the innermost run that has reached `op`."""
-    runs = _runs[::-1]
-    ancestor: ir.Operation | None = op.operation
-    while runs and ancestor is not None:
-        for run in runs:
-            if run.root is not None and run.root == ancestor:
-                return run
-        ancestor = ancestor.parent
-    return _foreign_run
+def is_pipeline_stopped() -> bool:
+    """Whether something like `KeyboardInterrupt` has asked for the pipeline to end."""
+    raised = _raised.get([])
+    return bool(raised) and not isinstance(raised[-1], Exception)
 
 
-# For pipelines that C++ runs, as in `lathe-opt`. Nobody there would raise an error, so none is kept.
-class _ForeignRun(PipelineRun):
-    def record(self, error: BaseException) -> bool:
-        return True
-
-
-_foreign_run = _ForeignRun(None)
+def keep_for_caller(error: BaseException) -> None:
+    """Notes what left a pass. Where C++ runs the pipeline, as in `lathe-opt`, nobody would raise it."""
+    raised = _raised.get([])
+    if not raised or not isinstance(error, Exception):
+        raised.append(error)
 
 
 def _run(self: PassManager, operation: ir.Operation | ir.OpView | ir.Module) -> None:
     """Run the pass manager on the provided operation, raising an MLIRError on failure."""
-    run = PipelineRun(getattr(operation, "operation", None))
-    _runs.append(run)
+    raised: list[BaseException] = []
+    token = _raised.set(raised)
     try:
-        with _relay_interrupts():
-            _lathe.run_pipeline(self._CAPIPtr, operation)
-    except ir.MLIRError as failure:  # type: ignore[attr-defined]
-        if not run.stopped:
-            raise failure from run.error
+        try:
+            _lathe.run_pipeline(self._CAPIPtr, operation, not may_call_python(str(self)))
+        except ir.MLIRError as failure:  # type: ignore[attr-defined]
+            if not is_pipeline_stopped():
+                raise failure from (raised[0] if raised else None)
+        if is_pipeline_stopped():
+            raise raised[-1]
     finally:
-        _runs.remove(run)
-    if run.error is not None and run.stopped:
-        raise run.error
-
-
-@contextmanager
-def _relay_interrupts() -> Iterator[None]:
-    """Hands Ctrl-C to the passes. Python acts on it only in the main thread, which is waiting for them."""
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    if (
-        len(_runs) > 1
-        or not in_main_thread
-        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
-    ):
-        yield
-        return
-
-    def relay() -> None:
-        with open(reader, "rb", buffering=0) as pipe:
-            while number := pipe.read(1):
-                if previous != -1:
-                    with suppress(OSError):
-                        os.write(previous, number)
-                if number[0] == signal.SIGINT:
-                    for run in list(_runs):
-                        run.interrupt()
-
-    reader, writer = os.pipe()
-    os.set_blocking(writer, False)
-    previous = signal.set_wakeup_fd(writer)
-    thread = threading.Thread(target=relay, name="mlir-lathe interrupts", daemon=True)
-    try:
-        thread.start()
-        yield
-    finally:
-        signal.set_wakeup_fd(previous)
-        os.close(writer)
-        thread.join()
+        _raised.reset(token)
 
 
 PassManager.run = _run  # type: ignore[method-assign]

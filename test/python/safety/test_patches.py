@@ -1,4 +1,4 @@
-"""The list in `cpp/bindings/patches/Patches.cpp`, against what upstream's libraries import."""
+"""The list in `cpp/interpose/README.md`, against the code and what upstream's libraries import."""
 
 import re
 import subprocess
@@ -52,7 +52,7 @@ def imports_that_take_ir():
 
 
 def test_each_import_that_takes_ir_is_patched_or_needs_no_patch():
-    patched = {symbol for *_, symbols in _lathe.patches for symbol in symbols if symbol.startswith("mlir")}
+    patched = {symbol for symbol in _lathe.redirected_symbols() if symbol.startswith("mlir")}
     excused = {f"mlir{name}" for names in UNPATCHED.values() for name in names.split()}
     imported = imports_that_take_ir()
     assert sorted(imported - patched - excused) == []
@@ -76,12 +76,15 @@ def test_the_import_leaves_no_page_writable_that_was_not(script):
 
 @pytest.mark.skipif(not SOURCES.exists(), reason="needs the C++ sources")
 def test_only_the_patches_patch():
-    patches = SOURCES / "bindings" / "patches"
-    listed = {file for _, file, *_ in _lathe.patches if file.endswith(".cpp")}
+    listing = (SOURCES / "interpose" / "README.md").read_text()
+    rows = re.findall(r"^\| [^|]+ \| `(\w+\.\w+)` \| [^|]+ \| ([^|]+) \|$", listing, re.MULTILINE)
     means = re.compile(
-        r"\b(redirect\w*\(Importer|hook<|overwrite\(|mprotect|__wrap_|->tp_\w+, |getImpl\(\)\.)"
+        r"\b(redirect\w*\(\s*Importer|hook<|overwrite\(|mprotect|__wrap_|->tp_\w+, |getImpl\(\)\."
+        r"|defineMethod|longjmp|~Impl|destroy_at|\w*(cls|Class)\.attr\(\S+\) =)"
     )
     found = {path for path in SOURCES.rglob("*.cpp") if means.search(path.read_text())}
-    assert {path.parent for path in found} == {patches}
-    assert {path.name for path in found} - listed == {"Interpose.cpp"}
-    assert all((patches / name).exists() for name in listed)
+    homes = {path.parent for path in found if path.name != "Walk.cpp"}
+    assert homes == {SOURCES / "interpose", SOURCES / "bindings" / "patches"}
+    assert {path.name for path in found} - {"Imports.cpp"} == {file for file, _ in rows} - {"pipelines.py"}
+    assert all(promise.startswith("The same") or "docs/" in promise for _, promise in rows)
+    assert all((SOURCES.parent / page).exists() for page in re.findall(r"docs/[\w-]+\.md", listing))

@@ -125,7 +125,7 @@ def test_patterns_and_dialects_serve_every_chunk(opt, write):
     source = "// -----\n".join(["".join(map(function.format, range(20)))] * 3)
     pipeline = "--pass-pipeline=builtin.module(func.func(canonicalize),square)"
     process = opt("--load", write("plug.py", plugin), pipeline, "--split-input-file", input=source)
-    assert (process.returncode, set(process.err.replace("False", "").split())) == (0, set())
+    assert (process.returncode, set(process.err.split())) == (0, {"True"})
     assert process.out.count("arith.muli %arg0, %arg0") == 60
 
 

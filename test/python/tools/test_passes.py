@@ -18,7 +18,7 @@ def run_nested(name, module):
     PassManager.parse(f"builtin.module(func.func({name}))").run(module.operation)
 
 
-def test_a_nested_pass_runs_on_each_function_on_worker_threads(name):
+def test_a_nested_pass_runs_on_each_function_on_the_callers_thread(name):
     threads = set()
 
     @lathe.register_pass(name, op=func.FuncOp)
@@ -29,7 +29,7 @@ def test_a_nested_pass_runs_on_each_function_on_worker_threads(name):
     module = functions(50)
     run_nested(name, module)
     assert [op.attributes["seen"].value for op in module.body] == [f"f{i}" for i in range(50)]
-    assert threading.main_thread() not in threads
+    assert threads == {threading.current_thread()}
 
 
 def test_an_exception_fails_the_pipeline_with_its_traceback(name):
@@ -134,7 +134,7 @@ def test_a_pipeline_from_another_context_is_refused():
         run_nested("cse", module)
 
 
-def test_a_nested_pass_runs_on_a_pool_that_the_user_made(script):
+def test_a_nested_pass_keeps_off_a_pool_that_the_user_made(script):
     source = """
         import threading
 
@@ -146,4 +146,4 @@ def test_a_nested_pass_runs_on_a_pool_that_the_user_made(script):
             PassManager.parse("builtin.module(func.func(note))").run(module.operation)
         print(len(threads), threading.main_thread() in threads)
     """
-    assert script(source) == "20 False\n"
+    assert script(source) == "20 True\n"

@@ -1,17 +1,17 @@
-//===- Interpose.h - Redirecting the calls of a library -------------------===//
+//===- Imports.h - Redirecting the calls of a library ---------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef LATHE_BINDINGS_PATCHES_INTERPOSE_H
-#define LATHE_BINDINGS_PATCHES_INTERPOSE_H
+#ifndef LATHE_INTERPOSE_IMPORTS_H
+#define LATHE_INTERPOSE_IMPORTS_H
 
 // Upstream's bindings reach MLIR through its C API alone, and MLIR reaches much
 // of itself and all of the C library through imports. So import tables are the
-// one place where we can see what they do.
+// one place where we can see what they do. README.md lists every patch.
 
-#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
 
 #include <dlfcn.h>
 
@@ -23,6 +23,7 @@ enum class Importer {
   Engine,
   /// This extension, which has copies of MLIR's inline functions.
   Self,
+  Interpreter,
 };
 
 /// Has `applyRedirections` send the calls that `importer` makes to `symbol` to
@@ -30,26 +31,19 @@ enum class Importer {
 void redirectAddress(Importer importer, llvm::StringRef symbol,
                      void *replacement);
 
+/// Returns the real function, for one that C++ cannot name or that this
+/// extension has redirected for itself too.
 template <typename Function>
-void redirect(Importer importer, llvm::StringRef symbol,
-              Function *replacement) {
+Function *redirect(Importer importer, const char *symbol,
+                   Function *replacement) {
   redirectAddress(importer, symbol, reinterpret_cast<void *>(replacement));
-}
-
-/// The same for a function that C++ cannot name, or that this extension has
-/// redirected for itself too. Returns the real one.
-template <typename Function>
-Function *redirectAndGet(Importer importer, const char *symbol,
-                         Function *replacement) {
-  redirect(importer, symbol, replacement);
   return reinterpret_cast<Function *>(dlsym(RTLD_DEFAULT, symbol));
 }
 
-/// The symbols that have been redirected, in order.
-const std::vector<std::string> &getRedirectedSymbols();
+std::vector<std::string> getRedirectedSymbols();
 
-/// Changes the tables. Throws if nobody imports one of the symbols.
-void applyRedirections();
+/// Changes the tables. Fails if MLIR or its bindings do not import a symbol.
+llvm::Error applyRedirections();
 
 /// Writes to an import table or a virtual table, and leaves its page as
 /// protected as it was.
@@ -57,4 +51,4 @@ void overwrite(void **slot, void *value);
 
 } // namespace lathe
 
-#endif // LATHE_BINDINGS_PATCHES_INTERPOSE_H
+#endif // LATHE_INTERPOSE_IMPORTS_H

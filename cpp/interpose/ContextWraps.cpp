@@ -7,7 +7,7 @@
 // MlirOptMain keeps its contexts on its stack and has no hook for them, so the
 // linker sends three of its calls here (see --wrap in CMakeLists.txt).
 
-#include "engine/tools/OptMain.h"
+#include "interpose/Interpose.h"
 
 using namespace mlir;
 
@@ -36,17 +36,17 @@ Destroy destroy asm("__wrap_" LATHE_DESTROY);
 void construct(MLIRContext *context, const DialectRegistry &registry,
                MLIRContext::Threading threading) {
   realConstruct(context, registry, threading);
-  notifyContextCreated(context);
+  onContextCreated(context);
 }
 
 /// Completes a context for `--verify-roundtrip`.
 void append(MLIRContext *context, const DialectRegistry &registry) {
   realAppend(context, registry);
-  notifyContextCreated(context);
+  onContextCreated(context);
 }
 
 void destroy(MLIRContext *context) {
-  if (notifyContextDestroying(context))
+  if (onContextDestroying(context))
     realDestroy(context);
 }
 

@@ -4,8 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/reduce/Parse.h"
-
 #include "bindings/support/Interop.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Parser/Parser.h"
@@ -14,6 +12,7 @@
 using namespace lathe;
 using namespace mlir;
 
+/// Every parser of `mlir.ir` verifies, so none can read IR that is invalid.
 static nb::object parseUnverified(const nb::bytes &source,
                                   const std::string &sourceName,
                                   upstream::DefaultingPyMlirContext context) {
@@ -32,7 +31,7 @@ static nb::object parseUnverified(const nb::bytes &source,
   return upstream::PyModule::forModule(wrap(module.release())).releaseObject();
 }
 
-void lathe::populateParse(nb::module_ &m) {
+void lathe::bindParser(nb::module_ &m) {
   m.def("parse_unverified", parseUnverified, nb::arg("source"),
         nb::arg("source_name"), nb::arg("context").none());
 }

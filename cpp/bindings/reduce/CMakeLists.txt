@@ -1,3 +1,0 @@
-target_sources(_lathe PRIVATE
-  Parse.cpp
-)

@@ -1,3 +1,0 @@
-from mlir import ir
-
-def parse_unverified(source: bytes, source_name: str, context: ir.Context | None) -> ir.Module: ...
