@@ -4,16 +4,15 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "bindings/patches/Patches.h"
 #include "bindings/support/Callback.h"
-#include "engine/analysis/Changes.h"
-#include "engine/analysis/DataFlow.h"
-#include "engine/analysis/Scope.h"
-#include "engine/analysis/Structure.h"
+#include "engine/analysis/Analyses.h"
 #include "engine/support/Text.h"
 #include "interpose/Interpose.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/Interfaces/CallInterfaces.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
@@ -25,6 +24,9 @@ using namespace lathe;
 static Operation *toOp(nb::handle op) { return fromPython<Operation *>(op); }
 static Value toValue(nb::handle value) { return fromPython<Value>(value); }
 
+template <typename T>
+using TakesError = decltype(std::declval<T>().takeError());
+
 /// Returns what `question` does, which only reads IR and throws nothing. The IR
 /// may be amid a rewrite, and its ops may answer in Python.
 template <typename Question>
@@ -33,10 +35,11 @@ static auto askAnalysis(Question question) {
   std::optional<decltype(question())> answer;
   std::optional<std::string> assertion =
       trapAssertions([&] { answer.emplace(question()); });
-  if constexpr (std::is_constructible_v<bool, decltype(*answer)>)
-    if (answer)
-      (void)bool(*answer); // An `llvm::Expected` must be looked at.
-  if (assertion)
+  // An `llvm::Expected` must be looked at, even if the exception says more.
+  if constexpr (llvm::is_detected<TakesError, decltype(question())>::value)
+    if (answer && (assertion || trap.hasSprung()))
+      llvm::consumeError(answer->takeError());
+  if (assertion || trap.hasSprung())
     noteUnknownChange();
   trap.rethrow();
   if (assertion)
@@ -161,77 +164,144 @@ static void bindLooks(nb::module_ &m) {
             [a = toValue(a), b = toValue(b)] { return mayAlias(a, b); });
       },
       any, any);
-  m.def(
-      "lookup_symbol",
-      [](nb::handle op, nb::handle name) {
-        auto symbol = dyn_cast<SymbolRefAttr>(fromPython<Attribute>(name));
-        if (!symbol)
-          throwExpected("a name or a symbol reference", name);
-        return toPython(askAnalysis([&, op = toOp(op)] {
-          return SymbolTable::lookupNearestSymbolFrom(op, symbol);
-        }));
-      },
-      any, any);
-  m.def(
-      "symbol_uses",
-      [](nb::handle handle) -> nb::object {
-        Operation *symbol = toOp(handle);
-        if (!symbol->getAttrOfType<StringAttr>("sym_name"))
-          throw UsageError(describe(symbol) + " is not a symbol");
-        auto uses = askAnalysis([&, scope = orThrow(scopeOfUses(symbol))] {
-          return SymbolTable::getSymbolUses(symbol, scope);
-        });
-        if (!uses)
-          return nb::none();
-        llvm::SetVector<Operation *> users;
-        for (const SymbolTable::SymbolUse &use : *uses)
-          users.insert(use.getUser());
-        return toPythonList(users);
-      },
-      any);
-  m.def(
-      "callee",
-      [](nb::handle call) {
-        return toPython(orThrow(
-            askAnalysis([call = toOp(call)] { return getCallee(call); })));
-      },
-      any);
 }
 
 //===----------------------------------------------------------------------===//
-// Analyses of a whole scope, which Python keeps for one version of the IR
+// Symbols
 //===----------------------------------------------------------------------===//
 
+static nb::object symbolNamed(nb::handle from, nb::handle name) {
+  auto ref = dyn_cast<SymbolRefAttr>(fromPython<Attribute>(name));
+  if (!ref)
+    throwExpected("a name or a symbol reference", name);
+  auto lookIn = [](Operation *table, StringAttr part) -> Operation * {
+    return table && table->hasTrait<OpTrait::SymbolTable>()
+               ? patches::lookupSymbolIn(table, part)
+               : nullptr;
+  };
+  Operation *found = lookIn(SymbolTable::getNearestSymbolTable(toOp(from)),
+                            ref.getRootReference());
+  for (FlatSymbolRefAttr nested : ref.getNestedReferences())
+    found = lookIn(found, nested.getAttr());
+  return toPython(found);
+}
+
+static nb::object usesOfName(nb::handle handle) {
+  Operation *symbol = toOp(handle);
+  auto name = symbol->getAttrOfType<StringAttr>("sym_name");
+  if (!name)
+    throw UsageError(describe(symbol) + " is not a symbol");
+  Operation *scope = orThrow(scopeOfUses(symbol));
+  SymbolUsers *index = askAnalysis([&] { return &SymbolUsers::get(scope); });
+  if (index->mayMissUses(scope))
+    return nb::none();
+  nb::list uses;
+  for (auto [user, ref] : index->getUses(name))
+    if (scope->isProperAncestor(user))
+      uses.append(nb::make_tuple(toPython(user), toPython(Attribute(ref))));
+  return uses;
+}
+
+static nb::list callsAt(nb::handle handle, bool incoming) {
+  Operation *function = toOp(handle);
+  if (!isa<CallableOpInterface>(function))
+    throw UsageError(describe(function) + " is not a function");
+  Operation *scope = incoming ? orThrow(scopeOfUses(function)) : function;
+  SmallVector<Operation *> calls = askAnalysis([&] {
+    SymbolUsers &index = SymbolUsers::get(scope);
+    return incoming ? index.getCallsTo(function) : index.getCallsIn(function);
+  });
+  llvm::erase_if(calls,
+                 [&](Operation *call) { return !scope->isAncestor(call); });
+  return toPythonList(calls);
+}
+
+static nb::object targetOf(nb::handle op) {
+  auto call = dyn_cast<CallOpInterface>(toOp(op));
+  if (!call)
+    throw UsageError(describe(toOp(op)) + " is not a call");
+  auto target = askAnalysis([&] { return call.getCallableForCallee(); });
+  if (auto value = dyn_cast_if_present<Value>(target))
+    return toPython(value.getDefiningOp());
+  return toPython(Attribute(dyn_cast_if_present<SymbolRefAttr>(target)));
+}
+
+static void bindSymbols(nb::module_ &m) {
+  auto any = nb::arg().none();
+  m.def("lookup_symbol", symbolNamed, any, any);
+  m.def("uses_of_name", usesOfName, any);
+  m.def("calls_at", callsAt, any, nb::arg());
+  m.def("call_target", targetOf, any);
+  m.def("is_function",
+        [](nb::handle op) { return isa<CallableOpInterface>(toOp(op)); });
+}
+
+//===----------------------------------------------------------------------===//
+// Analyses of a whole scope
+//===----------------------------------------------------------------------===//
+
+static Operation *scopeAround(Value value, bool whole) {
+  if (Operation *scope = scopeOf(value, whole))
+    return scope;
+  throw UsageError("this is in a block that a conversion has replaced");
+}
+
+static nb::list liveAt(nb::handle handle, bool atEnd) {
+  auto *block = fromPython<Block *>(handle);
+  if (!block->getParentOp())
+    throw UsageError("this is in a block that a conversion has replaced");
+  return toPythonList(
+      orThrow(askAnalysis([&]() -> llvm::Expected<SmallVector<Value>> {
+        auto live =
+            LiveValues::get(scopeOf(block->getParentOp(), /*whole=*/false));
+        if (!live)
+          return live.takeError();
+        return live->getLiveIn(atEnd ? BlockRange(block->getSuccessors())
+                                     : BlockRange(block));
+      })));
+}
+
+static bool isDeadAfter(nb::handle value, nb::handle op) {
+  Operation *scope = scopeAround(toValue(value), /*whole=*/false);
+  return orThrow(askAnalysis(
+      [&, value = toValue(value), op = toOp(op)]() -> llvm::Expected<bool> {
+        auto live = LiveValues::get(scope);
+        return live ? live->isDeadAfter(value, op) : live.takeError();
+      }));
+}
+
+static nb::tuple integerRangeOf(nb::handle handle, bool whole) {
+  static auto *analyses = new IntegerRanges[2];
+  Value value = toValue(handle);
+  ConstantIntRanges range =
+      orThrow(askAnalysis([&, scope = scopeAround(value, whole)] {
+        return analyses[whole].getRange(value, scope);
+      }));
+  auto decimal = [](const APInt &number, bool isSigned) {
+    return llvm::toString(number, 10, isSigned);
+  };
+  return nb::make_tuple(
+      decimal(range.smin(), true), decimal(range.smax(), true),
+      decimal(range.umin(), false), decimal(range.umax(), false));
+}
+
 namespace {
-/// An op that no handle keeps alive.
-struct Scope {
-  static Scope of(Operation *op) {
-    if (!op)
-      throw UsageError("this is in a block that a conversion has replaced");
-    return {op};
-  }
-
-  template <typename Analyze>
-  auto analyze(Analyze analyze) const {
-    ExceptionTrap trap;
-    llvm::Error error = checkAnalyzable(op);
-    if (trap.hasSprung())
-      llvm::consumeError(std::move(error));
-    trap.rethrow();
-    orThrow(std::move(error));
-    return askAnalysis(analyze);
-  }
-
-  Operation *op;
-};
-
-/// Passes the solver's questions on to an object of `analysis.dataflow`.
-class PythonAnalysis final : public ForwardAnalysis {
+/// Passes the questions of the analysis on to an object of `analysis.dataflow`.
+class PythonAnalysis final : ForwardAnalysis {
 public:
-  PythonAnalysis(nb::handle self, Operation *scope)
-      : self(self), scope(scope) {}
+  nb::object stateOf(nb::handle states, nb::handle handle, bool whole) {
+    Value value = toValue(handle);
+    self = states;
+    scope = scopeAround(value, whole);
+    std::optional<State> state =
+        orThrow(askAnalysis([&] { return fixedPoint.lookup(value, scope); }));
+    return state ? nb::cast(*state) : nb::none();
+  }
 
 private:
+  void forgetStates() override {
+    (void)callPython(scope, [&] { self.attr("clear")(); });
+  }
   std::optional<State> getEntryState(Value value) override {
     return call([&] { return self.attr("entry_state")(toPython(value)); });
   }
@@ -271,111 +341,20 @@ private:
     return result;
   }
 
+  FixedPoint fixedPoint{*this};
   nb::handle self;
-  Operation *scope;
-};
-
-struct FixedPoint {
-  DenseMap<Value, ForwardAnalysis::State> states;
+  Operation *scope = nullptr;
 };
 } // namespace
 
-template <typename Analysis>
-static nb::class_<Analysis> bindScoped(nb::module_ &m, const char *name) {
-  return nb::class_<Analysis>(m, name).def(
-      "__init__", [](Analysis *self, const Scope &scope) {
-        new (self) Analysis(scope.analyze([&] { return Analysis(scope.op); }));
-      });
-}
-
-static std::string toDecimal(const APInt &number, bool isSigned) {
-  return llvm::toString(number, 10, isSigned);
-}
-
 static void bindScopes(nb::module_ &m) {
   auto any = nb::arg().none();
-  m.def("ir_version", getIRVersion);
-  nb::class_<Scope>(m, "Scope")
-      .def_static(
-          "of_value",
-          [](nb::handle value, bool whole) {
-            return Scope::of(scopeOf(toValue(value), whole));
-          },
-          any, nb::arg())
-      .def_static(
-          "of_block",
-          [](nb::handle block) {
-            Scope parent = Scope::of(fromPython<Block *>(block)->getParentOp());
-            return Scope{scopeOf(parent.op, /*whole=*/false)};
-          },
-          any)
-      .def_static(
-          "of_uses",
-          [](nb::handle op) { return Scope{orThrow(scopeOfUses(toOp(op)))}; },
-          any)
-      .def_static(
-          "of_op",
-          [](nb::handle op) {
-            return Scope{scopeOf(toOp(op), /*whole=*/false)};
-          },
-          any)
-      .def_prop_ro("address", [](const Scope &self) {
-        return reinterpret_cast<uintptr_t>(self.op);
-      });
-
-  bindScoped<LiveValues>(m, "LiveValues")
-      .def("live_in",
-           [](const LiveValues &self, nb::handle block) {
-             return toPythonList(self.getLiveIn(fromPython<Block *>(block)));
-           })
-      .def("live_out",
-           [](const LiveValues &self, nb::handle block) {
-             return toPythonList(self.getLiveOut(fromPython<Block *>(block)));
-           })
-      .def(
-          "is_dead_after",
-          [](const LiveValues &self, nb::handle value, nb::handle op) {
-            return orThrow(
-                askAnalysis([&, value = toValue(value), op = toOp(op)] {
-                  return self.isDeadAfter(value, op);
-                }));
-          },
-          any, any);
-
-  bindScoped<Calls>(m, "Calls")
-      .def("edges",
-           [](const Calls &self, nb::handle function, bool incoming) {
-             auto edges = self.getEdges(toOp(function));
-             orThrow(edges.takeError());
-             return toPythonList(incoming ? edges->callers : edges->callees);
-           })
-      .def("components", [](const Calls &self) {
-        nb::list components;
-        for (ArrayRef<Operation *> members : self.components)
-          components.append(toPythonList(members));
-        return components;
-      });
-
-  bindScoped<IntegerRanges>(m, "IntegerRanges")
-      .def("lookup", [](const IntegerRanges &self, nb::handle value) {
-        ConstantIntRanges range = orThrow(self.lookup(toValue(value)));
-        return nb::make_tuple(
-            toDecimal(range.smin(), true), toDecimal(range.smax(), true),
-            toDecimal(range.umin(), false), toDecimal(range.umax(), false));
-      });
-
-  nb::class_<FixedPoint>(m, "FixedPoint")
-      .def("__init__",
-           [](FixedPoint *self, const Scope &scope, nb::handle analysis) {
-             new (self) FixedPoint{scope.analyze([&] {
-               return PythonAnalysis(analysis, scope.op).solve(scope.op);
-             })};
-           })
-      .def("lookup", [](const FixedPoint &self, nb::handle value) {
-        auto found = self.states.find(toValue(value));
-        return found == self.states.end() ? nb::none()
-                                          : nb::cast(found->second);
-      });
+  m.def("live_at", liveAt, any, nb::arg());
+  m.def("is_dead_after", isDeadAfter, any, any);
+  m.def("integer_range", integerRangeOf, any, nb::arg());
+  nb::class_<PythonAnalysis>(m, "FixedPoint")
+      .def(nb::init<>())
+      .def("lookup", &PythonAnalysis::stateOf, nb::arg(), any, nb::arg());
 }
 
 //===----------------------------------------------------------------------===//
@@ -407,6 +386,7 @@ static nb::tuple storageOf(nb::handle handle) {
 
 void lathe::bindAnalysis(nb::module_ &m) {
   bindLooks(m);
+  bindSymbols(m);
   bindScopes(m);
   m.def("storage_of", storageOf, nb::arg().none());
 }

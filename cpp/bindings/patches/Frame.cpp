@@ -84,8 +84,8 @@ llvm::Error Frame::tieLooseEnds() {
       continue;
     stray = describe(op);
     rewriter->forgetDetached(op);
-    op->dropAllDefinedValueUses();
-    op->erase();
+    noteUnknownChange();
+    handles::destroy(op);
   }
   if (!stray.empty())
     return misuse("it built " + stray +

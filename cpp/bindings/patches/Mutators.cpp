@@ -90,6 +90,7 @@ void patches::placeOp(Operation *op, Block *block, Operation *before) {
   if (!frame)
     frame = Frame::around(op);
 
+  OpBuilder::InsertPoint previous(op->getBlock(), op->getIterator());
   Block::iterator position = before ? before->getIterator() : block->end();
   if (frame) {
     GuardedRewriter &rewriter = frame->getRewriter();
@@ -103,7 +104,7 @@ void patches::placeOp(Operation *op, Block *block, Operation *before) {
     block->getOperations().insert(position, op);
   }
   if (!frame)
-    noteUnknownChange();
+    changeListener().notifyOperationInserted(op, previous);
   Frame::forgetLoose(op);
 }
 
@@ -150,7 +151,7 @@ static void eraseOutsideFrames(Operation *op) {
   if (Frame *frame = Frame::innermost(); frame && !frame->isReadOnly())
     frame->getRewriter().forgetDetached(op);
   Frame::forgetLoose(op);
-  noteUnknownChange();
+  changeListener().notifyOperationErased(op);
   handles::destroy(op);
 }
 
@@ -187,7 +188,7 @@ static void place(Block *block, Region *region, Block *before) {
   }
   region->getBlocks().insert(before ? before->getIterator() : region->end(),
                              block);
-  noteUnknownChange();
+  changeListener().notifyBlockInserted(block, nullptr, {});
 }
 
 static void appendBlock(MlirRegion region, MlirBlock block) {
@@ -356,6 +357,8 @@ static void eraseArgument(MlirBlock handle, unsigned index) {
     throw UsageError("cannot erase a block argument that is still used by " +
                      describe(llvm::to_vector(argument.getUsers())));
   updateOp(block->getParentOp(), [&] { block->eraseArgument(index); });
+  // No listener can be told that a value has gone.
+  noteUnknownChange();
 }
 
 //===----------------------------------------------------------------------===//

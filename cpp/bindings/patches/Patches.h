@@ -64,6 +64,9 @@ void placeOp(mlir::Operation *op, mlir::Block *block, mlir::Operation *before);
 void eraseOp(MlirOperation op);
 void updateOp(mlir::Operation *op, llvm::function_ref<void()> change);
 
+/// Like `SymbolTable::lookupSymbolIn`, without a look at each symbol.
+mlir::Operation *lookupSymbolIn(mlir::Operation *owner, mlir::StringAttr name);
+
 } // namespace lathe::patches
 
 #endif // LATHE_BINDINGS_PATCHES_PATCHES_H

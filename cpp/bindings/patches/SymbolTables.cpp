@@ -5,7 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 // MLIR's table is a cache of bare pointers that its user must keep up to date.
-// Ours holds handles, checks each hit, and looks again after a miss.
+// Ours holds handles, and checks each hit. It trusts a miss only while it has
+// heard of every change.
 
 #include "bindings/patches/Factory.h"
 #include "bindings/patches/Frame.h"
@@ -26,17 +27,24 @@ static StringAttr symbolNameOf(Operation *op) {
              : op->getAttrOfType<StringAttr>(SymbolTable::getSymbolAttrName());
 }
 
+/// Returns a handle that keeps nothing alive, and so must not reach Python.
+static PyOperationRef weakHandleOf(Operation *op) {
+  return handleOf(op, {contextRef(op->getContext()).get(), nb::none()}, {});
+}
+
 namespace {
 class LiveSymbolTable {
 public:
-  explicit LiveSymbolTable(Operation *op) : owner(handleOf(op)) {}
+  explicit LiveSymbolTable(Operation *op) : owner(weakHandleOf(op)) {}
+
+  bool isGone() { return !owner->valid; }
 
   Operation *getOwner() { return unwrap(owner->get()); }
   Block &getBody();
   Operation *lookup(StringAttr name);
   void remember(StringAttr name, Operation *op) {
     known.erase(name);
-    known.try_emplace(name, handleOf(op));
+    known.try_emplace(name, weakHandleOf(op));
   }
   /// Reads all names. Of two that are equal it keeps the one that it knew, and
   /// returns such a name.
@@ -45,11 +53,14 @@ public:
   unsigned numRenamed = 0;
 
 private:
+  void update(Operation *op);
   Operation *findKnown(StringAttr name);
 
   PyOperationRef owner;
   llvm::DenseMap<StringAttr, PyOperationRef> known;
-  uint64_t refreshedAt = 0;
+  /// A name that two symbols have had since the last look at all of them.
+  StringAttr twice;
+  ChangedOps changes;
 };
 } // namespace
 
@@ -69,29 +80,46 @@ Operation *LiveSymbolTable::findKnown(StringAttr name) {
                                                                      : nullptr;
 }
 
+void LiveSymbolTable::update(Operation *op) {
+  StringAttr name =
+      op->getParentOp() == getOwner() ? symbolNameOf(op) : nullptr;
+  if (Operation *other = name ? findKnown(name) : op; !other)
+    remember(name, op);
+  else if (other != op)
+    twice = name;
+}
+
 StringAttr LiveSymbolTable::refresh() {
-  StringAttr twice;
-  for (Operation &op : getBody()) {
-    StringAttr name = symbolNameOf(&op);
-    Operation *other = name ? findKnown(name) : &op;
-    if (!other)
-      remember(name, &op);
-    else if (other != &op)
-      twice = name;
+  Block &body = getBody();
+  if (!changes.take(getOwner(), [&](Operation *op) { update(op); }) || twice) {
+    twice = {};
+    for (Operation &op : body)
+      update(&op);
   }
-  refreshedAt = getIRVersion();
   return twice;
 }
 
 Operation *LiveSymbolTable::lookup(StringAttr name) {
-  if (Operation *op = findKnown(name))
-    return op;
-  if (refreshedAt != getIRVersion() &&
-      llvm::any_of(getBody(), [&](Operation &op) {
-        return op.getAttr(SymbolTable::getSymbolAttrName()) == name;
-      }))
+  if (!findKnown(name))
     refresh();
   return findKnown(name);
+}
+
+Operation *patches::lookupSymbolIn(Operation *owner, StringAttr name) {
+  static auto &tables =
+      *new llvm::DenseMap<Operation *, std::unique_ptr<LiveSymbolTable>>;
+  // Drops those whose op is gone, each time that their number has doubled.
+  static size_t limit = 0;
+  if (tables.size() > limit) {
+    for (auto table = tables.begin(); table != tables.end(); ++table)
+      if (table->second->isGone())
+        tables.erase(table);
+    limit = 2 * tables.size();
+  }
+  std::unique_ptr<LiveSymbolTable> &table = tables[owner];
+  if (!table || table->isGone())
+    table = std::make_unique<LiveSymbolTable>(owner);
+  return table->lookup(name);
 }
 
 /// By what upstream holds, which is MLIR's table if it is older than our

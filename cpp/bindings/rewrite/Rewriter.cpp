@@ -8,7 +8,7 @@
 
 #include "bindings/patches/Factory.h"
 #include "bindings/support/Callback.h"
-#include "engine/rules/Inference.h"
+#include "engine/rules/KnownOps.h"
 #include "engine/run/Ancestry.h"
 #include "engine/support/Text.h"
 

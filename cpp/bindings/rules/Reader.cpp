@@ -6,7 +6,7 @@
 
 #include "bindings/rules/Reader.h"
 
-#include "engine/rules/Arith.h"
+#include "engine/rules/KnownOps.h"
 #include "engine/support/Text.h"
 
 #include <nanobind/stl/pair.h>

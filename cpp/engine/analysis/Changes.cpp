@@ -16,56 +16,65 @@ using Listener = RewriterBase::Listener;
 static std::atomic<uint64_t> version = 0;
 
 static thread_local bool unheard = false;
-static thread_local Listener *follower = nullptr;
-/// The last version up to which `follower` has heard everything.
-static thread_local uint64_t heard = 0;
-
-uint64_t lathe::getIRVersion() {
-  return unheard || !version ? ++version : version.load();
-}
+/// Only a thread that has asked a follower is sure to hold the GIL.
+static thread_local bool hasAsked = false;
+static auto &followers = *new std::vector<Follower *>;
 
 void lathe::noteUnknownChange() {
   if (version.load(std::memory_order_relaxed))
     ++version;
 }
 
-bool lathe::followChanges(Listener &listener) {
-  uint64_t now = getIRVersion();
-  bool same = std::exchange(follower, &listener) == &listener;
-  return std::exchange(heard, now) == now && same;
+bool Follower::follow() {
+  hasAsked = true;
+  if (!llvm::is_contained(followers, this))
+    followers.push_back(this);
+  uint64_t now = unheard || !version ? ++version : version.load();
+  return std::exchange(heard, now) == now;
 }
 
-/// Counts a change, and returns the follower unless it has missed one.
-static Listener *advance() {
-  if (!version.load(std::memory_order_relaxed) || version++ != heard)
-    return nullptr;
-  ++heard;
-  return follower;
+Follower::~Follower() { llvm::erase(followers, this); }
+
+/// Counts a change, and tells the followers that have not missed one.
+static void tellFollowers(function_ref<void(Follower &)> notify) {
+  if (!version.load(std::memory_order_relaxed))
+    return;
+  uint64_t before = version++;
+  if (!hasAsked)
+    return;
+  llvm::erase_if(followers,
+                 [&](Follower *one) { return one->heard != before; });
+  for (Follower *follower : followers) {
+    ++follower->heard;
+    notify(*follower);
+  }
+}
+
+void lathe::noteSilentMoves() {
+  tellFollowers([](Follower &next) { next.notifySilentMoves(); });
 }
 
 namespace {
 struct ChangeListener final : Listener {
   void notifyOperationInserted(Operation *op,
                                OpBuilder::InsertPoint previous) override {
-    if (Listener *next = advance())
-      next->notifyOperationInserted(op, previous);
+    tellFollowers(
+        [&](Follower &next) { next.notifyOperationInserted(op, previous); });
   }
   void notifyOperationModified(Operation *op) override {
-    if (Listener *next = advance())
-      next->notifyOperationModified(op);
+    tellFollowers([&](Follower &next) { next.notifyOperationModified(op); });
   }
   void notifyOperationErased(Operation *op) override {
-    if (Listener *next = advance())
-      next->notifyOperationErased(op);
+    tellFollowers([&](Follower &next) { next.notifyOperationErased(op); });
   }
   void notifyBlockInserted(Block *block, Region *previous,
                            Region::iterator position) override {
-    if (Listener *next = advance())
-      next->notifyBlockInserted(block, previous, position);
+    tellFollowers([&](Follower &next) {
+      next.notifyBlockInserted(block, previous, position);
+    });
   }
   void notifyBlockErased(Block *block) override {
-    if (Listener *next = advance())
-      next->notifyBlockErased(block);
+    tellFollowers([&](Follower &next) { next.notifyBlockErased(block); });
   }
 };
 } // namespace
@@ -84,3 +93,76 @@ UnheardChanges::~UnheardChanges() {
   unheard = outer;
   noteUnknownChange();
 }
+
+//===----------------------------------------------------------------------===//
+// Cache
+//===----------------------------------------------------------------------===//
+
+/// Other IR may be a draft, which is freed without notice.
+bool Cache::countIfInScope(Operation *op) {
+  while (op && !scopes.contains(op))
+    op = op->getParentOp();
+  numChanges += op != nullptr;
+  return op;
+}
+
+void Cache::notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) {
+  if (countIfInScope(op))
+    placedOps.insert(op);
+}
+
+void Cache::notifyOperationModified(Operation *op) {
+  if (countIfInScope(op))
+    modifiedOps.insert(op);
+}
+
+void Cache::notifyBlockInserted(Block *block, Region *, Region::iterator) {
+  if (countIfInScope(block->getParentOp()))
+    placedBlocks.insert(block);
+}
+
+void Cache::notifyOperationErased(Operation *op) {
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      notifyBlockErased(&block);
+  forget(op);
+  placedOps.erase(op);
+  modifiedOps.erase(op);
+  scopes.erase(op);
+}
+
+void Cache::notifyBlockErased(Block *block) {
+  for (Operation &op : *block)
+    notifyOperationErased(&op);
+  forget(block);
+  placedBlocks.erase(block);
+}
+
+void Cache::catchUp() {
+  if (follow()) {
+    auto place = [&](Operation *op) { update(op, /*placed=*/true); };
+    for (Block *block : placedBlocks.get()) {
+      update(block);
+      block->walk(place);
+    }
+    for (Operation *op : placedOps.get())
+      op->walk(place);
+    for (Operation *op : modifiedOps.get())
+      update(op, /*placed=*/false);
+  } else {
+    scopes.clear();
+    numChanges = 0;
+    reset();
+  }
+  placedBlocks.clear();
+  placedOps.clear();
+  modifiedOps.clear();
+}
+
+bool ChangedOps::take(Operation *scope, function_ref<void(Operation *)> visit) {
+  visitor = visit;
+  catchUp();
+  return !scopes.insert(scope).second;
+}
+
+void ChangedOps::update(Operation *op, bool) { visitor(op); }

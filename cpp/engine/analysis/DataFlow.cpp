@@ -4,9 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/analysis/DataFlow.h"
-
-#include "engine/analysis/Scope.h"
+#include "engine/analysis/Analyses.h"
 #include "engine/support/Text.h"
 
 #include "mlir/Analysis/DataFlow/ConstantPropagationAnalysis.h"
@@ -20,9 +18,41 @@ using namespace mlir::dataflow;
 using namespace lathe;
 
 namespace {
+/// MLIR looks through all the symbols of the module at each visit of a call.
+template <typename Analysis>
+struct WithSymbolTables final : Analysis {
+  using Analysis::Analysis;
+  using Sparse = AbstractSparseForwardDataFlowAnalysis;
+  static TypeID resolveTypeID() { return Analysis::resolveTypeID(); }
+
+  LogicalResult
+  visitCallOperation(CallOpInterface call,
+                     ArrayRef<const AbstractSparseLattice *>,
+                     ArrayRef<AbstractSparseLattice *> results) override {
+    ProgramPoint *after = this->getProgramPointAfter(call);
+    auto *returns =
+        this->template getOrCreateFor<PredecessorState>(after, after);
+    auto callee = dyn_cast_if_present<CallableOpInterface>(
+        this->getSolverConfig().isInterprocedural()
+            ? call.resolveCallableInTable(&symbols)
+            : nullptr);
+    if (!callee || !callee.getCallableRegion() ||
+        !returns->allPredecessorsKnown()) {
+      Sparse::setAllToEntryStates(results);
+      return success();
+    }
+    for (Operation *exit : returns->getKnownPredecessors())
+      for (auto [value, result] : llvm::zip(exit->getOperands(), results))
+        Sparse::join(result, *Sparse::getLatticeElementFor(after, value));
+    return success();
+  }
+
+  SymbolTableCollection symbols;
+};
+
 /// Tells `DeadCodeAnalysis` which conditions are constant. MLIR's own analysis
 /// folds every op, some in place, and a question must not change the IR.
-struct LiteralConstants final : SparseConstantPropagation {
+struct LiteralConstants : SparseConstantPropagation {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(LiteralConstants)
   using SparseConstantPropagation::SparseConstantPropagation;
 
@@ -38,21 +68,19 @@ struct LiteralConstants final : SparseConstantPropagation {
 };
 } // namespace
 
-/// Calls `found` with each value of `scope` that `Analysis` has a lattice for.
-template <typename Analysis, typename LatticeT, typename... Arguments>
-static void runSolver(Operation *scope,
-                      function_ref<void(Value, const LatticeT &)> found,
-                      Arguments &...arguments) {
-  DataFlowSolver solver;
-  solver.load<DeadCodeAnalysis>();
-  solver.load<LiteralConstants>();
-  solver.load<Analysis>(arguments...);
-  if (failed(solver.initializeAndRun(scope)))
-    return;
-  walkValues(scope, [&](Value value) {
-    if (auto *lattice = solver.lookupState<LatticeT>(value))
-      found(value, *lattice);
-  });
+template <typename Analysis, typename... Arguments>
+static std::unique_ptr<DataFlowSolver> runSolver(Operation *scope,
+                                                 Arguments &...arguments) {
+  auto solver =
+      std::make_unique<DataFlowSolver>(DataFlowConfig().setInterprocedural(
+          scope->hasTrait<OpTrait::SymbolTable>()));
+  solver->load<DeadCodeAnalysis>();
+  solver->load<WithSymbolTables<LiteralConstants>>();
+  solver->load<WithSymbolTables<Analysis>>(arguments...);
+  // What it has found half way need not hold.
+  if (failed(solver->initializeAndRun(scope)))
+    solver->eraseAllStates();
+  return solver;
 }
 
 //===----------------------------------------------------------------------===//
@@ -84,7 +112,7 @@ static bool hasPlainBounds(Operation *op) {
 
 namespace {
 /// MLIR's analysis, which gives up where that would crash, hang or be wrong.
-struct RangeAnalysis final : IntegerRangeAnalysis {
+struct RangeAnalysis : IntegerRangeAnalysis {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(RangeAnalysis)
   using IntegerRangeAnalysis::IntegerRangeAnalysis;
   using Range = IntegerValueRangeLattice;
@@ -115,15 +143,42 @@ struct RangeAnalysis final : IntegerRangeAnalysis {
 };
 } // namespace
 
-IntegerRanges::IntegerRanges(Operation *scope) {
-  runSolver<RangeAnalysis, IntegerValueRangeLattice>(
-      scope, [&](Value value, const IntegerValueRangeLattice &lattice) {
-        if (!lattice.getValue().isUninitialized())
-          ranges.try_emplace(value, lattice.getValue().getValue());
-      });
+ForwardAnalysis::State IntegerRanges::keep(IntegerValueRange range) {
+  ranges.push_back(std::move(range));
+  return ranges.size() - 1;
 }
 
-llvm::Expected<ConstantIntRanges> IntegerRanges::lookup(Value value) const {
+void IntegerRanges::solve(Operation *scope) {
+  auto solver = runSolver<RangeAnalysis>(scope);
+  record(*solver, scope, [&](Value value) {
+    auto *lattice = solver->lookupState<IntegerValueRangeLattice>(value);
+    return keep(lattice ? lattice->getValue() : IntegerValueRange());
+  });
+}
+
+std::optional<ForwardAnalysis::State>
+IntegerRanges::getEntryState(Value value) {
+  return keep(IntegerValueRange::getMaxRange(value));
+}
+
+std::optional<ForwardAnalysis::States>
+IntegerRanges::visitOperation(Operation *op, const States &operands) {
+  auto inferrable = dyn_cast<InferIntRangeInterface>(op);
+  if (!inferrable || !hasSafeDivisors(op))
+    return llvm::map_to_vector<4>(
+        op->getResults(), [&](Value result) { return *getEntryState(result); });
+  States results(op->getNumResults(), keep(IntegerValueRange()));
+  inferrable.inferResultRangesFromOptional(
+      llvm::map_to_vector(operands, [&](State state) { return ranges[state]; }),
+      [&](Value value, const IntegerValueRange &range) {
+        if (value.getDefiningOp() == op)
+          results[cast<OpResult>(value).getResultNumber()] = keep(range);
+      });
+  return results;
+}
+
+llvm::Expected<ConstantIntRanges> IntegerRanges::getRange(Value value,
+                                                          Operation *scope) {
   unsigned width = ConstantIntRanges::getStorageBitwidth(value.getType());
   if (!width) {
     std::string type;
@@ -131,7 +186,12 @@ llvm::Expected<ConstantIntRanges> IntegerRanges::lookup(Value value) const {
     return misuse("only integers have a range, and this value is of type " +
                   type);
   }
-  return ranges.lookup_or(value, ConstantIntRanges::maxRange(width));
+  llvm::Expected<std::optional<State>> state = lookup(value, scope);
+  if (!state)
+    return state.takeError();
+  if (!*state || ranges[**state].isUninitialized())
+    return ConstantIntRanges::maxRange(width);
+  return ranges[**state].getValue();
 }
 
 //===----------------------------------------------------------------------===//
@@ -165,13 +225,13 @@ struct UserLattice final : AbstractSparseLattice {
   unsigned numUpdates = 0;
 };
 
-class UserAnalysis final : public SparseForwardDataFlowAnalysis<UserLattice> {
+class UserAnalysis : public SparseForwardDataFlowAnalysis<UserLattice> {
 public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(UserAnalysis)
   UserAnalysis(DataFlowSolver &solver, ForwardAnalysis &user)
       : SparseForwardDataFlowAnalysis(solver), user(user) {}
 
-private:
+protected:
   UserLattice *getLatticeElement(Value value) override {
     auto *lattice = getOrCreate<UserLattice>(value);
     lattice->user = &user;
@@ -238,14 +298,10 @@ private:
 };
 } // namespace
 
-DenseMap<Value, State> ForwardAnalysis::solve(Operation *scope) {
-  DenseMap<Value, State> states;
-  runSolver<UserAnalysis, UserLattice>(
-      scope,
-      [&](Value value, const UserLattice &lattice) {
-        if (lattice.state)
-          states[value] = *lattice.state;
-      },
-      *this);
-  return states;
+void FixedPoint::solve(Operation *scope) {
+  auto solver = runSolver<UserAnalysis>(scope, analysis);
+  record(*solver, scope, [&](Value value) {
+    auto *lattice = solver->lookupState<UserLattice>(value);
+    return lattice ? lattice->state : std::nullopt;
+  });
 }

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/analysis/Dominators.h"
+#include "engine/analysis/Analyses.h"
 
 #include "engine/analysis/Changes.h"
 #include "engine/check/BlockOrder.h"
@@ -16,9 +16,9 @@ using namespace mlir;
 using namespace lathe;
 
 namespace {
-class Dominators final : public RewriterBase::Listener {
+class Dominators final : public Follower {
 public:
-  /// Returns this thread's, brought up to date.
+  /// Returns the one instance, brought up to date.
   static Dominators &get();
 
   /// The ops are in one block, and the blocks in one region.
@@ -90,8 +90,8 @@ private:
 } // namespace
 
 Dominators &Dominators::get() {
-  static thread_local Dominators self;
-  if (!followChanges(self)) {
+  static auto &self = *new Dominators;
+  if (!self.follow()) {
     self.questions = 0;
     self.order.clear();
     self.dominance.invalidate();

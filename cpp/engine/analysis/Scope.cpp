@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/analysis/Scope.h"
+#include "engine/analysis/Analyses.h"
 
 #include "engine/run/Ancestry.h"
 #include "engine/support/Text.h"
@@ -32,8 +32,8 @@ Operation *lathe::scopeOf(Value value, bool whole) {
 llvm::Expected<Operation *> lathe::scopeOfUses(Operation *symbol) {
   if (symbol == opOfRunningPass() && !isTopLevel(symbol))
     return misuse("a pass on " + describe(symbol) +
-                  " cannot look for its users, which other threads may be "
-                  "changing; run the pass on the op around it");
+                  " cannot look for its users, which are outside of it; run "
+                  "the pass on the op around it");
   return scopeOf(symbol, /*whole=*/true);
 }
 
@@ -46,6 +46,14 @@ void lathe::walkValues(Operation *scope, function_ref<void(Value)> visit) {
         walkValues(&op, visit);
       }
     }
+}
+
+void lathe::walkSymbolRefs(Operation *op,
+                           function_ref<void(SymbolRefAttr)> visit) {
+  op->getAttrDictionary().walk<WalkOrder::PreOrder>([&](SymbolRefAttr ref) {
+    visit(ref);
+    return WalkResult::skip();
+  });
 }
 
 llvm::Error lathe::checkAnalyzable(Operation *scope) {

@@ -1,22 +1,15 @@
-//===- Structure.cpp - Slices, aliases, liveness and calls ----------------===//
+//===- Structure.cpp - Slices and aliases ---------------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/analysis/Structure.h"
-
-#include "engine/analysis/Scope.h"
+#include "engine/analysis/Analyses.h"
 #include "engine/run/Ancestry.h"
-#include "engine/support/Text.h"
 #include "interpose/Interpose.h"
 
 #include "mlir/Analysis/AliasAnalysis.h"
-#include "mlir/Analysis/CallGraph.h"
 #include "mlir/Analysis/SliceAnalysis.h"
-#include "mlir/Interfaces/CallInterfaces.h"
-#include "mlir/Interfaces/ControlFlowInterfaces.h"
-#include "llvm/ADT/SCCIterator.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -92,100 +85,4 @@ bool lathe::mayAlias(Value a, Value b) {
   bool distinct = false;
   trapAssertions([&] { distinct = AliasAnalysis(nullptr).alias(a, b).isNo(); });
   return !distinct;
-}
-
-//===----------------------------------------------------------------------===//
-// Liveness
-//===----------------------------------------------------------------------===//
-
-LiveValues::LiveValues(Operation *scope) : liveness(scope) {
-  walkValues(scope, [&](Value value) {
-    positions.try_emplace(value, positions.size());
-  });
-}
-
-SmallVector<Value> LiveValues::sorted(const Liveness::ValueSetT &values) const {
-  SmallVector<Value> result(values.begin(), values.end());
-  llvm::sort(result, [&](Value left, Value right) {
-    return positions.lookup(left) < positions.lookup(right);
-  });
-  return result;
-}
-
-SmallVector<Value> LiveValues::getLiveIn(Block *block) const {
-  return sorted(liveness.getLiveIn(block));
-}
-
-SmallVector<Value> LiveValues::getLiveOut(Block *block) const {
-  return sorted(liveness.getLiveOut(block));
-}
-
-/// Whether `user` may run after control has left the region of `op`, and before
-/// it leaves the op around that.
-static bool mayRunLater(Operation *user, Operation *op) {
-  auto parent = dyn_cast<RegionBranchOpInterface>(op->getParentOp());
-  if (!op->getParentOp()->isProperAncestor(user))
-    return false;
-  if (!parent)
-    return true;
-  if (op->getParentRegion()->findAncestorOpInRegion(*user))
-    return parent.isRepetitiveRegion(op->getParentRegion()->getRegionNumber());
-  return !insideMutuallyExclusiveRegions(op, user);
-}
-
-llvm::Expected<bool> LiveValues::isDeadAfter(Value value, Operation *op) const {
-  Region *home = value.getParentRegion();
-  if (!home || !home->findAncestorOpInRegion(*op))
-    return misuse(describe(op) + " is outside the region of the value");
-  for (; op->getParentRegion() != home; op = op->getParentOp())
-    if (!liveness.isDeadAfter(value, op) ||
-        llvm::any_of(value.getUsers(),
-                     [&](Operation *user) { return mayRunLater(user, op); }))
-      return false;
-  return liveness.isDeadAfter(value, op);
-}
-
-//===----------------------------------------------------------------------===//
-// Calls
-//===----------------------------------------------------------------------===//
-
-static Operation *ifFunction(Operation *op) {
-  return isa_and_present<CallableOpInterface>(op) ? op : nullptr;
-}
-
-llvm::Expected<Operation *> lathe::getCallee(Operation *op) {
-  if (auto call = dyn_cast<CallOpInterface>(op))
-    return ifFunction(call.resolveCallable());
-  return misuse(describe(op) + " is not a call");
-}
-
-Calls::Calls(Operation *scope) {
-  SymbolTableCollection symbols;
-  scope->walk([&](CallableOpInterface function) { functions[function]; });
-  scope->walk([&](CallOpInterface call) {
-    Operation *caller = call->getParentOfType<CallableOpInterface>();
-    Operation *callee = ifFunction(call.resolveCallableInTable(&symbols));
-    if (caller)
-      functions[caller].callees.insert(callee);
-    if (caller && callee)
-      functions[callee].callers.insert(caller);
-  });
-
-  const CallGraph graph(scope);
-  for (auto scc = llvm::scc_begin(&graph); !scc.isAtEnd(); ++scc) {
-    std::vector<Operation *> members;
-    for (const CallGraphNode *node : *scc)
-      if (!node->isExternal())
-        members.push_back(node->getCallableRegion()->getParentOp());
-    if (!members.empty())
-      components.push_back(std::move(members));
-  }
-}
-
-llvm::Expected<const Calls::Edges &>
-Calls::getEdges(Operation *function) const {
-  auto found = functions.find(function);
-  if (found == functions.end())
-    return misuse(describe(function) + " is not a function");
-  return found->second;
 }

@@ -10,7 +10,10 @@
 #include "interpose/Interpose.h"
 
 #include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/Transform/Interfaces/TransformInterfaces.h"
+#include "mlir/Interfaces/DataLayoutInterfaces.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -36,10 +39,40 @@ lathe::getPatternDescriptors(MLIRContext *context) {
       });
 }
 
+namespace {
+/// MLIR's pattern takes its data layout from the payload of an interpreter.
+struct AllocToAlloca final : OpRewritePattern<memref::AllocOp> {
+  AllocToAlloca(MLIRContext *context, uint64_t limit)
+      : OpRewritePattern(context), limit(limit) {
+    setDebugName("AllocToAllocaPattern");
+  }
+
+  LogicalResult matchAndRewrite(memref::AllocOp op,
+                                PatternRewriter &rewriter) const override {
+    MemRefType type = op.getType();
+    return success(memref::allocToAlloca(rewriter, op, [&](auto, auto) {
+      return type.hasStaticShape() &&
+             (!limit ||
+              type.getNumElements() * DataLayout::closest(op)
+                                          .getTypeSize(type.getElementType())
+                                          .getFixedValue() <
+                  limit);
+    }));
+  }
+
+  uint64_t limit;
+};
+} // namespace
+
 llvm::Error lathe::populateFromDescriptor(RewritePatternSet &set,
                                           Operation *descriptor) {
-  // Only an interpreter has a state otherwise. A set looks in it for the data
-  // layout of the payload, and finds the default one.
+  if (descriptor->getName().getStringRef().ends_with(
+          "memref.alloc_to_alloca")) {
+    auto limit = descriptor->getAttrOfType<IntegerAttr>("size_limit");
+    set.add<AllocToAlloca>(set.getContext(), limit ? limit.getInt() : 0);
+    return llvm::Error::success();
+  }
+  // Only an interpreter has a state otherwise.
   transform::TransformState state =
       transform::detail::makeTransformStateForTesting(nullptr, descriptor);
   std::optional<std::string> assertion = trapAssertions([&] {

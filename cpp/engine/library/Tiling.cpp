@@ -6,7 +6,7 @@
 
 #include "engine/library/Tiling.h"
 
-#include "engine/analysis/Dominators.h"
+#include "engine/analysis/Analyses.h"
 #include "engine/rewrite/GuardedRewriter.h"
 #include "engine/support/Text.h"
 #include "engine/support/Verifier.h"

@@ -36,7 +36,7 @@ struct ChangeFeed final : Observer {
   // MLIR's patterns and drivers also move ops without notice.
   void endStep(const Step &step) override {
     if (step.kind == StepKind::Pattern && !step.byUser)
-      noteUnknownChange();
+      noteSilentMoves();
   }
   void endIteration() override { noteUnknownChange(); }
 

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/rules/Arith.h"
+#include "engine/rules/KnownOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"

@@ -6,7 +6,7 @@
 
 #include "engine/rules/Expression.h"
 
-#include "engine/rules/Arith.h"
+#include "engine/rules/KnownOps.h"
 
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/BuiltinTypes.h"

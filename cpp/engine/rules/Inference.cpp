@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/rules/Inference.h"
+#include "engine/rules/KnownOps.h"
 
 #include "engine/dialect/OpInference.h"
 #include "engine/dialect/OpModel.h"

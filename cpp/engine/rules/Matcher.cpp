@@ -6,8 +6,8 @@
 
 #include "engine/rules/Matcher.h"
 
-#include "engine/rules/Arith.h"
 #include "engine/rules/Expression.h"
+#include "engine/rules/KnownOps.h"
 
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "llvm/ADT/APSInt.h"

@@ -7,8 +7,7 @@
 #include "engine/rules/OpFacts.h"
 
 #include "engine/dialect/OpModel.h"
-#include "engine/rules/Inference.h"
-#include "engine/rules/Linalg.h"
+#include "engine/rules/KnownOps.h"
 #include "engine/support/Verifier.h"
 
 #include "mlir/IR/Builders.h"

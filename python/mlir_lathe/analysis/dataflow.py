@@ -14,12 +14,8 @@ from mlir import ir
 from .. import _lathe
 from ..support.errors import UsageError
 from ..support.walking import Value
-from .cache import Cache
 
 _State = TypeVar("_State")
-_ranges = Cache(_lathe.IntegerRanges)
-_running: set[tuple[int, int]] = set()
-"""The analyses that are being solved, each with its thread."""
 
 
 @dataclass(frozen=True)
@@ -37,8 +33,7 @@ def integer_range(value: Value, *, interprocedural: bool = False) -> IntegerRang
 
     It analyzes the function of `value`, or with `interprocedural` the whole module.
     """
-    scope = _lathe.Scope.of_value(value, bool(interprocedural))
-    return IntegerRange(*map(int, _ranges[scope].lookup(value)))
+    return IntegerRange(*map(int, _lathe.integer_range(value, bool(interprocedural))))
 
 
 class SparseForwardAnalysis(ABC, Generic[_State]):
@@ -77,32 +72,36 @@ class SparseForwardAnalysis(ABC, Generic[_State]):
 
     def __getitem__(self, value: Value) -> _State | None:
         """The state of `value` at the fixed point, or None if it is in code that never runs."""
-        scope = _lathe.Scope.of_value(value, bool(self.interprocedural))
-        return self._solutions[scope].lookup(value)
+        return self._solutions[bool(self.interprocedural)].lookup(value)
 
     @cached_property
-    def _solutions(self) -> Cache[_Solution[_State]]:
-        return Cache(lambda scope: _Solution(self, scope))
+    def _solutions(self) -> list[_Solution[_State]]:
+        return [_Solution(self, interprocedural) for interprocedural in (False, True)]
 
 
 class _Solution(Generic[_State]):
-    """One run of the solver, which knows each state by its place in a list."""
+    """The states of one analysis. The extension knows each by its place in a list, and calls these methods."""
 
-    def __init__(self, analysis: SparseForwardAnalysis[_State], scope: _lathe.Scope) -> None:
-        self._analysis = analysis
+    def __init__(self, analysis: SparseForwardAnalysis[_State], interprocedural: bool) -> None:
+        self._analysis, self._interprocedural = analysis, interprocedural
         self._states: list[_State] = []
-        running = (id(analysis), threading.get_ident())
-        if running in _running:
-            raise self._misuse("asks itself about a value while it runs; use the states that it is given")
-        _running.add(running)
-        try:
-            self._fixed_point = _lathe.FixedPoint(scope, self)
-        finally:
-            _running.remove(running)
+        self._fixed_point = _lathe.FixedPoint()
+        self._lock = threading.RLock()
+        self._is_busy = False
 
     def lookup(self, value: Value) -> _State | None:
-        number = self._fixed_point.lookup(value)
-        return None if number is None else self._states[number]
+        with self._lock:
+            if self._is_busy:
+                raise self._misuse("asks itself about a value while it runs; use the states that it is given")
+            self._is_busy = True
+            try:
+                number = self._fixed_point.lookup(self, value, self._interprocedural)
+            finally:
+                self._is_busy = False
+            return None if number is None else self._states[number]
+
+    def clear(self) -> None:
+        self._states.clear()
 
     def _misuse(self, problem: str) -> UsageError:
         return UsageError(f"the analysis {type(self._analysis).__name__} {problem}")

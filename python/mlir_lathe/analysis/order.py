@@ -9,10 +9,8 @@ from mlir import ir
 from .. import _lathe
 from ..support.errors import UsageError
 from ..support.walking import AnyOp, Value
-from .cache import Cache
 
 _FORWARD, _BACKWARD = _lathe.Direction.FORWARD, _lathe.Direction.BACKWARD
-_liveness = Cache(_lathe.LiveValues)
 
 
 def dominates(a: AnyOp | Value | ir.Block, b: AnyOp | ir.Block) -> bool:
@@ -68,14 +66,14 @@ def forward_slice(
 
 def live_in(block: ir.Block) -> list[Value]:
     """The values from outside `block` that it, or a block that it leads to, uses."""
-    return _liveness[_lathe.Scope.of_block(block)].live_in(block)
+    return _lathe.live_at(block, False)
 
 
 def live_out(block: ir.Block) -> list[Value]:
     """The values that the blocks after `block` in its region use."""
-    return _liveness[_lathe.Scope.of_block(block)].live_out(block)
+    return _lathe.live_at(block, True)
 
 
 def is_dead_after(value: Value, op: AnyOp) -> bool:
     """Whether nothing uses `value` once `op` has run, not even in the next iteration of a loop."""
-    return _liveness[_lathe.Scope.of_value(value, False)].is_dead_after(value, op)
+    return _lathe.is_dead_after(value, op)
