@@ -2,7 +2,7 @@
 
 import os
 
-from .reducer import import_quickly
+from .starting import import_quickly
 
 
 def main() -> int:

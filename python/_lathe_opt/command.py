@@ -2,15 +2,14 @@
 
 import _signal  # type: ignore[import-not-found]  # `signal` would import `enum`.
 import ctypes
-import gc
 import os
 import sys
 
-from .flags import needs_python, parse, values_of
+from .flags import NATIVE_EXTENSIONS, needs_python, parse, values_of
 from .installed import may_have_plugins
 
 _WATCHING = (b"explain", b"trace-html", b"check-results")
-_EXTENDING = (b"load", b"load-dialect-plugin", b"load-pass-plugin", b"irdl-file")
+_EXTENDING = (b"load", *NATIVE_EXTENSIONS)
 
 
 def main() -> int:
@@ -26,6 +25,7 @@ def main() -> int:
     _load_engine()
     from . import _main, running
 
+    sys.setdlopenflags(flags)
     args = _main.expand_response_files([os.fsencode(arg) for arg in sys.argv])
     plugins = values_of(b"load", args)
     is_watched = any(values_of(flag, args) for flag in _WATCHING)
@@ -35,15 +35,10 @@ def main() -> int:
         parsed = parse(args, [])
         return 0 if parsed and running.run(parsed["output"], None) else 1
 
-    # What the imports make lives until the end, so looking for garbage among it is wasted.
-    gc.disable()
-    _import_bindings()
-    from mlir_lathe.cli.opt import run_with_python
+    from .starting import import_quickly
 
-    gc.freeze()
-    gc.enable()
-    sys.setdlopenflags(flags)
-    return run_with_python(args, plugins, is_watched)
+    status: int = import_quickly("mlir_lathe.cli.opt").run_with_python(args, plugins, is_watched)
+    return status
 
 
 def _load_engine() -> None:
@@ -54,15 +49,3 @@ def _load_engine() -> None:
         library = os.path.join(folder, "_mlir_libs", "libMLIRPythonCAPI.so")
         # `CDLL` itself would bind every function now. If this fails, importing the extension says why.
         ctypes.CDLL(None).dlopen(os.fsencode(library), os.RTLD_LAZY)
-
-
-def _import_bindings() -> None:
-    """Imports `mlir.ir`, but leaves NumPy, which it wants for four rare attributes, until one is built."""
-    if "numpy" in sys.modules:
-        return
-    stand_in = sys.modules["numpy"] = type(sys)("numpy")
-    try:
-        import mlir.ir  # noqa: F401
-    finally:
-        del sys.modules["numpy"]
-    vars(stand_in)["__getattr__"] = lambda name: getattr(__import__("numpy"), name)

@@ -36,6 +36,8 @@ _FLAGS = [
     ),
 ]
 
+NATIVE_EXTENSIONS = (b"load-dialect-plugin", b"load-pass-plugin", b"irdl-file")
+
 _OTHER_OUTPUTS = (
     b"trace-html",
     b"check-results-reduce",

@@ -216,7 +216,7 @@ static nb::list callsAt(nb::handle handle, bool incoming) {
   return toPythonList(calls);
 }
 
-static nb::object targetOf(nb::handle op) {
+static nb::object callTargetOf(nb::handle op) {
   auto call = dyn_cast<CallOpInterface>(toOp(op));
   if (!call)
     throw UsageError(describe(toOp(op)) + " is not a call");
@@ -231,7 +231,7 @@ static void bindSymbols(nb::module_ &m) {
   m.def("lookup_symbol", symbolNamed, any, any);
   m.def("uses_of_name", usesOfName, any);
   m.def("calls_at", callsAt, any, nb::arg());
-  m.def("call_target", targetOf, any);
+  m.def("call_target", callTargetOf, any);
   m.def("is_function",
         [](nb::handle op) { return isa<CallableOpInterface>(toOp(op)); });
 }

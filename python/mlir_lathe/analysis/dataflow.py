@@ -80,7 +80,7 @@ class SparseForwardAnalysis(ABC, Generic[_State]):
 
 
 class _Solution(Generic[_State]):
-    """The states of one analysis. The extension knows each by its place in a list, and calls these methods."""
+    """The states of one analysis. The extension knows each by its place in a list."""
 
     def __init__(self, analysis: SparseForwardAnalysis[_State], interprocedural: bool) -> None:
         self._analysis, self._interprocedural = analysis, interprocedural

@@ -15,6 +15,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..support.errors import UsageError
+from ..support.views import viewed
 
 if TYPE_CHECKING:
     import numpy as np
@@ -30,14 +31,6 @@ _DTYPES = {
     "complex<f32>": "complex64",
     "complex<f64>": "complex128",
 }
-
-_viewed: dict[int, ir.Context] = {}
-"""The context of each live array that `to_numpy` has made of MLIR's memory, by the array's id."""
-
-
-def has_views(context: ir.Context) -> bool:
-    """Whether an array still reads memory of `context`, so that whoever owns that must not destroy it."""
-    return context in list(_viewed.values())
 
 
 def dtype_of(element_type: ir.Type) -> np.dtype[Any]:
@@ -99,8 +92,8 @@ def to_numpy(attribute: ir.Attribute) -> NDArray[Any]:
     import numpy as np
 
     data, is_splat = _lathe.storage_of(attribute)
-    _viewed[id(data)] = attribute.context
-    weakref.finalize(data, _viewed.pop, id(data))
+    viewed[id(data)] = attribute.context
+    weakref.finalize(data, viewed.pop, id(data))
     shaped = ir.ShapedType(attribute.type)
     dtype = dtype_of(shaped.element_type)
     width, count = _width(shaped.element_type, dtype), 1 if is_splat else math.prod(shaped.shape)

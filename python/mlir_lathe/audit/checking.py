@@ -22,6 +22,7 @@ from ..findings.finding import Finding
 from ..passes.crashes import Crash
 from ..report.report import Report, RewriteError
 from ..support.errors import UsageError
+from ..support.pipelines import anchored
 from ..support.walking import has_body, ops_under, symbols_of
 from ..trace.trace import Trace
 from ..validate.api import check_results, compare_results
@@ -141,9 +142,9 @@ class Checker:
 
     def _settings(self, case: Case, passes: ToolPasses) -> dict[str, Any]:
         if case.lowering is not None:
-            is_anchored = case.lowering.startswith(("builtin.module(", "any("))
-            pipeline = case.lowering if is_anchored else f"builtin.module({case.lowering})"
-            return self.settings | {"lowering": passes.tool.passes([f"--pass-pipeline={pipeline}"])}
+            return self.settings | {
+                "lowering": passes.tool.passes([f"--pass-pipeline={anchored(case.lowering)}"])
+            }
         return with_lowering(self.settings, passes.tool, self.lowering)
 
 

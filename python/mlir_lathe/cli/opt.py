@@ -1,4 +1,9 @@
-"""The part of `lathe-opt` that needs the bindings: plug-ins, and the flags that watch or check the passes."""
+"""The part of `lathe-opt` that needs the bindings: plug-ins, and the flags that watch or check the passes.
+
+A test suite starts it thousands of times, so what only some flags need is imported where they need it.
+"""
+
+from __future__ import annotations
 
 import io
 import os
@@ -6,29 +11,34 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mlir import ir
 
 from _lathe_opt import running
-from _lathe_opt.flags import include_dirs_in, mentions_lowering, parse, print_error
+from _lathe_opt.flags import (
+    NATIVE_EXTENSIONS,
+    include_dirs_in,
+    mentions_lowering,
+    parse,
+    print_error,
+    values_of,
+)
 from _lathe_opt.installed import may_have_plugins
 
 from .. import _lathe
-from ..analysis.weights import has_views
-from ..dialect.dialect import Dialect
 from ..passes.diagnostics import emit, emit_exception, emit_finding
-from ..passes.supervision import Supervision
-from ..report.actions import verifies
 from ..support.errors import UsageError
-from ..support.files import write_file
 from ..support.pipelines import may_call_python
-from ..trace.page import render_html
-from ..trace.trace import Trace
-from ..watch.pipeline import PipelineWatcher
-from .opt_checks import ResultCheck
-from .opt_extensions import check_extensions
+from ..support.views import has_views
 from .plugins import blame, load_plugins
+
+if TYPE_CHECKING:
+    from ..dialect.dialect import Dialect
+    from ..passes.supervision import Supervision
+    from ..trace.trace import Trace
+    from ..watch.pipeline import PipelineWatcher
+    from .opt_checks import ResultCheck
 
 _CRASH_HELP = "lathe-reduce --tool lathe-opt, with this input and these passes, makes a small case of it"
 
@@ -37,9 +47,16 @@ def run_with_python(args: list[bytes], specs: Sequence[str], is_watched: bool) -
     # What a pass prints must keep its place among what MLIR prints.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
-    supervision = Supervision(_CRASH_HELP) if is_watched else None
+    supervision = None
+    if is_watched:
+        from ..passes.supervision import Supervision
+
+        supervision = Supervision(_CRASH_HELP)
     try:
-        check_extensions(args)
+        if any(values_of(flag, args) for flag in NATIVE_EXTENSIONS):
+            from .opt_extensions import check_extensions
+
+            check_extensions(args)
         dialects = load_plugins(specs, include_dirs_in(args))
         flags = parse(args, [dialect.DIALECT_NAMESPACE for dialect in dialects])
         if not flags:
@@ -67,6 +84,8 @@ def run_with_python(args: list[bytes], specs: Sequence[str], is_watched: bool) -
             os._exit(0)
     succeeded = running.run(flags["output"], hooks)
     if hooks.traces is not None:
+        from ..trace.page import render_html
+
         succeeded &= _write(flags["trace-html"], render_html(hooks.traces), "the trace")
     if hooks.check and hooks.check.reduced:
         succeeded &= _write(flags["check-results-reduce"], "// -----\n".join(hooks.check.reduced), "the case")
@@ -85,6 +104,8 @@ def _list_opaque(dialects: Sequence[type[Dialect]]) -> int:
 
 
 def _write(path: str, text: str, what: str) -> bool:
+    from ..support.files import write_file
+
     try:
         write_file(path, text)
     except OSError as error:
@@ -105,7 +126,11 @@ class _Hooks:
     ) -> None:
         self.traces: list[Trace] | None = [] if "trace-html" in flags else None
         self._explains = "explain" in flags
-        self.check = ResultCheck.of(flags)
+        self.check: ResultCheck | None = None
+        if any(flag.startswith(("check-results", "lowering-pipeline")) for flag in flags):
+            from . import opt_checks
+
+            self.check = opt_checks.ResultCheck.of(flags)
         self._dialects, self._has_python_passes = dialects, has_python_passes
         self._supervision = supervision
         self._borrowed: dict[int, ir.Context] = {}
@@ -136,6 +161,8 @@ class _Hooks:
         self._pipeline = pipeline.decode(errors="replace")
         _lathe.set_one_thread(bool(self._dialects) or may_call_python(self._pipeline))
         if self._explains or self.traces is not None or self.check is not None:
+            from ..watch.pipeline import PipelineWatcher
+
             self._watcher = PipelineWatcher(self._explains, self.traces, keeps_input=self.check is not None)
             self._watching.enter_context(self._watcher.watching(self._borrowed[address]))
             if self._supervision is not None:
@@ -145,6 +172,8 @@ class _Hooks:
         watcher, self._watcher = self._watcher, None
         if watcher is None:
             return
+        from ..report.actions import verifies
+
         context = self._borrowed[address]
         place = watcher.top.location if watcher.top else ir.Location.unknown(context)
         try:

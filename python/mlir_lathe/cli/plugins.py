@@ -1,5 +1,7 @@
 """Imports the Python modules and the TableGen files that give the commands their dialects and passes."""
 
+from __future__ import annotations
+
 import importlib
 import importlib.util
 import os
@@ -8,12 +10,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from _lathe_opt.installed import ENTRY_POINT_GROUP, may_have_plugins
 
-from ..dialect.dialect import Dialect
 from ..support.errors import UsageError
+
+if TYPE_CHECKING:
+    from ..dialect.dialect import Dialect
 
 _Base = TypeVar("_Base")
 
@@ -116,6 +120,10 @@ def _search_in(folder: Path) -> None:
 
 def _dialects_in(plugins: Sequence[object]) -> list[type[Dialect]]:
     """Returns the dialects among `plugins`, and in the modules that those are, import or come from."""
+    if "mlir_lathe.dialect.dialect" not in sys.modules:  # Then nobody has defined one.
+        return []
+    from ..dialect.dialect import Dialect
+
     pending, modules, reached = list(plugins), set(), set()
     while pending:
         value = pending.pop()

@@ -11,7 +11,7 @@ from mlir import ir
 
 from ..dialect.dialect import Dialect
 from ..external.tool import ToolPasses
-from ..support.pipelines import Transform
+from ..support.pipelines import Transform, anchored
 from ..validate.options import Options
 
 
@@ -83,8 +83,7 @@ class Target:
         words = ["lathe-opt", "%s", *self.flags]
         if isinstance(transform, str):
             pipeline = " ".join(transform.split())
-            is_anchored = pipeline.startswith(("builtin.module(", "any("))
-            words.append(f"--pass-pipeline={pipeline if is_anchored else f'builtin.module({pipeline})'}")
+            words.append(f"--pass-pipeline={anchored(pipeline)}")
         if checks_results:
             words += ["--check-results", *(f"--check-results-{flag}" for flag in flags)]
             words += [f"--lowering-pipeline={options.lowering}"] * isinstance(options.lowering, str)

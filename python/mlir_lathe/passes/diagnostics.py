@@ -1,13 +1,16 @@
 """Turns what a pass raises or finds into MLIR diagnostics."""
 
+from __future__ import annotations
+
 import traceback
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mlir import ir
 
 from .. import _lathe
-from ..findings.finding import Finding
-from ..report.report import RewriteError
+
+if TYPE_CHECKING:
+    from ..findings.finding import Finding
 
 _SEVERITIES = {
     "error": ir.DiagnosticSeverity.ERROR,
@@ -23,7 +26,7 @@ class PassError(Exception):
     """
 
     def __init__(
-        self, message: str, at: "ir.OpView | ir.Operation | ir.Value[Any] | ir.Location | None" = None
+        self, message: str, at: ir.OpView | ir.Operation | ir.Value[Any] | ir.Location | None = None
     ):
         super().__init__(message)
         self.location: ir.Location | None = at if at is None or isinstance(at, ir.Location) else at.location
@@ -31,6 +34,8 @@ class PassError(Exception):
 
 def emit_exception(error: BaseException, pass_name: str, location: ir.Location) -> None:
     """Reports what left a pass that ran at `location`."""
+    from ..report.report import RewriteError  # Importing the package loads this module, but no reports.
+
     if isinstance(error, PassError):
         emit("error", _first_usable(error.location, location), str(error))
     elif isinstance(error, RewriteError):

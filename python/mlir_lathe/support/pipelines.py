@@ -62,11 +62,16 @@ def transformed(module: ir.Operation, transform: "Transform | None") -> ir.Modul
         return copy if transform is None else as_transform(transform, module.context)(copy)
 
 
+def anchored(pipeline: str) -> str:
+    """The pipeline, on a module unless it says what it runs on."""
+    pipeline = pipeline.strip()
+    return pipeline if pipeline.startswith(("builtin.module(", "any(")) else f"builtin.module({pipeline})"
+
+
 def parse_pipeline(text: str, context: ir.Context) -> PassManager:
     text = text.strip()
-    anchored = text.startswith(("builtin.module(", "any("))
     try:
-        return PassManager.parse(text if anchored else f"builtin.module({text})", context)
+        return PassManager.parse(anchored(text), context)
     except ValueError as error:
         raise UsageError(f"cannot read the pipeline '{text}': {str(error).strip()}") from None
 

@@ -6,7 +6,7 @@ import pytest
 from mlir import ir
 
 import mlir_lathe as lathe
-from mlir_lathe.analysis.weights import has_views
+from mlir_lathe.support.views import has_views
 
 pytestmark = pytest.mark.usefixtures("context")
 

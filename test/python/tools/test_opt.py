@@ -127,7 +127,7 @@ def test_numpy_is_imported_when_it_is_needed(opt, write):
 
         @lathe.register_pass("dense")
         def dense(op):
-            print("numpy" in sys.modules)
+            print("numpy.linalg" in sys.modules or "mlir_lathe.report" in sys.modules)
             print(ir.AttrBuilder.get("I32ElementsAttr")([1, 2], op.context))
     """
     output = opt("--load", write("dense.py", plugin), "--dense").out

@@ -1,0 +1,98 @@
+"""What it costs to ask an analysis in each rewrite, at ten times the size. Linear growth gives 10.
+
+Usage: python benchmarks/growth.py [SIZE]
+"""
+
+import sys
+from collections.abc import Callable
+
+from mlir import ir
+from mlir.dialects import arith
+
+import mlir_lathe as lathe
+from measuring import print_table, race
+from mlir_lathe import analysis
+
+
+class Even(analysis.SparseForwardAnalysis):
+    def entry_state(self, value):
+        return False
+
+    def join(self, known, incoming):
+        return known and incoming
+
+    def visit_operation(self, op, operands):
+        return [any(operands)] if isinstance(op, arith.MulIOp) else None
+
+
+def sums(start: int, stop: int) -> str:
+    return "\n".join(f"%v{i + 1} = arith.addi %v{i}, %a : i32" for i in range(start, stop))
+
+
+def one_block(size: int) -> str:
+    return f"func.func @f(%v0: i32, %a: i32) -> i32 {{\n{sums(0, size)}\nreturn %v{size} : i32 }}"
+
+
+def one_loop(size: int) -> str:
+    return f"""func.func @f(%a: i32) -> i32 {{
+      %r = scf.for %i = %a to %a step %a iter_args(%v0 = %a) -> i32 : i32 {{
+        {sums(0, size)}
+        scf.yield %v{size} : i32 }}
+      return %r : i32 }}"""
+
+
+def many_blocks(size: int) -> str:
+    blocks = "".join(
+        f"{sums(i, i + 5)}\ncf.cond_br %c, ^b{i}, ^end(%v{i + 5} : i32)\n^b{i}:\n" for i in range(0, size, 5)
+    )
+    end = f"return %v{size} : i32\n^end(%r: i32):\nreturn %r : i32"
+    return f"func.func @f(%v0: i32, %a: i32, %c: i1) -> i32 {{\n{blocks}{end} }}"
+
+
+def many_functions(size: int) -> str:
+    return "".join(
+        f"""func.func @f{i}(%v0: i32, %a: i32) -> i32 {{
+          {sums(0, 1)}
+          %r = call @f{(i + 1) % size}(%v1, %a) : (i32, i32) -> i32
+          return %r : i32 }}"""
+        for i in range(size)
+    )
+
+
+def function_of(op: ir.OpView) -> ir.Operation:
+    return op.parent if op.parent.name == "func.func" else op.parent.parent
+
+
+QUESTIONS: dict[str, Callable[[ir.OpView, Even], object]] = {
+    "`integer_range`": lambda op, even: analysis.integer_range(op.lhs),
+    "Your own analysis": lambda op, even: even[op.lhs],
+    "`is_dead_after`": lambda op, even: analysis.is_dead_after(op.rhs, op),
+    "`live_in`": lambda op, even: analysis.live_in(op.operation.block),
+    "`callers`": lambda op, even: analysis.callers(function_of(op)),
+    "`lookup_symbol`": lambda op, even: analysis.lookup_symbol(op, function_of(op).attributes["sym_name"]),
+}
+SHAPES = {"One block": one_block, "A loop": one_loop, "Blocks": many_blocks, "Functions": many_functions}
+
+
+def seconds(source: str, ask: Callable[[ir.OpView, Even], object]) -> float:
+    def driver(module: ir.Module) -> None:
+        even = Even()
+
+        @lathe.pattern(arith.AddIOp)
+        def multiply(op: arith.AddIOp, rewriter: lathe.Rewriter) -> None:
+            ask(op, even)
+            rewriter.replace_op(op, arith.muli(op.lhs, op.rhs))
+
+        assert lathe.walk_and_apply_patterns(module, [multiply]).changed
+
+    return min(race(source, {"asking": driver}, rounds=2)[0]["asking"])
+
+
+if __name__ == "__main__":
+    size = int(sys.argv[1]) if len(sys.argv) > 1 else 300
+    with ir.Context():
+        rows = [
+            [title, *(f"{seconds(f(10 * size), ask) / seconds(f(size), ask):.1f}" for f in SHAPES.values())]
+            for title, ask in QUESTIONS.items()
+        ]
+    print_table([f"{10 * size:,} rewrites ÷ {size:,}", *SHAPES], rows)
