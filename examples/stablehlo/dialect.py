@@ -210,8 +210,8 @@ class Directives:
         return parse_precisions(parser)
 
     def print_precision_config(self, printer, precisions):
-        if precisions is not None:
-            printer.write(", precision = [", map(str, precisions), "]")
+        # The format has no space before this, and even an empty text brings back the one after it.
+        printer.write("" if precisions is None else f", precision = [{', '.join(map(str, precisions))}]")
 
     @staticmethod
     def parse_precision_config_and_algorithm(parser):
