@@ -232,7 +232,9 @@ class Fields:
     # Types and attributes
 
     def of_parametric(self, definition: Record, cls: type, source: Source) -> list[Argument]:
-        arguments = [self._parameter(definition, *each, source) for each in definition["parameters"] or ()]
+        arguments = [
+            self._parameter(definition, each, name, source) for each, name in definition["parameters"] or ()
+        ]
         arguments.sort(key=is_self_type)
         for index, argument in enumerate(arguments):
             name = "type" if is_self_type(argument) else identifier(snake_case(argument.ods_name))
@@ -247,7 +249,7 @@ class Fields:
 
     def _parameter(self, owner: Record, parameter: Record | str, name: str, source: Source) -> Argument:
         record = parameter if isinstance(parameter, Record) else None
-        cpp_type = (record["cppType"] or record["storageType"]) if record else parameter
+        cpp_type = str((record["cppType"] or record["storageType"]) if record else parameter)
         optional = re.fullmatch(r"\s*(?:::)?std::optional<(.*)>\s*", cpp_type)
         constraint = self._of_cpp_type(optional[1] if optional else cpp_type, owner["dialect"])
         is_writable = constraint is not None

@@ -127,7 +127,7 @@ def _run_tblgen(path: Path, folders: list[str]) -> dict[str, Any]:
     import subprocess
     import tempfile
 
-    import llvm
+    import llvm  # type: ignore[import-untyped]
 
     (program,) = (file for folder in llvm.__path__ for file in Path(folder).glob("bin/llvm-tblgen"))
     # It looks for includes in its working directory first, so that is an empty one.

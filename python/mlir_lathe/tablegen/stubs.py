@@ -54,7 +54,7 @@ class _Writer:
     def member(self, name: str, cls: Any) -> str:
         if issubclass(cls, int):
             cases = [f"{key} = {int(member)}" for key, member in vars(cls)["_member_map_"].items()]
-            return _class(f"{name}(_enum.{cls.__base__.__name__})", cases)  # type: ignore[union-attr]
+            return _class(f"{name}(_enum.{cls.__base__.__name__})", cases)
         return _class(f"{name}(_lathe.Dialect.{cls.__base__.__name__})", [*_docstring(cls), *self._body(cls)])
 
     def _body(self, cls: Any) -> Iterator[str]:

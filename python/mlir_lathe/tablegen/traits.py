@@ -148,8 +148,8 @@ def _trait(record: Record, name: str, names: dict[str, str], find_op: Callable[[
         if (transformer == "$_self" or is_element) and re.search(
             r"std::equal_to<>|llvm::equal\(", comparison
         ):
-            ends = (names.get(record[end], record[end]) for end in ("lhs", "rhs"))
-            return traits.TypesMatchWith(*ends, transform="element_type" if is_element else None)
+            lhs, rhs = (names.get(record[end], record[end]) for end in ("lhs", "rhs"))
+            return traits.TypesMatchWith(lhs, rhs, "element_type" if is_element else None)
     if found := re.fullmatch(r"(HasParent|SingleBlockImplicitTerminator)<(.*)>", name):
         ops = [find_op(each.strip()) for each in found[2].split(",")]
         return None if None in ops else getattr(traits, found[1])(*ops)
@@ -210,7 +210,7 @@ def _fitting(found: dict[Any, str], fields: tuple[Field, ...], source: Source) -
     if not objection(list(found)):
         return list(found)
     # The others rely on these.
-    chosen = [trait for trait in found if trait is traits.Terminator]
+    chosen: list[Trait] = [trait for trait in found if trait is traits.Terminator]
     for trait, name in found.items():
         if trait not in chosen and (error := objection([*chosen, trait])):
             source.lack(name, f"the op does not have it ({error})", name)
