@@ -23,6 +23,8 @@ from .generate.types import Type, listed
 _T = TypeVar("_T", ir.Type, ir.Attribute)
 
 _GUESSES = 400
+_GUESSES_IN_ALL, _FEWEST_GUESSES = 3000, 20
+"""The ops of a large dialect share the guesses, or learning them would outlast the campaign."""
 _SCALARS = ("i32", "f32", "i8", "i64", "f64", "i1", "index", "i16", "f16")
 _TYPES = [
     *_SCALARS * 3,
@@ -36,35 +38,36 @@ _TYPES = [
 ]
 
 
-def guess_forms(
-    op: MemberDefinition, dialects: Sequence[type[Dialect]], rng: random.Random
-) -> Iterator[Form]:
-    """Each satisfies the constraints of its fields one by one. The verifier has the last word."""
-    if of_kind(op.fields, Kind.REGION, Kind.SUCCESSOR):
-        return
-    guesser = _Guesser(dialects, rng)
-    for _ in range(_GUESSES):
-        with suppress(_NoFit):
-            yield guesser.form(op)
-
-
 class _NoFit(Exception):
     pass
 
 
-class _Guesser:
-    def __init__(self, dialects: Sequence[type[Dialect]], rng: random.Random) -> None:
-        self._rng, self._literals = rng, Literals(Choices(rng))
+class Guesser:
+    def __init__(self, dialects: Sequence[type[Dialect]]) -> None:
+        rng = self._rng = random.Random(0)
+        self._literals = Literals(Choices(rng))
+        # By the identity of a constraint, since a large one is slow to hash.
+        self._lowered: dict[int, tuple[object, ...]] = {}
+        self._fits: dict[int, dict[object, bool]] = {}
         self._types = [ir.Type.parse(text) for text in _TYPES]
         self._own_attributes: list[ir.Attribute] = []
         members = [member for each in dialects for member in each._definition.members if member.noun != "op"]
+        ops = sum(len(each._definition.members) for each in dialects) - len(members)
+        self._guesses = min(max(_GUESSES_IN_ALL // max(ops, 1), _FEWEST_GUESSES), _GUESSES)
         for member in members * 6:
             with suppress(Exception):  # Its verifier may raise anything.
                 base = rng.choice(self._types)
                 made = member.cls.get(*(self._attribute(field, base) for field in member.fields))  # type: ignore[attr-defined]
                 (self._types if member.is_type else self._own_attributes).append(made)
 
-    def form(self, op: MemberDefinition) -> Form:
+    def forms(self, op: MemberDefinition) -> Iterator[Form]:
+        """Each satisfies the constraints of its fields one by one. The verifier has the last word."""
+        self._rng.seed(op.name)
+        for _ in range(0 if of_kind(op.fields, Kind.REGION, Kind.SUCCESSOR) else self._guesses):
+            with suppress(_NoFit):
+                yield self._form(op)
+
+    def _form(self, op: MemberDefinition) -> Form:
         rng = self._rng
         values = of_kind(op.fields, Kind.OPERAND, Kind.RESULT)
         base = self._type(rng.choice(values).constraint, None) if values else rng.choice(self._types)
@@ -91,7 +94,9 @@ class _Guesser:
         """Most ops want one type throughout, or its element type."""
         related = [base, getattr(base, "element_type", base)] if base and self._rng.random() < 0.85 else []
         exact = [ir.Type.parse(constraint.exact_type)] if constraint.exact_type else []
-        return _first_fit(constraint, [*related, *exact, *self._rng.sample(self._types, len(self._types))])
+        return self._first_fit(
+            constraint, [*related, *exact, *self._rng.sample(self._types, len(self._types))]
+        )
 
     def _attribute(self, field: Field, base: ir.Type) -> ir.Attribute:
         rng, literals, constraint = self._rng, self._literals, field.constraint
@@ -121,17 +126,23 @@ class _Guesser:
         for text in texts[len(numbers) :] + texts if own.form else texts:
             with suppress(MLIRError):
                 attributes.append(ir.Attribute.parse(text))
-        return _first_fit(constraint, attributes)
+        return self._first_fit(constraint, attributes)
 
-
-def _first_fit(constraint: Constraint, candidates: Sequence[_T]) -> _T:
-    lowered = constraint.lower(candidates[0].context)
-    for candidate in candidates:
-        if isinstance(candidate, ir.Type):
-            if _lathe.satisfies(
-                ir.TypeAttr.get(candidate), ("with_inner_type", ("class", "Attribute"), lowered)
-            ):
+    def _first_fit(self, constraint: Constraint, candidates: Sequence[_T]) -> _T:
+        known = self._fits.setdefault(id(constraint), {})
+        for candidate in candidates:
+            if candidate not in known:
+                known[candidate] = self._satisfies(candidate, constraint)
+            if known[candidate]:
                 return candidate
-        elif _lathe.satisfies(candidate, lowered):
-            return candidate
-    raise _NoFit
+        raise _NoFit
+
+    def _satisfies(self, candidate: ir.Type | ir.Attribute, constraint: Constraint) -> bool:
+        if id(constraint) not in self._lowered:
+            self._lowered[id(constraint)] = constraint.lower(candidate.context)
+        lowered = self._lowered[id(constraint)]
+        if isinstance(candidate, ir.Attribute):
+            return _lathe.satisfies(candidate, lowered)
+        return _lathe.satisfies(
+            ir.TypeAttr.get(candidate), ("with_inner_type", ("class", "Attribute"), lowered)
+        )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import random
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,7 +18,7 @@ from ..support.isolation import Died
 from ..support.pipelines import as_transform
 from ..support.walking import MLIRError, ops_under
 from .choices import Choices
-from .definitions import guess_forms
+from .definitions import Guesser
 from .generate.builder import RECIPES
 from .generate.forms import Form, Leaf, Node, Sketch, Vocabulary
 from .generate.program import generate
@@ -39,12 +40,13 @@ def learn(target: Target, seeds: Sequence[str]) -> Vocabulary:
     names = dict.fromkeys(name for trees in vocabulary.aims.values() for tree in trees for name in tree.names)
     dialects = target.world.all_dialects()
     ops = [member for each in dialects for member in each._definition.members if member.noun == "op"]
+    guesser = functools.cache(lambda: Guesser(dialects))  # It is made in the child.
     for forms in (
         *each_isolated(
             seeds, lambda text: [each for each in _forms_in([text]) if each.name not in RECIPES], _SECONDS
         ),
         *each_isolated([name for name in names if name in RECIPES], _forms_from_recipe, _SECONDS),
-        *each_isolated(ops, lambda op: _valid(guess_forms(op, dialects, random.Random(op.name))), _SECONDS),
+        *each_isolated(ops, lambda op: _valid(guesser().forms(op)), _SECONDS),
     ):
         for form in [] if isinstance(forms, Died) else forms:
             known = vocabulary.forms.setdefault(form.name, [])
