@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..events.changes import ChangeLog
+from ..events.changes import ChangeLog, Matched, StepEnded
 from ..events.lineage import Lineage, Link
 from ..events.records import Op, PatternId, Step
 from .advice import Advice, Help, advise
@@ -190,9 +190,12 @@ def find_loops(lineage: Lineage, progress: Progress, limit: Limit, severity: Sev
 def explain_non_convergence(
     log: ChangeLog, progress: Progress, limit: Limit, severity: Severity, root: Op
 ) -> list[Finding]:
-    # Most loops are short, and show at the very end of a log that may be long.
+    # Most loops are short, and show at the very end of a log that may be long. What comes before its steps
+    # were recorded in detail is of no use.
     tail = deque(log, maxlen=_TAIL)
-    for stretch in [tail, log] if len(tail) == _TAIL else [tail]:
+    kinds = Counter(map(type, tail))
+    has_more = len(tail) == _TAIL and kinds[StepEnded] <= kinds[Matched] + 1
+    for stretch in [tail, log] if has_more else [tail]:
         lineage = Lineage(stretch)
         if findings := find_loops(lineage, progress, limit, severity):
             return findings
