@@ -2,11 +2,13 @@
 
 import re
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from mlir import ir
 
 import mlir_lathe as lathe
+from mlir_lathe.trace import recording
 from mlir_lathe.trace.builder import TraceBuilder
 from rewriting import chain, find, on_addi
 
@@ -91,8 +93,9 @@ def run_beyond_the_cap():
     def again(op, rewriter):
         rewriter.replace_op(op, rewriter.create("arith.addi", op.operands, [op.result.type], attributes))
 
-    config = lathe.GreedyConfig(max_num_rewrites=60_000, max_iterations=1)
-    return failed(lathe.apply_patterns_greedily, chain(1), [again], config)
+    config = lathe.GreedyConfig(max_num_rewrites=600, max_iterations=1)
+    with mock.patch.object(recording, "STEP_BUDGET", 256 << 10):
+        return failed(lathe.apply_patterns_greedily, chain(1), [again], config)
 
 
 TWO_FUNCTIONS = """\

@@ -161,9 +161,9 @@ def _explain(node: Legalization, times: int, severity: Severity, setting: Settin
     if severity == "error":
         notes += [f"MLIR also reported: {error}" for error in setting.errors[:5]]
     lead = f"failed to legalize '{name}'" if severity == "error" else f"'{name}' was not converted"
-    step = blamed and _step(blamed, node)
+    step = _step(blamed, node) if blamed else None
     finding = advise(code, severity, f"{lead}: {cause}", at=node.op, step=step, notes=notes, help=advice)
-    return replace(finding, step=blamed and blamed.step)
+    return replace(finding, step=blamed.step if blamed else None)
 
 
 def explain_failures(trees: Iterable[Legalization], setting: Setting) -> list[Finding]:

@@ -57,6 +57,7 @@ class Outline:
                 if isinstance(node, Legalization)
                 else self._attempt_row(node, depth)
             )
+            children: Sequence[Legalization | Attempt]
             children = node.attempts if isinstance(node, Legalization) else node.generated
             work += [(depth + 1, child) for child in reversed(children)]
 

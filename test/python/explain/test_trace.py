@@ -224,27 +224,29 @@ def test_steps_beyond_the_cap_are_counted():
     trace, (finding,) = report.trace, report.findings
     assert len(trace) + trace.cut_off.steps == report.stats["again"].applied
     assert finding.step >= len(trace) > 0
-    assert 16 << 20 < len(trace.to_json()) < 48 << 20
+    assert 128 << 10 < len(trace.to_json()) < 384 << 10
     assert repr(trace).endswith("cut off>")
 
 
-def test_declines_beyond_the_cap_do_not_cost_steps():
+def test_declines_beyond_the_cap_do_not_cost_steps(monkeypatch):
+    monkeypatch.setattr("mlir_lathe.trace.recording.DECLINE_BUDGET", 80 << 10)
     wordy = on_addi(lambda op, rewriter: rewriter.no_match("no" * 1000), name="wordy", benefit=5)
-    trace = lathe.walk_and_apply_patterns(chain(20_000), [wordy, square], trace=True).trace
-    assert (len(trace), trace.cut_off.steps) == (20_000, 0)
-    assert len(trace.declines) + trace.cut_off.declines == 20_000
-    assert 0 < sum(len(decline.reason) for decline in trace.declines) < 8 << 20
+    trace = lathe.walk_and_apply_patterns(chain(200), [wordy, square], trace=True).trace
+    assert (len(trace), trace.cut_off.steps) == (200, 0)
+    assert len(trace.declines) + trace.cut_off.declines == 200
+    assert 0 < sum(len(decline.reason) for decline in trace.declines) < 80 << 10
 
 
-def test_an_input_beyond_the_cap_keeps_its_start_and_its_steps():
+def test_an_input_beyond_the_cap_keeps_its_start_and_its_steps(monkeypatch):
+    monkeypatch.setattr("mlir_lathe.trace.recording.INPUT_BUDGET", 160 << 10)
     module = function("%r = arith.addi %a, %a : i32")
     with ir.InsertionPoint(find(module, "arith.addi")):
         attributes = padding()
-        for _ in range(45_000):
+        for _ in range(450):
             ir.Operation.create("llvm.intr.donothing", attributes=attributes)
     trace = lathe.walk_and_apply_patterns(module, [square], checks="off", trace=True).trace
     assert trace.cut_off == (True, 0, 0, 0)
-    assert 30_000 < trace.ir().count("donothing") < 45_000
+    assert 300 < trace.ir().count("donothing") < 450
     assert [(step.pattern, step.op, step.inserted) for step in trace] == [("square", "arith.addi", ())]
     assert list(lathe.Trace.from_json(trace.to_json())) == list(trace)
 

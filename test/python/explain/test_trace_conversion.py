@@ -81,10 +81,11 @@ def test_an_analysis_takes_everything_back():
     assert trace.ir() == trace.ir(0) != trace.ir(2)
 
 
-def test_a_tree_beyond_the_cap_keeps_the_failure():
-    body = [f"%v{index} = arith.addi %a, %a : i32" for index in range(35_000)]
+def test_a_tree_beyond_the_cap_keeps_the_failure(monkeypatch):
+    monkeypatch.setattr("mlir_lathe.trace.outline._MAX_ROWS", 1000)
+    body = [f"%v{index} = arith.addi %a, %a : i32" for index in range(350)]
     module = function("\n".join([*body, "%r = arith.subi %a, %b : i32"]))
     trace = failed(lathe.apply_full_conversion, module, target("arith.muli"), [square]).trace
-    assert len(trace.legalization) // 3 + trace.cut_off.legalization == 35_000
+    assert len(trace.legalization) // 3 + trace.cut_off.legalization == 350
     assert trace.cut_off.legalization > 0
     assert trace.legalization[-1][:4] == (0, "op", "arith.subi", "failed")
