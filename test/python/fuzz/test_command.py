@@ -90,12 +90,19 @@ def test_the_passes_of_run_lines_are_tested_and_the_saved_test_fails(run, write,
     assert "miscompile" in again.err
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_a_campaign_that_was_stopped_is_resumed(start, tmp_path, number):
+def test_ctrl_c_says_how_to_resume(start, tmp_path):
+    process = start(*RAISING, "-j1", "--time", "600")
+    wait_until((tmp_path / "faults" / "index.html").exists, process)
+    process.send_signal(signal.SIGINT)
+    assert "the same command resumes from faults" in process.communicate()[0]
+    assert process.returncode == 130
+
+
+def test_a_campaign_that_was_killed_is_resumed(start, tmp_path):
     folder, process = tmp_path / "faults", start(*RAISING, "-j1", "--time", "600")
     wait_until(lambda: (folder / "summary.json").exists() and patterns_in(folder), process)
-    process.send_signal(number)
-    assert process.wait() == (130 if number == signal.SIGINT else -number)
+    process.kill()
+    process.wait()
 
     # What was found has not been reported yet, so it is still new.
     assert start(*RAISING, "--programs", "1").wait() == 1

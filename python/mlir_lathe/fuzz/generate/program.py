@@ -90,6 +90,9 @@ def generate(draw: Choices, aims: Sequence[tuple[str, Recipe]] = ()) -> str:
         forms = [draw.pick(("tensor", "tensor", "memref"))] if "linalg" in dialects else []
     theme = Theme(draw, menu, [*forms, draw.pick(("",) * 8 + ("vector", "tensor"))])
     builder = Builder(theme)
-    builder.statements(draw.between(2, 7))
+    builder.statements(draw.between(1, 5) if aims else draw.between(2, 7))
+    if aims and draw.chance(0.6):  # A pattern looks at what comes before its root.
+        name, recipe = draw.pick(aims)
+        recipe.write(builder, name)
     function, _ = builder.function(f"@{ENTRY}")
     return "\n".join([*theme.symbols, function, ""])
