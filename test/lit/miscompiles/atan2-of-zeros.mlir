@@ -1,5 +1,5 @@
 // RUN: not lathe-opt %s --pass-pipeline='builtin.module(canonicalize)' --check-results 2>&1 | FileCheck %s
-// CHECK: error[miscompile]: {{.*}}the folder of 'math.atan2'
+// CHECK: error: [miscompile] the folder of 'math.atan2'
 
 // atan2(0, 0) is 0. @main gives that, and NaN after the pass.
 

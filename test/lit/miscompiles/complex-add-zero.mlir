@@ -1,5 +1,5 @@
 // RUN: not lathe-opt %s --pass-pipeline='builtin.module(canonicalize)' --check-results 2>&1 | FileCheck %s
-// CHECK: error[miscompile]: {{.*}}the folder of 'complex.add'
+// CHECK: error: [miscompile] the folder of 'complex.add'
 
 // -0.0 + 0.0 is 0.0. @main gives that, and -0.0 after the pass.
 

@@ -1,5 +1,5 @@
 // RUN: not lathe-opt %s --pass-pipeline='builtin.module(func.func(affine-loop-invariant-code-motion))' --check-results 2>&1 | FileCheck %s
-// CHECK: error[miscompile]: {{.*}}affine-loop-invariant-code-motion
+// CHECK: error: [miscompile] {{.*}}affine-loop-invariant-code-motion
 
 // A store leaves a loop that does not run. @main gives 3, and 6 after the pass.
 

@@ -1,5 +1,5 @@
 // RUN: not lathe-opt %s --pass-pipeline='builtin.module(canonicalize)' --check-results 2>&1 | FileCheck %s
-// CHECK: error[miscompile]: {{.*}}IndexCastOfIndexCast
+// CHECK: error: [miscompile] {{.*}}IndexCastOfIndexCast
 
 // The bits that the first cast drops come back. @main gives 1, and 257 after the pass.
 

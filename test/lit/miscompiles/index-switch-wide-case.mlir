@@ -1,5 +1,5 @@
 // RUN: not lathe-opt %s --pass-pipeline='builtin.module(convert-scf-to-cf)' --check-results 2>&1 | FileCheck %s
-// CHECK: error[miscompile]: {{.*}}IndexSwitchLowering
+// CHECK: error: [miscompile] {{.*}}IndexSwitchLowering
 
 // The cases are cut to 32 bits. @main should give 1, and gives 7 after the pass.
 

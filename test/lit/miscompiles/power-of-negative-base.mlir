@@ -1,5 +1,5 @@
 // RUN: not lathe-opt %s --pass-pipeline='builtin.module(math-expand-ops)' --check-results 2>&1 | FileCheck %s
-// CHECK: error[miscompile]: {{.*}}math.powf
+// CHECK: error: [miscompile] {{.*}}math.powf
 
 // It becomes exp(y * log(x)). @main gives -1, and NaN after the pass.
 

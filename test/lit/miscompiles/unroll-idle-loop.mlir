@@ -1,5 +1,5 @@
 // RUN: not lathe-opt %s --pass-pipeline='builtin.module(func.func(affine-loop-unroll))' --check-results 2>&1 | FileCheck %s
-// CHECK: error[miscompile]: {{.*}}affine-loop-unroll
+// CHECK: error: [miscompile] {{.*}}affine-loop-unroll
 
 // The clean-up loop runs although the upper bound is below the lower. @main gives 0, and 1 after the pass.
 
