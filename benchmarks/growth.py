@@ -91,8 +91,8 @@ def seconds(source: str, ask: Callable[[ir.OpView, Even], object]) -> float:
 if __name__ == "__main__":
     size = int(sys.argv[1]) if len(sys.argv) > 1 else 300
     with ir.Context():
-        rows = [
+        rows = (
             [title, *(f"{seconds(f(10 * size), ask) / seconds(f(size), ask):.1f}" for f in SHAPES.values())]
             for title, ask in QUESTIONS.items()
-        ]
-    print_table([f"{10 * size:,} rewrites ÷ {size:,}", *SHAPES], rows)
+        )
+        print_table([f"{10 * size:,} rewrites ÷ {size:,}", *SHAPES], rows)

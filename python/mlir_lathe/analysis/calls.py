@@ -54,7 +54,7 @@ def _function_around(op: AnyOp) -> ir.OpView:
 
 def call_order(module: AnyOp | ir.Module) -> list[list[ir.OpView]]:
     """The functions with bodies in `module`, callees first. Those that call each other share a list."""
-    functions = [op.opview for op in ops_under(module) if _lathe.is_function(op) and has_body(op)]
+    functions = [op.opview for op in ops_under(module.operation) if _lathe.is_function(op) and has_body(op)]
     unseen = set(functions)
     # Gabow's search for strongly connected components, without recursion, as a chain of calls may be long.
     groups: list[list[ir.OpView]] = []

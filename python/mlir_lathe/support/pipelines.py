@@ -99,8 +99,12 @@ _raised: ContextVar[list[BaseException]] = ContextVar("raised")
 """What has left the Python passes of the innermost `PassManager.run`."""
 
 
+_running: list[PassManager] = []
+
+
 def is_pipeline_running() -> bool:
-    return _raised.get(None) is not None
+    """On any thread."""
+    return bool(_running)
 
 
 def is_pipeline_stopped() -> bool:
@@ -120,6 +124,7 @@ def _run(self: PassManager, operation: ir.Operation | ir.OpView | ir.Module) -> 
     """Run the pass manager on the provided operation, raising an MLIRError on failure."""
     raised: list[BaseException] = []
     token = _raised.set(raised)
+    _running.append(self)
     try:
         try:
             _lathe.run_pipeline(self._CAPIPtr, operation, not may_call_python(str(self)))
@@ -130,6 +135,7 @@ def _run(self: PassManager, operation: ir.Operation | ir.OpView | ir.Module) -> 
             raise raised[-1]
     finally:
         _raised.reset(token)
+        _running.remove(self)
 
 
 PassManager.run = _run  # type: ignore[method-assign]
