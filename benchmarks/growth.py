@@ -42,11 +42,16 @@ def one_loop(size: int) -> str:
 
 
 def many_blocks(size: int) -> str:
+    """Five sums, a branch whose arms join again, and so on."""
     blocks = "".join(
-        f"{sums(i, i + 5)}\ncf.cond_br %c, ^b{i}, ^end(%v{i + 5} : i32)\n^b{i}:\n" for i in range(0, size, 5)
+        f"""{sums(i, i + 4)}
+        %w{i} = arith.addi %v{i + 4}, %a : i32
+        cf.cond_br %c, ^arm{i}, ^join{i}(%w{i} : i32)
+        ^arm{i}: cf.br ^join{i}(%a : i32)
+        ^join{i}(%v{i + 5}: i32):\n"""
+        for i in range(0, size, 5)
     )
-    end = f"return %v{size} : i32\n^end(%r: i32):\nreturn %r : i32"
-    return f"func.func @f(%v0: i32, %a: i32, %c: i1) -> i32 {{\n{blocks}{end} }}"
+    return f"func.func @f(%v0: i32, %a: i32, %c: i1) -> i32 {{\n{blocks}return %v{size} : i32 }}"
 
 
 def many_functions(size: int) -> str:

@@ -16,6 +16,11 @@
 using namespace mlir;
 using namespace lathe;
 
+// What the solver may be given, in values and ops: any small scope, each scope
+// a few times, and a little more for each change.
+static constexpr uint64_t kAlwaysAfforded = 128, kFreeSolutions = 4;
+static constexpr int64_t kSizePerChange = 4;
+
 static Attribute linkNameOf(Operation *function) {
   return function->getAttr(SymbolTable::getSymbolAttrName());
 }
@@ -54,10 +59,10 @@ void FixedPoint::record(DataFlowSolver &solver, Operation *scope,
       linked.bodies.push_back(&body->front());
     }
   });
-  // The first few solutions of a scope are free.
-  constexpr int64_t kFreeSolutions = 4;
-  allowance +=
-      (scopes.insert(scope).second ? kFreeSolutions : -1) * int64_t(size);
+  if (scopes.insert(scope).second)
+    allowance += kFreeSolutions * size;
+  else if (size > kAlwaysAfforded)
+    allowance -= size;
   solutions[scope] = {size, disturbances};
 }
 
@@ -250,10 +255,10 @@ FixedPoint::lookup(Value value, Operation *scope) {
   catchUp();
   propagate();
   if (scopes.contains(scope)) {
-    constexpr int64_t kValuesPerChange = 16;
     Solution last = solutions.at(scope);
-    bool canAfford = allowance + kValuesPerChange * int64_t(numChanges) >=
-                     int64_t(last.size);
+    bool canAfford =
+        last.size <= kAlwaysAfforded ||
+        allowance + kSizePerChange * int64_t(numChanges) >= int64_t(last.size);
     if (!(canAfford && last.disturbances != disturbances) &&
         recompute(value, /*mayApproximate=*/!canAfford && Run::current()))
       return states.lookup(value);
