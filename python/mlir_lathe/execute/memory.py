@@ -12,6 +12,7 @@ from typing import Any
 from mlir import ir
 
 from .. import _lathe
+from ..analysis.calls import callee
 from ..analysis.ops import effects
 from ..support.walking import Value, has_body, ops_under, symbols_of, text_of
 from .assertions import index_constant, size_of
@@ -123,7 +124,7 @@ def manage_memory(module: ir.Operation) -> None:
 
 
 def _has_callee_with_body(call: ir.Operation) -> bool:
-    return (callee := _lathe.callee(call)) is not None and has_body(callee.operation)
+    return (function := callee(call)) is not None and has_body(function.operation)
 
 
 class _Frame:
