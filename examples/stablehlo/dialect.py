@@ -74,8 +74,7 @@ def parts_of(type):
     return None
 
 
-# None of the verifiers in this package reads more of an op than its types and attributes.
-@lathe.extend(StableHLO.Operation, traits=[lathe.VerifiedBySignature])
+@lathe.extend(StableHLO.Operation)
 class Directives:
     @staticmethod
     def parse_same_operands_and_result_type(parser):

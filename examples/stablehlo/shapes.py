@@ -11,6 +11,11 @@ from .dialect import StableHLO, parts_of
 DYNAMIC = ir.ShapedType.get_dynamic_size()
 
 
+def typing_of(*targets):
+    """The methods here read no more of an op than its types and attributes, so their answers can be kept."""
+    return lathe.extend(*targets, traits=[lathe.VerifiedBySignature])
+
+
 def ops(names):
     return [getattr(StableHLO, f"{name}Op") for name in names.split()]
 
@@ -57,14 +62,14 @@ class Binary(Inferring):
         return None if elements_agree(self.lhs.type, self.rhs.type) else "needs operands of one element type"
 
 
-@lathe.extend(StableHLO.ConstantOp)
+@typing_of(StableHLO.ConstantOp)
 class Constant(Inferring):
     @staticmethod
     def infer_return_types(value):
         return value.type
 
 
-@lathe.extend(
+@typing_of(
     *ops("Cbrt Ceil Clz Cosine Exp Expm1 Floor Log Log1p Logistic Neg Not PopulationCount ReducePrecision"),
     *ops("Round RoundNearestEven Rsqrt Sign Sine Sqrt Tan Tanh"),
 )
@@ -74,7 +79,7 @@ class LikeOperand(Inferring):
         return operand
 
 
-@lathe.extend(
+@typing_of(
     *ops("Add And Atan2 Div Max Min Mul Or Pow Rem Subtract Xor"),
     *ops("ShiftLeft ShiftRightArithmetic ShiftRightLogical"),
 )
@@ -84,28 +89,28 @@ class LikeOperands(Binary):
         return lhs
 
 
-@lathe.extend(*ops("Abs Imag Real"))
+@typing_of(*ops("Abs Imag Real"))
 class Part(Inferring):
     @staticmethod
     def infer_return_types(operand):
         return parts_of(operand) or operand
 
 
-@lathe.extend(StableHLO.ComplexOp)
+@typing_of(StableHLO.ComplexOp)
 class Complex(Binary):
     @staticmethod
     def infer_return_types(lhs):
         return ir.RankedTensorType.get(lhs.shape, ir.ComplexType.get(lhs.element_type), lhs.encoding)
 
 
-@lathe.extend(StableHLO.CompareOp)
+@typing_of(StableHLO.CompareOp)
 class Compare(Binary):
     @staticmethod
     def infer_return_types(lhs):
         return booleans(lhs)
 
 
-@lathe.extend(StableHLO.IsFiniteOp)
+@typing_of(StableHLO.IsFiniteOp)
 class IsFinite(Inferring):
     @staticmethod
     def infer_return_types(x):
@@ -116,7 +121,7 @@ def is_scalar_or_like(value, other):
     return not value.type.rank or sizes_agree(value.type.shape, other.type.shape)
 
 
-@lathe.extend(StableHLO.SelectOp)
+@typing_of(StableHLO.SelectOp)
 class Select(Inferring):
     @staticmethod
     def infer_return_types(on_true):
@@ -132,7 +137,7 @@ class Select(Inferring):
         )
 
 
-@lathe.extend(StableHLO.ClampOp)
+@typing_of(StableHLO.ClampOp)
 class Clamp(LikeOperand):
     def verify_invariants(self):
         for bound in (self.min, self.max):
@@ -141,13 +146,13 @@ class Clamp(LikeOperand):
         return None
 
 
-@lathe.extend(StableHLO.IotaOp)
+@typing_of(StableHLO.IotaOp)
 class Iota:
     def verify_invariants(self):
         return None if self.iota_dimension < self.output.type.rank else "needs a dimension of its result"
 
 
-@lathe.extend(StableHLO.ReshapeOp)
+@typing_of(StableHLO.ReshapeOp)
 class Reshape:
     def verify_invariants(self):
         old, new = self.operand.type, self.result.type
@@ -157,7 +162,7 @@ class Reshape:
         return None
 
 
-@lathe.extend(StableHLO.BroadcastInDimOp)
+@typing_of(StableHLO.BroadcastInDimOp)
 class BroadcastInDim:
     def verify_invariants(self):
         old, new, dimensions = self.operand.type, self.result.type, self.broadcast_dimensions
@@ -170,7 +175,7 @@ class BroadcastInDim:
         return None
 
 
-@lathe.extend(StableHLO.TransposeOp)
+@typing_of(StableHLO.TransposeOp)
 class Transpose(Inferring):
     @staticmethod
     def infer_return_types(operand, permutation):
@@ -188,7 +193,7 @@ def is_permutation(dimensions, type):
     return sorted(dimensions) == list(range(type.rank))
 
 
-@lathe.extend(StableHLO.ReverseOp)
+@typing_of(StableHLO.ReverseOp)
 class Reverse(LikeOperand):
     def verify_invariants(self):
         return (
@@ -198,7 +203,7 @@ class Reverse(LikeOperand):
         )
 
 
-@lathe.extend(StableHLO.SliceOp)
+@typing_of(StableHLO.SliceOp)
 class Slice(Inferring):
     @staticmethod
     def infer_return_types(operand, start_indices, limit_indices, strides):
@@ -221,7 +226,7 @@ def fits_within(sizes, type):
     )
 
 
-@lathe.extend(StableHLO.DynamicSliceOp)
+@typing_of(StableHLO.DynamicSliceOp)
 class DynamicSlice(Inferring):
     @staticmethod
     def infer_return_types(operand, slice_sizes):
@@ -234,7 +239,7 @@ class DynamicSlice(Inferring):
         return None if fits else "needs a start, and a size that fits, for each dimension"
 
 
-@lathe.extend(StableHLO.DynamicUpdateSliceOp)
+@typing_of(StableHLO.DynamicUpdateSliceOp)
 class DynamicUpdateSlice(LikeOperand):
     def verify_invariants(self):
         whole, part = self.operand.type, self.update.type
@@ -253,7 +258,7 @@ def padded_shape(shape, *amounts):
     ]
 
 
-@lathe.extend(StableHLO.PadOp)
+@typing_of(StableHLO.PadOp)
 class Pad(Inferring):
     @staticmethod
     def infer_return_types(operand, edge_padding_low, edge_padding_high, interior_padding):
@@ -274,7 +279,7 @@ class Pad(Inferring):
         return None
 
 
-@lathe.extend(StableHLO.ConcatenateOp)
+@typing_of(StableHLO.ConcatenateOp)
 class Concatenate(Inferring):
     @staticmethod
     def infer_return_types(inputs, dimension):
@@ -304,7 +309,7 @@ def sides_of(numbers):
     )
 
 
-@lathe.extend(StableHLO.DotGeneralOp)
+@typing_of(StableHLO.DotGeneralOp)
 class DotGeneral:
     @staticmethod
     def infer_return_types(lhs, rhs, dot_dimension_numbers):
@@ -329,7 +334,7 @@ class DotGeneral:
         return None if all(map(sizes_agree, *sizes)) else f"needs the same sizes on both sides, not {sizes}"
 
 
-@lathe.extend(StableHLO.ReduceOp)
+@typing_of(StableHLO.ReduceOp)
 class Reduce:
     @staticmethod
     def infer_return_types(inputs, init_values, dimensions):

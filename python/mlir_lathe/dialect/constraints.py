@@ -248,6 +248,13 @@ class Refined(Constraint):
     def parts(self) -> tuple[Constraint, ...]:
         return (self.base,)
 
+    def classes(self) -> Iterator[type]:
+        return iter(self._classes)
+
+    @functools.cached_property
+    def _classes(self) -> tuple[type, ...]:
+        return tuple(self.base.classes())
+
     @property
     def only_class(self) -> type | None:
         return self.base.only_class

@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import inspect
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -27,6 +28,7 @@ from .records import read_records
 
 _Class = TypeVar("_Class", bound=type)
 
+_DIRECTIVE = re.compile("(parse|print)_(?!assembly$)")
 _READ_WHEN_USED = {"evaluate", "is_elementwise"}
 """These are no part of the definition, so adding them need not make that again."""
 
@@ -123,6 +125,8 @@ def _affected(target: Any) -> list[Any]:
     dialect = getattr(getattr(target, "_dialect", None), "cls", None)
     if not isinstance(target, type) or not is_imported(dialect):
         raise UsageError(f"extend() takes classes from load_tablegen(), not {target!r}")
+    if "_source" in vars(target):
+        return [target]
     return [cls for cls in imported_members(dialect) if issubclass(cls, target)]
 
 
@@ -140,12 +144,11 @@ def _extend(target: Any, pieces: type, traits: tuple[Any, ...], assembly_format:
     }
     for name, value in added.items():
         setattr(target, name, value)
-    if (
-        members
-        and added.keys() <= _READ_WHEN_USED
-        and not (traits or annotated or assembly_format is not None)
-    ):
-        return
+    # Defining a class again takes time, so those that nothing here concerns are left as they are.
+    defining = added.keys() - _READ_WHEN_USED
+    if not (traits or annotated or assembly_format is not None) and all(map(_DIRECTIVE.match, defining)):
+        formats = {cls: cls._source.own_format or cls._source.format or "" for cls in members}
+        members = [cls for cls in members if defining and "custom" in formats[cls]]
     if is_imported(target):
         if traits or assembly_format or annotated:
             raise UsageError("a dialect takes methods only")

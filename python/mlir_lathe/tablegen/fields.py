@@ -91,6 +91,7 @@ class Fields:
     def __init__(self, classes: Classes, own_shaped_types: Callable[[], list[type]]) -> None:
         self._classes, self._own_shaped_types = classes, own_shaped_types
         self._predicates = Predicates(self._find_class)
+        self._of_types: dict[Record, Constraint] = {}
 
     def _find_class(self, cpp_name: str) -> type | None:
         record = self._classes.find(cpp_name)
@@ -140,7 +141,8 @@ class Fields:
         ):
             condition = AnyOf((condition, *map(OfClass, shaped)))
         summary = (record["baseType"] if arity is Arity.VARIADIC else record)["summary"]
-        constraint = Refined(_ANY_TYPE if condition == ANYTHING else condition, summary or str(condition))
+        refined = Refined(_ANY_TYPE if condition == ANYTHING else condition, summary or str(condition))
+        constraint = self._of_types.setdefault(record, refined)
         return Argument(
             Field(name, Kind.RESULT if key == "results" else Kind.OPERAND, arity, constraint), record, name
         )
