@@ -47,7 +47,7 @@ class Program:
     ) -> None:
         """Uses up `module`, which is `source` after the user's lowering.
 
-        With `as_runner` it behaves as under `mlir-runner`: it has no guards, and C buffers its output.
+        With `as_runner` it behaves as under `mlir-runner`: no guards, no freeing, and C buffers its output.
         `callouts` are those of a module whose ops with `evaluate` have been replaced already.
         """
         sources = dict(symbols_of(source))
@@ -85,7 +85,7 @@ class Program:
         symbols = self._escape.symbols() | self._evaluator.symbols()
         wanted = [name for name in external_symbols(module.operation) if name not in symbols]
         symbols |= _resolve(wanted, shared_libs, StdioRuntime() if as_runner else Runtime())
-        if not shared_libs:
+        if not shared_libs and not as_runner:
             with module.context:
                 symbols |= self._heap.hook(module.operation)
         self._engine = Engine(module, symbols, opt_level, shared_libs)
