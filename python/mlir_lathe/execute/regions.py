@@ -15,6 +15,7 @@ import numpy as np
 from mlir import ir
 
 from .. import _lathe
+from ..analysis.calls import callee
 from ..support.errors import UsageError
 from ..support.parsing import parse_unverified
 from ..support.walking import Value, captured_by, has_body, ops_under, place_of
@@ -101,8 +102,8 @@ class _Body:
                 results,
                 partial(self._evaluate, Evaluable(op), _is_elementwise(op)),
             )
-        if (callee := _callee(op)) is not None:
-            return values, results, lambda *given: _prepare(callee, self._prepared).run(*given)
+        if (body := _callee(op)) is not None:
+            return values, results, lambda *given: _prepare(body, self._prepared).run(*given)
         distinct = list(dict.fromkeys(values))
         return distinct, results, _Compiled(op, distinct, results)
 
@@ -154,7 +155,7 @@ def _is_elementwise(op: ir.Operation) -> bool:
 
 
 def _callee(op: ir.Operation) -> ir.Region | None:
-    function = _lathe.callee(op) if op.name == "func.call" else None
+    function = callee(op) if op.name == "func.call" else None
     return function.regions[0] if function is not None and has_body(function.operation) else None
 
 
