@@ -12,12 +12,12 @@ export PATH="$scratch/venv/bin:$PATH"
 if [ "$1" = git ]; then
   # The pip that comes with Python 3.10 cannot read a name with such a URL.
   pip install --quiet --upgrade pip
-  pip install --quiet "mlir-lathe @ git+file://$checkout" lit
+  pip install --quiet "mlir-lathe @ git+file://$checkout"
 else
   # `build` makes the sdist first, and the wheel from that.
   pip install --quiet build
   python -m build --outdir dist "$checkout" >build.log || { tail -50 build.log; exit 1; }
-  pip install --quiet "$(echo dist/*.whl)" lit
+  pip install --quiet dist/*.whl
 fi
 
 cp -r "$checkout/examples" .
