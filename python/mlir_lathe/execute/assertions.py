@@ -32,7 +32,8 @@ def require(predicate: Predicate, left: Value, right: Value | int, problem: str)
 
 
 def index_constant(number: int) -> Value:
-    return constant(ir.IndexType.get(), number)
+    value: Value = constant(ir.IndexType.get(), number)
+    return value
 
 
 def size_of(shaped: Any, axis: int) -> Value:
