@@ -13,8 +13,12 @@ def _downcast(attribute: ir.Attribute) -> ir.Attribute:
 
 
 def _register() -> None:
+    # Parsing would import `mlir.dialects.builtin`, which most commands never need.
+    searched = _mlir.globals.dialect_search_modules
+    _mlir.globals.dialect_search_modules = []
     # Unlike `ir.Context()`, this loads no dialects.
     dense = ir.Attribute.parse("dense<0> : tensor<i8>", _mlir.ir._Context())
+    _mlir.globals.dialect_search_modules = searched
     _mlir.register_type_caster(dense.typeid, replace=True)(_downcast)
 
 
