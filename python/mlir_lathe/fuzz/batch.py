@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from ..support.isolation import Died
 from .guide import Guide, Reach, add_hits
-from .helper import each_isolated
+from .helper import each_isolated, isolated
 from .judging import CHECK_SECONDS, Comparison, blame_invalid_ir, blame_miscompile, compare_all
 from .making import Material, make_program
 from .records import Cause, Program, Sighting
@@ -176,15 +176,18 @@ class _Batch:
 
     def _check(self, chosen: Sequence[_Changed]) -> None:
         target, harvest = self._plan.target, self._harvest
-        groups = [chosen[at : at + _GROUP] for at in range(0, len(chosen), _GROUP)]
 
         def check(group: Sequence[_Changed]) -> list[Comparison]:
-            return compare_all(target, [(each.job.text, each.run.after or "") for each in group])
+            texts = [(each.job.text, each.run.after or "") for each in group]
+            found = isolated(lambda: compare_all(target, texts), (len(group) + 1) * CHECK_SECONDS)
+            if not isinstance(found, Died):
+                return found
+            if len(group) == 1:
+                return [Comparison("unchecked", (f"the check {found}",))]
+            return check(group[: len(group) // 2]) + check(group[len(group) // 2 :])
 
-        results = self._in_time(each_isolated(groups, check, _GROUP * CHECK_SECONDS))
-        for group, found in zip(groups, results, strict=False):
-            lost = [Comparison("unchecked", (f"the check {found}",))] * len(group)
-            for each, (status, notes) in zip(group, lost if isinstance(found, Died) else found, strict=True):
+        for group in self._in_time(chosen[at : at + _GROUP] for at in range(0, len(chosen), _GROUP)):
+            for each, (status, notes) in zip(group, check(group), strict=True):
                 harvest.counts["unchecked" if status == "unchecked" else "checked"] += 1
                 if status == "unchecked":
                     harvest.reasons["unchecked"] = " ".join(" ".join(notes).split())
