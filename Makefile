@@ -15,6 +15,7 @@ SCENARIOS := empty_module top_level_pattern clip_square reduce_dead_op parallel_
 build: $(VENV)/.ready
 	$(BIN)/python -m pip install --verbose --no-deps --no-build-isolation --editable . --config-settings build-dir=build/lathe \
 	  --config-settings cmake.define.LATHE_INCREMENTAL=$(INCREMENTAL)
+	$(BIN)/python -m compileall -q python
 
 demo: build
 	@for name in $(SCENARIOS); do \
