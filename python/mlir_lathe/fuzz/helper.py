@@ -12,19 +12,17 @@ from ..support.isolation import Channel, Child, Died, limit_cpu
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-_MEMORY = 8 << 30
-
 
 class Helper(Generic[_Item, _Result]):
     """A fork takes longer than most pieces of work, so there is a new one only after a death."""
 
-    def __init__(self, work: Callable[[_Item], _Result]) -> None:
-        self._work = work
+    def __init__(self, work: Callable[[_Item], _Result], memory: int | None = None) -> None:
+        self._work, self._memory = work, memory
         self._child: Child | None = None
 
     def call(self, item: _Item, cpu_seconds: float) -> _Result | Died:
         """The item and the result must be picklable."""
-        self._child = self._child or Child(self._serve, memory=_MEMORY)
+        self._child = self._child or Child(self._serve, memory=self._memory)
         self._child.send((item, cpu_seconds))
         try:
             return self._child.receive(30 + 20 * cpu_seconds)  # type: ignore[no-any-return]

@@ -30,6 +30,7 @@ from .target import Target
 Skipped: TypeAlias = tuple[tuple[str, bool], ...]
 """Patterns to switch off, each with whether it is the user's."""
 
+_MEMORY = 8 << 30
 _NO_PATTERN = PatternId("", "")
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("invalid-ir", "dominance", "unresolved-symbol"), "invalid-ir"),
@@ -156,7 +157,7 @@ class Runner:
     def __init__(self, target: Target) -> None:
         self._target, self._whereabouts = target, _Whereabouts()
         self._transform = as_transform(target.transform, target.world.get_context())
-        self._helper = Helper(self._run)
+        self._helper = Helper(self._run, _MEMORY)
 
     def run(self, job: Job, cpu_seconds: float) -> Run:
         result = self._helper.call(job, cpu_seconds)
