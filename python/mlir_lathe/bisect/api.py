@@ -96,7 +96,7 @@ class _Search:
             return None
         try:
             answer = self._is_good(module)
-        except ir.MLIRError:  # type: ignore[attr-defined]
+        except ir.MLIRError:
             if is_valid:
                 raise
             return False  # `verify()` raises where one would expect False.

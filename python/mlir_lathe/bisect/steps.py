@@ -68,7 +68,7 @@ class Steps:
         try:
             with self._followed_by(sampler):
                 result = self._transform(result)
-        except (ir.MLIRError, RewriteError) as error:  # type: ignore[attr-defined]
+        except (ir.MLIRError, RewriteError) as error:
             self.failure = error
         sampler.finish(result)
         self.result = sampler.samples[-1].module

@@ -459,7 +459,7 @@ def type_getter(text: str) -> Callable[[ir.Context], ir.Type]:
 def parse_type(text: str, context: ir.Context) -> ir.Type:
     try:
         return ir.Type.parse(text, context)
-    except ir.MLIRError as error:  # type: ignore[attr-defined]
+    except ir.MLIRError as error:
         raise UsageError(f"'{text}' is not a type: {error.error_diagnostics[0].message}") from None
 
 
@@ -482,7 +482,7 @@ def _integer(value: Any, context: ir.Context, type: Any) -> ir.Attribute:
     # The parser checks the range and takes any width, whereas IntegerAttr.get would cut the number short.
     try:
         return ir.Attribute.parse(f"{number} : {type}", context)
-    except ir.MLIRError:  # type: ignore[attr-defined]
+    except ir.MLIRError:
         raise ValueError from None
 
 

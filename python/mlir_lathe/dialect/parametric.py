@@ -96,7 +96,7 @@ def _instantiate(cls: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any
     return _lathe.get_parametric(context, definition, parameters)
 
 
-def _checked_cast(view: Any, base: type, given: list[Any]) -> Any:
+def _checked_cast(view: Any, base: Any, given: list[Any]) -> Any:
     """Returns the one argument that the class of `view` was called with, if it can be cast."""
     name, definition = type(view).__name__, getattr(view, "_definition", None)
     advice = f"To make one from its parameters, call {name}.get(...)"

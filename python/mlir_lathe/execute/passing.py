@@ -124,7 +124,8 @@ def pass_arrays(
 
 
 def _overlap(first: Array, second: Array) -> bool:
-    return bool(np.may_share_memory(first, second, max_work=1 << 16))  # type: ignore[arg-type]
+    work: Any = 1 << 16  # Older stubs of NumPy allow no such bound.
+    return bool(np.may_share_memory(first, second, max_work=work))
 
 
 def _share_copy(first: Argument, second: Argument) -> None:

@@ -19,6 +19,7 @@ from typing import NoReturn
 from mlir import ir
 
 from .. import _lathe
+from ..support.files import scratch_descriptor
 from ..support.programs import CRASHES
 from .crashes import Whereabouts, explain_crash, last_words
 from .survival import Trail
@@ -38,7 +39,7 @@ class Supervision:
         self.is_repeat = False
         self._help = help
         self._trail = Trail()
-        self._input = os.memfd_create("input")
+        self._input = scratch_descriptor()
         self._ends = {number for number in _INTERRUPTIONS if signal.getsignal(number) != signal.SIG_IGN}
         self._on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         self._mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD, *self._ends})

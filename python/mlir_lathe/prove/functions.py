@@ -49,7 +49,7 @@ def lower(module: ir.Operation, lowering: Lowering) -> ir.Operation:
 def _verify(op: ir.Operation, what: str) -> None:
     try:
         op.verify()
-    except ir.MLIRError as error:  # type: ignore[attr-defined]
+    except ir.MLIRError as error:
         raise UsageError(f"{what} is not valid IR: {error.error_diagnostics[0].message}") from None
 
 

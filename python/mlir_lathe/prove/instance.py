@@ -156,7 +156,7 @@ class Instance:
     ) -> list[ir.Value[Any]]:
         try:
             op = ir.Operation.create(name, types, operands, dict(attributes), infer_type=types is None)
-        except (ValueError, ir.MLIRError):  # type: ignore[attr-defined]
+        except (ValueError, ir.MLIRError):
             raise Declines from None
         if not verifies(op):
             raise Declines

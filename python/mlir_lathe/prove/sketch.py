@@ -49,7 +49,7 @@ def parse(kind: Any, literal: object) -> Any:
     """A type or an attribute in the current context."""
     try:
         return kind.parse(str(literal))
-    except ir.MLIRError as error:  # type: ignore[attr-defined]
+    except ir.MLIRError as error:
         what = "a type" if kind is ir.Type else "an attribute"
         raise UsageError(f"{str(literal)!r} is not {what}: {error.error_diagnostics[0].message}") from None
 
@@ -64,7 +64,7 @@ def with_element_type(type: ir.Type, element: ir.Type) -> ir.Type:
     start, _, end = str(type).partition(f"{type.element_type}")
     try:
         return ir.Type.parse(f"{start}{element}{end}")
-    except ir.MLIRError:  # type: ignore[attr-defined]
+    except ir.MLIRError:
         raise OutOfReach(f"{type} cannot have elements of {element}") from None
 
 
@@ -86,7 +86,7 @@ def fixed_attributes(tree: OpTree) -> dict[str, ir.Attribute]:
 def verifies(op: ir.Operation | ir.OpView) -> bool:
     try:
         return bool(op.operation.verify())
-    except ir.MLIRError:  # type: ignore[attr-defined]
+    except ir.MLIRError:
         return False
 
 

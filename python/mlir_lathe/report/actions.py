@@ -122,5 +122,5 @@ def noting_errors(context: ir.Context) -> Iterator[list[ir.Location]]:
 def verifies(op: ir.Operation | ir.OpView | ir.Module) -> bool:
     try:
         return op.operation.verify()
-    except ir.MLIRError:  # type: ignore[attr-defined]
+    except ir.MLIRError:
         return False

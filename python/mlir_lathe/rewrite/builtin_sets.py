@@ -65,7 +65,7 @@ class _DescribedSet(_Set):
         descriptor = self._create({key: value for key, value in attributes.items() if value is not None})
         try:
             descriptor.verify()
-        except ir.MLIRError as error:  # type: ignore[attr-defined]
+        except ir.MLIRError as error:
             raise UsageError(_first_error(error)) from None
         _lathe.add_described_set(library, self._name, descriptor)
         return descriptor
@@ -99,7 +99,7 @@ class _DescribedSet(_Set):
         word = case if case.isidentifier() else json.dumps(case)
         try:
             return ir.Operation.parse(f"{_PREFIX}{self._name} {key} = {word}").attributes[key]
-        except ir.MLIRError as error:  # type: ignore[attr-defined]
+        except ir.MLIRError as error:
             _, listed, cases = _first_error(error).rstrip("]").partition("[")
             advice = f", only one of {cases}{_nearest(case, cases.split(', '))}" if listed else ""
             raise UsageError(f"the option '{key}' cannot be {case!r}{advice}") from None

@@ -1,6 +1,7 @@
 """Writes output files, so that a failure loses nothing that was there."""
 
 import os
+import tempfile
 from collections.abc import Iterable
 from typing import TypeAlias
 
@@ -9,7 +10,14 @@ from _lathe_opt.replacing import is_replaceable, replacing
 
 from .errors import UsageError
 
-__all__ = ["AnyPath", "is_replaceable", "refuse_to_overwrite", "replacing", "write_file"]
+__all__ = [
+    "AnyPath",
+    "is_replaceable",
+    "refuse_to_overwrite",
+    "replacing",
+    "scratch_descriptor",
+    "write_file",
+]
 
 AnyPath: TypeAlias = str | os.PathLike[str]
 
@@ -27,3 +35,9 @@ def refuse_to_overwrite(flag: str, output: AnyPath, sources: Iterable[tuple[str,
     for role, source in sources:
         if os.path.exists(source) and os.path.samestat(os.stat(source), os.stat(output)):
             raise UsageError(f"{flag} {os.fspath(output)} would overwrite {role}; name another file")
+
+
+def scratch_descriptor() -> int:
+    """Opens a file without a name, which is gone once the caller has closed it."""
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())

@@ -128,7 +128,7 @@ def _run(self: PassManager, operation: ir.Operation | ir.OpView | ir.Module) -> 
     try:
         try:
             _lathe.run_pipeline(self._CAPIPtr, operation, not may_call_python(str(self)))
-        except ir.MLIRError as failure:  # type: ignore[attr-defined]
+        except ir.MLIRError as failure:
             if not is_pipeline_stopped():
                 raise failure from (raised[0] if raised else None)
         if is_pipeline_stopped():

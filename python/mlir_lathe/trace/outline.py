@@ -57,9 +57,10 @@ class Outline:
                 if isinstance(node, Legalization)
                 else self._attempt_row(node, depth)
             )
-            children: Sequence[Legalization | Attempt]
-            children = node.attempts if isinstance(node, Legalization) else node.generated
-            work += [(depth + 1, child) for child in reversed(children)]
+            if isinstance(node, Legalization):
+                work += [(depth + 1, attempt) for attempt in reversed(node.attempts)]
+            else:
+                work += [(depth + 1, op) for op in reversed(node.generated)]
 
     def _op_row(self, node: Legalization, depth: int) -> LegalizationRow:
         result = "legal" if node.legality == "legal" else "legalized" if node.legalized else "failed"

@@ -22,6 +22,7 @@ from ..execute.entry import add_exit, lanes_of, leaves_of
 from ..execute.program import locate
 from ..execute.signature import Array, Element, Parameter, Signature, types_of
 from ..support.errors import UsageError
+from ..support.files import scratch_descriptor
 from ..support.walking import ops_under, symbols_of
 from .arena import Arena, OutOfReach
 from .emitter import callee_of
@@ -200,7 +201,7 @@ class Libraries:
             raise UsageError(f"cannot load a shared library: {error}") from None
         self.trust = ctypes.CFUNCTYPE(None)(lambda: arena.clear_marks(POISON))
         """To call after one of their functions that takes a pointer."""
-        self._output = os.memfd_create("output") if paths else None
+        self._output = scratch_descriptor() if paths else None
 
     def lookup(self, name: str) -> Any:
         """None for a function that they lack, or have only from the C library."""

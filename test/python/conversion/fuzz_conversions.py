@@ -7,9 +7,9 @@ Each seed is printed before it runs.
 import contextlib
 import sys
 
-from fuzz import REFUSALS, SOURCE, Fuzzer
 from mlir import ir
 from mlir.dialects import arith
+from random_calls import REFUSALS, SOURCE, Fuzzer
 
 import mlir_lathe as lathe
 from converting import mapping, structure, typed_target

@@ -16,7 +16,7 @@ def test_each_slip_is_an_exception(run, cases):
 
 
 def test_random_calls_give_valid_ir_or_an_exception(run):
-    process = run(sys.executable, HERE / "fuzz.py", "0", "1500", env={"PYTHONPATH": str(HERE.parent)})
+    process = run(sys.executable, HERE / "random_calls.py", "0", "1500", env={"PYTHONPATH": str(HERE.parent)})
     assert process.returncode == 0, f"seed {process.out.split()[-1]}: {process.err}"
     succeeded = int(re.findall(r"(\d+) of 1500", process.out)[0])
     assert 150 < succeeded < 1350

@@ -64,7 +64,7 @@ class Match:
             return tree
         try:
             return (ir.Type if role == TYPE else ir.Attribute).parse(tree, self.context)
-        except ir.MLIRError as error:  # type: ignore[attr-defined]
+        except ir.MLIRError as error:
             raise UsageError(f"{tree!r} is not {role}: {error.error_diagnostics[0].message}") from None
 
     def bound(self, variable: Var, *roles: str) -> Term:

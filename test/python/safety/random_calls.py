@@ -1,6 +1,7 @@
 """Makes random rewriter calls, right and wrong. Each run must end in valid IR or an exception.
 
-Usage: python fuzz.py FIRST_SEED COUNT, with test/python on PYTHONPATH. Each seed is printed before it runs.
+Usage: python random_calls.py FIRST_SEED COUNT, with test/python on PYTHONPATH.
+Each seed is printed before it runs.
 """
 
 import contextlib
