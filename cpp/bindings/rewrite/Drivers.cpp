@@ -91,8 +91,15 @@ static llvm::Error applyOnThreads(Operation *op, const Job &job,
   ScopedDiagnosticHandler hold(op->getContext(), [&](Diagnostic &diagnostic) {
     held.push_back(std::move(diagnostic));
   });
+  auto conclude = [&](Outcome &outcome, ArrayRef<Operation *> roots) {
+    nb::gil_scoped_acquire gil;
+    handles::catchUp();
+    job.conclude(outcome, roots);
+  };
+  Job unlocked = job;
+  unlocked.conclude = conclude;
   nb::gil_scoped_release released;
-  return applyInParallel(op, job, options, threads, [&] {
+  return applyInParallel(op, unlocked, options, threads, [&] {
     nb::gil_scoped_acquire gil;
     job.host.pollSignals();
     return job.host.hasRaised();
