@@ -6,10 +6,11 @@ from mlir._mlir_libs import _mlir
 
 def _downcast(attribute: ir.Attribute) -> ir.Attribute:
     element = ir.ShapedType(attribute.type).element_type
-    if isinstance(element, ir.FloatType):
-        return ir.DenseFPElementsAttr(attribute)
+    if isinstance(element, ir.IntegerType | ir.IndexType):
+        return ir.DenseIntElementsAttr(attribute)
+    # Some floats, such as `f80`, have no class to test for.
     is_complex = isinstance(element, ir.ComplexType)
-    return ir.DenseElementsAttr(attribute) if is_complex else ir.DenseIntElementsAttr(attribute)
+    return ir.DenseElementsAttr(attribute) if is_complex else ir.DenseFPElementsAttr(attribute)
 
 
 def _register() -> None:

@@ -16,6 +16,7 @@ SOURCES = [str(path.relative_to(ROOT)) for path in FILES if published_rules.has_
 # These must be refuted.
 WRONG_ON_PURPOSE = {
     "README.md": ["halve"],  # It shows a miscompile.
+    "docs/fuzzing.md": ["halve"],  # The fuzzer is to find it.
     "docs/proofs.md": ["hasty"],  # It shows a counterexample.
     "examples/top_level_pattern.py": [
         "add_to_mul",
