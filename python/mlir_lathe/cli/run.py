@@ -2,6 +2,7 @@
 
 import argparse
 import ctypes
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -69,7 +70,9 @@ def _parse_arguments(argv: Sequence[str] | None) -> tuple[argparse.Namespace, li
     add("--shared-libs", "-shared-libs", action="append", default=[], metavar="A,B", help="libraries to link")
     add("--entry-point-result", "-entry-point-result", metavar="TYPE", help="ignored: the function says")
     add("--allow-unregistered-dialect", action="store_true", help="read ops of unknown dialects")
-    words, flags = split_flags(sys.argv[1:] if argv is None else argv, parser)
+    # LLVM's tools take a flag with one dash or two.
+    given = [re.sub(r"^--(?=O\d$|e(=|$))", "-", word) for word in (sys.argv[1:] if argv is None else argv)]
+    words, flags = split_flags(given, parser)
     options = parser.parse_args(words)
     if flags and options.pass_pipeline:
         parser.error(f"{flags[0]} cannot be combined with --pass-pipeline")
@@ -87,11 +90,10 @@ def _read(options: argparse.Namespace) -> ir.Module:
 
 
 def _format(result: Any) -> str:
-    return (
-        f"{result:e}"
-        if isinstance(result, float)
-        else str(int(result) if isinstance(result, bool) else result)
-    )
+    """As LLVM's streams do."""
+    if isinstance(result, float):
+        return f"{result:e}".replace("inf", "INF")
+    return str(int(result) if isinstance(result, bool) else result)
 
 
 if __name__ == "__main__":

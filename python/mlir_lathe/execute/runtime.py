@@ -7,7 +7,7 @@ import re
 import sys
 import time
 from collections.abc import Callable
-from ctypes import CFUNCTYPE, c_char_p, c_double, c_float, c_int64, c_uint16, c_uint64, c_void_p
+from ctypes import CFUNCTYPE, c_char_p, c_double, c_float, c_int64, c_size_t, c_uint16, c_uint64, c_void_p
 from functools import partial
 from typing import Any
 
@@ -109,10 +109,13 @@ class Runtime:
         if shape_only:
             self.print_text(f"{head}\n")
             return
-        # C++ streams take an 8-bit integer for a character.
-        show = (lambda value: chr(value & 0xFF)) if dtype == np.int8 else _format
+        show = self.character if dtype == np.int8 else _format
         data = np.atleast_1d(buffer.view(dtype))
         self.print_text(f"{head} data = \n{_format_rows(data.tolist(), 1, show)}\n")
+
+    def character(self, byte: int) -> str:
+        """C++ streams take an 8-bit integer for a character."""
+        return chr(byte & 0xFF)
 
     def print_flops(self, flops: float) -> None:
         print(f"{flops / 1e9:f} GFLOPS", file=sys.stderr)
@@ -140,7 +143,11 @@ class StdioRuntime(Runtime):
             )
 
     def print_text(self, text: str) -> None:
-        _LIBC.printf(b"%s", text.encode())
+        data = text.encode(errors="surrogateescape")
+        _LIBC.fwrite(data, c_size_t(1), c_size_t(len(data)), c_void_p.in_dll(_LIBC, "stdout"))
+
+    def character(self, byte: int) -> str:
+        return bytes([byte & 0xFF]).decode(errors="surrogateescape")
 
     def print_buffer(self, buffer: Buffer, *, dtype: np.dtype[Any], ranked: bool, shape_only: bool) -> None:
         super().print_buffer(buffer, dtype=dtype, ranked=ranked, shape_only=shape_only)

@@ -86,3 +86,17 @@ def test_an_error_is_one_line(run):
     process = run(LATHE_RUN, input="func.func @f() { return }")
     assert process.returncode == 1
     assert process.err == "lathe-run: error: the module defines no function @main; it has @f\n"
+
+
+def test_bytes_infinities_and_dashes_are_as_under_mlir_runner(run):
+    source = """func.func private @printMemrefI8(memref<*xi8>) attributes {llvm.emit_c_interface}
+    memref.global constant @bytes : memref<3xi8> = dense<[0, -1, 66]>
+    func.func @start() -> f32 {
+      %bytes = memref.get_global @bytes : memref<3xi8>
+      %any = memref.cast %bytes : memref<3xi8> to memref<*xi8>
+      call @printMemrefI8(%any) : (memref<*xi8>) -> ()
+      %lowest = arith.constant 0xFF800000 : f32
+      return %lowest : f32
+    }"""
+    process = run(LATHE_RUN, "--O3", "--e", "start", input=source)
+    assert process.stdout.endswith(b"[\0,  \xff,  B]\n-INF\n"), process.err
