@@ -35,7 +35,7 @@ bench: build build/xdsl
 	cmake -S benchmarks/peer -B build/peer -G Ninja -DCMAKE_BUILD_TYPE=Release -DPython_EXECUTABLE=$(BIN)/python
 	cmake --build build/peer
 	PYTHONPATH=build/peer $(BIN)/python benchmarks/rewrites.py --xdsl build/xdsl $(if $(CORPUS),--corpus $(CORPUS))
-	for name in core rules conversion dialects analyses results proofs traces startup; do \
+	for name in core rules conversion dialects analyses growth results lowering schedules proofs traces startup; do \
 	  PYTHONPATH=build/peer $(BIN)/python benchmarks/$$name.py || exit; \
 	done
 

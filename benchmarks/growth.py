@@ -3,7 +3,9 @@
 Usage: python benchmarks/growth.py [SIZE]
 """
 
+import resource
 import sys
+import time
 from collections.abc import Callable
 
 from mlir import ir
@@ -93,6 +95,37 @@ def seconds(source: str, ask: Callable[[ir.OpView, Even], object]) -> float:
     return min(race(source, {"asking": driver}, rounds=2)[0]["asking"])
 
 
+def nested(depth: int) -> str:
+    opening = "".join(f"%r{i} = scf.if %c -> i32 {{\n" for i in range(depth))
+    closing = "".join(
+        f"%s{i} = arith.addi %r{i + 1}, %a : i32 scf.yield %s{i} : i32 }} else {{ scf.yield %a : i32 }}\n"
+        for i in reversed(range(depth))
+    )
+    body = f"{opening}%r{depth} = arith.addi %a, %a : i32\n{closing}return %r0 : i32"
+    return f"func.func @f(%a: i32, %c: i1) -> i32 {{ {body} }}"
+
+
+def nesting_rows(depth: int) -> list[list[str]]:
+    x, y = lathe.var("x"), lathe.var("y")
+    swap = lathe.rule("swap", lathe.op("arith.addi", x, y), lathe.op("arith.addi", y, x))
+    checks: dict[str, Callable[[ir.Module], object]] = {
+        "`check_results`": lambda m: lathe.check_results(
+            m, lambda m: lathe.walk_and_apply_patterns(m, [swap])
+        ),
+        "A walk with default checks": lambda m: lathe.walk_and_apply_patterns(m, [swap]),
+        "MLIR's `verify()` alone": lambda m: m.operation.verify(),
+    }
+
+    def with_children() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + usage.ru_utime + usage.ru_stime
+
+    def best(depth: int, name: str) -> float:
+        return min(race(nested(depth), {name: checks[name]}, 3, with_children)[0][name])
+
+    return [[name, f"{best(10 * depth, name) / best(depth, name):.1f}"] for name in checks]
+
+
 if __name__ == "__main__":
     size = int(sys.argv[1]) if len(sys.argv) > 1 else 300
     with ir.Context():
@@ -101,3 +134,4 @@ if __name__ == "__main__":
             for title, ask in QUESTIONS.items()
         )
         print_table([f"{10 * size:,} rewrites ÷ {size:,}", *SHAPES], rows)
+        print_table(["500 nested regions ÷ 50", "Time"], nesting_rows(50))
