@@ -32,6 +32,22 @@ def replace_tensor_bitcasts(module: ir.Operation) -> None:
             replace(op, cast)
 
 
+def replace_whole_selects(module: ir.Operation) -> None:
+    """One bit may choose between tensors of different sizes, where MLIR would loop over the first."""
+    for op in ops_under(module):
+        if op.name != "arith.select" or isinstance(op.operands[0].type, ir.ShapedType):
+            continue
+        condition, *choices = op.operands
+        type = op.results[0].type
+        if isinstance(type, ir.RankedTensorType) and not type.has_static_shape:
+            with ir.InsertionPoint(op), op.location:
+                branch = ir.Operation.create("scf.if", [type], [condition], regions=2)
+                for region, choice in zip(branch.regions, choices, strict=True):
+                    with ir.InsertionPoint(region.blocks.append()):
+                        make("scf.yield", None, choice)
+            replace(op, branch.results[0])
+
+
 def before_bufferizing(module: ir.Operation) -> None:
     """Bufferization takes some ops to overwrite a tensor that they write only in part, and drops the rest."""
     ops = ops_under(module)

@@ -24,7 +24,13 @@ from ..support.walking import (
     place_of,
     reachable_from,
 )
-from .bufferization import BUFFERIZE, after_bufferizing, before_bufferizing, replace_tensor_bitcasts
+from .bufferization import (
+    BUFFERIZE,
+    after_bufferizing,
+    before_bufferizing,
+    replace_tensor_bitcasts,
+    replace_whole_selects,
+)
 from .building import element_of
 from .expansions import LIBM, expand_arithmetic, mend_affine_ceilings
 from .fences import fenced
@@ -129,6 +135,7 @@ def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | No
     _lower_affine(module)
     if _has_tensors(module):
         replace_tensor_bitcasts(module)
+        replace_whole_selects(module)
         with fenced(module):
             _run_steps(module, _TO_LINALG)
         before_bufferizing(module)

@@ -196,3 +196,15 @@ def test_what_cannot_run_is_listed_beside_what_can():
 def test_a_function_that_is_too_slow_is_not_called_right():
     with pytest.raises(lathe.UsageError, match=r"takes too many steps|did not end"):
         compare("()", *["cf.br ^loop; ^loop:; cf.br ^loop; ^end:"] * 2, time_limit=2)
+
+
+def test_one_bit_chooses_between_tensors_of_different_sizes():
+    type = "tensor<?xi32>"
+    signature, select = (
+        f"(%c: i1, %a: {type}, %b: {type}) -> {type}",
+        f"%r = arith.select %c, %a, %b : {type}",
+    )
+    branch = f"%r = scf.if %c -> {type} {{ scf.yield %a : {type} }} else {{ scf.yield %b : {type} }}"
+    assert lathe.jit(module(signature, select)).call("f", False, [1], [2, 3]).tolist() == [2, 3]
+    report = compare(signature, branch, select)
+    assert (report.findings, report.compared) == ([], ["f"])
