@@ -92,7 +92,7 @@ def seconds(source: str, ask: Callable[[ir.OpView, Even], object]) -> float:
 
         assert lathe.walk_and_apply_patterns(module, [multiply]).changed
 
-    return min(race(source, {"asking": driver}, rounds=2)[0]["asking"])
+    return min(race(source, {"asking": driver}, rounds=5)[0]["asking"])
 
 
 def nested(depth: int) -> str:
