@@ -56,6 +56,10 @@ class Culprit:
         self.note = note
         """What limits the blame, if anything."""
 
+    def __getstate__(self) -> dict[str, object]:
+        """Handles of ops stay behind, and are found again in the copies of the modules."""
+        return {name: value for name, value in vars(self).items() if name != "_differences"}
+
     @cached_property
     def _differences(self) -> tuple[list[ir.Operation], list[ir.Operation]]:
         return differing_ops(self.before, self.after)

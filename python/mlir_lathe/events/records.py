@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from mlir import ir
 
 from .. import _lathe
+from ..support.parsing import parse_unverified
 
 _CXX_NOISE = re.compile(r"\{anonymous\}::|\(anonymous namespace\)::|\bmlir::")
 
@@ -27,7 +28,17 @@ def _parse_location(text: str) -> ir.Location:
     return ir.Location.from_attr(ir.Attribute.parse(text, context), context)
 
 
-# Findings hold locations, and have to leave a worker process.
+def _parse_module(text: bytes) -> ir.Module:
+    return parse_unverified(text, context=_context_for_unpickling())
+
+
+def _reduce_module(module: ir.Module) -> tuple[Any, ...]:
+    text = module.operation.get_asm(binary=True, print_generic_op_form=True, enable_debug_info=True)
+    return _parse_module, (text,)
+
+
+# Results hold locations and modules, and have to leave a worker process.
+copyreg.pickle(ir.Module, _reduce_module)
 copyreg.pickle(ir.Location, lambda location: (_parse_location, (str(location),)))
 
 
