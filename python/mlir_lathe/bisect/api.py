@@ -8,9 +8,9 @@ from typing import TypeAlias
 from mlir import ir
 
 from .. import _lathe
-from ..report.actions import verifies
 from ..support.errors import UsageError
 from ..support.pipelines import Transform
+from ..support.walking import verifies
 from .culprit import Culprit
 from .guarding import guard
 from .step import Step

@@ -5,9 +5,9 @@ from mlir import ir
 from ..events.records import Op
 from ..findings.finding import Finding
 from ..findings.passes import invalid_ir
-from ..report.actions import on_diagnostics, verifies
+from ..report.actions import on_diagnostics
 from ..support.pipelines import Transform
-from ..support.walking import MLIRError
+from ..support.walking import verifies
 from .api import blame
 
 
@@ -17,7 +17,7 @@ def explain_invalid_ir(module: ir.Module, transform: Transform) -> Finding | Non
         culprit = blame(module, transform, verifies)
     try:
         culprit.after.operation.verify()
-    except MLIRError as error:
+    except ir.MLIRError as error:
         suspects = (f"it may have been {each}" for each in culprit.suspects)
         notes = [error.error_diagnostics[0].message, *suspects, *culprit.changes]
         at = Op(culprit.op, culprit.location)

@@ -11,7 +11,6 @@ from ..reduce.api import reduce
 from ..report.report import RewriteError
 from ..support.errors import DeadCodeWarning, UsageError
 from ..support.pipelines import Transform
-from ..support.walking import MLIRError
 from .api import Question, blame
 from .culprit import Culprit
 
@@ -34,7 +33,7 @@ def reduce_to_same_culprit(
         is_good = examine(candidate)
         try:
             return is_good is not None and _is_same(blame(candidate, transform, is_good), culprit)
-        except (MLIRError, RewriteError, UsageError):
+        except (ir.MLIRError, RewriteError, UsageError):
             return False
 
     with warnings.catch_warnings():

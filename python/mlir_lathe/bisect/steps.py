@@ -20,12 +20,12 @@ from ..events.causes import Cause
 from ..events.records import Op
 from ..external import generic
 from ..external.tool import ToolPasses, run_observer
-from ..report.actions import ActionListener, listening, on_diagnostics, sketch, verifies
+from ..report.actions import ActionListener, listening, on_diagnostics, sketch
 from ..report.report import RewriteError
 from ..support.isolation import Died, call_isolated
 from ..support.parsing import parse_unverified
 from ..support.pipelines import Transform, as_transform
-from ..support.walking import MLIRError, ops_under
+from ..support.walking import ops_under, verifies
 from .exposing import steps_by_op
 from .listeners import Cutter, Enough, Sample, Sampler, Turn
 from .step import Step, describe_run
@@ -182,7 +182,7 @@ class Steps:
             return None
 
         # Listening stops the context's threads, which a child would wait for.
-        with suppress(Died, MLIRError), listening(context, ActionListener()) as scope:
+        with suppress(Died, ir.MLIRError), listening(context, ActionListener()) as scope:
             scope.only_passes = True
             has_threads = context.get_num_threads() > 1
             text = write() if has_threads else call_isolated(write, cpu_seconds=_SECONDS)

@@ -172,7 +172,7 @@ class _Hooks:
         watcher, self._watcher = self._watcher, None
         if watcher is None:
             return
-        from ..report.actions import verifies
+        from ..support.walking import verifies
 
         context = self._borrowed[address]
         place = watcher.top.location if watcher.top else ir.Location.unknown(context)

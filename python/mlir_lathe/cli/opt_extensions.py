@@ -10,7 +10,7 @@ from _lathe_opt.flags import values_of
 from ..passes.crashes import last_words
 from ..support.errors import UsageError
 from ..support.isolation import Died, call_isolated
-from ..support.walking import MLIRError, ops_under, place_of
+from ..support.walking import ops_under, place_of
 
 _ENTRY_POINTS = {
     "load-dialect-plugin": "mlirGetDialectPluginInfo",
@@ -56,7 +56,7 @@ def _check_irdl_file(path: str) -> None:
     with context:
         try:
             module = ir.Module.parseFile(path)
-        except MLIRError:
+        except ir.MLIRError:
             return
         try:
             call_isolated(lambda: irdl.load_dialects(module))  # type: ignore[attr-defined]

@@ -21,7 +21,6 @@ from ..reduce.search import Search
 from ..support.errors import UsageError
 from ..support.files import is_replaceable, refuse_to_overwrite
 from ..support.parsing import parse_unverified
-from ..support.walking import MLIRError
 from .reduce_options import Stage, parse_arguments
 from .reduce_setup import Setup, set_up
 
@@ -43,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         options, stages = parse_arguments(sys.argv[1:] if argv is None else argv)
         _run(options, stages)
-    except (UsageError, MLIRError, OSError) as error:
+    except (UsageError, ir.MLIRError, OSError) as error:
         _say(f"error: {error}")
         return 1
     except _Stopped as stopped:

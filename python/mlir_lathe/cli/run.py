@@ -17,7 +17,7 @@ from ..report.report import RewriteError
 from ..support.errors import UsageError
 from ..support.parsing import parse_unverified
 from ..support.pipelines import transformed
-from ..support.walking import MLIRError, checked_module
+from ..support.walking import checked_module
 from .plugins import load_plugins
 from .words import split_flags
 
@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         libraries = [path for paths in options.shared_libs for path in paths.split(",") if path]
         program = Program(module, source, options.opt_level, libraries, as_runner=True)
         _print_results(program.call(options.entry))
-    except (UsageError, RewriteError, MLIRError, OSError) as error:
+    except (UsageError, RewriteError, ir.MLIRError, OSError) as error:
         print(f"lathe-run: error: {error}", file=sys.stderr)
         return 1
     return 0

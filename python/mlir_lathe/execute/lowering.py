@@ -15,15 +15,7 @@ from ..report.report import RewriteError
 from ..rewrite.patterns import PatternSource
 from ..support.errors import UsageError
 from ..support.pipelines import parse_pipeline
-from ..support.walking import (
-    MLIRError,
-    Value,
-    erase_blocks,
-    first_error,
-    ops_under,
-    place_of,
-    reachable_from,
-)
+from ..support.walking import Value, erase_blocks, first_error, ops_under, place_of, reachable_from
 from .bufferization import (
     BUFFERIZE,
     after_bufferizing,
@@ -110,7 +102,7 @@ def lower_to_llvm(module: ir.Operation, on_buffers: Callable[[ir.Operation], Non
     with module.context, module.location:
         try:
             _lower(module, on_buffers)
-        except MLIRError as error:
+        except ir.MLIRError as error:
             raise UsageError(f"cannot lower the module: {first_error(error)}") from error
         except RewriteError as error:
             raise UsageError(f"cannot lower the module: {error.report.findings[0].summary}") from error

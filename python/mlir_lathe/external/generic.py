@@ -14,7 +14,7 @@ from typing import NamedTuple
 from mlir import ir
 
 from ..support.parsing import parse_unverified
-from ..support.walking import MLIRError, ops_under, text_of
+from ..support.walking import ops_under, text_of
 
 # Without the local scope there are aliases, and we could not resolve one inside a type that we do not know.
 PRINTING_FLAGS = ("--mlir-print-op-generic", "--mlir-print-debuginfo")
@@ -179,7 +179,7 @@ def _read_whole(
         text = "\n".join(lines) + resources
         module = parse_unverified(text.encode(errors="surrogateescape"), context=context)
         (module.body.operations[0] if alone else module).operation.verify()
-    except MLIRError as error:
+    except ir.MLIRError as error:
         messages = [diagnostic.message for diagnostic in error.error_diagnostics]
         return " ".join((messages or [str(error)])[0].split())
     return _lost_property(lines, _print(module.operation, local=True).split("\n")) or module
@@ -228,7 +228,7 @@ def _stand_in(part: list[str], reason: str, resources: str, context: ir.Context)
         return [f"  {op}"]
     try:
         signature = ir.FunctionType(ir.Type.parse(properties["function_type"], context))
-    except (MLIRError, ValueError):
+    except (ir.MLIRError, ValueError):
         signature = ir.FunctionType.get([], [], context)
     arguments = ", ".join(f"%unread{index}: {type}" for index, type in enumerate(signature.inputs))
     visibility = (

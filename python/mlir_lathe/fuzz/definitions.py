@@ -14,7 +14,6 @@ from ..dialect.constraints import Constraint
 from ..dialect.definitions import MemberDefinition
 from ..dialect.dialect import Dialect
 from ..dialect.fields import Arity, Field, Kind, has_segments, of_kind
-from ..support.walking import MLIRError
 from .choices import Choices
 from .generate.forms import Form
 from .generate.literals import Literals
@@ -124,7 +123,7 @@ class Guesser:
         texts = [*(numbers if rng.random() < 0.6 else numbers[::-1]), *others, "unit", '"a"', str(base)]
         attributes = [*rng.sample(self._own_attributes, len(self._own_attributes))]
         for text in texts[len(numbers) :] + texts if own.form else texts:
-            with suppress(MLIRError):
+            with suppress(ir.MLIRError):
                 attributes.append(ir.Attribute.parse(text))
         return self._first_fit(constraint, attributes)
 

@@ -10,10 +10,10 @@ from typing import Literal, NamedTuple
 from mlir import ir
 
 from ..bisect.api import Culprit, blame
-from ..report.actions import verifies
 from ..support.errors import UsageError
 from ..support.isolation import Died
 from ..support.pipelines import transformed
+from ..support.walking import verifies
 from ..validate.judging import judge, judge_again, judge_all
 from ..validate.options import Options
 from ..validate.verdict import Verdict

@@ -9,7 +9,7 @@ from typing import Any
 
 from mlir import ir
 
-from ..support.walking import MLIRError, Value, has_body, ops_under
+from ..support.walking import Value, has_body, ops_under
 from .choices import Choices
 from .generate.literals import Literals
 from .generate.types import Type, kind_of
@@ -42,7 +42,7 @@ def mutate(text: str, donors: Sequence[str], rng: random.Random) -> str | None:
             mutant = _Mutant(result or text, donors, rng)
             changed = rng.choice(_MUTATIONS)(mutant) or text_of(mutant.module)
             ir.Module.parse(changed)
-        except (_NoPlace, MLIRError, ValueError):
+        except (_NoPlace, ir.MLIRError, ValueError):
             continue
         if changed != mutant.text:
             result, wanted = changed, wanted - 1

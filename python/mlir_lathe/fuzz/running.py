@@ -22,7 +22,6 @@ from ..report.activity import Activity
 from ..report.report import RewriteError
 from ..support.isolation import Died
 from ..support.pipelines import Transform, as_transform
-from ..support.walking import MLIRError
 from .helper import Helper
 from .records import Cause, Kind, Sighting
 from .target import Target
@@ -179,7 +178,7 @@ class Runner:
         self._whereabouts.write("", None)
         try:
             module = ir.Module.parse(job.text)
-        except MLIRError:
+        except ir.MLIRError:
             return Run(is_valid=False)
         digest = _lathe.digest(module, locations=False)
         watch = _Watch(module, job.skipped, self._whereabouts) if job.is_watched else None
@@ -201,7 +200,7 @@ class Runner:
 
     def _failed(self, job: Job, module: ir.Module, error: BaseException, raiser: PatternId) -> Run:
         pass_name, _ = self._whereabouts.read()
-        if isinstance(error, MLIRError) and error.__cause__:  # It came from a pass in Python.
+        if isinstance(error, ir.MLIRError) and error.__cause__:  # It came from a pass in Python.
             error = error.__cause__
         if isinstance(error, RewriteError):
             finding = error.report.findings[0]
@@ -216,7 +215,7 @@ class Runner:
             sighting = self._sight(job, kind, pass_name, culprit, "", symptom, finding.notes)
             sighting.summary = finding.summary
             return Run(sighting=sighting)
-        if isinstance(error, MLIRError):
+        if isinstance(error, ir.MLIRError):
             message = _first_message(error)
             if message != _complaint(module):
                 return Run(refusal=message)
@@ -256,14 +255,14 @@ def text_of(module: ir.Module) -> str:
     return str(module.operation.get_asm(print_generic_op_form=True, assume_verified=True))
 
 
-def _first_message(error: MLIRError) -> str:
+def _first_message(error: ir.MLIRError) -> str:
     return next((str(each.message) for each in error.error_diagnostics), str(error))
 
 
 def _complaint(module: ir.Module) -> str:
     try:
         module.operation.verify()
-    except MLIRError as error:
+    except ir.MLIRError as error:
         return _first_message(error)
     return ""
 

@@ -18,7 +18,7 @@ from ..report.report import RewriteError
 from ..support.errors import UsageError
 from ..support.isolation import Died, call_isolated
 from ..support.parsing import parse_unverified
-from ..support.walking import MLIRError, first_error, has_body, symbols_of
+from ..support.walking import first_error, has_body, symbols_of
 from .helper import each_isolated
 from .running import text_of
 from .target import Target
@@ -118,7 +118,7 @@ def _load_all(loaders: Sequence[Callable[[], ir.Module]], target: Target) -> tup
         try:
             module = loader()
             module.operation.verify()
-        except MLIRError as error:
+        except ir.MLIRError as error:
             return first_error(error)
         except (UsageError, RewriteError) as error:
             return str(error)

@@ -13,7 +13,6 @@ from ..external.tool import ToolPasses
 from ..reduce.api import reduce
 from ..support.errors import UsageError
 from ..support.isolation import Died
-from ..support.walking import MLIRError
 from .batch import HANG_SECONDS, RUN_SECONDS
 from .helper import Helper, isolated
 from .judging import CHECK_SECONDS, Comparison, blame_invalid_ir, blame_miscompile, compare_all
@@ -85,7 +84,7 @@ def _readable(text: str) -> str:
 
     def reprint() -> str:
         own = str(ir.Module.parse(text))
-        with suppress(MLIRError):
+        with suppress(ir.MLIRError):
             ir.Module.parse(own)
             return own
         return text

@@ -16,7 +16,7 @@ from ..rewrite.patterns import Pattern
 from ..rewrite.trees import FASTMATH_FLAGS, OVERFLOW_FLAGS, Constant, OpTree, ResultOf, Var, op_name
 from ..support.isolation import Died
 from ..support.pipelines import as_transform
-from ..support.walking import MLIRError, ops_under
+from ..support.walking import ops_under
 from .choices import Choices
 from .definitions import Guesser
 from .generate.builder import RECIPES
@@ -106,7 +106,7 @@ def _forms_from_recipe(name: str) -> list[Form]:
 def _forms_in(programs: Iterable[str], name: str | None = None) -> list[Form]:
     forms: dict[Form, None] = {}
     for text in programs:
-        with suppress(MLIRError):
+        with suppress(ir.MLIRError):
             module = ir.Module.parse(text)
             ops = ops_under(module.operation)
             # A terminator that we do not know would pass for an op without results.
@@ -130,7 +130,7 @@ def _valid(forms: Iterator[Form], most: int = _MOST_FORMS) -> list[Form]:
         arguments = listed(f"{name}: {type}" for name, type in zip(names, form.operands, strict=True))
         op = form.written(listed(names), listed(form.operands))
         if len(op) < _LONGEST_FORM and form not in found:
-            with suppress(MLIRError):
+            with suppress(ir.MLIRError):
                 ir.Module.parse(f"func.func @f({arguments}) {{\n{op}\nreturn\n}}")
                 found[form] = None
         if len(found) == most:

@@ -14,7 +14,7 @@ from ..events.records import Op, Outcome, PatternId
 from ..findings.finding import Finding, source_line
 from ..report.report import Report, RewriteError
 from ..support.errors import UsageError
-from ..support.walking import MLIRError, ops_under
+from ..support.walking import ops_under
 
 _LAST_WORDS = re.compile(r"Assertion .* failed|LLVM ERROR|UNREACHABLE|what\(\):|ERROR: \w+Sanitizer")
 
@@ -71,7 +71,7 @@ class Crash(Finding):
 def parse_location(text: str, context: ir.Context) -> ir.Location:
     try:
         return ir.Location.from_attr(ir.Attribute.parse(text, context), context)
-    except MLIRError:
+    except ir.MLIRError:
         return ir.Location.unknown(context)
 
 

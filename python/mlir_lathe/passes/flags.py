@@ -7,7 +7,6 @@ from mlir import ir
 from ..report.actions import ActionListener, Around, listening
 from ..support.errors import UsageError
 from ..support.pipelines import parse_pipeline
-from ..support.walking import MLIRError
 
 
 class _Skipping(ActionListener):
@@ -28,7 +27,7 @@ def _step_of(flag: str, context: ir.Context) -> str:
     try:
         with listening(context, _Skipping()):
             parse_pipeline(text, context).run(empty.operation)
-    except (UsageError, MLIRError):
+    except (UsageError, ir.MLIRError):
         parse_pipeline(f"builtin.module(any({text}))", context)  # Raises for a pass that does not exist.
         return f"any({text})"
     return text

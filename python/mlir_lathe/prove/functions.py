@@ -13,7 +13,7 @@ from ..report.report import RewriteError
 from ..support.errors import UsageError
 from ..support.parsing import parse_unverified
 from ..support.pipelines import transformed
-from ..support.walking import MLIRError, first_error, ops_under, text_of
+from ..support.walking import first_error, ops_under, text_of
 from .execution import Inputs
 from .program import OutOfReach, Program
 from .proof import Proof
@@ -38,7 +38,7 @@ def lower(module: ir.Operation, lowering: Lowering) -> ir.Operation:
         return module
     try:
         copy = transformed(module, lowering)
-    except MLIRError as error:
+    except ir.MLIRError as error:
         raise OutOfReach(f"the lowering fails: {first_error(error)}") from None
     except RewriteError as error:
         raise OutOfReach(f"the lowering fails: {error.report.findings[0].summary}") from None
@@ -116,7 +116,7 @@ def _beside(op: ir.Operation, other: ir.Operation) -> tuple[ir.Operation, object
     top.write_bytecode(data := io.BytesIO())
     try:
         module = parse_unverified(data.getvalue(), context=other.context)
-    except MLIRError as error:
+    except ir.MLIRError as error:
         raise OutOfReach(f"the context of `before` cannot hold `after`: {first_error(error)}") from None
     # An op that is no module comes back inside one.
     return ops_under(module.operation)[ops_under(top).index(op) + (top.name != "builtin.module")], module

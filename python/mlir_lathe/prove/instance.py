@@ -11,6 +11,7 @@ from mlir import ir
 from ..rewrite.expressions import Symbolic
 from ..rewrite.trees import Constant, OpTree, ResultOf, Var
 from ..rewrite.variants import Variant
+from ..support.walking import verifies
 from .element import bits_of, from_bits
 from .execution import Inputs, Symbol
 from .expressions import Evaluator, Named, setting_value
@@ -20,17 +21,7 @@ from .operators import Declines, Typed, held_as
 from .program import Node, OutOfReach, Program, Sort
 from .reader import Reader
 from .settings import EXACT, WIDTH, Setting
-from .sketch import (
-    Matched,
-    Sketch,
-    Slot,
-    Typing,
-    check_readable,
-    element_type,
-    fixed_attributes,
-    parse,
-    verifies,
-)
+from .sketch import Matched, Sketch, Slot, Typing, check_readable, element_type, fixed_attributes, parse
 from .terms import Term
 
 Settings = dict[Setting, int | str]

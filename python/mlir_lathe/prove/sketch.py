@@ -15,6 +15,7 @@ from ..dialect.fields import Kind, of_kind
 from ..rewrite.expressions import Symbolic
 from ..rewrite.trees import Constant, OpTree, ResultOf, Var
 from ..support.errors import UsageError
+from ..support.walking import verifies
 from .meanings import MEANINGS
 from .program import OutOfReach, Sort
 
@@ -81,13 +82,6 @@ def fixed_attributes(tree: OpTree) -> dict[str, ir.Attribute]:
     if tree.groups is not None:
         attributes["operandSegmentSizes"] = ir.DenseI32ArrayAttr.get(list(tree.groups))
     return attributes
-
-
-def verifies(op: ir.Operation | ir.OpView) -> bool:
-    try:
-        return bool(op.operation.verify())
-    except ir.MLIRError:
-        return False
 
 
 def check_readable(tree: OpTree) -> None:

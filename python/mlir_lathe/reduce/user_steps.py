@@ -12,7 +12,7 @@ from ..rewrite.drivers import apply_op_patterns_greedily, walk_and_apply_pattern
 from ..rewrite.pattern_set import Patterns, PatternSet
 from ..support.errors import DeadCodeWarning
 from ..support.pipelines import parse_pipeline
-from ..support.walking import MLIRError, nested_ops
+from ..support.walking import nested_ops
 from .plan import Plan, make_plan
 from .step import Step, StepFailed
 
@@ -29,7 +29,7 @@ def run_pipeline(pipeline: str, context: ir.Context) -> Step:
     parse_pipeline(pipeline, context)
 
     def run(root: ir.Operation, _: object) -> None:
-        with _may_fail(MLIRError):
+        with _may_fail(ir.MLIRError):
             parse_pipeline(pipeline, root.context).run(root)
 
     return Step(f"run {pipeline}", lambda root: [root], run)

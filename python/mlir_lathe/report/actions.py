@@ -117,10 +117,3 @@ def noting_errors(context: ir.Context) -> Iterator[list[ir.Location]]:
 
     with on_diagnostics(context, note):
         yield places
-
-
-def verifies(op: ir.Operation | ir.OpView | ir.Module) -> bool:
-    try:
-        return op.operation.verify()
-    except ir.MLIRError:
-        return False

@@ -21,7 +21,7 @@ from ..report.report import Report, RewriteError
 from ..rewrite.running import Checks
 from ..rewrite.running import Root as Payload
 from ..support.errors import UsageError
-from ..support.walking import MLIRError, erase_blocks, first_error, top_of
+from ..support.walking import erase_blocks, first_error, top_of
 from ..trace.builder import Root, TraceBuilder
 from .failures import Failures, read_diagnostic
 from .scripts import Script, copy_around, load_script
@@ -34,7 +34,7 @@ _SUCCEEDS, _FAILS, _BREAKS_THE_IR = range(3)
 def _complaint(op: ir.Operation) -> str | None:
     try:
         op.verify()
-    except MLIRError as error:
+    except ir.MLIRError as error:
         return first_error(error)
     return None
 

@@ -64,7 +64,7 @@ class Indexing:
     """
 
     def __init__(self, op: ir.OpView, num_loops: int, maps: Sequence[Any] | None) -> None:
-        self._op, self._num_loops = op.operation, num_loops
+        self._op = op.operation
         self._operands, results = list(self._op.operands), list(self._op.results)
         destinations = _lathe.destination_numbers(op)
         values = self._operands if destinations else self._operands + results

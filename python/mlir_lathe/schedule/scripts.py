@@ -12,7 +12,7 @@ from mlir.dialects.transform import interpreter
 
 from .. import _lathe
 from ..support.errors import UsageError
-from ..support.walking import MLIRError, first_error, ops_under, text_of, top_of
+from ..support.walking import first_error, ops_under, text_of, top_of
 
 Script: TypeAlias = "ir.Module | ir.OpView | ir.Operation | str | os.PathLike[str]"
 
@@ -45,7 +45,7 @@ def _read(script: Script, context: ir.Context) -> Copy:
         raise UsageError(
             f"cannot read the script {name}: {getattr(error, 'strerror', 'it is not text')}"
         ) from None
-    except MLIRError as error:
+    except ir.MLIRError as error:
         hint = "; pass a file as a pathlib.Path" * (isinstance(script, str) and script.endswith(".mlir"))
         raise UsageError(f"cannot read the script: {first_error(error)}{hint}") from None
     return Copy(top, top)
@@ -70,7 +70,7 @@ def _sequences(script: ir.Operation) -> dict[str, ir.Operation]:
 def _verified(script: Copy) -> Copy:
     try:
         script.top.verify()
-    except MLIRError as error:
+    except ir.MLIRError as error:
         raise UsageError(f"the script is invalid: {first_error(error)}") from None
     _locate(script.top)
     return script

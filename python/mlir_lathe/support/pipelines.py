@@ -85,16 +85,6 @@ def may_call_python(pipeline: str) -> bool:
     return any(name in pipeline for name in ("transform-interpreter", *python_passes))
 
 
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Has this thread do what MLIR would give to its workers, which cannot call Python."""
-    before = _lathe.set_one_thread(True)
-    try:
-        yield
-    finally:
-        _lathe.set_one_thread(before)
-
-
 _raised: ContextVar[list[BaseException]] = ContextVar("raised")
 """What has left the Python passes of the innermost `PassManager.run`."""
 

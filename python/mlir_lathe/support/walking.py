@@ -10,7 +10,6 @@ from .errors import UsageError
 
 AnyOp: TypeAlias = "ir.OpView | ir.Operation"
 Value: TypeAlias = "ir.Value[Any]"
-MLIRError: Any = vars(ir)["MLIRError"]  # Upstream's stubs lack it.
 
 
 def ops_under(root: ir.Operation) -> list[ir.Operation]:
@@ -20,6 +19,13 @@ def ops_under(root: ir.Operation) -> list[ir.Operation]:
 
 def nested_ops(root: ir.Operation) -> list[ir.Operation]:
     return ops_under(root)[1:]
+
+
+def verifies(op: "AnyOp | ir.Module") -> bool:
+    try:
+        return op.operation.verify()
+    except ir.MLIRError:
+        return False
 
 
 def top_of(op: ir.Operation) -> ir.Operation:
@@ -95,6 +101,6 @@ def checked_module(module: object, caller: str) -> ir.Operation:
         raise UsageError(f"{caller} takes a 'builtin.module', not {found}")
     try:
         root.verify()
-    except MLIRError as error:
+    except ir.MLIRError as error:
         raise UsageError(f"{caller} was given invalid IR: {first_error(error)}") from None
     return root

@@ -72,13 +72,13 @@ class OpHistory:
     location: str
     source_names: str
     """What the file calls the results of the op at `location`, if it could be read."""
+    source_line: str
+    """The line of the file at `location`, if it could be read."""
     changes: tuple[OpChange, ...]
     declines: tuple[Decline, ...]
     """The patterns that were offered this op and did not apply."""
     steps_inside: tuple[int, ...]
     """The steps that changed something in its regions."""
-    source_line: str
-    """The line of the file at `location`, if it could be read."""
 
 
 class _Node:
@@ -135,28 +135,19 @@ def make_histories(document: Document, declines: Sequence[Decline]) -> list[OpHi
     records = sorted(document["declines"], key=lambda record: record["step"])
     for record, decline in zip(records, declines, strict=True):
         nodes.get(record["node"], nodes[0]).declines.append(decline)
-    places = {
-        id: (f"{source['file']}:{line}:{column}", names)
-        for source in document["locations"]
-        for id, line, column, names in source["ops"]
-    }
-    quoted = {
-        (source["file"], line): text for source in document["locations"] for line, text in source["lines"]
-    }
-    lines = {
-        id: quoted.get((source["file"], line), "")
-        for source in document["locations"]
-        for id, line, *_ in source["ops"]
-    }
+    places = {}
+    for source in document["locations"]:
+        lines = dict(source["lines"])
+        for id, line, column, names in source["ops"]:
+            places[id] = f"{source['file']}:{line}:{column}", names, lines.get(line, "")
     return [
         OpHistory(
             *TracedOp.read(node.first_text),
             node.function,
-            *places.get(id, ("", "")),
+            *places.get(id, ("", "", "")),
             tuple(node.changes),
             tuple(node.declines),
             tuple(node.steps_inside),
-            lines.get(id, ""),
         )
         for id, node in nodes.items()
         if node.kind == OP

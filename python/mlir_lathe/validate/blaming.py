@@ -14,7 +14,6 @@ from ..bisect.reducing import reduce_to_same_culprit
 from ..report.report import RewriteError
 from ..support.errors import UsageError
 from ..support.pipelines import Transform
-from ..support.walking import MLIRError
 from .judging import judge, judge_again
 from .options import Options
 from .report import Miscompile
@@ -60,7 +59,7 @@ def _reduce(
             return None
         try:
             after = before.transformed(transform)
-        except (MLIRError, RewriteError, UsageError):
+        except (ir.MLIRError, RewriteError, UsageError):
             return None
         if after.digest(name) == before.digest(name):
             return None

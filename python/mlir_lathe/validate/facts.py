@@ -11,6 +11,7 @@ from typing import Any
 from mlir import ir
 
 from ..analysis.weights import to_numpy
+from ..execute.building import element_of
 from ..support.errors import UsageError
 from ..support.walking import Value, ops_under, text_of
 
@@ -73,7 +74,7 @@ class Facts:
         expressions = [part for attribute in attributes for part in _affine_parts(attribute)]
         numbers = [number for attribute in attributes for number in _numbers_in(attribute)]
         numbers += [part.value for part in expressions if isinstance(part, ir.AffineConstantExpr)]
-        casts = [_element_of(op.results[0].type) for op in ops if op.name in _NARROWING]
+        casts = [element_of(op.results[0].type) for op in ops if op.name in _NARROWING]
         return cls(
             frozenset(op.name for op in ops),
             tuple(dict.fromkeys(number for number in numbers if math.isfinite(number))),
@@ -89,10 +90,6 @@ class Facts:
 
     def has(self, *prefixes: str) -> bool:
         return any(name.startswith(prefixes) for name in self.ops)
-
-
-def _element_of(type: ir.Type) -> ir.Type:
-    return type.element_type if isinstance(type, ir.ShapedType) else type
 
 
 def telling_attributes(op: ir.Operation) -> Iterator[ir.Attribute]:

@@ -15,7 +15,7 @@ from ..report.report import RewriteError
 from ..support.errors import DeadCodeWarning
 from ..support.folding import held_back
 from ..support.pipelines import Transform, transformed
-from ..support.walking import MLIRError, checked_module, first_error, ops_under
+from ..support.walking import checked_module, first_error, ops_under
 from .options import Options
 from .slices import Function, functions_of
 
@@ -38,7 +38,7 @@ class Version:
         lowering = partial(lowered_safely, self.options.lowering, self.options.time_limit)
         try:
             self._owners.append(lowered := _lower(self.module, lowering))
-        except MLIRError as error:
+        except ir.MLIRError as error:
             return f"the lowering fails: {first_error(error)}"
         except RewriteError as error:
             return f"the lowering fails: {error.report.findings[0].summary}"
@@ -87,7 +87,7 @@ def _lower(module: ir.Operation, lowering: Transform) -> ir.Module:
             ):
                 lowered.operation.verify()
                 return lowered
-        except (MLIRError, RewriteError):
+        except (ir.MLIRError, RewriteError):
             pass
         lowered = transformed(module, lowering)
     lowered.operation.verify()

@@ -16,13 +16,14 @@ from ..events.actions import Action, DriverBegan, DriverEnded, PassBegan, PassEn
 from ..findings.passes import in_pass
 from ..passes.diagnostics import emit_exception, emit_finding
 from ..passes.registry import function_of_pass
-from ..report.actions import Around, is_error, listening, on_diagnostics, sketch, verifies
+from ..report.actions import Around, is_error, listening, on_diagnostics, sketch
 from ..report.following import Follower
 from ..report.observe import observe_reports
 from ..report.report import Report, RewriteError
 from ..rewrite.config import GreedyConfig
 from ..rewrite.drivers import canonicalize
 from ..support.errors import DeadCodeWarning
+from ..support.walking import verifies
 from ..trace.trace import Trace
 from .loops import Loops
 from .parts import DeadCode, Legalizations, Part
