@@ -17,7 +17,6 @@ from mlir import ir
 from .. import _lathe
 from ..support.errors import UsageError
 from .constraints import (
-    PLAIN_CLASSES,
     AnyOf,
     ArrayOf,
     Constraint,
@@ -28,11 +27,10 @@ from .constraints import (
     OfClass,
     PlainValue,
     WithInnerType,
-    parse_type,
-    scratch_context,
 )
 from .fields import Arity, Field, Kind, Operand, Result, blame, of_kind
 from .mixins import is_interface, is_view
+from .values import PLAIN_CLASSES, parse_type, scratch_context
 
 _ANY_TYPE = OfClass(ir.Type)
 _PLAIN_VALUES = {

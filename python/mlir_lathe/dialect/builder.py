@@ -10,11 +10,12 @@ from mlir import ir
 
 from .. import _lathe
 from ..support.errors import UsageError
-from .constraints import OfClass, type_getter
+from .constraints import OfClass
 from .definitions import MemberDefinition
 from .fields import Arity, Field, Kind, has_segments, of_kind
 from .hooks import ResultInference
 from .traits import Relation
+from .values import type_getter
 
 
 def make_binder(

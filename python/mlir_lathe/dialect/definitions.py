@@ -18,10 +18,11 @@ from .. import _lathe
 from ..support.errors import UsageError
 from ..support.redefinition import Origin
 from .annotations import checked_default
-from .constraints import Enumeration, Keywords, parse_type
+from .constraints import Enumeration, Keywords
 from .elements import AttrSyntax, Element, Syntax, own_definition
 from .fields import Field, Kind, blame
 from .traits import TraitSet
+from .values import parse_type
 
 Hooks = dict[str, Callable[..., Any]]
 

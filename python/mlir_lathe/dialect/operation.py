@@ -12,13 +12,14 @@ from ..support.errors import UsageError
 from .accessors import make_accessor
 from .annotations import read_fields
 from .builder import make_builder, segment_spec
+from .combining import combine_traits, shape_fields
 from .custom import syntax_hooks
 from .definitions import DialectDefinition, MemberDefinition
 from .fields import Arity, Field, Kind, blame, count_flexible, of_kind
 from .hooks import OP_HOOKS, op_hooks
 from .mixins import check_abstract_methods, inherit_traits
 from .syntax import op_syntax
-from .traits import Trait, combine_traits, shape_fields
+from .traits import Trait
 
 _MOST_PROPERTIES = 254
 

@@ -10,6 +10,7 @@ from .. import _lathe
 from ..support.errors import UsageError
 from .annotations import read_fields
 from .builder import make_binder
+from .combining import combine_parametric_traits
 from .custom import syntax_hooks
 from .definitions import DialectDefinition, MemberDefinition
 from .elements import Syntax
@@ -17,7 +18,6 @@ from .fields import Field, blame
 from .hooks import PARAMETRIC_HOOKS, find_hooks
 from .mixins import check_abstract_methods, inherit_traits
 from .syntax import parametric_syntax
-from .traits import combine_parametric_traits
 
 _T = TypeVar("_T")
 

@@ -8,9 +8,10 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from .constraints import PLAIN_CLASSES, Keywords, PlainValue, Refined
+from .constraints import Keywords, PlainValue, Refined
 from .fields import Arity, Field, Kind
 from .operation import Operation
+from .values import PLAIN_CLASSES
 
 STUB_IMPORTS = "import typing as _t\nfrom mlir import ir as _ir\n"
 """What the text of `constructor_stub` needs."""

@@ -26,9 +26,9 @@ from ..dialect.constraints import (
     PlainValue,
     Refined,
     WithInnerType,
-    scratch_context,
 )
 from ..dialect.fields import Arity, Field, Kind, of_kind
+from ..dialect.values import scratch_context
 from ..support.errors import UsageError
 from .pieces import Source
 from .predicates import ANYTHING, Predicates, builtin_class

@@ -14,10 +14,10 @@ from typing import Any
 from mlir import _mlir_libs
 
 from ..dialect import traits
-from ..dialect.constraints import scratch_context
 from ..dialect.definitions import MemberDefinition
 from ..dialect.dialect import Dialect
 from ..dialect.opaque import accept_unknown
+from ..dialect.values import scratch_context
 from ..support.errors import UsageError
 from .fields import Argument, Fields, is_self_type
 from .formats import NeedsCpp, translate_format

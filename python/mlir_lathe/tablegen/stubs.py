@@ -9,9 +9,10 @@ from typing import Any
 
 from mlir import ir
 
-from ..dialect.constraints import PLAIN_CLASSES, AnyOf, ArrayOf, Constraint, DenseList, PlainValue, Refined
+from ..dialect.constraints import AnyOf, ArrayOf, Constraint, DenseList, PlainValue, Refined
 from ..dialect.fields import Arity, Field, Kind
 from ..dialect.stubs import constructor_stub
+from ..dialect.values import PLAIN_CLASSES
 from .api import imported_members, is_imported
 from .values import dense_element, enum_class
 

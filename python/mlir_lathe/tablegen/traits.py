@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from ..dialect import interfaces, traits
+from ..dialect.combining import combine_traits, shape_fields
 from ..dialect.fields import Field, Kind
-from ..dialect.traits import Trait, TraitSet, combine_traits, shape_fields
+from ..dialect.traits import Trait, TraitSet
 from ..support.errors import UsageError
 from .fields import Argument
 from .pieces import Source
