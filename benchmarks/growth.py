@@ -56,6 +56,15 @@ def many_blocks(size: int) -> str:
     return f"func.func @f(%v0: i32, %a: i32, %c: i1) -> i32 {{\n{blocks}return %v{size} : i32 }}"
 
 
+def many_exits(size: int) -> str:
+    """Five sums and a branch to the one exit, again and again."""
+    blocks = "".join(
+        f"{sums(i, i + 5)}\ncf.cond_br %c, ^exit(%v{i + 5} : i32), ^b{i}\n^b{i}:\n" for i in range(0, size, 5)
+    )
+    end = "return %a : i32\n^exit(%r: i32):\nreturn %r : i32"
+    return f"func.func @f(%v0: i32, %a: i32, %c: i1) -> i32 {{\n{blocks}{end} }}"
+
+
 def many_functions(size: int) -> str:
     return "".join(
         f"""func.func @f{i}(%v0: i32, %a: i32) -> i32 {{
@@ -78,7 +87,13 @@ QUESTIONS: dict[str, Callable[[ir.OpView, Even], object]] = {
     "`callers`": lambda op, even: analysis.callers(function_of(op)),
     "`lookup_symbol`": lambda op, even: analysis.lookup_symbol(op, function_of(op).attributes["sym_name"]),
 }
-SHAPES = {"One block": one_block, "A loop": one_loop, "Blocks": many_blocks, "Functions": many_functions}
+SHAPES = {
+    "One block": one_block,
+    "A loop": one_loop,
+    "Blocks": many_blocks,
+    "Early exits": many_exits,
+    "Functions": many_functions,
+}
 
 
 def seconds(source: str, ask: Callable[[ir.OpView, Even], object]) -> float:
