@@ -26,7 +26,7 @@ RUN_SECONDS = 2
 HANG_SECONDS = 3
 # A program takes milliseconds, so there is no need to wait long for what we can look at again or know of.
 _SHORT_SECONDS = 0.25
-_GROUP = 11
+_GROUP = 16
 """How many programs are compared at once. That is cheaper, but cannot be cut short when time is up."""
 
 
@@ -141,7 +141,7 @@ class _Batch:
             elif run.after:
                 harvest.counts["changed"] += 1
                 if is_watched:
-                    reach = Reach.of(self._plan.target.label, program.text, run.steps, run.after)
+                    reach = Reach.of(self._plan.target.label, program.text, run)
                     changed.append(_Changed(program, job, run, reach))
         return changed
 

@@ -80,6 +80,7 @@ class Conductor:
         self._vocabularies: dict[int, Vocabulary | None] = {}
         """By the place of the subject. None while it is being learnt."""
         self._harvests: dict[int, Harvest] = {}
+        self._laps = self._state.laps.copy()
         self._next, self._planned, self._has_started = self._state.batches, 0, False
         self._start = self._saved = self._logged = self._heard = time.monotonic()
 
@@ -182,13 +183,13 @@ class Conductor:
                 break
             for place in range(self._next, self._next + min(count, settings.jobs + 1)):
                 self._ask_for_vocabulary(place % count)
-            lap, place = divmod(self._next, count)
-            if (vocabulary := self._vocabularies[place]) is None:
+            if (vocabulary := self._vocabularies[place := self._next % count]) is None:
                 return False
             seed, most = f"{settings.seed}/{self._next}", settings.max_programs - self._planned
-            plan = plan_batch(
-                self._subjects[place], vocabulary, self._state, seed, lap, most, not settings.crashes_only
-            )
+            subject = self._subjects[place]
+            lap = self._laps[subject.target.label]
+            self._laps[subject.target.label] += 1
+            plan = plan_batch(subject, vocabulary, self._state, seed, lap, most, not settings.crashes_only)
             self._plans[self._next] = plan
             self._waiting.append(self._next)
             self._next, self._planned = self._next + 1, self._planned + plan.size

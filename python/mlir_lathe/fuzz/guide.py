@@ -14,11 +14,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .records import Program
+from .running import Run
 
 _SLOTS = 1 << 16
 _KEPT_FOR_EACH_STEP = 4
 _MOST_STEPS = 600
 _FIXED_COST = 500
+_SITE_WEIGHT = 0.3
 
 _OP = re.compile(r'^\s*(?:%.*? = )?"?([a-z_]\w*\.[\w.]+)', re.MULTILINE)
 # What a pattern may forget to look at.
@@ -31,6 +33,8 @@ class Reach(NamedTuple):
     """What one program reached. The numbers are slots of a table, so that a campaign's memory is fixed."""
 
     steps: tuple[str, ...]
+    sites: dict[int, str]
+    """Steps on ops whose operands came about in some way, each with its step."""
     details: set[int]
     """Pairs of steps, and steps on programs with some trait."""
     cost: int
@@ -38,18 +42,20 @@ class Reach(NamedTuple):
 
     @property
     def slots(self) -> list[int]:
-        return [*map(_slot, self.steps), *self.details]
+        return [*map(_slot, self.steps), *self.sites, *self.details]
 
     @classmethod
-    def of(cls, label: str, text: str, steps: Sequence[str], after: str) -> Reach:
+    def of(cls, label: str, text: str, run: Run) -> Reach:
+        steps: Sequence[str] = run.steps
         if not steps:  # Many passes have no patterns, and another program does not tell which applied.
-            old, new = Counter(_OP.findall(text)), Counter(_OP.findall(after))
+            old, new = Counter(_OP.findall(text)), Counter(_OP.findall(run.after or ""))
             lost = sorted(old - new)
             steps = [f"{label} takes {name}" for name in lost] or [f"{label} on {name}" for name in old]
         names, traits = dict.fromkeys(steps), set(_TRAIT.findall(text))
         details = itertools.chain(itertools.pairwise(names), itertools.product(names, traits))
         slots = {_slot(" ".join(pair)) for pair in details}
-        return cls(tuple(names), slots, _FIXED_COST + len(text))
+        sites = {_slot(f"{step} at {site}"): step for step, site in run.sites}
+        return cls(tuple(names), sites, slots, _FIXED_COST + len(text))
 
 
 def _slot(feature: str) -> int:
@@ -75,12 +81,17 @@ class Guide(NamedTuple):
     guilty: frozenset[str]
 
     def need(self, step: str) -> float:
-        weight = 1e-4 if step in self.guilty else 0.02 if self.own and step not in self.own else 1
-        return weight / (1 + self.hits[_slot(step)])
+        return self._weight(step) / (1 + self.hits[_slot(step)])
+
+    def _weight(self, step: str) -> float:
+        return 1e-4 if step in self.guilty else 0.02 if self.own and step not in self.own else 1
 
     def worth(self, reach: Reach) -> float:
+        needs = {step: self.need(step) for step in reach.steps}
+        for slot, step in reach.sites.items():
+            needs[step] = max(needs[step], _SITE_WEIGHT * self._weight(step) / (1 + self.hits[slot]))
         rarest = min((self.hits[slot] for slot in reach.details), default=_SLOTS)
-        return math.hypot(*map(self.need, reach.steps)) * (1 + 1 / (1 + rarest)) / reach.cost
+        return math.hypot(*needs.values()) * (1 + 1 / (1 + rarest)) / reach.cost
 
     def is_new(self, reach: Reach) -> bool:
         return not all(self.hits[slot] for slot in reach.slots)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import random
+from collections.abc import Sequence
 
 from .batch import Plan
 from .generate.forms import Vocabulary
@@ -14,8 +15,8 @@ from .state import State
 
 # The first batches of a target are small, so that the later ones soon have something to go by.
 _FIRST_LAPS, _FIRST_SIZE, _SIZE, _EXTERNAL_SIZE = 4, 128, 320, 24
-_CHECKS, _FIRST_CHECKS = 20, 12
-_SEEDS_EACH_LAP = 12
+_CHECKS, _FIRST_CHECKS = 32, 16
+_SEEDS_EACH_LAP, _EXTERNAL_SEEDS_EACH_LAP, _LAPS_BETWEEN_TURNS = 64, 12, 8
 
 
 def plan_batch(
@@ -36,9 +37,16 @@ def plan_batch(
         aims=aims and rng.choices(aims, weights, k=64),
         parents=state.corpora.get(target.label, Corpus()).sample(32, guide, rng),
         seeds=subject.seeds and rng.choices(subject.seeds, k=24),
-        untried=subject.seeds[_SEEDS_EACH_LAP * lap : _SEEDS_EACH_LAP * (lap + 1)],
+        untried=_seeds_in_turn(subject, lap),
         donors=subject.donors and rng.choices(subject.donors, k=8),
     )
     size = _EXTERNAL_SIZE if target.is_external else _FIRST_SIZE if is_early else _SIZE
     checks = _FIRST_CHECKS if is_early else _CHECKS
     return Plan(seed, target, int(min(size, most)), checks, is_checked, material, guide, known)
+
+
+def _seeds_in_turn(subject: Subject, lap: int) -> Sequence[str]:
+    """Each comes round again, as there may have been no check to spare for it."""
+    count = _EXTERNAL_SEEDS_EACH_LAP if subject.target.is_external else _SEEDS_EACH_LAP
+    first = count * (lap % max(math.ceil(len(subject.seeds) / count), _LAPS_BETWEEN_TURNS))
+    return subject.seeds[first : first + count]

@@ -24,6 +24,7 @@ from ..support.isolation import Died
 from ..support.pipelines import Transform, as_transform
 from .helper import Helper
 from .records import Cause, Kind, Sighting
+from .sites import sites_in
 from .target import Target
 
 Skipped: TypeAlias = tuple[tuple[str, bool], ...]
@@ -51,6 +52,8 @@ def name_of(step: Step) -> str:
 class Run(NamedTuple):
     steps: tuple[str, ...] = ()
     """The patterns and folds that applied, in order."""
+    sites: frozenset[tuple[str, str]] = frozenset()
+    """Those of the steps that were on an op of the program, each with what that op was like."""
     tried: frozenset[str] = frozenset()
     after: str | None = None
     """None if the transform changed nothing or failed."""
@@ -89,12 +92,18 @@ class _Watch(Activity):
         """Of a driver that has not ended, and so the one that raised, if any did."""
         self._whereabouts, self._pass_name = whereabouts, ""
         self._patterns: list[PatternId | None] = [None]
+        self._sites = sites_in(module)
         self._most_steps = _LOOP_STEPS + _LOOP_STEPS_PER_OP * _lathe.digest(module, locations=False)[1]
 
     @property
     def steps(self) -> tuple[str, ...]:
         names = map(name_of, self.applied)
         return tuple(name for name in names if not _IDLE_FOLD.fullmatch(name))
+
+    @property
+    def sites(self) -> frozenset[tuple[str, str]]:
+        found = ((name_of(step), self._sites.get(str(step.op.location))) for step in self.applied if step.op)
+        return frozenset((name, site) for name, site in found if site and not _IDLE_FOLD.fullmatch(name))
 
     def hear(self, event: events.Action) -> bool:
         match event:
@@ -195,7 +204,7 @@ class Runner:
         else:
             run = Run(after=None if digest == _lathe.digest(module, locations=False) else text_of(module))
         if watch:
-            return run._replace(steps=watch.steps, tried=frozenset(watch.tried))
+            return run._replace(steps=watch.steps, sites=watch.sites, tried=frozenset(watch.tried))
         return run
 
     def _failed(self, job: Job, module: ir.Module, error: BaseException, raiser: PatternId) -> Run:

@@ -43,10 +43,13 @@ class State:
     corpora: dict[str, Corpus] = field(default_factory=dict)
     """By the label of the target."""
     entries: dict[Cause, Entry] = field(default_factory=dict)
+    laps: Counter[str] = field(default_factory=Counter)
+    """How many batches each target has had, by its label."""
 
     def merge(self, target: str, harvest: Harvest) -> list[Entry]:
         """Returns the new faults."""
         self.batches += 1
+        self.laps[target] += 1
         self.counts += harvest.counts
         self.reasons |= harvest.reasons
         self.applied += harvest.applied
@@ -98,6 +101,7 @@ class State:
                 array("H", zlib.decompress(base64.b64decode(fields["hits"]))),
                 corpora,
                 {entry.sighting.cause: entry for entry in entries},
+                Counter(fields.get("laps", {})),
             )
         except (KeyError, TypeError, AttributeError, zlib.error) as error:
             raise ValueError(f"it is damaged ({type(error).__name__}: {error})") from None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .builder import Builder, recipe
 from .control import advance, arms, carried, end_with_results, with_state
-from .scalars import combine
+from .scalars import combine, from_integer
 from .types import INDEX, Type, Value, listed, typed
 
 _LARGEST = 1 << 24
@@ -184,6 +184,18 @@ def _store(b: Builder, name: str) -> None:
 
 
 def _bounds(b: Builder) -> tuple[str, Value]:
+    """They are often those of an earlier loop, as fusion wants."""
+    earlier = b.remembered.get(("bounds", b.depth))
+    if not earlier or b.draw.chance(0.5):
+        earlier = _new_bounds(b)
+    text, span = earlier
+    if "%" not in text:
+        b.remembered["bounds", b.depth] = earlier
+    counter = b.new(INDEX, span=span)
+    return f"{counter.name} = {text}", counter
+
+
+def _new_bounds(b: Builder) -> tuple[str, tuple[int, int]]:
     low = b.draw.pick((0, 0, 0, 0, 1, 1, 2, -1))
     high = b.draw.pick((*b.theme.sizes[:2], b.theme.sizes[0], b.theme.sizes[0] + 1, b.draw.below(8)))
     lower, upper = str(low), str(high)
@@ -196,8 +208,7 @@ def _bounds(b: Builder) -> tuple[str, Value]:
     if b.draw.chance(0.12):
         map = _Map(b)
         lower = f"max {map.applied([map.expression(1), _Expression(lower, low, low)])}"
-    counter = b.new(INDEX, span=(low, max(low, high - 1)))
-    return f"{counter.name} = {lower} to {upper} step {b.draw.pick((1, 1, 1, 1, 2, 3))}", counter
+    return f"{lower} to {upper} step {b.draw.pick((1, 1, 1, 1, 2, 3))}", (low, max(low, high - 1))
 
 
 def _nest(b: Builder, depth: int) -> None:
@@ -219,7 +230,8 @@ def _for(b: Builder, name: str) -> None:
     if not b.may_nest:
         return
     if b.draw.chance(0.6):
-        _nest(b, b.draw.pick((1, 1, 2)))
+        for _ in range(b.draw.pick((1, 1, 2))):
+            _nest(b, b.draw.pick((1, 1, 2)))
         return
     bounds, counter = _bounds(b)
     starts = carried(b, ("", "vector"))
@@ -236,7 +248,7 @@ def _parallel(b: Builder, name: str) -> None:
     low, high = b.draw.below(2), b.draw.below(6)
     counter, type = b.new(INDEX, span=(low, max(low, high - 1))), Type(b.element(("integer",)))
     with b.region(counter, is_scalar=True) as body:
-        term = b.emit(f"arith.index_cast {counter.typed} to {type}", type)
+        term = from_integer(b, counter, type)
         b.do(f"affine.yield {combine(b, term, b.value(type)).typed}")
     kind = b.draw.pick(("addi", "muli", "andi", "ori"))
     head = f"({counter.name}) = ({low}) to ({high}) step ({b.draw.between(1, 2)})"

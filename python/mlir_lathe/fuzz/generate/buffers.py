@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .builder import NUMBERS, Builder, recipe
-from .scalars import combine, condition
+from .scalars import combine, condition, from_integer
 from .types import INDEX, Dynamic, Layout, Size, Type, Value, declared, listed, product, types_of
 
 _MOST_ELEMENTS = 96
@@ -220,14 +220,6 @@ def _make(b: Builder, name: str) -> None:
         b.emit(f"{name} {type.dynamic_sizes} {_by_position(b, type, 1)} : {type}", type)
 
 
-def from_index(b: Builder, index: Value, type: Type) -> Value:
-    if type == INDEX:
-        return index
-    integer = Type("i32") if type.kind == "float" else type
-    number = b.emit(f"arith.index_cast {index.typed} to {integer}", integer)
-    return number if integer == type else b.emit(f"arith.sitofp {number.typed} to {type}", type)
-
-
 def _by_position(b: Builder, type: Type, chance: float) -> str:
     """A region that gives an element for its indices, and with the given chance looks at them."""
     indices = [b.new(INDEX) for _ in type.shape]
@@ -235,7 +227,7 @@ def _by_position(b: Builder, type: Type, chance: float) -> str:
         b.do(f"^bb0({declared(indices)}):")
         result = b.value(type.scalar)
         if b.draw.chance(chance):
-            result = combine(b, from_index(b, b.draw.pick(indices), type.scalar), result)
+            result = combine(b, from_integer(b, b.draw.pick(indices), type.scalar), result)
         b.do(f"tensor.yield {result.typed}")
     return str(body)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .builder import NUMBERS, Body, Builder, recipe
-from .scalars import combine, condition
+from .scalars import combine, condition, from_integer, overflow
 from .types import BOOL, INDEX, Type, Value, declared, listed, typed, types_of, width_of
 
 
@@ -24,8 +24,9 @@ def advance(b: Builder, state: Sequence[Value], counter: Value | None = None) ->
             results.append(b.draw.pick([other for other in state if other.type == type]))
         elif roll == 1:
             results.append(b.value(type))
-        elif roll == 2 and counter and counter.type == INDEX and type.kind == "integer" and not type.form:
-            results.append(combine(b, value, b.emit(f"arith.index_cast {counter.typed} to {type}", type)))
+        elif roll < 4 and counter and not type.form:
+            term = combine(b, counter, b.value(counter.type)) if b.draw.chance(0.4) else counter
+            results.append(combine(b, value, from_integer(b, term, type)))
         elif roll < 6:
             results.append(combine(b, value, b.latest(type)))
         else:
@@ -101,14 +102,19 @@ def _index_range(b: Builder) -> tuple[Value, Value, Value, Value]:
     high = b.unknown_below(size + 1) if b.draw.chance(0.35) else b.index(size)
     assert low.span
     counter = b.new(INDEX, span=(low.span[0], max(size - 1, low.span[0])), is_affine=False)
-    return low, high, b.index(b.draw.pick((1, 1, 1, 2, 3))), counter
+    if b.draw.chance(0.1):
+        step = b.emit(f"arith.addi {b.unknown_below(3)}, {b.index(1)} : index", INDEX)
+    else:
+        step = b.index(b.draw.pick((1, 1, 1, 2, 3)))
+    return low, high, step, counter
 
 
 def _integer_range(b: Builder, type: Type, is_unsigned: bool) -> tuple[Value, Value, Value, Value]:
     """A range that may be as wide as the type."""
     top = 1 << width_of(type.element) - 1
     first, last = (0, 2 * top - 1) if is_unsigned else (-top, top - 1)
-    step, trips = b.draw.pick((1, 2, 3, top // 2, top // 3)), b.draw.below(4)
+    step = b.draw.pick((1, 2, 3, top // 2, top // 3, top - 1))
+    trips = min(b.draw.below(4), (last - first) // step)
     low = min(b.draw.pick((0, 1, first, first // 2, last // 2, last)), last - trips * step)
     high = max(low + trips * step - b.draw.pick((0, 1, step - 1)) * (step > 1), first)
     low_value, high_value, step_value = (
@@ -117,13 +123,29 @@ def _integer_range(b: Builder, type: Type, is_unsigned: bool) -> tuple[Value, Va
     return low_value, high_value, step_value, b.new(type)
 
 
+def _open_range(b: Builder, type: Type) -> tuple[Value, Value, Value, Value]:
+    """A range from any value. It has few numbers in it, and a step of 1 cannot pass its end."""
+    low = b.value(type)
+    if b.draw.chance(0.6):
+        length = b.constant(type, b.theme.literals.integer(width_of(type.element)))
+        high = b.emit(f"arith.addi {low}, {length}{overflow(b)} : {type}", type)
+    else:
+        high = b.value(type)
+    return low, high, b.constant(type, 1), b.new(type)
+
+
 @recipe("scf", "for", is_scalar=True)
 def _for(b: Builder, name: str) -> None:
     if not b.may_nest:
         return
-    type = Type(b.draw.pick(("i8", "i32", "i64"))) if b.draw.chance(0.25) else INDEX
-    is_unsigned = type != INDEX and b.draw.chance(0.3)
-    low, high, step, counter = _index_range(b) if type == INDEX else _integer_range(b, type, is_unsigned)
+    type = Type(b.draw.pick(("i4", "i8", "i8", "i32", "i64"))) if b.draw.chance(0.35) else INDEX
+    is_unsigned = type != INDEX and b.draw.chance(0.4)
+    if type == INDEX:
+        low, high, step, counter = _index_range(b)
+    elif width_of(type.element) <= 8 and b.draw.chance(0.4):
+        low, high, step, counter = _open_range(b, type)
+    else:
+        low, high, step, counter = _integer_range(b, type, is_unsigned)
     starts = carried(b)
     state = [b.new(value.type) for value in starts]
     with b.region(counter, *state) as body:
@@ -160,9 +182,31 @@ def _while(b: Builder, name: str) -> None:
     end_with_results(b, text, [value.type for value in given])
 
 
+def _parallel_stores(b: Builder, name: str) -> None:
+    """Loops over one range. Each writes its own element of one buffer, and reads any of the others."""
+    type = Type(b.element(form="memref"), "memref", b.shape(b.draw.between(1, 2)))
+    buffers = [b.allocate(type) if b.draw.chance(0.3) else b.argument(type) for _ in range(3)]
+    lows = [b.index(b.draw.pick((0, 0, 1))) for _ in type.sizes]
+    highs = [b.unknown_below(size + 1) if b.draw.chance(0.25) else b.index(size) for size in type.sizes]
+    steps = [b.index(b.draw.pick((1, 1, 2))) for _ in type.sizes]
+    for _ in range(b.draw.between(1, 2)):
+        target, *sources = b.draw.shuffled(buffers)
+        counters = [b.new(INDEX, span=(0, size - 1), is_affine=False) for size in type.sizes]
+        with b.region(*counters, is_scalar=True) as body:
+            place = listed(counters) if b.draw.chance(0.6) else b.indices(type)
+            old = b.emit(f"memref.load {b.draw.pick(sources)}[{place}] : {type}", type.scalar)
+            new = combine(b, old, b.value(type.scalar))
+            b.do(f"memref.store {new}, {target}[{listed(counters)}] : {type}")
+        head = f"({listed(counters)}) = ({listed(lows)}) to ({listed(highs)}) step ({listed(steps)})"
+        b.do(f"{name} {head} {body}")
+
+
 @recipe("scf", "parallel")
 def _parallel(b: Builder, name: str) -> None:
     if not b.may_nest:
+        return
+    if b.draw.chance(0.4) and not b.is_helper:
+        _parallel_stores(b, name)
         return
     lows, highs, steps, counters = zip(*(_index_range(b) for _ in range(b.draw.between(1, 2))), strict=True)
     # Passes may use the start more than once, or not at all, so it is neutral.
@@ -170,7 +214,7 @@ def _parallel(b: Builder, name: str) -> None:
     op, neutral = b.draw.pick((("addi", 0), ("xori", 0), ("muli", 1), ("maxui", 0)))
     with b.region(*counters, is_scalar=True) as body:
         term = combine(b, counters[0], counters[-1])
-        term = term if type == INDEX else b.emit(f"arith.index_cast {term.typed} to {type}", type)
+        from_integer(b, term, type)
         b.statements(b.draw.below(3))
         term, left, right = b.latest(type), b.new(type), b.new(type)
         with b.region() as reduction:
@@ -183,27 +227,33 @@ def _parallel(b: Builder, name: str) -> None:
 
 @recipe("scf", "forall")
 def _forall(b: Builder, name: str) -> None:
-    """Each iteration writes rows of its own."""
-    target = b.subject(NUMBERS, ("tensor",))
-    type = target.type
-    if not type.rank or not type.is_static or not b.may_nest:
+    """Each iteration writes rows of its own, in one tensor or two."""
+    first = b.subject(NUMBERS, ("tensor",))
+    type = first.type
+    if not type.rank or 0 in type.sizes or not b.may_nest:
         return
+    targets = b.draw.shuffled([first, *(b.value(type) for _ in range(b.draw.below(2)))])
     rows, step = type.sizes[0], b.draw.pick((1, 1, 2))
     low = b.draw.pick((0, 0, 1, rows))
-    piece = type.shaped((1, *type.shape[1:]))
-    counter, shared = b.new(INDEX, span=(0, max(rows - 1, 0)), is_affine=False), b.new(type)
+    piece = type.shaped((1, *type.sizes[1:]))
+    counter, shared = (
+        b.new(INDEX, span=(0, max(rows - 1, 0)), is_affine=False),
+        [b.new(type) for _ in targets],
+    )
     rest = type.rank - 1
     where = f"[{listed([counter.name, *[0] * rest])}] [{listed(piece.shape)}] [{listed([1] * type.rank)}]"
     with b.region(counter) as body:
-        old = b.emit(
-            f"tensor.extract_slice {b.draw.pick((shared, target))}{where} : {type} to {piece}", piece
-        )
-        new = combine(b, old, b.value(piece))
-        insertion = f"tensor.parallel_insert_slice {new} into {shared}{where} : {piece} into {type}"
-        b.do(f"scf.forall.in_parallel {{\n{insertion}\n}}")
+        insertions = []
+        for each in b.draw.shuffled(shared):
+            source = b.draw.pick((*shared, *targets))
+            old = b.emit(f"tensor.extract_slice {source}{where} : {type} to {piece}", piece)
+            new = combine(b, old, b.value(piece))
+            insertions.append(f"tensor.parallel_insert_slice {new} into {each}{where} : {piece} into {type}")
+        b.do("\n".join(["scf.forall.in_parallel {", *insertions, "}"]))
     high = b.draw.pick((rows, b.index(rows), b.unknown_below(rows + 1)))
-    head = f"({counter.name}) = ({low}) to ({high}) step ({step}) shared_outs({shared.name} = {target})"
-    b.emit(f"{name} {head} -> {type} {body}", type)
+    pairs = listed(f"{each.name} = {target}" for each, target in zip(shared, targets, strict=True))
+    head = f"({counter.name}) = ({low}) to ({high}) step ({step}) shared_outs({pairs})"
+    end_with_results(b, f"{name} {head} -> ({types_of(shared)}) {body}", [type] * len(shared))
 
 
 def _jump(label: str, values: Sequence[Value]) -> str:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from .buffers import apart, from_index
+from .buffers import apart
 from .builder import NUMBERS, Builder, recipe
-from .scalars import combine
+from .scalars import combine, from_integer
 from .types import INDEX, Size, Type, Value, declared, listed, typed
 
 _MOST_ELEMENTS = 48
+_WIDER = {"i8": "i32", "i16": "i32", "i32": "i64", "f16": "f32"}
 
 
 def _input(b: Builder) -> Value:
@@ -68,6 +69,18 @@ def _elementwise(b: Builder, name: str) -> None:
     inputs += [b.value(first.type._replace(layout=None))] * (name != "linalg.copy")
     output = _output(b, first.type, inputs)
     _finish(b, f"{name} {_operands(inputs, output)}", output)
+
+
+@recipe("linalg", "elementwise")
+def _any_elementwise(b: Builder, name: str) -> None:
+    inputs = [first := _input(b)]
+    if first.type.element in ("i1", "index"):
+        return
+    kind = b.draw.pick(("add", "sub", "mul", "max_signed", *("negf", "abs") * (first.type.kind == "float")))
+    if kind not in ("negf", "abs"):
+        inputs = b.draw.shuffled([first, b.value(first.type._replace(layout=None))])
+    output = _output(b, first.type, inputs)
+    _finish(b, f"{name} kind=#linalg.elementwise_kind<{kind}> {_operands(inputs, output)}", output)
 
 
 @recipe("linalg", "transpose")
@@ -144,7 +157,7 @@ def _generic(b: Builder, name: str) -> None:
         b.do(f"^bb0({declared(arguments)}):")
         if loops and b.draw.chance(0.3):
             terms.append(
-                from_index(b, b.emit(f"linalg.index {b.draw.pick(loops)} : index", INDEX), type.scalar)
+                from_integer(b, b.emit(f"linalg.index {b.draw.pick(loops)} : index", INDEX), type.scalar)
             )
         value = _body(b, terms)
         b.do(f"linalg.yield {(combine(b, old, value, bool(reduced)) if is_read else value).typed}")
@@ -178,8 +191,11 @@ def _product(b: Builder, name: str) -> None:
             return
     if type.kind != "index":
         inputs = [left, b.value(type.shaped(shapes[0]))]
-        output = _output(b, type.shaped(shapes[1]), inputs, is_read=True)
-        _finish(b, f"{name} {_operands(inputs, output)}", output)
+        element = _WIDER.get(type.element, type.element) if b.draw.chance(0.25) else type.element
+        output = _output(b, type.of(element).shaped(shapes[1]), inputs, is_read=True)
+        is_unsigned = name == "linalg.matmul" and type.kind == "integer" and b.draw.chance(0.3)
+        cast = "{cast = #linalg.type_fn<cast_unsigned>} " * is_unsigned
+        _finish(b, f"{name} {cast}{_operands(inputs, output)}", output)
 
 
 @recipe("linalg", "pack unpack")

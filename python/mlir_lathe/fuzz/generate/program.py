@@ -50,6 +50,7 @@ _FAMILIES = [
     _ops("scf", "if for") + _SIMPLE,
     _ops("scf", "if for while") + _ACCESSES,
     _ops("scf"),
+    _ops("scf", "for forall if") + _ops("tensor", "cast cast dim") + _SLICES[:2],
     _ops("cf") + _ops("scf", "execute_region") + _ops("arith", "cmpi addi xori"),
     _ops("func") + _ACCESSES + _ops("memref", "get_global") + _SUMS,
     _ops("affine", "apply min max delinearize_index linearize_index"),
@@ -66,10 +67,11 @@ _FAMILIES = [
     _SHUFFLES
     + _ops("vector", "extract_strided_slice insert_strided_slice shuffle from_elements to_elements"),
     _ops("vector", "reduction multi_reduction broadcast create_mask extract transpose") + _SIMPLE[:4],
+    _ops("vector", "create_mask extract extract_strided_slice transpose shape_cast broadcast"),
     _TRANSFERS + _TRANSFERS + _ACCESSES + _SLICES[:2] + _ops("memref", "subview") + _ops("scf", "for"),
     _ops("vector"),
     _ops("vector"),
-    _ops("linalg", "generic generic fill transpose broadcast") + _RESHAPES + _SIMPLE[:4],
+    _ops("linalg", "generic generic elementwise fill transpose broadcast") + _RESHAPES + _SIMPLE[:4],
     _ops("linalg") + _SLICES + _ops("tensor", "cast pad dim concat"),
     _ops("linalg"),
 ]

@@ -13,7 +13,7 @@ _FLOAT_PREDICATES += ["ord", "uno", "true", "false"]
 _FASTMATH = ("nnan", "ninf", "nsz", "nnan,ninf", "nnan,nsz", "reassoc", "contract", "arcp", "afn", "fast")
 
 
-def _overflow(b: Builder) -> str:
+def overflow(b: Builder) -> str:
     if b.theme.has_flags and b.draw.chance(0.6):
         return f" overflow<{b.draw.pick(('nsw', 'nuw', 'nsw, nuw'))}>"
     return ""
@@ -44,6 +44,20 @@ def combine(b: Builder, left: Value, right: Value, is_reduction: bool = False) -
     return b.emit(f"arith.{b.draw.pick(ops)} {left}, {right} : {left.type}", left.type)
 
 
+def from_integer(b: Builder, number: Value, type: Type) -> Value:
+    """Casts an integer or an index to any type of number."""
+    if number.type == type:
+        return number
+    if type.kind == "float":
+        number = from_integer(b, number, Type("i32")) if number.type == INDEX else number
+        op = "sitofp"
+    elif INDEX in (number.type, type):
+        op = "index_cast"
+    else:
+        op = "extsi" if width_of(number.type.element) < width_of(type.element) else "trunci"
+    return b.emit(f"arith.{op} {number.typed} to {type}", type)
+
+
 def condition(b: Builder, type: Type = BOOL) -> Value:
     """Most often a comparison of values that are in use."""
     known = b.visible(lambda value: value.type == type)
@@ -68,7 +82,7 @@ def _integer_operand(b: Builder, name: str) -> Value:
 
 def _integer_op(b: Builder, name: str, operands: str, type: Type) -> None:
     flags = (
-        _overflow(b) if name in ("arith.addi", "arith.subi", "arith.muli", "arith.shli") else _exact(b, name)
+        overflow(b) if name in ("arith.addi", "arith.subi", "arith.muli", "arith.shli") else _exact(b, name)
     )
     b.emit(f"{name} {operands}" + ("" if name.startswith("index.") else f"{flags} : {type}"), type)
 
@@ -176,10 +190,15 @@ def _float_unary(b: Builder, name: str) -> None:
     b.emit(f"{name} {first}{_fastmath(b)} : {first.type}", first.type)
 
 
-@recipe("math", "fma", is_scalar=True)
-def _fma(b: Builder, name: str) -> None:
+@recipe("math", "fma clampf", is_scalar=True)
+def _float_ternary(b: Builder, name: str) -> None:
     first = b.subject(_FLOAT)
-    b.emit(f"{name} {_pair(b, first)}, {b.value(first.type)}{_fastmath(b)} : {first.type}", first.type)
+    type = first.type
+    if name == "math.fma":
+        b.emit(f"{name} {_pair(b, first)}, {b.value(type)}{_fastmath(b)} : {type}", type)
+    elif type.is_static:
+        low, high = b.draw.pick((("-1.0", "1.0"), ("0.0", "6.0"), ("-2.5", "-0.5")))
+        b.emit(f"{name} {first} to [{b.constant(type, low)}, {b.constant(type, high)}] : {type}", type)
 
 
 @recipe("math", "isnan isinf isfinite", is_scalar=True)
@@ -201,7 +220,7 @@ def _resize_integer(b: Builder, name: str) -> None:
     source, narrows = b.subject(_INTEGER), name == "arith.trunci"
     bits = width_of(source.type.element)
     widths = [f"i{each}" for each in _WIDTHS if each != bits and (each < bits) == narrows]
-    _cast(b, name, source, widths, _overflow(b) if narrows else "")
+    _cast(b, name, source, widths, overflow(b) if narrows else "")
 
 
 @recipe("arith", "extf truncf", is_scalar=True)
@@ -255,8 +274,8 @@ def _complex_binary(b: Builder, name: str) -> None:
     b.emit(f"{name} {_pair(b, first)}{flags} : {first.type}", BOOL if is_test else first.type)
 
 
-@recipe("complex", "re im abs neg conj exp log sqrt", is_scalar=True)
+@recipe("complex", "re im abs angle neg conj sign exp log sqrt", is_scalar=True)
 def _complex_unary(b: Builder, name: str) -> None:
     first = b.subject(_COMPLEX, ("",))
-    is_real = name in ("complex.re", "complex.im", "complex.abs")
+    is_real = name in ("complex.re", "complex.im", "complex.abs", "complex.angle")
     b.emit(f"{name} {first.typed}", Type(first.type.element[8:-1]) if is_real else first.type)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from .builder import NUMBERS, STORABLE, Builder, recipe
-from .types import Type, Value, listed, types_of, width_of
+from .types import INDEX, Type, Value, listed, types_of, width_of
 
 _MOST_LANES = 36
 _INTEGER_KINDS = ("add", "add", "mul", "minsi", "maxsi", "minui", "maxui", "and", "or", "xor")
@@ -44,11 +44,14 @@ def _mask(b: Builder, shape: Sequence[int]) -> Value:
         return b.emit(
             f"vector.constant_mask {b.draw.pick((counts, counts, [0] * len(shape)))} : {type}", type
         )
-    ends = [
-        b.unknown_below(size + 2) if b.draw.chance(0.4) else b.index(b.draw.between(-1, size + 1))
-        for size in shape
-    ]
-    return b.emit(f"vector.create_mask {listed(ends)} : {type}", type)
+    return b.emit(f"vector.create_mask {listed([_mask_end(b, size) for size in shape])} : {type}", type)
+
+
+def _mask_end(b: Builder, size: int) -> Value:
+    """Any number will do, as it is clamped to the size."""
+    if b.draw.chance(0.25):
+        return b.value(INDEX)
+    return b.unknown_below(size + 2) if b.draw.chance(0.4) else b.index(b.draw.between(-1, size + 1))
 
 
 @recipe("vector", "create_mask constant_mask")
@@ -183,11 +186,13 @@ def _elements(b: Builder, name: str) -> None:
         b.emit(f"{name} {listed([b.value(type.scalar, 0.8) for _ in parts])} : {type}", type)
 
 
+def _masked(text: str, mask: Value, results: Sequence[Value]) -> str:
+    return f"vector.mask {mask} {{ {text} }} : {mask.type}" + f" -> {types_of(results)}" * bool(results)
+
+
 def _maybe_masked(b: Builder, text: str, shape: Sequence[int], type: Type) -> None:
-    if b.draw.chance(0.2):
-        mask = _mask(b, shape)
-        text = f"vector.mask {mask} {{ {text} }} : {mask.type} -> {type}"
-    b.emit(text, type)
+    results = [b.new(type)]
+    b.define(_masked(text, _mask(b, shape), results) if b.draw.chance(0.3) else text, results)
 
 
 @recipe("vector", "reduction")
@@ -196,10 +201,7 @@ def _reduction(b: Builder, name: str) -> None:
     type = source.type.scalar
     start = f", {b.value(type)}" if b.draw.chance(0.5) else ""
     text = f"{name} <{_kind(b, type)}>, {source}{start} : {source.type} into {type}"
-    if start:
-        _maybe_masked(b, text, source.type.sizes, type)
-    else:
-        b.emit(text, type)
+    _maybe_masked(b, text, source.type.sizes, type)
 
 
 @recipe("vector", "multi_reduction")
@@ -242,9 +244,8 @@ def _contract(b: Builder, name: str) -> None:
     maps = listed(f"affine_map<({listed(loops)}) -> ({listed(axes)})>" for axes in (own, other, kept))
     iterators = listed('"reduction"' if axis == "k" else '"parallel"' for axis in loops)
     traits = f"{{indexing_maps = [{maps}], iterator_types = [{iterators}], kind = #vector.kind<add>}}"
-    b.emit(
-        f"{name} {traits} {left}, {right}, {start} : {left.type}, {right.type} into {start.type}", start.type
-    )
+    text = f"{name} {traits} {left}, {right}, {start} : {left.type}, {right.type} into {start.type}"
+    _maybe_masked(b, text, [sizes[axis] for axis in loops], start.type)
 
 
 def _memory(b: Builder, forms: Sequence[str], is_written: bool) -> Value | None:
@@ -282,20 +283,23 @@ def _transfer(b: Builder, name: str) -> None:
 
     inside = [str(is_inside(axis, size)).lower() for axis, size in zip(axes, sizes, strict=True)]
     results = [f"d{axis}" for axis in axes]
-    mask = ""
-    if b.draw.chance(0.2):
-        mask = f", {_mask(b, [size for _, size in sorted(zip(axes, sizes, strict=True))])}"
+    mask = None
+    if b.draw.chance(0.3):
+        mask = _mask(b, [size for _, size in sorted(zip(axes, sizes, strict=True))])
     elif not is_write and b.draw.chance(0.15):
         at = b.draw.below(len(axes))
         results[at], inside[at] = "0", "true"
+    is_wrapped = b.draw.chance(0.4)
     type, place = Type(whole.element, "vector", tuple(sizes)), f"{memory}[{listed(starts)}]"
     map = f"affine_map<({listed(f'd{n}' for n in range(whole.rank))}) -> ({listed(results)})>"
-    rest = f"{mask} {{in_bounds = [{listed(inside)}], permutation_map = {map}}}"
-    if not is_write:
-        b.emit(f"{name} {place}, {b.value(type.scalar)}{rest} : {whole}, {type}", type)
-    else:
+    rest = f", {mask}" if mask and not is_wrapped else ""
+    rest += f" {{in_bounds = [{listed(inside)}], permutation_map = {map}}}"
+    if is_write:
         text = f"{name} {b.value(type, 0.7)}, {place}{rest} : {type}, {whole}"
-        b.define(text, [b.new(whole)] if whole.form == "tensor" else [])
+        made = [b.new(whole)] if whole.form == "tensor" else []
+    else:
+        text, made = f"{name} {place}, {b.value(type.scalar)}{rest} : {whole}, {type}", [b.new(type)]
+    b.define(_masked(text, mask, made) if mask and is_wrapped else text, made)
 
 
 @recipe("vector", "load store maskedload maskedstore expandload compressstore gather scatter")
