@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import mmap
 import re
 import traceback
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing
 from typing import NamedTuple, TypeAlias
 
 from mlir import ir
@@ -17,11 +16,13 @@ from ..events import actions as events
 from ..events.causes import Cause as Step
 from ..events.records import PatternId
 from ..passes.crashes import last_words
+from ..passes.survival import Trail
 from ..report.actions import ActionListener, Around, listening
 from ..report.activity import Activity
 from ..report.report import RewriteError
 from ..support.isolation import Died
 from ..support.pipelines import Transform, as_transform
+from ..support.walking import first_error, why_invalid
 from .helper import Helper
 from .records import Cause, Kind, Sighting
 from .sites import sites_in
@@ -66,32 +67,17 @@ class Run(NamedTuple):
     """Whether it ran out of time, which is not yet proof of a hang."""
 
 
-class _Whereabouts:
-    """Tells a parent what its child was doing when it died."""
-
-    def __init__(self) -> None:
-        self._page = mmap.mmap(-1, 4096)
-
-    def write(self, pass_name: str, pattern: PatternId | None) -> None:
-        data = "\0".join([pass_name, *(pattern or ("", "")), ""]).encode()[-4096:]
-        self._page[: len(data)] = data
-
-    def read(self) -> tuple[str, PatternId]:
-        pass_name, *pattern = self._page[:].decode(errors="replace").split("\0")[:3]
-        return pass_name, PatternId(*pattern)
-
-
 class _Looping(BaseException):
     """Ends a run that has taken far more steps than its program has ops."""
 
 
 class _Watch(Activity):
-    def __init__(self, module: ir.Module, skipped: Skipped, whereabouts: _Whereabouts) -> None:
+    def __init__(self, module: ir.Module, skipped: Skipped) -> None:
         super().__init__(module, {name for name, _ in skipped})
         self.last_user_pattern: PatternId | None = None
         """Of a driver that has not ended, and so the one that raised, if any did."""
-        self._whereabouts, self._pass_name = whereabouts, ""
-        self._patterns: list[PatternId | None] = [None]
+        self.pass_name = ""
+        """The last that began."""
         self._sites = sites_in(module)
         self._most_steps = _LOOP_STEPS + _LOOP_STEPS_PER_OP * _lathe.digest(module, locations=False)[1]
 
@@ -108,15 +94,11 @@ class _Watch(Activity):
     def hear(self, event: events.Action) -> bool:
         match event:
             case events.PassBegan(name):
-                self._pass_name = name or self._pass_name
+                self.pass_name = name or self.pass_name
             case events.AttemptBegan(pattern) | events.UserPatternBegan(pattern):
-                self._patterns.append(pattern)
                 self.last_user_pattern = pattern if pattern and pattern.source else None
-            case events.AttemptEnded() | events.UserPatternEnded():
-                self._patterns.pop()
             case events.DriverEnded():
                 self.last_user_pattern = None
-        self._whereabouts.write(self._pass_name, self._patterns[-1])
         if len(self.applied) > self._most_steps and self.looping():
             raise _Looping
         return super().hear(event)
@@ -163,7 +145,7 @@ class Runner:
     """For a task, which has entered the target's world."""
 
     def __init__(self, target: Target) -> None:
-        self._target, self._whereabouts = target, _Whereabouts()
+        self._target, self._trail = target, Trail()
         self._transform = as_transform(target.transform, target.world.get_context())
         self._helper = Helper(self._run, _MEMORY)
 
@@ -171,7 +153,8 @@ class Runner:
         result = self._helper.call(job, cpu_seconds)
         if not isinstance(result, Died):
             return result
-        where = self._whereabouts.read()
+        running = self._trail.whereabouts(self._target.world.get_context())
+        where = running.pass_name or "", running.pattern or _NO_PATTERN
         if result.timed_out:
             how = f"did not end within {cpu_seconds:g} s"
             return Run(sighting=self._sight(job, "hang", *where, how), is_slow=True)
@@ -184,31 +167,34 @@ class Runner:
         self._helper.close()
 
     def _run(self, job: Job) -> Run:
-        self._whereabouts.write("", None)
+        self._trail.clear()
         try:
             module = ir.Module.parse(job.text)
         except ir.MLIRError:
             return Run(is_valid=False)
         digest = _lathe.digest(module, locations=False)
-        watch = _Watch(module, job.skipped, self._whereabouts) if job.is_watched else None
+        watch = _Watch(module, job.skipped) if job.is_watched else None
         try:
-            with listening(module.context, watch) if watch else nullcontext():
+            with ExitStack() as stack:
+                for listener in (self._trail, watch) if watch else ():
+                    stack.enter_context(listening(module.context, listener))
                 module = self._transform(module)
             module.operation.verify()
         except _Looping:
             assert watch
-            pass_name, pattern = self._whereabouts.read()[0], watch.looping() or _NO_PATTERN
-            run = Run(sighting=self._sight(job, "hang", pass_name, pattern, "never stops matching"))
+            pattern = watch.looping() or _NO_PATTERN
+            run = Run(sighting=self._sight(job, "hang", watch.pass_name, pattern, "never stops matching"))
         except Exception as error:
-            run = self._failed(job, module, error, (watch and watch.last_user_pattern) or _NO_PATTERN)
+            run = self._failed(job, module, error, watch)
         else:
             run = Run(after=None if digest == _lathe.digest(module, locations=False) else text_of(module))
         if watch:
             return run._replace(steps=watch.steps, sites=watch.sites, tried=frozenset(watch.tried))
         return run
 
-    def _failed(self, job: Job, module: ir.Module, error: BaseException, raiser: PatternId) -> Run:
-        pass_name, _ = self._whereabouts.read()
+    def _failed(self, job: Job, module: ir.Module, error: BaseException, watch: _Watch | None) -> Run:
+        pass_name, raiser = (watch.pass_name, watch.last_user_pattern) if watch else ("", None)
+        raiser = raiser or _NO_PATTERN
         if isinstance(error, ir.MLIRError) and error.__cause__:  # It came from a pass in Python.
             error = error.__cause__
         if isinstance(error, RewriteError):
@@ -226,7 +212,7 @@ class Runner:
             return Run(sighting=sighting)
         if isinstance(error, ir.MLIRError):
             message = _first_message(error)
-            if message != _complaint(module):
+            if first_error(error) != why_invalid(module):
                 return Run(refusal=message)
             how = f"leaves invalid IR: {message}"
             return Run(sighting=self._sight(job, "invalid-ir", pass_name, _NO_PATTERN, how))
@@ -266,14 +252,6 @@ def text_of(module: ir.Module) -> str:
 
 def _first_message(error: ir.MLIRError) -> str:
     return next((str(each.message) for each in error.error_diagnostics), str(error))
-
-
-def _complaint(module: ir.Module) -> str:
-    try:
-        module.operation.verify()
-    except ir.MLIRError as error:
-        return _first_message(error)
-    return ""
 
 
 def _symptom(last_words: str) -> str:

@@ -44,8 +44,11 @@ class Trail(ActionListener):
     def __init__(self) -> None:
         # Two slots, so that the child can be ended while it writes one. The first byte says which is whole.
         self._memory = mmap.mmap(-1, 1 + 2 * self._SIZE)
-        self._mark = _Mark()
-        self._attempts = 0
+        self.clear()
+
+    def clear(self) -> None:
+        """For a child that goes on to another transform."""
+        self._mark, self._attempts = _Mark(), 0
         self._leave(self._mark)
 
     def whereabouts(self, context: ir.Context) -> Whereabouts:

@@ -21,7 +21,7 @@ from ..report.report import Report, RewriteError
 from ..rewrite.running import Checks
 from ..rewrite.running import Root as Payload
 from ..support.errors import UsageError
-from ..support.walking import erase_blocks, first_error, top_of
+from ..support.walking import erase_blocks, top_of, why_invalid
 from ..trace.builder import Root, TraceBuilder
 from .failures import Failures, read_diagnostic
 from .scripts import Script, copy_around, load_script
@@ -29,14 +29,6 @@ from .scripts import Script, copy_around, load_script
 TIME_LIMIT = 300
 
 _SUCCEEDS, _FAILS, _BREAKS_THE_IR = range(3)
-
-
-def _complaint(op: ir.Operation) -> str | None:
-    try:
-        op.verify()
-    except ir.MLIRError as error:
-        return first_error(error)
-    return None
 
 
 class _Run(Failures):
@@ -68,7 +60,7 @@ class _Run(Failures):
             findings.append(self._broken)
         elif not succeeded:
             findings.append(replace(self.finding(top, sketch(self._entry)), step=self._step))
-        elif self._checks != "off" and (complaint := _complaint(top)):
+        elif self._checks != "off" and (complaint := why_invalid(top)):
             findings.append(transform_broke_ir(sketch(self._entry), complaint))
             self.is_invalid = True
         if succeeded:
@@ -118,7 +110,7 @@ class _Run(Failures):
                 self._remarks.append(matches_nothing(sketch(match), name))
 
     def _verify_after(self, step: Op) -> None:
-        if not (complaint := _complaint(self._top)):
+        if not (complaint := why_invalid(self._top)):
             self._broken = None
         elif not self._broken:
             self._broken = replace(transform_broke_ir(step, complaint), step=self._step)
@@ -193,7 +185,7 @@ def apply_schedule(
         raise UsageError(f"time_limit must be a positive number of seconds, not {time_limit!r}")
     payload = op.operation
     top = top_of(payload)
-    if checks != "off" and (complaint := _complaint(top)):
+    if checks != "off" and (complaint := why_invalid(top)):
         raise UsageError(f"apply_schedule was given invalid IR: {complaint}")
 
     with payload.context, payload.location:

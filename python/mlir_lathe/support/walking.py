@@ -28,6 +28,14 @@ def verifies(op: "AnyOp | ir.Module") -> bool:
         return False
 
 
+def why_invalid(op: "AnyOp | ir.Module") -> str | None:
+    try:
+        op.operation.verify()
+    except ir.MLIRError as error:
+        return first_error(error)
+    return None
+
+
 def top_of(op: ir.Operation) -> ir.Operation:
     while op.attached and op.parent is not None:
         op = op.parent
