@@ -14,6 +14,7 @@ from functools import partial
 from ..external.flags import is_for_reading
 from ..external.lit_tests import Suite
 from ..external.tool import OptTool
+from ..findings.finding import plural
 from ..fuzz.api import conduct, make_settings, with_seeds
 from ..fuzz.seeds import Subject, read_suite
 from ..support.errors import UsageError
@@ -71,6 +72,8 @@ def _parse_arguments(argv: Sequence[str] | None) -> tuple[argparse.Namespace, li
     add_many("--load", metavar="PLUGIN", help="a Python file, a module or a .td file")
     add_many("-I", dest="includes", metavar="FOLDER", help="where a .td file finds its includes")
     add_many("--tool", metavar="[NAME=]PROGRAM", help="runs the passes, or stands for NAME in RUN lines")
+    add_many("-D", dest="define", metavar="TEXT=VALUE", help="a substitution in RUN lines")
+    add_many("--feature", metavar="NAME", help="holds for %%if, REQUIRES and UNSUPPORTED")
     words, flags = split_flags(sys.argv[1:] if argv is None else argv, parser)
     options = parser.parse_intermixed_args(words)
     if options.pass_pipeline and (passes := [flag for flag in flags if not is_for_reading(flag)]):
@@ -92,8 +95,15 @@ def _subjects(options: argparse.Namespace, flags: list[str]) -> list[Subject]:
             each.partition("=") if "=" in each else (os.path.basename(each), "", each)
             for each in options.tool
         )
-        suite = Suite({name: program for name, _, program in pairs})
-        return read_suite(options.seeds, suite, partial(of_run_line, reading, check))
+        substitutions = dict(each.partition("=")[::2] for each in options.define)
+        suite = Suite(
+            {name: program for name, _, program in pairs}, substitutions, frozenset(options.feature)
+        )
+        subjects, problems = read_suite(options.seeds, suite, partial(of_run_line, reading, check))
+        if problems:
+            left_out = f"{plural(len(problems), 'case')} of the suite cannot be used, as in"
+            print(f"lathe-fuzz: warning: {left_out}: {problems[0]}", file=sys.stderr)
+        return subjects
     if len(options.tool) > 1:
         raise UsageError("named passes run in one program; give --tool once")
     if options.tool:

@@ -112,7 +112,8 @@ class Conductor:
         confirmed = [entry for entry in self._state.entries.values() if entry.is_confirmed]
         confirmed.sort(key=lambda entry: not entry.sighting.source)  # The user's own come first.
         seconds = time.monotonic() - self._start
-        return Campaign(self._state, self._earlier, faults(confirmed), faults(self._fixed), seconds)
+        own = {aim for each in self._vocabularies.values() if each for aim in each.aims}
+        return Campaign(self._state, self._earlier, faults(confirmed), faults(self._fixed), seconds, own)
 
     # Tasks
 

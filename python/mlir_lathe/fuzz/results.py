@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -59,8 +59,15 @@ class Campaign:
     """What a campaign tried and found. The counts of programs are of this run alone."""
 
     def __init__(
-        self, state: State, earlier: State, faults: list[Fault], fixed: list[Fault], seconds: float
+        self,
+        state: State,
+        earlier: State,
+        faults: list[Fault],
+        fixed: list[Fault],
+        seconds: float,
+        own: Container[str],
     ) -> None:
+        """`own` has the names of the user's patterns."""
         counts = state.counts - earlier.counts
         self.programs = counts["programs"]
         """How many valid programs the transform was given."""
@@ -76,7 +83,10 @@ class Campaign:
         """The faults of earlier campaigns in the same folder whose tests now pass."""
         self.applied = dict(state.applied.most_common())
         """For each pattern, and as `fold NAME` for each op that was folded: in how many programs."""
-        self.never_applied = sorted(state.patterns - state.applied.keys())
+        self.never_applied = sorted(
+            state.patterns - state.applied.keys(), key=lambda name: (name not in own, name)
+        )
+        """The user's own come first."""
         self.seconds = seconds
         self._reasons, self._unconfirmed = state.reasons, counts["unconfirmed"]
 

@@ -70,8 +70,11 @@ def read_seeds(seeds: Iterable[Seed], target: Target) -> list[str]:
 
 def read_suite(
     paths: Iterable[Seed], suite: Suite, as_target: Callable[[ToolPasses, str | None], Target]
-) -> list[Subject]:
-    """A subject for each list of passes in the RUN lines. `as_target` also gets the line's lowering."""
+) -> tuple[list[Subject], list[str]]:
+    """A subject for each list of passes in the RUN lines, and why some lines or modules cannot be used.
+
+    `as_target` also gets the line's lowering.
+    """
     groups: dict[tuple[ToolPasses, str | None], list[Callable[[], ir.Module]]] = {}
     problems = []
     for path in find_tests(paths):  # type: ignore[arg-type]
@@ -104,7 +107,7 @@ def read_suite(
         reader = passes.tool.program if isinstance(passes, ToolPasses) else subject.target.flags
         subject.donors = donors.setdefault(reader, [])
         donors[reader] += subject.seeds
-    return list(subjects.values())
+    return list(subjects.values()), problems
 
 
 def _parse(data: bytes, name: str) -> ir.Module:

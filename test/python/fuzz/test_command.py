@@ -73,14 +73,17 @@ def test_the_passes_of_run_lines_are_tested_and_the_saved_test_fails(run, write,
     write(
         "tests/sub.mlir",
         """
-        // RUN: lathe-opt %s --load %S/../passes.py --wrong | FileCheck %s
+        // RUN: %my-opt %s --wrong | FileCheck %s
+        // RUN: absent-opt %s --cse
         func.func @f(%a: i8) -> i8 {
           %0 = arith.subi %a, %a : i8
           return %0 : i8
         }""",
     )
-    process = run("lathe-fuzz", "tests", "--programs", "4", "-j1", "-o", "out", env=ENVIRONMENT)
+    define = f"%my-opt=lathe-opt --load {tmp_path / 'passes.py'}"
+    process = run("lathe-fuzz", "tests", "-D", define, "--programs", "4", "-j1", "-o", "out", env=ENVIRONMENT)
     assert process.returncode == 1, process.err
+    assert "1 case of the suite cannot be used" in process.err
     assert "error[miscompile]: pattern 'swap' (passes.py:3) in pass 'wrong'" in process.out
 
     test = tmp_path / "out" / "miscompile-swap.mlir"
