@@ -8,6 +8,7 @@ from typing import Any
 from mlir import ir
 from mlir.dialects import arith
 
+from ..schedule.slices import size_of
 from ..support.walking import Value
 from .building import constant
 
@@ -36,20 +37,16 @@ def index_constant(number: int) -> Value:
     return value
 
 
-def size_of(shaped: Any, axis: int) -> Value:
-    if not shaped.type.is_dynamic_dim(axis):
-        return index_constant(shaped.type.shape[axis])
-    dialect = "memref" if isinstance(shaped.type, ir.MemRefType) else "tensor"
-    return ir.Operation.create(
-        f"{dialect}.dim", [ir.IndexType.get()], [shaped, index_constant(axis)]
-    ).results[0]
+def extent_of(shaped: Any, axis: int) -> Value:
+    size = size_of(shaped, axis)
+    return index_constant(size) if isinstance(size, int) else size
 
 
 def require_equal(sizes: Sequence[tuple[Any, int]]) -> None:
     """Each is a value and one of its axes."""
     if any(shaped.type.is_dynamic_dim(axis) for shaped, axis in sizes):
         for other in sizes[1:]:
-            require(Predicate.eq, size_of(*sizes[0]), size_of(*other), "sizes that must be equal differ")
+            require(Predicate.eq, extent_of(*sizes[0]), extent_of(*other), "sizes that must be equal differ")
 
 
 def guard_loops(op: ir.Operation) -> None:

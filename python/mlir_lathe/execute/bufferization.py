@@ -8,8 +8,10 @@ from mlir import ir
 
 from ..analysis.ops import constant_value
 from ..support.walking import Value, has_body, ops_under, symbols_of
-from .building import attributes_of, make, replace
+from .building import TEMPORARY, attributes_of, make, replace
 from .fences import fence, remove_fences
+
+_OWN = "lathe.own"
 
 BUFFERIZE = (
     "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map"
@@ -57,16 +59,22 @@ def before_bufferizing(module: ir.Operation) -> None:
             fence(op, 2, before=op.parent if op.parent and op.parent.name == "vector.mask" else op)
         elif op.name == "linalg.generic" and len(op.results):
             _copy_destinations(op)
+        elif op.name == "memref.alloc":
+            op.attributes[_OWN] = ir.UnitAttr.get()
     _mark_printers(module, ops)
 
 
 def after_bufferizing(module: ir.Operation) -> None:
-    """Drops the copies of a tile onto itself, which bufferization leaves to the canonicalizer."""
+    """Names its temporaries. Drops the copies of a tile onto itself, which it leaves to the canonicalizer."""
     remove_fences(module)
     ops = ops_under(module)
     for op in reversed(ops):
         if op.name == "scf.for":
             _forward_buffers(op)
+        elif op.name == "memref.alloc" and _OWN in op.attributes:
+            del op.attributes[_OWN]
+        elif op.name == "memref.alloc":
+            op.location = ir.Location.name(TEMPORARY, op.location)
     for op in ops:
         if op.name == "memref.copy" and _is_same(*op.operands):
             op.erase()

@@ -9,6 +9,9 @@ from mlir import ir
 from .. import _lathe
 from ..support.walking import Value
 
+TEMPORARY = "lathe.temporary"
+"""Names the location of an allocation that the lowering has added, and that the program knows nothing of."""
+
 _PREDICATES = {
     "arith.cmpi": "eq ne slt sle sgt sge ult ule ugt uge",
     "arith.cmpf": "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true",
@@ -69,6 +72,16 @@ def replace(op: ir.Operation, *values: Value) -> None:
     for result, value in zip(op.results, values, strict=True):
         result.replace_all_uses_with(value)
     op.erase()
+
+
+def is_named(op: ir.Operation, name: str) -> bool:
+    """Whether the op's location has been given that name. The ops that it is lowered to inherit it."""
+    location: Any = op.location
+    while location.is_a_name():
+        if location.name_str == name:
+            return True
+        location = location.child_loc
+    return False
 
 
 def attributes_of(op: ir.Operation) -> dict[str, ir.Attribute]:

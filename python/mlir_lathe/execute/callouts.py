@@ -20,7 +20,7 @@ from ..support.errors import UsageError
 from ..support.walking import Value, captured_by, ops_under
 from .assertions import index_constant
 from .buffers import Buffer, differs
-from .building import make
+from .building import TEMPORARY, make
 from .evaluation import Evaluable, can_evaluate
 from .signature import Parameter
 
@@ -104,13 +104,16 @@ def _outermost(ops: list[ir.Operation]) -> list[int]:
     return places
 
 
-def _allocate(type: Any, sizes: Sequence[Value] = ()) -> Value:
+def _allocate(type: Any, sizes: Sequence[Value] = ()) -> Any:
     """A contiguous memref that can hold a value of a type."""
     shape, element = (type.shape, type.element_type) if isinstance(type, ir.ShapedType) else ([], type)
     space = type.memory_space if isinstance(type, ir.MemRefType) else None
     buffer = ir.MemRefType.get(shape, element, memory_space=space)
     segments = ir.DenseI32ArrayAttr.get([len(sizes), 0])
-    allocated: Value = make("memref.alloc", buffer, *sizes, operandSegmentSizes=segments)
+    allocated: Any = make("memref.alloc", buffer, *sizes, operandSegmentSizes=segments)
+    if not isinstance(type, ir.MemRefType):
+        op = allocated.owner.operation
+        op.location = ir.Location.name(TEMPORARY, op.location)
     return allocated
 
 

@@ -13,21 +13,27 @@ from ..support.walking import has_body, ops_under, symbols_of, text_of
 from .bfloat16 import round_exactly
 
 _PACKED = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+_REFERENCES = {"llvm.call": "callee", "llvm.invoke": "callee", "llvm.mlir.addressof": "global_name"}
 
 
 def external_symbols(module: ir.Operation) -> list[str]:
     """The functions and globals that the module uses, and does not define."""
-    used = {
-        text_of(op, name)
-        for op in ops_under(module)
-        for name in ("callee", "global_name")
-        if name in op.attributes
-    }
+    used = used_symbols(module)
     return [name for name, op in symbols_of(module) if name in used and _is_external(op)]
 
 
+def used_symbols(module: ir.Operation) -> set[str]:
+    return {
+        text_of(op, name)
+        for op in ops_under(module)
+        if (name := _REFERENCES.get(op.name)) and name in op.attributes
+    }
+
+
 def _is_external(op: ir.Operation) -> bool:
-    return not has_body(op) and "value" not in op.attributes and "<external>" in str(op.attributes["linkage"])
+    if has_body(op) or "value" in op.attributes:
+        return False
+    return op.attributes["linkage"] == ir.Attribute.parse("#llvm.linkage<external>", op.context)
 
 
 def _passes_one_bit_vectors(module: ir.Operation) -> bool:
@@ -48,10 +54,16 @@ class Engine:
     """Compiles a module. `symbols` has C functions or addresses, for what it only declares."""
 
     def __init__(
-        self, module: ir.Module, symbols: dict[str, Any], opt_level: int, shared_libs: Sequence[str] = ()
+        self,
+        module: ir.Module,
+        symbols: dict[str, Any],
+        opt_level: int,
+        shared_libs: Sequence[str] = (),
+        may_have_bf16: bool = True,
     ) -> None:
         load_support_libraries()
-        round_exactly(module)
+        if may_have_bf16:
+            round_exactly(module)
         if opt_level == 0 and _passes_one_bit_vectors(module.operation):
             opt_level = 1
             for _, op in symbols_of(module.operation):

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
-from ..support.walking import ops_under, symbols_of, text_of
+from ..support.walking import has_body, ops_under, symbols_of, text_of
 from .buffers import Buffer
+from .building import TEMPORARY, is_named
 from .memory import SCOPED
 from .signature import Array
 
@@ -29,30 +30,31 @@ class Heap(threading.local):
         self._live: dict[int, int] = {}
         """The size of each block, by its address."""
 
-    def hook(self, module: ir.Operation) -> dict[str, Any]:
-        """Returns the functions to link to a module of the `llvm` dialect, unless it can keep a pointer."""
+    def hook(self, module: ir.Operation, has_libraries: bool) -> dict[str, Any]:
+        """Returns the functions to link to a module of the `llvm` dialect.
+
+        A library or a global can keep a pointer past the call, though not one to the lowering's temporaries.
+        """
         symbols = dict(symbols_of(module))
-        if any(
+        may_keep = has_libraries or any(
             op.name == "llvm.mlir.global" and "ptr" in str(op.attributes["global_type"])
             for op in symbols.values()
-        ):
-            return {}
-        hooks = {"malloc": _MALLOC(self._allocate), "free": _FREE(self._deallocate)}
-        hooks = {
-            name: hook
-            for name, hook in hooks.items()
-            if name in symbols and not len(symbols[name].regions[0].blocks)
-        }
-        # A loop that frees what it allocates need not come back to Python for that.
-        for op in ops_under(module) if hooks else ():
-            if op.name == "llvm.call" and op.location.is_a_name() and op.location.name_str == SCOPED:
-                name = text_of(op, "callee")
-                if (direct := f"lathe.{name}") not in hooks:
-                    symbols[name].clone(ir.InsertionPoint(symbols[name])).attributes["sym_name"] = (
-                        ir.StringAttr.get(direct)
-                    )
-                    hooks[direct] = _malloc if name == "malloc" else _free
-                op.attributes["callee"] = ir.FlatSymbolRefAttr.get(direct)
+        )
+        declared = [name for name in ("malloc", "free") if name in symbols and not has_body(symbols[name])]
+        tracked = {"malloc": _MALLOC(self._allocate), "free": _FREE(self._deallocate)}
+        hooks: dict[str, Any] = {}
+        for op in ops_under(module) if declared else ():
+            if op.name != "llvm.call" or "callee" not in op.attributes:
+                continue
+            # A loop that frees what it allocates need not come back to Python for that.
+            if (name := text_of(op, "callee")) not in declared or is_named(op, SCOPED):
+                continue
+            if name == "malloc" and may_keep and not is_named(op, TEMPORARY):
+                continue
+            if (hook := f"lathe.{name}") not in hooks:
+                declaration = symbols[name].clone(ir.InsertionPoint(symbols[name]))
+                declaration.attributes["sym_name"], hooks[hook] = ir.StringAttr.get(hook), tracked[name]
+            op.attributes["callee"] = ir.FlatSymbolRefAttr.get(hook)
         return hooks
 
     def hand_over(self, buffer: Buffer, dtype: np.dtype[Any]) -> Array | None:

@@ -29,6 +29,7 @@ from .fences import fenced
 from .vectors import (
     can_unroll_transfers,
     expand_dynamic_rows,
+    expand_predicated_divisions,
     flatten_arithmetic,
     unmask_extremes,
     widen_accesses,
@@ -155,6 +156,7 @@ def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | No
             run_passes(module, f"convert-math-to-libm,{_VECTORS_TO_LLVM}")
     _convert(module, ("affine-to-standard", "scf-to-cf", *_TO_LLVM))
     reconcile_unrealized_casts(module)
+    expand_predicated_divisions(ops_under(module))
 
 
 def _lower_affine(module: ir.Operation) -> None:

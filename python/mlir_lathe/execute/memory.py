@@ -15,8 +15,8 @@ from .. import _lathe
 from ..analysis.calls import callee
 from ..analysis.ops import effects
 from ..support.walking import Value, has_body, ops_under, symbols_of, text_of
-from .assertions import index_constant, size_of
-from .building import attributes_of, element_of, make, replace
+from .assertions import extent_of, index_constant
+from .building import TEMPORARY, attributes_of, element_of, is_named, make, replace
 from .callouts import CALLOUT
 
 SCOPED = "lathe.scoped"
@@ -104,19 +104,26 @@ def _evaluation_after(op: Any) -> ir.Operation:
     return found
 
 
-def manage_memory(module: ir.Operation) -> None:
-    """Takes a module without tensors. It changes no result of code whose behaviour is defined."""
+def manage_memory(module: ir.Operation, only_temporaries: bool = False, may_hoist: bool = True) -> None:
+    """Takes a module without tensors. It changes no result of code whose behaviour is defined.
+
+    Args:
+        only_temporaries: Leave what the program itself allocates as it is.
+        may_hoist: Let the rounds of a loop share a slot on the stack.
+    """
     for _, function in symbols_of(module):
         if function.name != "func.func" or not has_body(function):
             continue
         ops = ops_under(function)
         # A function that calls others may be on the stack many times.
         calls = any(op.name == "func.call" and _has_callee_with_body(op) for op in ops)
-        frame = _Frame(function, 0 if calls else _STACK_FOR_FUNCTION)
+        frame = _Frame(function, _STACK_FOR_FUNCTION if may_hoist and not calls else 0)
         for name, op in [(op.name, op) for op in ops]:
+            if only_temporaries and not is_named(op, TEMPORARY):
+                continue
             if name == "memref.alloc":
                 _place(op, frame)
-            elif name == "memref.alloca" and _is_for_one_round(op):
+            elif name == "memref.alloca" and may_hoist and _is_for_one_round(op):
                 frame.hoist(op)
         for op in ops_under(function):
             if op.name == "memref.copy":
@@ -208,7 +215,7 @@ def _expand_copy(op: Any) -> None:
         point = ir.InsertionPoint(op)
         for axis in range(source.type.rank - (row is not None)):
             with point:
-                bounds = [index_constant(0), size_of(source, axis), index_constant(1)]
+                bounds = [index_constant(0), extent_of(source, axis), index_constant(1)]
                 body = (
                     ir.Operation.create("scf.for", [], bounds, regions=1)
                     .regions[0]

@@ -85,9 +85,9 @@ class Program:
         symbols = self._escape.symbols() | self._evaluator.symbols()
         wanted = [name for name in external_symbols(module.operation) if name not in symbols]
         symbols |= _resolve(wanted, shared_libs, StdioRuntime() if as_runner else Runtime())
-        if not shared_libs and not as_runner:
+        if not as_runner:
             with module.context:
-                symbols |= self._heap.hook(module.operation)
+                symbols |= self._heap.hook(module.operation, has_libraries=bool(shared_libs))
         self._engine = Engine(module, symbols, opt_level, shared_libs)
         self._entries = {name: self._engine.entry(entry) for name, entry in entries.items()}
 

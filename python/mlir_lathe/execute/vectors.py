@@ -8,6 +8,7 @@ from typing import Any
 
 from mlir import ir
 
+from ..support.walking import text_of
 from .building import attributes_of, compare, constant, convert, make, replace, select, shaped_like
 
 _MOST_UNROLLED_ROWS = 256
@@ -114,6 +115,29 @@ def widen_accesses(ops: Sequence[ir.Operation]) -> None:
             loaded = make(op.name, type, *operands, **attributes_of(op))
             results = [] if type is None else [convert("arith.trunci", loaded, narrow)]
         replace(op, *results)
+
+
+def expand_predicated_divisions(ops: Sequence[ir.Operation]) -> None:
+    """Makes a plain division of each `llvm.intr.vp` one, so that what guards those sees them all."""
+    for op in ops:
+        if (name := _predicated_name(op)) not in ("sdiv", "udiv", "srem", "urem"):
+            continue
+        dividend, divisor, mask, length = op.operands
+        type = dividend.type
+        with ir.InsertionPoint(op), op.location:
+            zero = constant(length.type, 0, "llvm.mlir.constant")
+            within = make("llvm.intr.get.active.lane.mask", mask.type, zero, length)
+            enabled = make("llvm.and", mask.type, mask, within)
+            harmless = make("llvm.select", type, enabled, divisor, constant(type, 1, "llvm.mlir.constant"))
+            quotient = make(f"llvm.{name}", type, dividend, harmless)
+            result = make("llvm.select", type, enabled, quotient, make("llvm.mlir.poison", type))
+        replace(op, result)
+
+
+def _predicated_name(op: ir.Operation) -> str:
+    if op.name == "llvm.call_intrinsic":
+        return text_of(op, "intrin").removeprefix("llvm.vp.").partition(".")[0]
+    return op.name.removeprefix("llvm.intr.vp.")
 
 
 def can_unroll_transfers(ops: Sequence[ir.Operation]) -> bool:

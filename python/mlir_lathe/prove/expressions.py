@@ -159,7 +159,7 @@ class Evaluator:
         if isinstance(attribute, ir.TypeAttr):
             return attribute.value
         for setting in (OVERFLOW, FASTMATH, INDEX_CMP, EXACT):
-            if str(attribute).startswith(setting.syntax.partition("{")[0]):
+            if setting.has_kind_of(attribute):
                 return Flags(setting, self._terms.number(setting.read(attribute), WIDTH))
         sort = Sort.of(attribute.type)
         elements = read_elements(attribute, sort)

@@ -36,10 +36,14 @@ class Setting:
             return 1
         if isinstance(attribute, ir.IntegerAttr):
             return int(attribute.value)
-        words = str(attribute).rpartition("<")[2].rstrip(">").replace(",", " ").split()
-        if not self.is_flags:
-            return self.names.index(words[-1])
-        return self.mask(self.names if "fast" in words else words)
+        # The bindings cannot look into an enum, but equal attributes are one object.
+        with attribute.context:
+            return next(number for number in range(self.count) if self.to_attribute(number) == attribute)
+
+    def has_kind_of(self, attribute: ir.Attribute) -> bool:
+        with attribute.context:
+            example = self.to_attribute(1)
+        return example is not None and example.typeid == attribute.typeid
 
     def spell(self, number: int) -> str:
         if not self.is_flags:

@@ -28,8 +28,14 @@ _MASKED = {
 class Accesses:
     """Its checks are built before the op that they guard."""
 
-    def __init__(self, emit: Emitter, monitor: Monitor, shadow_of: Callable[[Value], Shadow]) -> None:
-        self._emit, self._monitor, self._shadow_of = emit, monitor, shadow_of
+    def __init__(
+        self, emit: Emitter, monitor: Monitor, shadow_of: Callable[[Value], Shadow] | None = None
+    ) -> None:
+        """Without `shadow_of` no value has marks, and so a vector is accessed as a whole."""
+        self._emit, self._monitor, self._shadow_of = emit, monitor, shadow_of or (lambda value: {})
+        self._has_marks = shadow_of is not None
+        self.smallest = 8
+        """The bytes of the smallest number that has been loaded or stored."""
 
     def instrument(self, name: str, op: ir.Operation) -> Shadow | None:
         """Returns the shadow of the op's result, or None if the op is no access."""
@@ -92,7 +98,7 @@ class Accesses:
     def _load(self, pointer: Value, type: ir.Type) -> Shadow:
         emit, shadow = self._emit, {}
         for path, leaf, address in self._parts(pointer, type):
-            if (size := _size_as_a_whole(leaf)) is None:
+            if (size := self._size_as_a_whole(leaf)) is None:
                 shadow[path] = self._lanes(False, address, leaf, None, None)
             else:
                 marks, lanes = (
@@ -105,7 +111,7 @@ class Accesses:
     def _store(self, pointer: Value, type: ir.Type, shadow: Shadow) -> None:
         emit = self._emit
         for path, leaf, address in self._parts(pointer, type):
-            if (size := _size_as_a_whole(leaf)) is None:
+            if (size := self._size_as_a_whole(leaf)) is None:
                 self._lanes(True, address, leaf, None, shadow.get(path))
             else:
                 emit.call(
@@ -147,6 +153,7 @@ class Accesses:
         """`address` is that of the first lane, or a vector with one for each. Returns their marks."""
         emit, (lanes, scalar) = self._emit, lanes_of(type)
         assert lanes is not None
+        self.smallest = min(self.smallest, bytes_of(scalar))
         areas = {area: self._monitor.scratch(area, size=8 * lanes) for area in ("addresses", "mask", "marks")}
         bytes = integer(8, lanes)
         emit.write(areas["mask"], emit.constant(bytes, 1) if mask is None else emit.make("zext", bytes, mask))
@@ -167,9 +174,11 @@ class Accesses:
         )
         return emit.read(areas["marks"], bytes)
 
-
-def _size_as_a_whole(leaf: ir.Type) -> int | None:
-    """The bytes of a scalar or of a vector of packed bits. None for a vector whose lanes have addresses."""
-    lanes, scalar = lanes_of(leaf)
-    bits = scalar.width if isinstance(scalar, ir.IntegerType | ir.FloatType) else 64
-    return None if lanes is not None and bits == 8 * bytes_of(scalar) else -(-bits * (lanes or 1) // 8)
+    def _size_as_a_whole(self, leaf: ir.Type) -> int | None:
+        """The bytes of a scalar or of a vector of packed bits. None if each lane has marks and an address."""
+        lanes, scalar = lanes_of(leaf)
+        bits = scalar.width if isinstance(scalar, ir.IntegerType | ir.FloatType) else 64
+        if self._has_marks and lanes is not None and bits == 8 * bytes_of(scalar):
+            return None
+        self.smallest = min(self.smallest, -(-bits // 8))
+        return -(-bits * (lanes or 1) // 8)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from mlir import ir
 
+from ..execute.building import TEMPORARY, is_named
 from ..support.walking import Value, has_body, ops_under, symbols_of, text_of
 from .accesses import Accesses
 from .emitter import Emitter, Site, callee_of, integer, is_constant
@@ -28,7 +29,7 @@ class Allocation:
         for function in symbols.values():
             if function.name == "llvm.func" and has_body(function):
                 self._emit = Emitter(function.regions[0].blocks[0], sites)
-                self._accesses = Accesses(self._emit, monitor, lambda value: {})
+                self._accesses = Accesses(self._emit, monitor)
                 for op in ops_under(function):
                     if handler := getattr(self, op.name.replace(".", "_").replace("llvm_", "_visit_"), None):
                         self._emit.move_before(op)
@@ -86,8 +87,8 @@ class Allocation:
             emit.call("heap_free", self._accesses.address(op.operands[0]), emit.site())
             self._replace(op)
         else:
-            size = self._accesses.size(list(op.operands)[-1])
-            self._replace(op, emit.call("heap_allocate", size, emit.site(), result=integer(64)))
+            size, weight = self._accesses.size(list(op.operands)[-1]), int(not is_named(op, TEMPORARY))
+            self._replace(op, emit.call("heap_allocate", size, weight, emit.site(), result=integer(64)))
 
     def _stop(self, problem: str) -> None:
         self._emit.call("require", self._emit.constant(integer(1), 0), self._emit.site(problem))

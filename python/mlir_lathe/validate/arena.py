@@ -21,6 +21,8 @@ _GAP = 4096
 _HEADER = 0x20
 _EDGE = b"\xfe" * _ALIGNMENT
 _MAP_NORESERVE = 0x4000
+_BYTE = np.dtype(np.uint8)
+_SMALL = 1 << 12
 
 
 class OutOfReach(Exception):
@@ -61,18 +63,28 @@ class Arena:
         self._heap.value = end
         ctypes.memset(address + ARENA_BYTES, shadow, size)
         if freeable:
-            ctypes.c_int64.from_address(address - 8).value = size
+            (ctypes.c_int64 * 3).from_address(address - 24)[:] = 1, 0, size  # See `@heap_allocate`.
             ctypes.memset(address - 8 + ARENA_BYTES, _HEADER, 8)
         if self._edges is not None:
             self._edges.append(address + size)
             ctypes.memmove(address + size, _EDGE, len(_EDGE))
         return address
 
+    def counted_size(self, address: int) -> int | None:
+        """That of the heap block that begins there, if there is one and it is no temporary."""
+        if not self._low + 24 <= address < self._heap.value:
+            return None
+        weight, _, size = (ctypes.c_int64 * 3).from_address(address - 24)
+        return size if weight and ctypes.string_at(address - 1 + ARENA_BYTES, 1)[0] == _HEADER else None
+
     def are_edges_whole(self) -> bool:
         """Whether code without shadows has kept from writing just past what it was given."""
         return all(ctypes.string_at(edge, len(_EDGE)) == _EDGE for edge in self._edges or ())
 
     def allocate_buffer(self, parameter: Parameter, shape: tuple[int, ...], gap: int = 0) -> Buffer:
+        if parameter.strides is None:  # All its memory is its own.
+            base = self.allocate(math.prod(shape) * parameter.element.dtype.itemsize, freeable=True)
+            return Buffer(base, base, 0, shape, parameter.strides_for(shape))
         offset = gap if parameter.offset is None else parameter.offset
         buffer = Buffer(0, 0, offset, shape, parameter.strides_for(shape, gap))
         return self._place([(buffer, offset)], parameter.element.dtype)[0]
@@ -100,7 +112,7 @@ class Arena:
             for buffer, at in buffers
         ]
         for buffer in placed:
-            self._shadow(buffer, dtype)[...] = READABLE | WRITABLE
+            self._shadow(buffer, dtype).fill(READABLE | WRITABLE)
         return placed
 
     def clear_marks(self, marks: int) -> None:
@@ -123,17 +135,26 @@ class Arena:
 
     def views(self, buffer: Buffer, dtype: np.dtype[Any]) -> tuple[Array, Array]:
         """The elements of a buffer, and their shadows, which have one more axis, for the bytes."""
-        if min(buffer.shape, default=0) < 0 or math.prod(size or 1 for size in buffer.shape) > ARENA_BYTES:
+        if buffer.shape and (min(buffer.shape) < 0 or math.prod(filter(None, buffer.shape)) > ARENA_BYTES):
             raise OutOfReach
         span, size = buffer.span, dtype.itemsize
         self.check(buffer.aligned + span.start * size, (span.stop - span.start) * size)
-        return buffer.view(dtype), self._shadow(buffer, dtype)
+        return self.view(buffer, dtype), self._shadow(buffer, dtype)
+
+    def view(self, buffer: Buffer, dtype: np.dtype[Any]) -> Array:
+        """The elements of a buffer that is known to be in the arena."""
+        return self._array(buffer, dtype.itemsize, 0, dtype)
 
     def _shadow(self, buffer: Buffer, dtype: np.dtype[Any]) -> Array:
-        size = dtype.itemsize
-        strides = (*(step * size for step in buffer.strides), 1)
-        shadow = Buffer(0, buffer.aligned + ARENA_BYTES, buffer.offset * size, (*buffer.shape, size), strides)
-        return shadow.view(np.dtype(np.uint8))
+        return self._array(buffer, dtype.itemsize, ARENA_BYTES, _BYTE, dtype.itemsize)
+
+    def _array(self, buffer: Buffer, size: int, start: int, dtype: np.dtype[Any], *last: int) -> Array:
+        """`size` is that of an element, and `last` that of a further axis within it."""
+        if 0 in buffer.shape:
+            return np.empty(buffer.shape + last, dtype)
+        first = start + buffer.aligned - self._low + buffer.offset * size
+        strides = [step * size for step in buffer.strides] + [1] * len(last)
+        return np.ndarray(buffer.shape + last, dtype, self._memory, first, strides)
 
 
 def _reserve(size: int) -> tuple[mmap.mmap, int]:
@@ -143,9 +164,18 @@ def _reserve(size: int) -> tuple[mmap.mmap, int]:
 
 def marks_of(shadow: Array) -> Array:
     """The marks of each element. What has been freed counts as poison."""
-    if shadow.size and (lowest := shadow.min()) == shadow.max():
-        return np.full(shadow.shape[:-1], _MARKS_BY_SHADOW[lowest])
+    if shadow.size and _is_uniform(shadow):
+        marks = np.empty(shadow.shape[:-1], np.uint8)
+        marks.fill(_MARKS_BY_SHADOW[shadow.item(0)])
+        return marks
     return np.asarray(np.bitwise_or.reduce(_MARKS_BY_SHADOW[shadow], axis=-1))
+
+
+def _is_uniform(shadow: Array) -> bool:
+    if shadow.size > _SMALL:
+        return bool(shadow.min() == shadow.max())
+    data = shadow.tobytes()  # NumPy takes long to get going.
+    return data.count(data[0]) == len(data)
 
 
 _MARKS_BY_SHADOW = np.array([byte & MARKS if byte & READABLE else POISON for byte in range(256)], np.uint8)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import cache
+from itertools import combinations
 from typing import Any
 
 from mlir import ir
@@ -19,6 +21,7 @@ SHIFTS = ("shl", "lshr", "ashr")
 _MAY_OVERFLOW = ("add", "sub", "mul", "shl", "trunc")
 _NSW, _NUW = 1, 2
 _RELAXING = {"reassoc", "arcp", "contract", "afn"}
+_FASTMATH = ("nnan", "ninf", "nsz", *_RELAXING)
 _UNORDERED_ZEROS = ("intr.maxnum", "intr.minnum", "intr.vector.reduce.fmax", "intr.vector.reduce.fmin")
 _SEEING_SIGNS = ("fdiv", "intr.copysign", "intr.atan2", "intr.pow", "intr.powi", "intr.is.fpclass", "call")
 
@@ -161,16 +164,22 @@ def _take(op: ir.Operation, flag: str) -> bool:
     return found
 
 
-def _fastmath(op: ir.Operation) -> set[str]:
-    if "fastmathFlags" not in op.attributes or op.attributes["fastmathFlags"] == attribute(
-        "#llvm.fastmath<none>"
-    ):
-        return set()
-    flags = set(str(op.attributes["fastmathFlags"]).removeprefix("#llvm.fastmath<")[:-1].split(", "))
-    return {"nnan", "ninf", "nsz", *_RELAXING} if "fast" in flags else flags
+def _fastmath(op: ir.Operation) -> frozenset[str]:
+    return _flags_in(op.attributes["fastmathFlags"]) if "fastmathFlags" in op.attributes else frozenset()
 
 
-def _take_fastmath(op: ir.Operation) -> set[str]:
+@cache
+def _flags_in(given: ir.Attribute) -> frozenset[str]:
+    """The bindings cannot look into an enum, but equal attributes are one object."""
+    choices = (flags for count in range(len(_FASTMATH) + 1) for flags in combinations(_FASTMATH, count))
+    return next(
+        frozenset(flags)
+        for flags in choices
+        if attribute(f"#llvm.fastmath<{','.join(flags) or 'none'}>") == given
+    )
+
+
+def _take_fastmath(op: ir.Operation) -> frozenset[str]:
     if flags := _fastmath(op):
         op.attributes["fastmathFlags"] = attribute("#llvm.fastmath<none>")
     return flags

@@ -6,7 +6,7 @@ import ctypes
 import importlib
 import mmap
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -15,7 +15,7 @@ import numpy.random  # Or else each child would import it anew.
 from ..support.errors import UsageError
 from ..support.isolation import Channel, Child, Died, call_isolated, limit_cpu
 from .arena import ADDRESS_SPACE, Arena
-from .build import World
+from .build import Mode, World
 from .externals import Libraries
 from .machine import Machine
 from .monitor import Fault, get_monitor
@@ -59,36 +59,37 @@ class Bench:
 
 
 class Side:
-    """One version of a function. Each of its two builds is compiled when it is first needed."""
+    """One version of a function. Each of its builds is compiled when it is first needed."""
 
     def __init__(self, bench: Bench, piece: Slice, world: World, is_original: bool) -> None:
         self._bench, self._piece, self._world, self._is_original = bench, piece, world, is_original
+        self._machines: dict[Mode, Machine] = {}
 
-    @cached_property
-    def guarded(self) -> Machine:
-        return self._compile(is_native=False)
-
-    @cached_property
-    def _native(self) -> Machine:
-        return self._compile(is_native=True)
-
-    def _compile(self, is_native: bool) -> Machine:
-        try:
-            return Machine(self._piece, self._world, self._is_original, is_native)
-        except UsageError as error:
-            raise Incomparable(str(error) if self._is_original else f"after the change, {error}") from None
+    def machine(self, mode: Mode = Mode.GUARDED) -> Machine:
+        if mode not in self._machines:
+            try:
+                self._machines[mode] = Machine(self._piece, self._world, self._is_original, mode)
+            except UsageError as error:
+                when = "" if self._is_original else "after the change, "
+                raise Incomparable(f"{when}{error}") from None
+        return self._machines[mode]
 
     def runs(self, case: Case, guarded: int, native: int) -> Runs:
         """Runs guarded for that many steps. If they are not enough, it runs again at native speed."""
-        race = None
         if guarded:
-            runs = Runs(case, partial(self._bench.run, self.guarded, case, guarded))
+            runs = self._runs(Mode.GUARDED, case, guarded)
             if not native or runs[USUAL].fault != Fault.OUT_OF_STEPS:
                 return runs
-            race = runs[USUAL].effects.race
-        runs = Runs(case, partial(self._bench.run, self._native, case, native))
-        runs[USUAL] = runs[USUAL]._replace(effects=runs[USUAL].effects._replace(race=race))
+        runs = self._runs(Mode.NATIVE, case, native)
+        if runs[USUAL].fault == Fault.OUT_OF_MEMORY and self._piece.facts.has("memref.alloc"):
+            so_far, runs = runs[USUAL].effects, self._runs(Mode.FRUGAL, case, native)
+            whole = runs[USUAL].effects
+            effects = so_far._replace(race=whole.race, aliases=whole.aliases, is_partial=True)
+            runs[USUAL] = runs[USUAL]._replace(effects=effects)
         return runs
+
+    def _runs(self, mode: Mode, case: Case, fuel: int) -> Runs:
+        return Runs(case, partial(self._bench.run, self.machine(mode), case, fuel))
 
 
 def in_child(work: Callable[[Bench], _Result], pieces: Iterable[Slice], seconds: float) -> _Result:
@@ -156,7 +157,7 @@ def in_one_child(
 def _prepare(pieces: Iterable[Slice]) -> None:
     get_monitor()
     for piece in pieces:
-        _import_dialects(piece.facts.has("linalg."), piece.facts.has_tensors, piece.facts.has("tosa."))
+        _import_dialects(piece.facts.has("linalg."), piece.facts.tensors > 0, piece.facts.has("tosa."))
 
 
 @cache

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ctypes
+import enum
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from mlir import ir
 
+from ..execute.bfloat16 import computes_bf16
 from ..execute.callouts import CALLOUT
 from ..execute.engine import Engine, external_symbols
 from ..execute.entry import add_entry
@@ -18,13 +20,13 @@ from ..support.errors import UsageError
 from ..support.walking import has_body, ops_under, symbols_of
 from .allocation import BUILT_IN, Allocation
 from .arena import Arena
-from .emitter import Emitter, Site, callee_of
+from .emitter import Emitter, Site, attribute, callee_of
 from .evaluated import MarkingEvaluator
 from .externals import OBSERVE, Libraries, Observers
 from .guards import guard_buffers, guard_source
 from .instrument import LIBM, Instrumenter
 from .monitor import NATIVE_SPEED, PREFIX, get_monitor, table_of
-from .native import make_native
+from .native import make_native, watch_rounds
 from .probes import add_probes, announce_rounds, blur_approximations, tag_comparisons
 from .recording import Recorder
 from .slices import Slice
@@ -32,6 +34,13 @@ from .values import Numbers
 
 _NUMBER = ir.IntegerType | ir.FloatType
 _C_INTERFACE = "_mlir_ciface_"
+
+
+class Mode(enum.Enum):
+    GUARDED = enum.auto()
+    NATIVE = enum.auto()
+    FRUGAL = enum.auto()
+    """Native too, but it frees and reuses what the program leaves allocated, as `jit` does."""
 
 
 class World(NamedTuple):
@@ -54,22 +63,27 @@ class PlacedGlobal(NamedTuple):
 
 
 class Build:
-    def __init__(self, piece: Slice, world: World, is_original: bool, is_native: bool) -> None:
+    def __init__(self, piece: Slice, world: World, is_original: bool, mode: Mode) -> None:
         """Raises `UsageError` if the function cannot run."""
         self._slice, self._world, self._monitor = piece, world, get_monitor()
-        self._is_original, self.is_native = is_original, is_native
-        self.recorder = Recorder(self._monitor, world.arena, NATIVE_SPEED if is_native else 1)
+        self._is_original, self.mode, self.is_native = is_original, mode, mode is not Mode.GUARDED
+        self.has_stack = mode is Mode.GUARDED or (
+            mode is Mode.NATIVE and piece.facts.has("memref.alloca", "llvm.alloca")
+        )
+        """Whether its use of the stack is measured."""
+        self.is_parallel = False
+        self.recorder = Recorder(self._monitor, world.arena, NATIVE_SPEED if self.is_native else 1)
         self.observers = Observers(self.recorder, world.arena, world.numbers)
         self.evaluator = MarkingEvaluator(piece.callouts, world.arena)
         self.sites: list[Site] = []
-        self.blocks = self.comparisons = 0
+        self.blocks = self.comparisons = self.grain = 0
         with self._monitor.context, ir.Location.unknown():
             self._compile(ir.Module.parse(piece.bytecode))
 
     def _compile(self, module: ir.Module) -> None:
         root, monitor = module.operation, self._monitor
         self._prepare_symbols(root)
-        symbols: dict[str, Any] = {**monitor.declare_in(module)}
+        symbols: dict[str, Any] = {}
         if not self.is_native:
             tag_comparisons(root)
         guard_source(root, self._is_original)
@@ -78,28 +92,38 @@ class Build:
         entry = add_entry(dict(symbols_of(root))[self._slice.symbol], self._slice.signature)
         run_passes(root, "llvm-legalize-for-export")  # No two edges then lead from one block to the same.
         blur_approximations(root)
+        has_bf16 = computes_bf16(root)
 
-        # Python can look only into the arena.
-        has_own_stack = self.is_native and not callbacks
+        # Python can look only into the arena, and only that has stamps.
+        has_own_stack = not (self.has_stack or callbacks or self.is_parallel)
         allocation = Allocation(root, monitor, self.sites, moves_stack=not has_own_stack)
         self.stack_weight = allocation.stack_weight
         if self.is_native:
+            functions = [
+                op
+                for name, op in symbols_of(root)
+                if op.name == "llvm.func" and has_body(op) and name != entry
+            ]
             make_native(module, entry, self.sites, callbacks, has_own_stack)
+            if self.is_parallel:
+                self.grain = watch_rounds(module, functions, self.sites)
         else:
             self.comparisons = add_probes(root, monitor, self.sites, self._explains)
             instrumenter = Instrumenter(root, monitor, self.sites)
             instrumenter.run()
             self.blocks = instrumenter.blocks
-            for op in instrumenter.functions.values():
+            for name, op in instrumenter.functions.items():
                 op.attributes["optimize_none"] = op.attributes["no_inline"] = ir.UnitAttr.get()
+                if name != entry:  # The engine would compile a wrapper for it.
+                    op.attributes["linkage"] = attribute("#llvm.linkage<internal>")
 
         types = []
         for name, op in allocation.globals.items():
             op.attributes["addr_space"] = ir.Attribute.parse("0 : i32")
             types.append((name, ir.TypeAttr(op.attributes["global_type"]).value))
         table = table_of(module, [*types]) if types else None
-        symbols = {name: symbols[name] for name in external_symbols(root) if name in symbols}
-        self._engine = Engine(module, symbols, opt_level=2 if self.is_native else 0)
+        symbols |= monitor.declare_in(root)
+        self._engine = Engine(module, symbols, opt_level=2 if self.is_native else 0, may_have_bf16=has_bf16)
         self.entry = self._engine.address(entry)
         places = (ctypes.c_int64 * (2 * len(types)))()
         if table:
@@ -126,10 +150,13 @@ class Build:
 
     def _on_buffers(self, root: ir.Operation) -> None:
         guard_buffers(root, self.sites, one_by_one=self._explains)
-        if self.is_native:
-            manage_memory(root)
-        elif announce_rounds(root, self.sites):
+        self.is_parallel = announce_rounds(root, self.sites)
+        if self.is_parallel:
             self._world.arena.keep_stamps()
+        self._monitor.declare_in(root)
+        if self.is_native:
+            may_hoist = not self.has_stack and not self.is_parallel
+            manage_memory(root, only_temporaries=self.mode is Mode.NATIVE, may_hoist=may_hoist)
 
     def _find(self, name: str) -> Any:
         return self.recorder.lookup(name) or self._world.libraries.lookup(name)

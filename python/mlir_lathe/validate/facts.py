@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from ..analysis.weights import to_numpy
 from ..execute.building import element_of
 from ..support.errors import UsageError
 from ..support.walking import Value, ops_under, text_of
+from .emitter import callee_of
 
 _MOST_FROM_ONE_ATTRIBUTE = 16
 _LAYOUT_ATTRIBUTES = ("operandSegmentSizes", "predicate", "alignment", "op_bundle_sizes")
@@ -33,6 +35,7 @@ _ASSUME_NO_OVERLAP = (
     "memref.dma_start",
     "affine.dma_start",
 )
+_FROM_OPERANDS = ("affine.", "arith.", "index.", "memref.dim", "tensor.dim")
 _PROMISES = ("llvm.noalias", "bufferization.restrict")
 # Where the buffer is among the operands.
 _LOADS = dict.fromkeys(["memref.load", "affine.load", "vector.load", "vector.transfer_read", "llvm.load"], 0)
@@ -52,11 +55,18 @@ class Facts:
     """The static ones in its types."""
     narrow_widths: frozenset[int]
     """The widths that it casts integers to."""
-    has_tensors: bool
+    tensors: int
+    """How many values are tensors."""
+    frees: int
+    """How many ops free a buffer."""
     has_buffers: bool
     most_lanes: int
     divides_by_symbol: bool
     """Whether an affine map does. That symbol must be positive."""
+    factors: tuple[int, ...]
+    """What its affine ops multiply by."""
+    affine_arguments: frozenset[int]
+    """The arguments that may reach an affine op as numbers."""
     apart: frozenset[int]
     """The arguments that are taken not to overlap one another."""
     alone: frozenset[int]
@@ -66,9 +76,7 @@ class Facts:
     def of(cls, function: ir.Operation, symbols: Sequence[ir.Operation]) -> Facts:
         ops = [op for symbol in symbols for op in ops_under(symbol)]
         arguments = list(function.regions[0].blocks[0].arguments)
-        types = dict.fromkeys(
-            [*(each.type for each in arguments), *(r.type for op in ops for r in op.results)]
-        )
+        types = Counter([*(each.type for each in arguments), *(r.type for op in ops for r in op.results)])
         shaped: list[Any] = [type for type in types if isinstance(type, ir.ShapedType)]
         attributes = dict.fromkeys(each for op in ops for each in telling_attributes(op))
         expressions = [part for attribute in attributes for part in _affine_parts(attribute)]
@@ -80,10 +88,17 @@ class Facts:
             tuple(dict.fromkeys(number for number in numbers if math.isfinite(number))),
             tuple(dict.fromkeys(size for type in shaped if type.has_rank for size in type.shape if size > 0)),
             frozenset(type.width for type in casts if isinstance(type, ir.IntegerType)),
-            any(isinstance(type, ir.RankedTensorType | ir.UnrankedTensorType) for type in shaped),
+            sum(
+                types[each]
+                for each in shaped
+                if isinstance(each, ir.RankedTensorType | ir.UnrankedTensorType)
+            ),
+            sum(map(_is_free, ops)),
             not all(isinstance(type, ir.VectorType) for type in shaped),
             max((math.prod(type.shape) for type in shaped if isinstance(type, ir.VectorType)), default=0),
             any(map(_divides_by_symbol, expressions)),
+            tuple(_factors(ops, expressions)),
+            _affine_arguments(ops, arguments),
             _apart(ops, arguments),
             _alone(function),
         )
@@ -145,6 +160,36 @@ def _affine_parts(attribute: Any) -> Iterator[ir.AffineExpr]:
 def _divides_by_symbol(part: ir.AffineExpr) -> bool:
     divides = isinstance(part, ir.AffineModExpr | ir.AffineFloorDivExpr | ir.AffineCeilDivExpr)
     return divides and not isinstance(part.rhs, ir.AffineConstantExpr)  # type: ignore[attr-defined]
+
+
+def _factors(ops: Sequence[Any], expressions: Sequence[Any]) -> Iterator[int]:
+    for part in expressions:
+        if isinstance(part, ir.AffineMulExpr) and isinstance(part.rhs, ir.AffineConstantExpr):
+            yield abs(part.rhs.value)
+    for op in ops:
+        if op.name == "affine.linearize_index":
+            yield math.prod(size for size in op.attributes["static_basis"] if size > 0)
+
+
+def _affine_arguments(ops: Sequence[ir.Operation], arguments: Sequence[Value]) -> frozenset[int]:
+    pending = [value for op in ops if op.name.startswith("affine.") for value in op.operands]
+    found, seen = set(), set()
+    while pending:
+        if (value := pending.pop()) in seen or not isinstance(value.type, ir.IndexType | ir.IntegerType):
+            continue
+        seen.add(value)
+        owner: Any = value.owner.owner if isinstance(value.owner, ir.Block) else value.owner
+        if value in arguments:
+            found.add(arguments.index(value))
+        elif owner.operation.name.startswith(_FROM_OPERANDS) and not owner.operation.name.endswith("load"):
+            pending += owner.operands
+        else:
+            return frozenset(range(len(arguments)))  # It could be any of them.
+    return frozenset(found)
+
+
+def _is_free(op: ir.Operation) -> bool:
+    return op.name in ("memref.dealloc", "bufferization.dealloc") or callee_of(op) == "free"
 
 
 def _is_memref(value: Value) -> bool:

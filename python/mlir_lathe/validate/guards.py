@@ -12,14 +12,15 @@ from typing import Any
 from mlir import ir
 from mlir.dialects import affine, arith, memref, scf, vector
 
+from .. import _lathe
 from ..execute.assertions import (
     Predicate,
+    extent_of,
     guard_loops,
     index_constant,
     problem_of,
     require,
     require_equal,
-    size_of,
 )
 from ..execute.lowering import run_passes
 from ..support.walking import Value, ops_under, text_of
@@ -135,10 +136,10 @@ def _guard_packing(op: Any) -> None:
     order = list(view.outer_dims_perm or ()) or list(range(rank))
     tile_of = dict(zip(view.inner_dims_pos, tiles, strict=True))
     for index, tile in enumerate(tiles):
-        require(Predicate.eq, size_of(packed, rank + index), tile, "a tile has another size")
+        require(Predicate.eq, extent_of(packed, rank + index), tile, "a tile has another size")
     for outer, axis in enumerate(order):
-        size, tile = size_of(plain, axis), tile_of.get(axis, index_constant(1))
-        require(Predicate.eq, size_of(packed, outer), arith.ceildivui(size, tile), "the tiles do not fit")
+        size, tile = extent_of(plain, axis), tile_of.get(axis, index_constant(1))
+        require(Predicate.eq, extent_of(packed, outer), arith.ceildivui(size, tile), "the tiles do not fit")
         if is_pack and view.padding_value is None:
             require(Predicate.eq, arith.remui(size, tile), 0, "a tile is not full")
 
@@ -150,7 +151,7 @@ def _guard_shape(op: Any) -> None:
             if axis != view.dim.value:
                 require_equal([(operand, axis) for operand in op.operands])
             if not result.is_dynamic_dim(axis):
-                sizes = [size_of(operand, axis) for operand in op.operands]
+                sizes = [extent_of(operand, axis) for operand in op.operands]
                 total = reduce(arith.addi, sizes) if axis == view.dim.value else sizes[0]
                 require(Predicate.eq, total, result.shape[axis], _DISAGREE)
         return
@@ -160,12 +161,12 @@ def _guard_shape(op: Any) -> None:
         return
     if op.name == "tensor.pad":
         low, high = _mixed(view.static_low, view.low), _mixed(view.static_high, view.high)
-        parts = [[size_of(source, axis), low[axis], high[axis]] for axis in range(result.rank)]
+        parts = [[extent_of(source, axis), low[axis], high[axis]] for axis in range(result.rank)]
         wholes = [None if result.is_dynamic_dim(axis) else size for axis, size in enumerate(result.shape)]
     else:
         sizes = _mixed(view.static_output_shape, view.output_shape)
         parts = [[sizes[axis.value] for axis in group] for group in view.reassociation]
-        wholes = [size_of(source, axis) for axis in range(len(parts))]
+        wholes = [extent_of(source, axis) for axis in range(len(parts))]
     for each, whole in zip(parts, wholes, strict=True):
         for part in each:
             require(Predicate.ule, part, _LARGEST_SIZE, "a size is negative or too large")
@@ -184,7 +185,7 @@ def _guard_reshape(op: Any) -> None:
         if not result.is_dynamic_dim(axis):
             require(Predicate.eq, size, result.shape[axis], _DISAGREE)
         sizes.append(size)
-    had = [size_of(source, axis) for axis in range(source.type.rank)]
+    had = [extent_of(source, axis) for axis in range(source.type.rank)]
     before, after = (reduce(arith.muli, each, index_constant(1)) for each in (had, sizes))
     require(Predicate.eq, before, after, _DISAGREE)
 
@@ -200,7 +201,7 @@ def _guard_transfer(op: vector.TransferReadOp | vector.TransferWriteOp) -> None:
     for axis, index in enumerate(op.indices):
         require(Predicate.sge, index, 0, "an index is negative")
         if (extent := extents[axis]) is not None:
-            last = arith.subi(size_of(op.base, axis), index_constant(extent))
+            last = arith.subi(extent_of(op.base, axis), index_constant(extent))
             require(Predicate.sle, index, last, "out-of-bounds transfer")
 
 
@@ -213,8 +214,13 @@ def _guard_basis(op: Any) -> None:
         if len(basis) == len(op.results):
             total = reduce(arith.muli, basis)
             require(Predicate.slt, op.linear_index, total, "an index is beyond its basis")
-    elif "disjoint" in str(op.get_asm(use_local_scope=True)):  # It is a property, and no attribute.
+    elif _is_disjoint(op):
         for value in op.multi_index:
             require(Predicate.sge, value, 0, "an index is negative")
         for value, size in zip(reversed(list(op.multi_index)), reversed(basis), strict=False):
             require(Predicate.slt, value, size, "an index is beyond its basis")
+
+
+def _is_disjoint(op: ir.OpView) -> bool:
+    properties: Any = _lathe.properties_of(op)
+    return "disjoint" in properties and properties["disjoint"] != ir.BoolAttr.get(False)

@@ -43,8 +43,8 @@ class Inputs:
         self.rng, self.bulk = random.Random(seed), np.random.default_rng(abs(seed))
         self.parameters = pair.before.signature.arguments
         self.values: list[Values | Choices] = [
-            pair.numbers.of(parameter.element) if valid is None else Choices(parameter.element, valid)
-            for parameter, valid in zip(self.parameters, pair.valid or itertools.repeat(None), strict=False)
+            pair.values_of(index) if valid is None else Choices(self.parameters[index].element, valid)
+            for index, valid in enumerate(pair.valid or [None] * len(self.parameters))
         ]
         self._integers = {
             index: values
@@ -104,7 +104,7 @@ class Inputs:
         style = rng.choice(["small", "signed", "edges", "special", "random"]) if style == "mixed" else style
         if style == "special":
             return int(next(self._specials[values]))
-        return rng.randint(0, 7) if style == "small" else int(values.array((), style, self.bulk))
+        return rng.randint(0, 7) if style == "small" else values.integer(style, rng)
 
     def distinct(self, style: str) -> Plan:
         """No two sizes are equal, so those that have to be can be told from the rest."""

@@ -11,7 +11,7 @@ from ..execute.buffers import Buffer, unranked
 from ..execute.program import locate
 from ..execute.signature import Array, Element, Parameter
 from .arena import OutOfReach
-from .build import Build, World
+from .build import Build, Mode, World
 from .monitor import ANY_SIGN, POISON, READABLE, WRITABLE, Fault, get_monitor
 from .outcome import USUAL, Case, Conditions, Effects, Observed, Outcome
 from .recording import observe
@@ -26,6 +26,8 @@ _PROBLEMS = {
 }
 _NATIVE_FILLER = 0xFF
 """Without shadows, unwritten memory at least holds NaNs."""
+_MOST_NATIVE_BLOCKS = 1 << 17
+"""A run that keeps more is better made frugally."""
 
 
 class _Given(NamedTuple):
@@ -37,13 +39,14 @@ class _Given(NamedTuple):
 
 
 class Machine:
-    def __init__(self, piece: Slice, world: World, is_original: bool, is_native: bool = False) -> None:
+    def __init__(self, piece: Slice, world: World, is_original: bool, mode: Mode = Mode.GUARDED) -> None:
         """Raises `UsageError` if the function cannot run."""
         self._slice, self._arena, self._libraries = piece, world.arena, world.libraries
         self._monitor = get_monitor()
-        self._build = Build(piece, world, is_original, is_native)
+        self._build = Build(piece, world, is_original, mode)
         self._result_bytes = sum(parameter.size for parameter in piece.signature.results)
         self._gaps = (ctypes.c_double * self._build.comparisons).from_address(self._monitor.scratch("gaps"))
+        self._races: dict[object, str | None] = {}
 
     def run(self, case: Case, fuel: int, conditions: Conditions) -> Outcome:
         build, monitor, state = self._build, self._monitor, self._monitor.state
@@ -60,15 +63,21 @@ class Machine:
             )
         frame = self._arena.put(data, self._result_bytes)
         state["fuel"].value = fuel
+        # At native speed, to watch the rounds is most of the work. Once for each shape of the loops will do.
+        loops = _loop_bounds(case) if build.is_native and build.is_parallel else None
+        state["watches"].value = loops not in self._races
         monitor.run(frame)
 
-        race = state["race"].value
+        site = state["race"].value
+        race = build.sites[site - 1].place if site else self._races.get(loops)
+        if loops is not None and not state["fault"].value:
+            self._races[loops] = race
         outcome = Outcome(
             steps=fuel - max(state["fuel"].value, 0),
             observed={},
             reached=ctypes.string_at(monitor.scratch("reached"), build.blocks),
-            gaps=tuple(self._gaps),
-            effects=Effects(race=build.sites[race - 1].place if race else None),
+            gaps=tuple(self._gaps[:]),
+            effects=self._effects(race),
             is_native=build.is_native,
         )
         if problem := build.recorder.problem:
@@ -83,6 +92,14 @@ class Machine:
             return self._returned(outcome, frame + len(data), given)
         except OutOfReach:
             return outcome._replace(fault=Fault.BAD_ACCESS, problem="returns a buffer that is out of bounds")
+
+    def _effects(self, race: str | None) -> Effects:
+        build, state = self._build, self._monitor.state
+        heap = state["heap_blocks"].value, state["heap_bytes"].value
+        if not build.has_stack:
+            return Effects(race, *heap)
+        is_bounded = state["stack_weight"].value <= build.stack_weight
+        return Effects(race, *heap, state["stack_bytes"].value, is_bounded)
 
     def run_many(self, columns: list[Array], fuel: int) -> tuple[Array, list[Observed]]:
         """Runs a function that touches no memory on each row. Returns the faults, and the results."""
@@ -111,6 +128,8 @@ class Machine:
     def _begin(self, conditions: Conditions) -> None:
         build, monitor = self._build, self._monitor
         monitor.reset(build.entry, conditions.rounding, build.blocks)
+        monitor.state["grain"].value = build.grain
+        monitor.state["most_blocks"].value = _MOST_NATIVE_BLOCKS if build.mode is Mode.NATIVE else 1 << 62
         self._arena.reset(conditions, watches_edges=build.is_native)
         build.recorder.reset()
         self._libraries.listen()
@@ -131,7 +150,7 @@ class Machine:
         observed: dict[str, Observed] = {}
         results = self._slice.signature.results
         reachable = {label: (each.element, each.buffer) for label, each in given.items()}
-        aliases = []
+        aliases, returned = [], {}
         for index, parameter in enumerate(results):
             label, element = "the result" if len(results) == 1 else f"result {index}", parameter.element
             if parameter.is_buffer and not self._is_descriptor(parameter, address):
@@ -140,6 +159,9 @@ class Machine:
                 buffer = locate(parameter, address)
                 values, shadow = self._arena.views(buffer, element.dtype)
                 observed |= observe(label, element.loaded(values), shadow)
+                # All that the caller gave lies before the frame.
+                if parameter.is_buffer and buffer.allocated > address:
+                    returned[buffer.allocated] = self._arena.counted_size(buffer.allocated)
                 if parameter.form == "memref" and values.size:
                     aliases.append((label, self._alias_of(values, shadow, reachable)))
                     reachable[label] = element, buffer
@@ -154,14 +176,10 @@ class Machine:
         if build.is_native and steering & ANY_SIGN:
             steering &= ~ANY_SIGN
             observed = {label: each.with_open_zeros() for label, each in observed.items()}
-        effects = Effects(
-            outcome.effects.race,
-            state["heap_blocks"].value,
-            state["heap_bytes"].value,
-            state["stack_bytes"].value,
-            state["stack_weight"].value <= build.stack_weight,
-            tuple(aliases),
-        )
+        effects = outcome.effects
+        if aliases or returned:
+            sizes = tuple(size for size in returned.values() if size is not None)
+            effects = effects._replace(aliases=tuple(aliases), returned=sizes)
         text = "".join(build.recorder.text) + self._libraries.printed()
         return outcome._replace(observed=observed, text=text, steering=steering, effects=effects)
 
@@ -200,7 +218,7 @@ class Machine:
                 continue
             gap = case.gaps[index] if case.gaps else 0
             buffer = shared.get(index) or arena.allocate_buffer(parameter, array.shape, gap)
-            buffer.view(element.dtype)[...] = element.stored(array)
+            arena.view(buffer, element.dtype)[...] = element.stored(array)
             if parameter.form == "memref":
                 given[f"argument {index}"] = _Given(element, buffer, array)
             data = bytes(buffer)
@@ -216,3 +234,9 @@ class Machine:
         if parameter.shape is None:
             self._arena.check(int(words[1]), 8 * (3 + 2 * int(words[0])) if 0 <= words[0] < 64 else -1)
         return True
+
+
+def _loop_bounds(case: Case) -> object:
+    """What of an input may decide which rounds there are and what they touch, floats aside."""
+    shapes = [(each.shape, each.tobytes() if each.dtype.kind in "biu" else b"") for each in case.arguments]
+    return hash((*shapes, case.gaps, *case.shares.items()))

@@ -23,8 +23,12 @@ llvm.mlir.global @heap_blocks(0 : i64) : i64  // Allocated less freed
 llvm.mlir.global @heap_bytes(0 : i64) : i64
 llvm.mlir.global @stack_bytes(0 : i64) : i64  // The most at once
 llvm.mlir.global @stack_weight(0 : i64) : i64
+llvm.mlir.global @stack_blocks(0 : i64) : i64
+llvm.mlir.global @most_blocks(0 : i64) : i64  // On the heap, and on the stack
 llvm.mlir.global @freed(dense<0> : tensor<64xi64>) : !llvm.array<64 x i64> // Lists of heap blocks, by size
 llvm.mlir.global @stamps(0 : i64) : i64   // Where the stamps begin: see `@touch`
+llvm.mlir.global @grain(0 : i64) : i64    // Each stamp is for 2 to the power of this many bytes
+llvm.mlir.global @watches(0 : i64) : i64  // 1 if parallel loops are watched, or else 0
 llvm.mlir.global @clock(0 : i64) : i64    // Goes up with each round of a parallel loop
 llvm.mlir.global @levels(0 : i64) : i64   // How many such loops are under way
 llvm.mlir.global @loops(dense<0> : tensor<128xi32>) : !llvm.array<128 x i32> // When each began, and its round
@@ -370,16 +374,29 @@ func.func @freshen(%address: i64, %bytes: i64, %site: i64) {
   %is_parallel = arith.cmpi ne, %levels, %zero : i64
   scf.if %is_parallel {
     %stamps = func.call @stamps_of(%address) : (i64) -> !llvm.ptr
-    %size = arith.muli %bytes, %eight : i64
+    %grains = func.call @grains_in(%bytes) : (i64) -> i64
+    %size = arith.muli %grains, %eight : i64
     "llvm.intr.memset"(%stamps, %none, %size) <{isVolatile = false}> : (!llvm.ptr, i8, i64) -> ()
   }
   return
 }
 
-// The top of the stack holds two totals of all blocks on it: their bytes, and their weights.
+func.func @limit_blocks(%count_at: !llvm.ptr, %site: i64) {
+  %out_of_memory = arith.constant 2 : i64
+  %most_at = llvm.mlir.addressof @most_blocks : !llvm.ptr
+  %most = llvm.load %most_at : !llvm.ptr -> i64
+  %count = llvm.load %count_at : !llvm.ptr -> i64
+  %too_many = arith.cmpi sgt, %count, %most : i64
+  call @forbid(%too_many, %out_of_memory, %site) : (i1, i64, i64) -> ()
+  return
+}
+
+// The top of the stack holds three totals of all blocks on it: their bytes, their weights, and their number.
 func.func @stack_allocate(%bytes: i64, %weight: i64, %site: i64) -> i64 {
   %true = arith.constant true
+  %one = arith.constant 1 : i64
   %stack_at = llvm.mlir.addressof @stack : !llvm.ptr
+  %most_count_at = llvm.mlir.addressof @stack_blocks : !llvm.ptr
   %most_bytes_at = llvm.mlir.addressof @stack_bytes : !llvm.ptr
   %most_weight_at = llvm.mlir.addressof @stack_weight : !llvm.ptr
   %below = llvm.load %stack_at : !llvm.ptr -> !llvm.ptr
@@ -389,6 +406,10 @@ func.func @stack_allocate(%bytes: i64, %weight: i64, %site: i64) -> i64 {
   %weight_on_top = llvm.getelementptr %top[1] : (!llvm.ptr) -> !llvm.ptr, i64
   call @stack_total(%below, %top, %bytes, %most_bytes_at) : (!llvm.ptr, !llvm.ptr, i64, !llvm.ptr) -> ()
   call @stack_total(%weight_below, %weight_on_top, %weight, %most_weight_at) : (!llvm.ptr, !llvm.ptr, i64, !llvm.ptr) -> ()
+  %count_below = llvm.getelementptr %below[2] : (!llvm.ptr) -> !llvm.ptr, i64
+  %count_on_top = llvm.getelementptr %top[2] : (!llvm.ptr) -> !llvm.ptr, i64
+  call @stack_total(%count_below, %count_on_top, %one, %most_count_at) : (!llvm.ptr, !llvm.ptr, i64, !llvm.ptr) -> ()
+  call @limit_blocks(%most_count_at, %site) : (!llvm.ptr, i64) -> ()
   return %address : i64
 }
 
@@ -428,11 +449,11 @@ func.func @list_for(%bytes: i64) -> !llvm.ptr {
   return %list : !llvm.ptr
 }
 
-// The size of a heap block is in the eight bytes before it. Before those, a freed one has the next of its list.
-func.func @heap_allocate(%bytes: i64, %site: i64) -> i64 {
+// The size of a heap block is in the eight bytes before it. Before those, a freed one has the next of its list,
+// and before that is its weight: 1 if it counts among `@heap_blocks`, and 0 if it is a temporary of the lowering.
+func.func @heap_allocate(%bytes: i64, %weight: i64, %site: i64) -> i64 {
   %false = arith.constant false
   %zero = arith.constant 0 : i64
-  %one = arith.constant 1 : i64
   %eight = arith.constant 8 : i64
   %is_header = arith.constant 0x20 : i8
   %list = call @list_for(%bytes) : (i64) -> !llvm.ptr
@@ -463,17 +484,25 @@ func.func @heap_allocate(%bytes: i64, %site: i64) -> i64 {
   %pointer = llvm.inttoptr %header : i64 to !llvm.ptr
   llvm.store %bytes, %pointer : i64, !llvm.ptr
   call @paint(%header, %eight, %is_header, %site) : (i64, i64, i8, i64) -> ()
+  %weight_at = llvm.getelementptr %pointer[-2] : (!llvm.ptr) -> !llvm.ptr, i64
+  llvm.store %weight, %weight_at : i64, !llvm.ptr
+  call @count_block(%bytes, %weight, %site) : (i64, i64, i64) -> ()
+  return %address : i64
+}
+
+func.func @count_block(%bytes: i64, %weight: i64, %site: i64) {
   %blocks_at = llvm.mlir.addressof @heap_blocks : !llvm.ptr
   %bytes_at = llvm.mlir.addressof @heap_bytes : !llvm.ptr
-  call @raise(%blocks_at, %one) : (!llvm.ptr, i64) -> i64
-  call @raise(%bytes_at, %bytes) : (!llvm.ptr, i64) -> i64
-  return %address : i64
+  %counted = arith.muli %bytes, %weight : i64
+  call @raise(%blocks_at, %weight) : (!llvm.ptr, i64) -> i64
+  call @raise(%bytes_at, %counted) : (!llvm.ptr, i64) -> i64
+  call @limit_blocks(%blocks_at, %site) : (!llvm.ptr, i64) -> ()
+  return
 }
 
 // A block is used again only once the heap is large, so that a use after the free is nearly always seen.
 func.func @heap_free(%address: i64, %site: i64) {
   %zero = arith.constant 0 : i64
-  %minus_one = arith.constant -1 : i64
   %eight = arith.constant 8 : i64
   %large = arith.constant 0x2000000 : i64
   %is_header = arith.constant 0x20 : i8
@@ -489,11 +518,10 @@ func.func @heap_free(%address: i64, %site: i64) {
     %whole = arith.addi %bytes, %eight : i64
     func.call @paint(%header, %whole, %unusable, %site) : (i64, i64, i8, i64) -> ()
     "llvm.intr.memset"(%block, %rubbish, %bytes) <{isVolatile = false}> : (!llvm.ptr, i8, i64) -> ()
-    %blocks_at = llvm.mlir.addressof @heap_blocks : !llvm.ptr
-    %bytes_at = llvm.mlir.addressof @heap_bytes : !llvm.ptr
-    %fewer = arith.subi %zero, %bytes : i64
-    func.call @raise(%blocks_at, %minus_one) : (!llvm.ptr, i64) -> i64
-    func.call @raise(%bytes_at, %fewer) : (!llvm.ptr, i64) -> i64
+    %weight_at = llvm.getelementptr %block[-3] : (!llvm.ptr) -> !llvm.ptr, i64
+    %weight = llvm.load %weight_at : !llvm.ptr -> i64
+    %fewer = arith.subi %zero, %weight : i64
+    func.call @count_block(%bytes, %fewer, %site) : (i64, i64, i64) -> ()
     %low_at = llvm.mlir.addressof @low : !llvm.ptr
     %heap_at = llvm.mlir.addressof @heap : !llvm.ptr
     %low = llvm.load %low_at : !llvm.ptr -> i64
@@ -535,13 +563,14 @@ func.func @leave(%top: i64) {
   return
 }
 
-// Parallel loops run in order. Each byte has two stamps of 32 bits: the clock at a write, and at a read.
+// Parallel loops run in order. Each byte, or each grain of them, has two stamps of 32 bits: the clock at a write, and at a read.
 // A stamp conflicts if it is from an earlier round of a loop that is still under way.
 
 func.func @parallel_begin() {
-  %one = arith.constant 1 : i64
+  %watches_at = llvm.mlir.addressof @watches : !llvm.ptr
+  %watches = llvm.load %watches_at : !llvm.ptr -> i64
   %levels_at = llvm.mlir.addressof @levels : !llvm.ptr
-  %levels = call @raise(%levels_at, %one) : (!llvm.ptr, i64) -> i64
+  %levels = call @raise(%levels_at, %watches) : (!llvm.ptr, i64) -> i64
   call @parallel_round() : () -> ()
   %began_at, %round_at = call @times_of(%levels) : (i64) -> (!llvm.ptr, !llvm.ptr)
   %now = llvm.load %round_at : !llvm.ptr -> i32
@@ -562,9 +591,12 @@ func.func @parallel_round() {
 }
 
 func.func @parallel_end() {
-  %minus_one = arith.constant -1 : i64
+  %zero = arith.constant 0 : i64
+  %watches_at = llvm.mlir.addressof @watches : !llvm.ptr
+  %watches = llvm.load %watches_at : !llvm.ptr -> i64
+  %fewer = arith.subi %zero, %watches : i64
   %levels_at = llvm.mlir.addressof @levels : !llvm.ptr
-  call @raise(%levels_at, %minus_one) : (!llvm.ptr, i64) -> i64
+  call @raise(%levels_at, %fewer) : (!llvm.ptr, i64) -> i64
   return
 }
 
@@ -585,13 +617,21 @@ func.func @times_of(%level: i64) -> (!llvm.ptr, !llvm.ptr) {
   return %began_at, %round_at : !llvm.ptr, !llvm.ptr
 }
 
+func.func @grains_in(%bytes: i64) -> i64 {
+  %grain_at = llvm.mlir.addressof @grain : !llvm.ptr
+  %grain = llvm.load %grain_at : !llvm.ptr -> i64
+  %grains = arith.shrui %bytes, %grain : i64
+  return %grains : i64
+}
+
 func.func @stamps_of(%address: i64) -> !llvm.ptr {
   %low_at = llvm.mlir.addressof @low : !llvm.ptr
   %stamps_at = llvm.mlir.addressof @stamps : !llvm.ptr
   %low = llvm.load %low_at : !llvm.ptr -> i64
   %stamps = llvm.load %stamps_at : !llvm.ptr -> !llvm.ptr
   %offset = arith.subi %address, %low : i64
-  %own = llvm.getelementptr %stamps[%offset] : (!llvm.ptr, i64) -> !llvm.ptr, i64
+  %grains = call @grains_in(%offset) : (i64) -> i64
+  %own = llvm.getelementptr %stamps[%grains] : (!llvm.ptr, i64) -> !llvm.ptr, i64
   return %own : !llvm.ptr
 }
 
@@ -635,7 +675,8 @@ func.func @stamp(%address: i64, %bytes: i64, %is_write: i1, %levels: i64, %site:
   %now = llvm.load %clock_at : !llvm.ptr -> i32
   %reasons = arith.ori %race, %atomic : i64
   %looks = arith.cmpi eq, %reasons, %zero : i64
-  %count = arith.select %looks, %bytes, %zero : i64
+  %grains = call @grains_in(%bytes) : (i64) -> i64
+  %count = arith.select %looks, %grains, %zero : i64
   %stamps = call @stamps_of(%address) : (i64) -> !llvm.ptr
   scf.for %i = %zero to %count step %one : i64 {
     %written_at = llvm.getelementptr %stamps[%i] : (!llvm.ptr, i64) -> !llvm.ptr, i64

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mlir import ir
 
-from ..execute.engine import Engine
+from ..execute.engine import Engine, used_symbols
 from ..execute.lowering import lower_to_llvm
 from ..support.errors import UsageError
 from ..support.parsing import parse_unverified
@@ -32,9 +32,8 @@ SCRATCH_AREAS = ("calls", "blocks", "addresses", "mask", "marks", "globals", "re
 NATIVE_SPEED = 40
 """About how many steps code takes at native speed in the time of one guarded step."""
 
-_COUNTERS = (
-    "depth steering fault left right race levels is_atomic heap_blocks heap_bytes stack_bytes stack_weight"
-)
+_COUNTERS = "depth steering fault left right race levels is_atomic"
+_COUNTERS += " heap_blocks heap_bytes stack_bytes stack_weight stack_blocks"
 
 
 class Fault(enum.IntEnum):
@@ -72,6 +71,8 @@ class Monitor:
         self._engine.entry(addresses)(ctypes.addressof(table))
         self.addresses = dict(zip(defined, table[::2], strict=True))
         self._scratch = ctypes.create_string_buffer(SCRATCH_BYTES * len(SCRATCH_AREAS))
+        start = ctypes.addressof(self._scratch)
+        self._areas = {area: start + index * SCRATCH_BYTES for index, area in enumerate(SCRATCH_AREAS)}
         self.state = {name: self.variable(name) for name in defined if name not in self._types}
         """Its globals."""
         self._counters = [self.state[name] for name in _COUNTERS.split()]
@@ -91,19 +92,27 @@ class Monitor:
         """The address of some bytes in an area through which instrumented code passes what it knows."""
         if offset + size > SCRATCH_BYTES:
             raise UsageError("its values are too many or too large to keep track of")
-        return ctypes.addressof(self._scratch) + SCRATCH_AREAS.index(area) * SCRATCH_BYTES + offset
+        return self._areas[area] + offset
 
     def variable(self, name: str) -> ctypes.c_int64:
         return ctypes.c_int64.from_address(self.addresses[name])
 
-    def declare_in(self, module: ir.Module) -> dict[str, int]:
-        """Declares the monitor's functions, and returns their addresses."""
-        for name, type in self._types.items():
-            attributes = {"sym_name": ir.StringAttr.get(PREFIX + name), "function_type": type}
-            ir.Operation.create(
-                "llvm.func", attributes=attributes, regions=1, ip=ir.InsertionPoint(module.body)
-            )
-        return {PREFIX + name: self.addresses[name] for name in self._types}
+    def declare_in(self, module: ir.Operation) -> dict[str, int]:
+        """Declares those of the monitor's functions that a module calls. Returns the addresses to link."""
+        used = [name.removeprefix(PREFIX) for name in sorted(used_symbols(module)) if name.startswith(PREFIX)]
+        known, end = dict(symbols_of(module)), ir.InsertionPoint(module.regions[0].blocks[0])
+        for name in used:
+            if name in self._types and PREFIX + name not in known:
+                attributes = {
+                    "sym_name": ir.StringAttr.get(PREFIX + name),
+                    "function_type": self._types[name],
+                }
+                ir.Operation.create("llvm.func", attributes=attributes, regions=1, ip=end)
+        return {
+            PREFIX + name: self.addresses[name]
+            for name in used
+            if name in self.addresses and not (PREFIX + name in known and has_body(known[PREFIX + name]))
+        }
 
 
 def table_of(module: ir.Module, symbols: list[tuple[str, ir.Type | None]]) -> str:

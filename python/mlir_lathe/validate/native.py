@@ -6,20 +6,23 @@ whether any value had them.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from mlir import ir
 
 from ..support.parsing import parse_unverified
-from ..support.walking import has_body, reachable_from, symbols_of
+from ..support.walking import has_body, ops_under, reachable_from, symbols_of
+from .accesses import Accesses
 from .arithmetic import DIVISIONS, check_division, new_marks
 from .emitter import Emitter, Site, callee_of, integer
 from .instrument import is_computation
+from .monitor import get_monitor
 
 _LEAST_STEPS = 8
 """For each block, so that an empty loop uses up its steps about as fast as any other."""
 _INDEX_ARITHMETIC = ("add", "sub", "mul", "getelementptr")
+_ATOMIC = ("llvm.atomicrmw", "llvm.cmpxchg")
 
 
 def make_native(
@@ -29,7 +32,26 @@ def make_native(
     for name, function in symbols_of(module.operation):
         if function.name == "llvm.func" and has_body(function):
             _prepare(function, name == entry, sites, callbacks, has_own_stack)
-    support = parse_unverified(Path(__file__).with_suffix(".mlir").read_text(), context=module.context)
+    _link(module, "native.mlir")
+
+
+def watch_rounds(module: ir.Module, functions: Iterable[ir.Operation], sites: list[Site]) -> int:
+    """Has each access keep the stamps that show a conflict. Returns the monitor's `grain` for them."""
+    smallest = 8
+    for function in functions:
+        emit = Emitter(function.regions[0].blocks[0], sites)
+        accesses = Accesses(emit, get_monitor())
+        for op in ops_under(function):
+            if op.name not in _ATOMIC:
+                emit.move_before(op)
+                accesses.instrument(op.name.removeprefix("llvm."), op)
+        smallest = min(smallest, accesses.smallest)
+    _link(module, "rounds.mlir")
+    return smallest.bit_length() - 1
+
+
+def _link(module: ir.Module, file: str) -> None:
+    support = parse_unverified(Path(__file__).with_name(file).read_text(), context=module.context)
     declared = dict(symbols_of(module.operation))
     for name, op in list(symbols_of(support.operation)):
         if name in declared:

@@ -105,6 +105,10 @@ class Effects(NamedTuple):
     """False if the input or the rounds of a loop add to its stack."""
     aliases: tuple[tuple[str, str], ...] = ()
     """Each result that is a memref, with what else reaches its memory, or an empty string."""
+    returned: tuple[int, ...] = ()
+    """The sizes of those among `heap_blocks` that are its results."""
+    is_partial: bool = False
+    """Whether it kept so many blocks that its heap and its stack were measured only so far."""
 
 
 class Outcome(NamedTuple):

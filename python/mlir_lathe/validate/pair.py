@@ -8,10 +8,11 @@ from functools import cached_property
 
 from .options import Calls, Options
 from .slices import Slice
-from .values import Numbers
+from .values import Numbers, Values
 
 _MOST_CONSTANTS = 48
 _AFFINE_INDICES = 1 << 24
+_SAFE_INDICES = 1 << 56
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,12 @@ class Pair:
     def is_unchanged(self) -> bool:
         return self.reference is None and self.before.digest == self.after.digest
 
+    @property
+    def bufferizes(self) -> bool:
+        """Whether tensors have become buffers, and it is left to a later pass to free those."""
+        old, new = self.before.facts, self.after.facts
+        return new.tensors < old.tensors and new.frees == old.frees
+
     @cached_property
     def constants(self) -> list[float]:
         """The numbers in the two, beginning with those that only one has."""
@@ -44,8 +51,15 @@ class Pair:
         bound = None
         if self.has("affine."):  # Its maps are simplified as if no index overflowed.
             largest = max((abs(each) for each in self.constants if isinstance(each, int)), default=0)
-            bound = min(max(_AFFINE_INDICES, 4 * largest), 1 << 62)
+            factors = sorted([1, 1, *self.before.facts.factors, *self.after.facts.factors])
+            safe = _SAFE_INDICES // max(factors[-1] * factors[-2], 1)
+            bound = min(max(safe, _AFFINE_INDICES, 4 * largest), 1 << 62)
         return Numbers(self.constants, bound, self.options.finite_inputs)
+
+    def values_of(self, argument: int) -> Values:
+        parameter = self.before.signature.arguments[argument]
+        reaches_maps = any(argument in piece.facts.affine_arguments for piece in (self.before, self.after))
+        return self.numbers.of(parameter.element, is_bounded=reaches_maps or parameter.form != "scalar")
 
     def has(self, *prefixes: str) -> bool:
         """Whether either version has such an op."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from mlir import ir
 
+from ..execute.building import is_named
 from ..execute.entry import lanes_of
 from ..support.walking import Value, has_body, ops_under, symbols_of
 from .emitter import Emitter, Site, callee_of, integer
@@ -85,7 +86,7 @@ def add_probes(module: ir.Operation, monitor: Monitor, sites: list[Site], explai
             continue
         emit = Emitter(function.regions[0].blocks[0], sites)
         for op in ops_under(function):
-            if op.name in _COMPARISONS and count < _MOST_COMPARISONS and _is_tagged(op):
+            if op.name in _COMPARISONS and count < _MOST_COMPARISONS and is_named(op, _TAG):
                 emit.move_before(op)
                 if (gap := _gap(emit, *op.operands)) is not None:
                     emit.call("compared", monitor.scratch("gaps", 8 * count, 8), gap)
@@ -93,11 +94,6 @@ def add_probes(module: ir.Operation, monitor: Monitor, sites: list[Site], explai
             elif explains and callee_of(op) == f"{PREFIX}require":
                 _explain(emit, op)
     return count
-
-
-def _is_tagged(op: ir.Operation) -> bool:
-    location: Any = op.location
-    return bool(location.is_a_name() and location.name_str == _TAG)
 
 
 def _gap(emit: Emitter, left: Value, right: Value) -> Value | None:

@@ -294,7 +294,7 @@ class _Search:
         trial, fuel = self._trial, max(_GUARDED_WORK // 2 // len(columns[0]), 4 * self._cheapest.steps)
         if fuel * len(columns[0]) > 4 * _GUARDED_WORK:
             return 0
-        counted, suspects = sweep(trial.before.guarded, trial.after.guarded, columns, fuel)
+        counted, suspects = sweep(trial.before.machine(), trial.after.machine(), columns, fuel)
         for case in suspects:
             self._try(case)
         return counted

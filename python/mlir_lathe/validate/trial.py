@@ -152,11 +152,9 @@ class Trial:
             return self._judge_guarded(before, after)
         if is_wrong or self.pair.reference:
             return [found] if found else []
-        pieces = self.pair.before, self.pair.after
-        owns_its_heap = not any(piece.facts.has_tensors or piece.callouts.ops for piece in pieces)
         if case.shares:  # Each result would alias both.
             old = old._replace(effects=old.effects._replace(aliases=()))
-        return [*([found] if found else []), *compare_effects(old, new, owns_its_heap)]
+        return [*([found] if found else []), *compare_effects(old, new, self.pair.bufferizes)]
 
     def _judge_guarded(self, before: Runs, after: Runs) -> list[Difference]:
         longest = int(self.pair.options.time_limit * _GUARDED_STEPS_PER_SECOND)
@@ -201,6 +199,9 @@ def _tells(outcome: Outcome) -> tuple[bool, bool]:
     """Whether a run gives something to compare, and whether it gives poison."""
     tells, has_poison = bool(outcome.text), False
     for each in outcome.observed.values():
+        if not outcome.is_native and not np.count_nonzero(each.marks):
+            tells = tells or (each.is_news and each.marks.size > 0)
+            continue
         lost = each.marks & POISON != 0
         if outcome.is_native and each.values.dtype.kind not in "biu":  # Unwritten memory holds NaNs there.
             lost = lost | np.isnan(each.values)
@@ -212,9 +213,13 @@ def _tells(outcome: Outcome) -> tuple[bool, bool]:
 def _magnitude(case: Case) -> int:
     """The largest size or integer in an input."""
     arrays = [*case.arguments, *case.globals.values()]
-    integers = [array for array in arrays if array.dtype.kind in "iu" and array.size]
-    sizes = [size for array in arrays for size in array.shape]
-    return max([0, *sizes, *(max(int(array.max()), -int(array.min())) for array in integers)])
+    largest = 0
+    for array in arrays:
+        if array.dtype.kind in "iu" and array.size:
+            ends = (array.item(),) if array.size == 1 else (int(array.max()), int(array.min()))
+            largest = max(largest, *map(abs, ends))
+        largest = max(largest, 0, *array.shape)
+    return largest
 
 
 def _is_modest(case: Case, old: Outcome) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import random
 from collections.abc import Sequence
 from typing import Any
 
@@ -69,10 +70,17 @@ class Values:
         return np.where(np.isfinite(array), array, np.zeros_like(array)) if self._finite else array
 
     def as_array(self, numbers: Sequence[float]) -> Array:
-        element = self.element
-        if element.kind == "integer":
+        if self.element.kind == "integer":
             return self.nth(np.array([int(number) % self.count for number in numbers], np.uint64))
         return np.array(numbers, float).astype(self._real)
+
+    def integer(self, style: str, rng: random.Random) -> int:
+        """Like one element of `array`, which is slow to begin. It may not have wrapped yet."""
+        if style in self._tables:
+            return int(rng.choice(self._tables[style]))
+        widest = min(self._bound or self.count, self.count // 2)
+        number = rng.randrange(*_INTEGER_RANGES.get(style, (-widest, widest)))
+        return number >> rng.randrange(widest.bit_length()) if style in EXTREME else number
 
     def array(self, shape: tuple[int, ...], style: str, rng: np.random.Generator) -> Array:
         element = self.element
@@ -143,13 +151,13 @@ class Numbers:
 
     def __init__(self, constants: Sequence[float], index_bound: int | None, finite: bool) -> None:
         self._constants, self._index_bound, self._finite = constants, index_bound, finite
-        self._values: dict[Element, Values] = {}
+        self._values: dict[tuple[Element, int | None], Values] = {}
 
-    def of(self, element: Element) -> Values:
-        if element not in self._values:
-            bound = self._index_bound if element.name == "index" else None
-            self._values[element] = Values(element, self._constants, bound, self._finite)
-        return self._values[element]
+    def of(self, element: Element, is_bounded: bool = True) -> Values:
+        bound = self._index_bound if is_bounded and element.name == "index" else None
+        if (element, bound) not in self._values:
+            self._values[element, bound] = Values(element, self._constants, bound, self._finite)
+        return self._values[element, bound]
 
 
 def _integers(element: Element, constants: Sequence[float]) -> tuple[list[float], list[float]]:

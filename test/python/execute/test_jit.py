@@ -289,6 +289,21 @@ def test_a_division_that_would_trap_is_an_exception(type, op, arguments, problem
         program.call("f", *arguments)
 
 
+def test_a_predicated_division_traps_only_in_the_lanes_that_are_on():
+    program = jit("""!v = vector<4xi32>
+    func.func @f(%a: !v, %b: !v, %on: vector<4xi1>, %length: i32) -> i32 {
+      %q = "llvm.intr.vp.sdiv"(%a, %b, %on, %length) : (!v, !v, vector<4xi1>, i32) -> !v
+      %r = vector.extract %q[0] : i32 from !v
+      return %r : i32
+    }""")
+    a, b = [8, 1, -(2**31), 1], [2, 0, -1, 0]
+    assert program.call("f", a, b, [True, False, False, True], 3) == 4
+    with pytest.raises(lathe.UsageError, match="a division by zero"):
+        program.call("f", a, b, [True, False, False, True], 4)
+    with pytest.raises(lathe.UsageError, match="a quotient that overflows"):
+        program.call("f", a, b, [True, False, True, False], 4)
+
+
 def test_a_switch_looks_at_all_of_its_index():
     arm = "{{ %k = arith.constant {} : i8 scf.yield %k : i8 }}".format
     program = jit(f"""func.func @f(%a: index) -> i8 {{
