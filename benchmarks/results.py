@@ -66,9 +66,9 @@ def run_stock(source: str, main: str) -> None:
 
 
 def check(source: str) -> None:
-    report = lathe.check_results(ir.Module.parse(source), "canonicalize", inputs=100)
+    report = lathe.check_results(ir.Module.parse(source), "canonicalize")
     assert report.changed
-    assert report.inputs["f"] >= 100
+    assert report.inputs["f"] >= 300
 
 
 def compiles_to_blame(steps: int) -> int:
@@ -161,7 +161,7 @@ def main() -> None:
             ]
             ours, stock = (statistics.median(each) for each in zip(*times, strict=True))
             rows.append([name, f"{ours:.2f} s", f"{stock:.2f} s", f"{ours / stock:.2f}"])
-        print_table(["Function", "100 inputs", "mlir-opt and mlir-runner, twice", "Ratio"], rows)
+        print_table(["Function", "Check", "mlir-opt and mlir-runner, twice", "Ratio"], rows)
         lathe.check_results(ir.Module.parse("func.func @f(%a: tensor<f32>) { return }"), "cse")  # Imports
         rows = [[name, *call_isolated(partial(measure_large, *rest))] for name, *rest in LARGE]
         print_table(["Kernel", "Inputs", "Check", "jit and one call, of both", "Ratio", "Peak"], rows)

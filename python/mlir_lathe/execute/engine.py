@@ -38,9 +38,8 @@ def _is_external(op: ir.Operation) -> bool:
 
 def _passes_one_bit_vectors(module: ir.Operation) -> bool:
     """With AVX-512, the instruction selector that LLVM uses for unoptimized code aborts on such a call."""
-    type = ir.Type.parse("vector<1xi1>", module.context)
-    calls = (op for op in ops_under(module) if op.name == "llvm.call")
-    return any(value.type == type for op in calls for value in (*op.operands, *op.results))
+    functions = (op for _, op in symbols_of(module) if op.name == "llvm.func")
+    return any("vector<1xi1>" in str(op.attributes["function_type"]) for op in functions)
 
 
 @cache

@@ -22,6 +22,7 @@ ENTRY = "lathe.entry."
 """How the name of an entry begins."""
 
 _NUMBERS = count()
+_LEAVES = (ir.IntegerType, ir.FloatType, ir.VectorType, llvm.PointerType)  # type: ignore[attr-defined]
 _CATCH = f"""
 %jump = llvm.getelementptr %frame[{-JUMP_BYTES}] : (!llvm.ptr) -> !llvm.ptr, i8
 %jumped = llvm.call @_setjmp(%jump) : (!llvm.ptr) -> i32
@@ -33,6 +34,8 @@ llvm.cond_br %failed, ^failed, ^begin
 
 def leaves_of(type: ir.Type) -> tuple[tuple[Path, ir.Type], ...]:
     """The numbers, pointers and vectors in a type of the `llvm` dialect, each with its position."""
+    if isinstance(type, _LEAVES):  # To print a type is slow.
+        return (((), type),)
     if isinstance(type, llvm.StructType):  # type: ignore[attr-defined]
         members = list(type.body)
     elif (text := str(type)).startswith("!llvm.array<"):

@@ -126,6 +126,16 @@ def _switch(op: ir.Operation, index: Value) -> None:
     op.operands[0], op.attributes["cases"] = number, ir.DenseI64ArrayAttr.get(list(range(len(cases))))
 
 
+def _lone_default(op: ir.Operation, flag: Value, *given: Value) -> list[Value] | None:
+    """MLIR aborts on translating a switch without cases. A branch on poison must stay one."""
+    if len(op.successors) > 1:
+        return None
+    operands = [compare("eq", flag, 0), *given, *given]
+    segments = {"operandSegmentSizes": ir.DenseI32ArrayAttr.get([1, len(given), len(given)])}
+    ir.Operation.create("cf.cond_br", [], operands, segments, [op.successors[0]] * 2)
+    return []
+
+
 # Floats
 
 
@@ -257,6 +267,7 @@ _EXPANSIONS: dict[str, _Expansion] = {
     "arith.addui_extended": _on_i64,
     "math.ipowi": _on_i64,
     "scf.index_switch": _switch,
+    "cf.switch": _lone_default,
     "arith.sitofp": partial(_to_bf16, True),
     "arith.uitofp": partial(_to_bf16, False),
     "arith.truncf": _truncate,

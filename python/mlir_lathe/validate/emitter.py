@@ -45,6 +45,13 @@ def attribute(text: str) -> ir.Attribute:
 
 
 @cache
+def _number(type: ir.Type, number: float) -> ir.Attribute:
+    lanes, scalar = lanes_of(type)
+    value = (ir.FloatAttr if isinstance(scalar, ir.FloatType) else ir.IntegerAttr).get(scalar, number)
+    return value if lanes is None else ir.DenseElementsAttr.get_splat(type, value)
+
+
+@cache
 def pointer_type() -> ir.Type:
     return ir.Type.parse("!llvm.ptr")
 
@@ -66,6 +73,7 @@ class Emitter:
     def __init__(self, entry: ir.Block, sites: list[Site]) -> None:
         self._entry, self._sites = entry, sites
         self._constants: dict[tuple[ir.Type, object], Value] = {}
+        self._pointers: dict[int, Value] = {}
         self.move_before(entry.operations[0].operation)
 
     def move_before(self, op: ir.Operation) -> None:
@@ -98,25 +106,18 @@ class Emitter:
         return len(self._sites) - 1
 
     def constant(self, type: ir.Type, number: float) -> Value:
-        if (type, number) not in self._constants:
-            lanes, scalar = lanes_of(type)
-            if isinstance(scalar, ir.FloatType):
-                value: ir.Attribute = ir.FloatAttr.get(scalar, number)
-            else:
-                value = attribute(f"{number} : {scalar}")
-            if lanes is not None:
-                value = ir.DenseElementsAttr.get_splat(type, value)
-            self._constants[type, number] = self._at_entry("mlir.constant", type, value=value)
-        return self._constants[type, number]
+        if (made := self._constants.get((type, number))) is None:
+            start, value = ir.InsertionPoint.at_block_begin(self._entry), {"value": _number(type, number)}
+            op = ir.Operation.create("llvm.mlir.constant", [type], [], value, loc=self.location, ip=start)
+            made = self._constants[type, number] = op.results[0]
+        return made
 
     def pointer(self, address: int) -> Value:
-        return self.make("inttoptr", pointer_type(), self.constant(integer(64), address))
-
-    def _at_entry(self, name: str, type: ir.Type, **attributes: ir.Attribute) -> Value:
-        point, self.point = self.point, ir.InsertionPoint.at_block_begin(self._entry)
-        value = self.make(name, type, **attributes)
-        self.point = point
-        return value
+        if address not in self._pointers:
+            number = self.constant(integer(64), address)
+            point, self.point = self.point, ir.InsertionPoint.after(number.owner.operation)
+            self._pointers[address], self.point = self.make("inttoptr", pointer_type(), number), point
+        return self._pointers[address]
 
     def read(self, address: int, type: ir.Type) -> Value:
         return self.make("load", type, self.pointer(address), alignment=attribute("1 : i64"))

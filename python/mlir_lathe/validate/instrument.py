@@ -11,6 +11,7 @@ from typing import Any
 
 from mlir import ir
 
+from ..execute.engine import used_symbols
 from ..execute.entry import ENTRY, lanes_of, leaves_of
 from ..support.errors import UsageError
 from ..support.walking import Value, has_body, ops_under, place_of, reachable_from, symbols_of, text_of
@@ -37,6 +38,7 @@ _IGNORED = (
     "intr.lifetime",
     "intr.dbg",
 )
+_READING_FRAME = ("getelementptr", "load")
 
 
 class Instrumenter:
@@ -46,6 +48,9 @@ class Instrumenter:
         self.functions = {name: op for name, op in symbols.items() if op.name == "llvm.func" and has_body(op)}
         self.blocks = 0
         self.opens_signs = any(map(opens_signs, ops_under(module)))
+        inner = [op for name, op in symbols.items() if not name.startswith(ENTRY)]
+        self.called = set[str]().union(*map(used_symbols, inner))
+        """The functions whose arguments may have marks. What an entry takes from its frame has none."""
 
     def run(self) -> None:
         for function in self.functions.values():
@@ -56,7 +61,7 @@ class _Function:
     def __init__(self, whole: Instrumenter, function: ir.Operation) -> None:
         self._whole, self._monitor = whole, whole.monitor
         self._entry = function.regions[0].blocks[0]
-        self._is_called_from_outside = text_of(function, "sym_name").startswith(ENTRY)
+        self._name = text_of(function, "sym_name")
         self._shadows: dict[Value, Shadow] = {}
         self._slots: dict[ir.Block, int] = {}
         self._slots_end = 0
@@ -64,22 +69,24 @@ class _Function:
         self._accesses = Accesses(self._emit, self._monitor, self._shadow_of)
 
     def instrument(self) -> None:
-        emit = self._emit
+        emit, ignored = self._emit, _IGNORED + (_READING_FRAME if self._name.startswith(ENTRY) else ())
         for block, ops in [
             (block, [view.operation for view in block]) for block in reachable_from(self._entry)
         ]:
             emit.move_before(ops[0])
             area, start = ("calls", 0) if block == self._entry else ("blocks", self._slot_of(block))
-            if block != self._entry or not self._is_called_from_outside:
+            if block != self._entry or self._name in self._whole.called:
                 self._receive(list(block.arguments), area, start)
             if block == self._entry:
                 self._stack = emit.call("enter", emit.site(), result=integer(64))
-            emit.write(self._monitor.scratch("reached", self._whole.blocks, 1), emit.constant(integer(8), 1))
+            emit.call(
+                "begin_block", self._monitor.scratch("reached", self._whole.blocks, 1), len(ops), emit.site()
+            )
             self._whole.blocks += 1
-            emit.call("spend", len(ops), emit.site())
             for op, following in zip(ops, [*ops[1:], ops[-1]], strict=True):
-                emit.move_before(op)
-                self._visit(op.name.removeprefix("llvm."), op, following)
+                if not (name := op.name.removeprefix("llvm.")).startswith(ignored):
+                    emit.move_before(op)
+                    self._visit(name, op, following)
 
     def _shadow_of(self, value: Value) -> Shadow:
         return self._shadows.get(value, {})
@@ -93,13 +100,7 @@ class _Function:
 
     def _visit(self, name: str, op: ir.Operation, following: ir.Operation) -> None:
         emit, operands = self._emit, list(op.operands)
-        if name.startswith(_IGNORED):
-            return
-        if (
-            name == "call"
-            and "callee" in op.attributes
-            and text_of(op, "callee") in LIBM - {*self._whole.functions}
-        ):
+        if name == "call" and (callee := callee_of(op)) in LIBM and callee not in self._whole.functions:
             self._compute(name, op, operands, following)
         elif handler := getattr(self, f"_visit_{name.replace('.', '_')}", None):
             handler(op, operands, following)
@@ -294,7 +295,8 @@ class _Function:
         elif callee.startswith(PREFIX):
             emit.steer(self._marks_of(operands[0]) if operands else None)
             return
-        self._send(operands, "calls")
+        if callee is None or callee in self._whole.called:
+            self._send(operands, "calls")
         if callee is None or callee in self._whole.functions:
             emit.point = ir.InsertionPoint(following)
             self._receive(list(op.results), "calls")

@@ -150,6 +150,14 @@ func.func @spend(%steps: i64, %site: i64) {
   return
 }
 
+func.func @begin_block(%reached: i64, %steps: i64, %site: i64) {
+  %one = arith.constant 1 : i8
+  %at = llvm.inttoptr %reached : i64 to !llvm.ptr
+  llvm.store %one, %at : i8, !llvm.ptr
+  call @spend(%steps, %site) : (i64, i64) -> ()
+  return
+}
+
 // An assertion. It takes a step, so that an input that passes more of them has got further.
 func.func @require(%holds: i1, %site: i64) {
   %true = arith.constant true

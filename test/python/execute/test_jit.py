@@ -394,3 +394,8 @@ def test_the_traceback_of_a_pass_in_a_lowering_keeps_its_lines():
     module = ir.Module.parse(CALLS)
     reason = lathe.prove_refinement(module, module, lowering="slips-in-lowering").reason
     assert '\n    raise KeyError("key")\n' in reason
+
+
+def test_a_switch_without_cases_hands_on_its_operands():
+    body = "cf.switch %a : i32, [default: ^next(%a : i32)]\n^next(%b: i32): return %b : i32"
+    assert jit(f"func.func @f(%a: i32) -> i32 {{ {body} }}").call("f", 7) == 7
