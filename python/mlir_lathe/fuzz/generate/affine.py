@@ -11,6 +11,7 @@ from .scalars import combine, from_integer
 from .types import INDEX, Type, Value, listed, typed
 
 _LARGEST = 1 << 24
+_DIVISIONS = ("mod", "floordiv", "ceildiv")
 _ARGUMENT_SPAN = (-(1 << 15), 1 << 15)
 
 
@@ -23,8 +24,9 @@ class _Expression(NamedTuple):
 class _Map:
     """Gathers the operands of the expressions that it makes."""
 
-    def __init__(self, b: Builder) -> None:
-        self._b = b
+    def __init__(self, b: Builder, is_semi_affine: bool = False) -> None:
+        """A map that is semi-affine also multiplies and divides by a symbol."""
+        self._b, self._is_semi_affine = b, is_semi_affine
         self._dimensions: list[Value] = []
         self._symbols: list[Value] = []
 
@@ -42,7 +44,9 @@ class _Map:
 
     def leaf(self) -> _Expression:
         value = operand(self._b)
-        is_symbol = value.is_symbol and self._b.draw.chance(0.7)
+        return self._named(value, is_symbol=value.is_symbol and self._b.draw.chance(0.7))
+
+    def _named(self, value: Value, is_symbol: bool) -> _Expression:
         group = self._symbols if is_symbol else self._dimensions
         if value not in group or self._b.draw.chance(0.1):
             group.append(value)
@@ -54,6 +58,10 @@ class _Map:
         if not depth or draw.chance(0.2):
             return self.leaf()
         text, low, high = self.expression(depth - 1)
+        if self._is_semi_affine and draw.chance(0.5):
+            step, op = self._named(self._b.unknown_step(), True), draw.pick(("*", "*", *_DIVISIONS))
+            most = max(-low, high, 1) * step.high
+            return _Expression(f"({text} {op} {step.text})", -most, most)
         n = draw.pick((2, 2, 3, 4, 4, 8, *self._b.theme.sizes))
         match draw.below(8):
             case 0 | 1:
@@ -83,14 +91,14 @@ def operand(b: Builder) -> Value:
 
 @recipe("affine", "apply", is_scalar=True)
 def _apply(b: Builder, name: str) -> None:
-    map = _Map(b)
+    map = _Map(b, is_semi_affine=b.draw.chance(0.25))
     result = map.expression(b.draw.between(1, 3))
     b.emit(f"{name} {map.applied([result])}", INDEX, span=(result.low, result.high), is_symbol=not b.depth)
 
 
 @recipe("affine", "min max", is_scalar=True)
 def _extreme(b: Builder, name: str) -> None:
-    map = _Map(b)
+    map = _Map(b, is_semi_affine=b.draw.chance(0.15))
     results = [map.expression() for _ in range(b.draw.between(1, 2))]
     if b.draw.chance(0.6):
         results.append(_Expression(str(number := b.draw.between(-2, 8)), number, number))
@@ -106,8 +114,10 @@ def _mixed_radix(b: Builder, name: str) -> None:
     basis = listed([b.index(size) if b.draw.chance(0.15) else size for size in sizes[hides_first:]])
     facts = {"is_symbol": not b.depth, "is_affine": not b.depth}
     if name == "affine.delinearize_index":
-        source = b.index_below(math.prod(sizes))
+        source = operand(b) if hides_first else b.index_below(math.prod(sizes))
         results = [b.new(INDEX, span=(0, size - 1), **facts) for size in sizes]
+        if hides_first:  # Then the first result has no bound.
+            results[0].span = None
         b.define(f"{name} {source} into ({basis}) : {listed(['index'] * len(sizes))}", results)
         return
     is_disjoint = b.draw.chance(0.6)
@@ -152,14 +162,17 @@ def _subscript(b: Builder, size: int) -> str:
     return text if low >= 0 and high < size else f"({text}) mod {size}"
 
 
-def _place(b: Builder, is_written: bool) -> tuple[str, Type] | None:
-    """An element of a buffer, as in `%m[%i + 1] : memref<4xi32>`, and its type."""
+def _buffer(b: Builder, is_written: bool) -> Value:
     known = b.visible(lambda value: value.type.form == "memref" and not (is_written and value.is_constant))
     if known and b.draw.chance(0.9 if len(known) > 1 else 0.6):
-        buffer = b.draw.pick(known[-3:])
-    else:
-        type = Type(b.element(form="memref"), "memref", tuple(size + 2 for size in b.shape()[:2]))
-        buffer = b.argument(known[-1].type if known and known[-1].type.is_static else type)
+        return b.draw.pick(known[-3:])
+    type = Type(b.element(form="memref"), "memref", tuple(size + 2 for size in b.shape()[:2]))
+    return b.argument(known[-1].type if known and known[-1].type.is_static else type)
+
+
+def _place(b: Builder, is_written: bool) -> tuple[str, Type] | None:
+    """An element of a buffer, as in `%m[%i + 1] : memref<4xi32>`, and its type."""
+    buffer = _buffer(b, is_written)
     if 0 in buffer.type.sizes:
         return None
     subscripts = listed([_subscript(b, size) for size in buffer.type.sizes])
@@ -181,6 +194,21 @@ def _store(b: Builder, name: str) -> None:
             old = b.emit(f"affine.load {text}", type) if b.draw.chance(0.4) else b.value(type)
             value = combine(b, old, value)
         b.do(f"{name} {value}, {text}")
+
+
+@recipe("affine", "vector_load vector_store")
+def _vector_access(b: Builder, name: str) -> None:
+    is_write = name == "affine.vector_store"
+    buffer = _buffer(b, is_write)
+    whole = buffer.type
+    if whole.rank and 0 not in whole.sizes and not whole.layout:
+        *outer, room = whole.sizes
+        type = Type(whole.element, "vector", (count := b.draw.between(1, min(room, 4)),))
+        place = f"{buffer}[{listed([_subscript(b, size) for size in (*outer, room - count + 1)])}]"
+        if is_write:
+            b.do(f"{name} {b.value(type, 0.7)}, {place} : {whole}, {type}")
+        else:
+            b.emit(f"{name} {place} : {whole}, {type}", type)
 
 
 def _bounds(b: Builder) -> tuple[str, Value]:

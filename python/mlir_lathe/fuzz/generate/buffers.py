@@ -8,10 +8,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .builder import NUMBERS, Builder, recipe
+from .control import arms, end_with_results
 from .scalars import combine, condition, from_integer
 from .types import INDEX, Dynamic, Layout, Size, Type, Value, declared, listed, product, types_of
 
 _MOST_ELEMENTS = 96
+_FLOAT_UPDATES = ("assign", "addf", "mulf", "maximumf", "minimumf", "maxnumf", "minnumf")
+_INTEGER_UPDATES = ("assign", "addi", "muli", "maxs", "maxu", "mins", "minu", "ori", "andi")
 
 
 def _source(b: Builder, name: str, is_written: bool = False) -> Value:
@@ -101,11 +104,9 @@ def _update(b: Builder, name: str) -> None:
     type = target.type.scalar
     if type.element in ("index", "bf16", "f16"):
         return
-    kinds = (
-        ("addf", "maximumf", "minimumf") if type.kind == "float" else ("addi", "maxs", "minu", "ori", "andi")
-    )
+    kind = b.draw.pick(_FLOAT_UPDATES if type.kind == "float" else _INTEGER_UPDATES)
     operands = f"{b.value(type)}, {target}[{b.indices(target.type)}]"
-    b.emit(f"{name} {b.draw.pick((*kinds, 'assign'))} {operands} : ({type}, {target.type}) -> {type}", type)
+    b.emit(f"{name} {kind} {operands} : ({type}, {target.type}) -> {type}", type)
 
 
 @recipe("tensor", "dim")
@@ -177,7 +178,7 @@ def _collapse(b: Builder, name: str) -> None:
 def _expand(b: Builder, name: str) -> None:
     source = _source(b, name)
     old = source.type
-    if not 0 < old.rank < 4 or old.layout:
+    if not 0 < old.rank < 4 or (old.layout and not old.is_static):
         return
     axis = b.draw.below(old.rank)
     size, least = old.shape[axis], old.sizes[axis]
@@ -186,6 +187,10 @@ def _expand(b: Builder, name: str) -> None:
     if isinstance(size, Dynamic):
         rest = Dynamic(b.index(least // factor).name, least // factor) if least else size
     type = old.shaped((*old.shape[:axis], *b.draw.shuffled([factor, rest]), *old.shape[axis + 1 :]))
+    if old.layout and old.layout != Layout((1,), 0):  # MLIR takes that one for no layout.
+        strides = list(old.layout.strides)
+        strides.insert(axis, _times(type.sizes[axis + 1], strides[axis]))
+        type = type._replace(layout=Layout(tuple(strides), old.layout.offset))
     groups = _groups([1 + (each == axis) for each in range(old.rank)])
     _view(
         b, f"{name} {source} {groups} output_shape [{listed(type.shape)}] : {old} into {type}", source, type
@@ -296,6 +301,13 @@ def _temporary(b: Builder, name: str) -> None:
     b.do(f"{name} {buffer.typed}")
 
 
+@recipe("memref", "alloca_scope")
+def _scoped(b: Builder, name: str) -> None:
+    if b.may_nest:
+        (body,), types = arms(b, 1, "memref.alloca_scope.return")
+        end_with_results(b, f"{name} -> ({listed(types)}) {body}", types)
+
+
 def apart(b: Builder, shape: Type, others: Sequence[Value]) -> Value:
     """A buffer to write that overlaps none of `others`."""
     buffers = [other.buffer for other in others]
@@ -336,11 +348,18 @@ def _transpose(b: Builder, name: str) -> None:
 @recipe("memref", "reinterpret_cast")
 def _reinterpret(b: Builder, name: str) -> None:
     source = _source(b, name)
-    count = math.prod(source.type.sizes)
-    if source.type.layout or not count:
+    old = source.type
+    # Offsets count from the start of the allocation. Of a view, only the first row is sure to be there.
+    count, gap, start = math.prod(old.sizes), 1, 0
+    if old.layout:
+        if not old.rank or old.layout.strides[-1] is None or old.layout.offset is None:
+            return
+        count, gap, start = min(count, old.sizes[-1]), old.layout.strides[-1], old.layout.offset
+    if not count:
         return
     step, offset = b.draw.between(1, 2), b.draw.below(min(count, 3))
     size = b.draw.between(1, (count - offset + step - 1) // step)
+    step, offset = step * gap, start + offset * gap
     at, stride, shape = _maybe_dynamic(b, offset), _maybe_dynamic(b, step), b.blurred([size])
     type = Type(source.type.element, "memref", shape, Layout((_times(stride, 1),), _times(at, 1)))
     where = f"offset: [{at}], sizes: [{shape[0]}], strides: [{stride}]"

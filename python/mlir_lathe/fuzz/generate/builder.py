@@ -253,6 +253,14 @@ class Builder:
             self._indices[count] = self.hoisted(text, INDEX, span=(0, count - 1), is_symbol=True)
         return self._indices[count]
 
+    def unknown_step(self) -> Value:
+        """An index from 1 to 3 that no pass can know."""
+        if "step" not in self.remembered:
+            text = f"arith.addi {self.unknown_below(3)}, {self.index(1)} : index"
+            self.remembered["step"] = self.hoisted(text, INDEX, span=(1, 3), is_symbol=True)
+        step: Value = self.remembered["step"]
+        return step
+
     def index_below(self, size: Size) -> Value:
         """An index that is in bounds, unless the size turns out to be 0."""
         count = max(size if isinstance(size, int) else size.least, 1)

@@ -102,10 +102,7 @@ def _index_range(b: Builder) -> tuple[Value, Value, Value, Value]:
     high = b.unknown_below(size + 1) if b.draw.chance(0.35) else b.index(size)
     assert low.span
     counter = b.new(INDEX, span=(low.span[0], max(size - 1, low.span[0])), is_affine=False)
-    if b.draw.chance(0.1):
-        step = b.emit(f"arith.addi {b.unknown_below(3)}, {b.index(1)} : index", INDEX)
-    else:
-        step = b.index(b.draw.pick((1, 1, 1, 2, 3)))
+    step = b.unknown_step() if b.draw.chance(0.1) else b.index(b.draw.pick((1, 1, 1, 2, 3)))
     return low, high, step, counter
 
 

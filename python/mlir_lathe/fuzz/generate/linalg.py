@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from .buffers import apart
 from .builder import NUMBERS, Builder, recipe
@@ -132,6 +133,17 @@ def _reduce(b: Builder, name: str) -> None:
     _finish(b, text, output, shows_result=False)
 
 
+def _irregular_input(b: Builder, like: Type, sizes: Mapping[int, Size]) -> tuple[Value, list[str]]:
+    """An operand whose map is no permutation of the loops, and the results of that map."""
+    static = [(f"d{axis}", size) for axis, size in sizes.items() if isinstance(size, int)]
+    choices = [("0", 1), ("0", 2), ("1", 2), *static]
+    for (loop, size), (other, more) in itertools.product(static, static):
+        choices.append((f"{loop} + {other}", size + more - 1) if loop != other else (f"{loop} + 1", size + 1))
+    chosen = [b.draw.pick(choices) for _ in range(b.draw.below(3))]
+    type = like.shaped(size for _, size in chosen) if chosen or b.draw.chance(0.5) else like.scalar
+    return b.value(type, 0.7), [place for place, _ in chosen]
+
+
 @recipe("linalg", "generic")
 def _generic(b: Builder, name: str) -> None:
     first = _input(b)
@@ -148,11 +160,16 @@ def _generic(b: Builder, name: str) -> None:
 
     orders += [order_of(b.draw.some(loops, b.draw.between(1, 3))) for _ in range(b.draw.below(3))]
     orders.append(order_of([axis for axis in loops if axis not in reduced]))
+    subscripts = [[f"d{axis}" for axis in order] for order in orders]
     *types, result = (type.shaped(sizes[axis] for axis in order) for order in orders[1:])
     inputs, is_read = [first, *(b.value(each, 0.7) for each in types)], bool(reduced) or b.draw.chance(0.25)
+    if b.draw.chance(0.3):
+        extra, places = _irregular_input(b, type, sizes)
+        inputs.append(extra)
+        subscripts.insert(-1, places)
     output = _output(b, result, inputs, is_read)
 
-    *terms, old = arguments = [b.new(type.scalar) for _ in orders]
+    *terms, old = arguments = [b.new(type.scalar) for _ in subscripts]
     with b.region(*terms, is_scalar=True) as body:
         b.do(f"^bb0({declared(arguments)}):")
         if loops and b.draw.chance(0.3):
@@ -162,7 +179,7 @@ def _generic(b: Builder, name: str) -> None:
         value = _body(b, terms)
         b.do(f"linalg.yield {(combine(b, old, value, bool(reduced)) if is_read else value).typed}")
     head = listed(f"d{axis}" for axis in loops)
-    maps = listed(f"affine_map<({head}) -> ({listed(f'd{axis}' for axis in order)})>" for order in orders)
+    maps = listed(f"affine_map<({head}) -> ({listed(each)})>" for each in subscripts)
     iterators = listed('"reduction"' if axis in reduced else '"parallel"' for axis in loops)
     traits = f"{{indexing_maps = [{maps}], iterator_types = [{iterators}]}}"
     _finish(b, f"{name} {traits} {_operands(inputs, output)} {body}", output)
@@ -198,6 +215,20 @@ def _product(b: Builder, name: str) -> None:
         _finish(b, f"{name} {cast}{_operands(inputs, output)}", output)
 
 
+@recipe("linalg", "conv_1d_nwc_wcf depthwise_conv_1d_nwc_wc pooling_nwc_sum pooling_nwc_max pooling_nwc_min")
+def _windowed(b: Builder, name: str) -> None:
+    like = _input(b).type
+    if like.element in ("i1", "index"):
+        return
+    length, window, channels, stride, dilation = (b.draw.between(1, 2) for _ in range(5))
+    source = like.shaped((1, (length - 1) * stride + (window - 1) * dilation + 1, channels))
+    rank = 1 if "pooling" in name else 2 if "depthwise" in name else 3
+    inputs = [b.value(source), b.value(like.shaped((window, channels, channels)[:rank]))]
+    output = _output(b, like.shaped((1, length, channels)), inputs, is_read=True)
+    steps = f"{{strides = dense<{stride}> : tensor<1xi64>, dilations = dense<{dilation}> : tensor<1xi64>}}"
+    _finish(b, f"{name} {steps} {_operands(inputs, output)}", output)
+
+
 @recipe("linalg", "pack unpack")
 def _pack(b: Builder, name: str) -> None:
     source = b.subject(NUMBERS, ("tensor",))
@@ -205,20 +236,16 @@ def _pack(b: Builder, name: str) -> None:
     if not (0 < old.rank < 3 and old.is_static):
         return
 
-    def tiling() -> tuple[str, Type, bool]:
+    # Packs that follow each other often have the same tiles.
+    if ("tiles", old) not in b.remembered or b.draw.chance(0.4):
         axes = b.draw.shuffled(b.draw.some(range(old.rank), b.draw.between(1, old.rank)))
-        tiles = {axis: b.draw.pick((1, 2, 2, old.sizes[axis])) for axis in axes}
-        order = b.draw.shuffled(range(old.rank))
-        outer = [-(-old.sizes[axis] // tiles.get(axis, 1)) for axis in order]
-        text = f"outer_dims_perm = {order} inner_dims_pos = {axes} inner_tiles = {list(tiles.values())}"
-        return (
-            text,
-            old.shaped([*outer, *tiles.values()]),
-            any(old.sizes[axis] % tiles[axis] for axis in axes),
-        )
-
-    text, packed, is_ragged = tiling()
-    padding = f"padding_value({b.value(old.scalar).typed}) " if is_ragged else ""
+        b.remembered["tiles", old] = {axis: b.draw.pick((1, 2, 2, 3, old.sizes[axis])) for axis in axes}
+    tiles: dict[int, int] = b.remembered["tiles", old]
+    order = b.draw.shuffled(range(old.rank)) if b.draw.chance(0.5) else list(range(old.rank))
+    packed = old.shaped([*(-(-old.sizes[axis] // tiles.get(axis, 1)) for axis in order), *tiles.values()])
+    text = f"outer_dims_perm = {order} inner_dims_pos = {list(tiles)} inner_tiles = {list(tiles.values())}"
+    is_padded = any(old.sizes[axis] % tile for axis, tile in tiles.items()) or b.draw.chance(0.2)
+    padding = f"padding_value({b.value(old.scalar).typed}) " if is_padded else ""
     if name == "linalg.pack" or b.draw.chance(0.5):
         source = b.emit(
             f"linalg.pack {source} {padding}{text} into {_output(b, packed, [])} : {old} -> {packed}", packed

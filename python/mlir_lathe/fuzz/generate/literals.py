@@ -9,6 +9,7 @@ from .types import Type, kind_of, listed, width_of
 
 _USUAL_FLOATS = ("0.0", "-0.0", "1.0", "-1.0", "2.0", "0.5", "0.0", "1.0", "-0.0")
 _OTHER_FLOATS = ("3.0", "-2.0", "-0.5", "1.5", "2.5", "-2.5", "0.1", "0.25", "4.0", "10.0", "255.0", "-3.0")
+_WIDE_FLOATS = ("0.49999997", "8388609.0", "-8388609.0", "1.0e10", "-1.0e10", "1.0e-10", "60000.0", "-100.0")
 _MANTISSA_BITS = {"f16": 10, "bf16": 7, "f32": 23, "f64": 52}
 
 
@@ -39,7 +40,8 @@ class Literals:
         nan = infinity | 1 << mantissa - 1
         edge = hex(self._draw.pick((infinity, infinity | sign, nan, infinity - 1, 1, 1 << mantissa)))
         usual, other = self._draw.pick(_USUAL_FLOATS), self._draw.pick(_OTHER_FLOATS)
-        return self._draw.pick((usual, usual, usual, other, other, edge))
+        wide = self._draw.pick(_WIDE_FLOATS)
+        return self._draw.pick((*[usual] * 6, *[other] * 3, wide, edge, edge))
 
     def scalar(self, element: str) -> str:
         if kind_of(element) == "float":

@@ -24,6 +24,7 @@ _ACCESSES = _ops("memref", "load store")
 _SLICES = _ops("tensor", "extract_slice insert_slice extract insert")
 _RESHAPES = _ops("tensor", "collapse_shape expand_shape")
 _SHUFFLES = _ops("vector", "extract insert broadcast transpose shape_cast")
+_VIEWS = _ops("memref", "subview cast collapse_shape expand_shape reinterpret_cast")
 _TRANSFERS = _ops("vector", "transfer_read transfer_write")
 
 # Ops that patterns match together.
@@ -55,9 +56,11 @@ _FAMILIES = [
     _ops("func") + _ACCESSES + _ops("memref", "get_global") + _SUMS,
     _ops("affine", "apply min max delinearize_index linearize_index"),
     _ops("affine", "for for load store if") + _ops("memref", "alloc"),
+    _ops("affine", "for for load store vector_load vector_store") + _ACCESSES + _ops("func") + _VIEWS,
     _ops("affine"),
     _ACCESSES + _ops("memref", "copy alloc alloca dealloc select get_global atomic_rmw"),
     _ACCESSES + _ops("memref", "subview subview cast dim collapse_shape expand_shape"),
+    _VIEWS + _ops("memref", "load extract_strided_metadata transpose copy") + _ops("vector", "load store"),
     _ops("memref"),
     _SLICES + _ops("tensor", "cast dim"),
     _SLICES + _ops("tensor", "pad concat from_elements splat generate") + _ops("scf", "for forall"),
@@ -69,10 +72,13 @@ _FAMILIES = [
     _ops("vector", "reduction multi_reduction broadcast create_mask extract transpose") + _SIMPLE[:4],
     _ops("vector", "create_mask extract extract_strided_slice transpose shape_cast broadcast"),
     _TRANSFERS + _TRANSFERS + _ACCESSES + _SLICES[:2] + _ops("memref", "subview") + _ops("scf", "for"),
+    _ops("vector", "step broadcast create_mask gather") + _ops("arith", "cmpi cmpi select addi index_cast"),
+    _ops("vector", "insert extract shuffle from_elements") + _ops("ub") + _ops("arith", "select andi"),
     _ops("vector"),
     _ops("vector"),
     _ops("linalg", "generic generic elementwise fill transpose broadcast") + _RESHAPES + _SIMPLE[:4],
     _ops("linalg") + _SLICES + _ops("tensor", "cast pad dim concat"),
+    _ops("linalg", "pack unpack fill transpose") + _ops("tensor", "pad cast extract_slice"),
     _ops("linalg"),
 ]
 

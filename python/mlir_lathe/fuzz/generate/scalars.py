@@ -144,10 +144,11 @@ def _integer_power(b: Builder, name: str) -> None:
     base = b.subject(_INTEGER if name == "math.ipowi" else _FLOAT, ("", "vector"))
     if base.type.element in ("i1", "i4"):
         return
+    type = base.type if name == "math.ipowi" else base.type.of(b.draw.pick(("i8", "i32", "i32", "i64")))
+    power = b.constant(type, b.draw.between(-3, 5)) if b.draw.chance(0.7) else b.value(type)
     if name == "math.ipowi":
-        b.emit(f"{name} {base}, {b.constant(base.type, b.draw.below(6))} : {base.type}", base.type)
+        b.emit(f"{name} {base}, {power} : {type}", type)
     else:
-        power = b.constant(base.type.of("i32"), b.draw.between(-3, 5))
         b.emit(f"{name} {base}, {power}{_fastmath(b)} : {base.type}, {power.type}", base.type)
 
 
@@ -258,6 +259,12 @@ def _index_cast(b: Builder, name: str) -> None:
 @recipe("index", "constant", is_scalar=True)
 def _index_constant(b: Builder, name: str) -> None:
     b.emit(f"{name} {b.theme.literals.integer(b.draw.pick((32, 33, 64)))}", INDEX)
+
+
+@recipe("ub", "poison", is_scalar=True)
+def _poison(b: Builder, name: str) -> None:
+    type = b.subject(NUMBERS, ("", "vector")).type
+    b.emit(f"{name} : {type}", type, is_used=True)
 
 
 @recipe("complex", "create", is_scalar=True)

@@ -243,7 +243,8 @@ def _contract(b: Builder, name: str) -> None:
     loops = [*sorted(kept), "k"]
     maps = listed(f"affine_map<({listed(loops)}) -> ({listed(axes)})>" for axes in (own, other, kept))
     iterators = listed('"reduction"' if axis == "k" else '"parallel"' for axis in loops)
-    traits = f"{{indexing_maps = [{maps}], iterator_types = [{iterators}], kind = #vector.kind<add>}}"
+    kind = _kind(b, left.type) if b.draw.chance(0.3) else "add"
+    traits = f"{{indexing_maps = [{maps}], iterator_types = [{iterators}], kind = #vector.kind<{kind}>}}"
     text = f"{name} {traits} {left}, {right}, {start} : {left.type}, {right.type} into {start.type}"
     _maybe_masked(b, text, [sizes[axis] for axis in loops], start.type)
 
@@ -270,7 +271,8 @@ def _transfer(b: Builder, name: str) -> None:
         axes, starts, sizes = earlier
         starts = starts if b.draw.chance(0.7) else [b.index_below(size) for size in whole.shape]
     else:
-        axes = list(range(whole.rank))[-b.draw.between(1, 2) :]
+        rank = b.draw.between(1, 2)
+        axes = b.draw.some(range(whole.rank), rank) if b.draw.chance(0.2) else list(range(whole.rank))[-rank:]
         axes = b.draw.shuffled(axes) if b.draw.chance(0.3) else axes
         starts = [b.index(0) if b.draw.chance(0.5) else b.index_below(size) for size in whole.shape]
         sizes = [b.draw.pick((min(whole.sizes[axis], 6) or 2, *b.theme.sizes)) for axis in axes]
@@ -311,7 +313,8 @@ def _load_or_store(b: Builder, name: str) -> None:
     whole, room = memory.type, memory.type.sizes[-1]
     count = b.draw.between(1, min(room, 6))
     is_scattered = name in ("vector.gather", "vector.scatter")
-    first = b.index(0) if is_scattered else b.index_below(room - count + 1)
+    skipped = b.draw.below(room - count + 1) if is_scattered else 0
+    first = b.index(skipped) if is_scattered else b.index_below(room - count + 1)
     place = f"{memory}[{listed([*(b.index_below(size) for size in whole.shape[:-1]), first])}]"
     type = Type(whole.element, "vector", (count,))
     if name == "vector.load":
@@ -323,7 +326,7 @@ def _load_or_store(b: Builder, name: str) -> None:
     operands = [_mask(b, [count]), b.value(type)]
     text = f"{name} {place}, {listed(operands)}"
     if is_scattered:
-        lanes = b.draw.pick((b.draw.shuffled(range(room)), list(range(room))))[:count]
+        lanes = b.draw.pick((b.draw.shuffled(range(room - skipped)), list(range(count))))[:count]
         offsets = b.constant(type.of(b.draw.pick(("index", "i32"))), lanes)
         text = f"{name} {place} [{offsets}], {listed(operands)}"
         operands.insert(0, offsets)
