@@ -26,6 +26,7 @@ RUN_SECONDS = 2
 HANG_SECONDS = 3
 # A program takes milliseconds, so there is no need to wait long for what we can look at again or know of.
 _SHORT_SECONDS = 0.25
+_PROOFS_PER_RUN = 3
 _GROUP = 16
 """How many programs are compared at once. That is cheaper, but cannot be cut short when time is up."""
 
@@ -36,7 +37,7 @@ class Plan:
     target: Target
     size: int
     checks: int
-    """How many of the programs to choose, at most."""
+    """How many of the programs to choose for a run, at most. Some more go to the solver."""
     is_checked: bool
     """False if only crashes, hangs and invalid IR are wanted."""
     material: Material
@@ -158,21 +159,27 @@ class _Batch:
             self._note(blame_invalid_ir(self._plan.target, sighting))
 
     def _choose(self, changed: list[_Changed]) -> list[_Changed]:
-        guide = self._plan.guide
-        chosen: list[_Changed] = []
+        guide, count = self._plan.guide, self._plan.checks
         # What a known fault had a hand in would only show that again. A few are enough to count it.
         spoilt = [each for each in changed if guide.guilty.intersection(each.run.steps)]
         left = [each for each in changed if not guide.guilty.intersection(each.run.steps)]
+        to_prove = self._best([each for each in left if each.reach.is_for_solver], _PROOFS_PER_RUN * count)
+        to_run = self._best([each for each in left if not each.reach.is_for_solver], count)
+        return [*to_prove, *to_run, *spoilt[:1]]
+
+    def _best(self, left: list[_Changed], count: int) -> list[_Changed]:
+        guide = self._plan.guide
+        chosen: list[_Changed] = []
         # Worth only falls as programs are chosen, so those far down the list stay there.
-        left = heapq.nlargest(4 * self._plan.checks, left, lambda each: guide.worth(each.reach))
-        while left and len(chosen) < self._plan.checks:
+        left = heapq.nlargest(4 * count, left, lambda each: guide.worth(each.reach))
+        while left and len(chosen) < count:
             chosen.append(best := max(left, key=lambda each: guide.worth(each.reach)))
             left.remove(best)
             if guide.is_new(best.reach):
                 self._harvest.kept.append((max(best.reach.steps, key=guide.need), best.program))
             add_hits(guide.hits, best.reach.slots)
             self._harvest.slots += best.reach.slots
-        return [*chosen, *spoilt[:1]]
+        return chosen
 
     def _check(self, chosen: Sequence[_Changed]) -> None:
         target, harvest = self._plan.target, self._harvest

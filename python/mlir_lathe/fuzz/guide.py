@@ -13,6 +13,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..prove.meanings import MEANINGS
 from .records import Program
 from .running import Run
 
@@ -21,6 +22,7 @@ _KEPT_FOR_EACH_STEP = 4
 _MOST_STEPS = 600
 _FIXED_COST = 500
 _SITE_WEIGHT = 0.3
+_ARITHMETIC = frozenset([*MEANINGS, "builtin.module", "func.func", "func.return", "arith.constant"])
 
 _OP = re.compile(r'^\s*(?:%.*? = )?"?([a-z_]\w*\.[\w.]+)', re.MULTILINE)
 # What a pattern may forget to look at.
@@ -38,7 +40,9 @@ class Reach(NamedTuple):
     details: set[int]
     """Pairs of steps, and steps on programs with some trait."""
     cost: int
-    """Roughly what a check of it takes."""
+    """Roughly what it takes to run it."""
+    is_for_solver: bool
+    """Whether it is all arithmetic, before and after. A proof then costs a fraction of a run."""
 
     @property
     def slots(self) -> list[int]:
@@ -47,15 +51,16 @@ class Reach(NamedTuple):
     @classmethod
     def of(cls, label: str, text: str, run: Run) -> Reach:
         steps: Sequence[str] = run.steps
+        old, new = Counter(_OP.findall(text)), Counter(_OP.findall(run.after or ""))
         if not steps:  # Many passes have no patterns, and another program does not tell which applied.
-            old, new = Counter(_OP.findall(text)), Counter(_OP.findall(run.after or ""))
             lost = sorted(old - new)
             steps = [f"{label} takes {name}" for name in lost] or [f"{label} on {name}" for name in old]
         names, traits = dict.fromkeys(steps), set(_TRAIT.findall(text))
         details = itertools.chain(itertools.pairwise(names), itertools.product(names, traits))
         slots = {_slot(" ".join(pair)) for pair in details}
         sites = {_slot(f"{step} at {site}"): step for step, site in run.sites}
-        return cls(tuple(names), sites, slots, _FIXED_COST + len(text))
+        is_for_solver = _ARITHMETIC.issuperset(old + new) and "tensor<" not in text
+        return cls(tuple(names), sites, slots, _FIXED_COST + len(text), is_for_solver)
 
 
 def _slot(feature: str) -> int:

@@ -10,6 +10,8 @@ from typing import Literal, NamedTuple
 from mlir import ir
 
 from ..bisect.api import Culprit, blame
+from ..prove.api import prove_refinement
+from ..prove.proof import Status
 from ..support.errors import UsageError
 from ..support.isolation import Died
 from ..support.pipelines import transformed
@@ -26,6 +28,7 @@ from .target import Target
 INPUTS = 30
 """For each function. More programs find more than more inputs do."""
 CHECK_SECONDS = 5
+_PROOF_SECONDS = 0.03
 _BLAME_SECONDS = 60
 
 
@@ -45,10 +48,19 @@ def _changed(before: Version, after: Version) -> list[str] | None:
     return [name for name in names if before.digest(name) != after.digest(name)] if names else None
 
 
+def _ask_solver(name: str, before: Version, after: Version) -> Status:
+    """A proof covers all inputs, and most take less time than compiling the function would."""
+    old, new = before.function(name), after.function(name)
+    if isinstance(old, str) or isinstance(new, str) or {old.op.name, new.op.name} != {"func.func"}:
+        return "unknown"
+    return prove_refinement(old.op, new.op, time_limit=_PROOF_SECONDS, shrink=False).status
+
+
 def compare_all(target: Target, texts: Sequence[tuple[str, str]]) -> list[Comparison]:
     """Each pair is a program before and after the transform."""
     options, results = _options(target, INPUTS), [Comparison("same")] * len(texts)
-    functions: list[tuple[int, tuple[str, Version, Version]]] = []
+    to_run: list[tuple[int, tuple[str, Version, Version]]] = []
+    verdicts: list[tuple[int, Verdict]] = []
     for at, pair in enumerate(texts):
         try:
             before, after = (Version(ir.Module.parse(text), options) for text in pair)
@@ -59,9 +71,14 @@ def compare_all(target: Target, texts: Sequence[tuple[str, str]]) -> list[Compar
             continue
         if names is None:
             results[at] = Comparison("unchecked", ("it has no public function",))
-        functions += [(at, (name, before, after)) for name in names or ()]
-    verdicts = judge_all([function for _, function in functions], options)
-    for (at, _), verdict in zip(functions, verdicts, strict=True):
+        for name in names or ():
+            status = _ask_solver(name, before, after)
+            if status == "refuted":  # It may be a matter of rounding, or of an input that is hard to hit.
+                verdicts.append((at, judge(name, before, after, _options(target, None))))
+            elif status == "unknown":
+                to_run.append((at, (name, before, after)))
+    ran = judge_all([function for _, function in to_run], options)
+    for at, verdict in [*verdicts, *zip((at for at, _ in to_run), ran, strict=True)]:
         if verdict.notes:
             results[at] = Comparison("different", tuple(verdict.notes))
         elif verdict.reason and results[at].status == "same":
@@ -69,16 +86,16 @@ def compare_all(target: Target, texts: Sequence[tuple[str, str]]) -> list[Compar
     return results
 
 
-def blame_miscompile(
-    target: Target, text: str, skipped: Skipped, inputs: int | None = INPUTS
-) -> Sighting | None:
-    """Runs and compares anew. None if the program is not miscompiled."""
+def blame_miscompile(target: Target, text: str, skipped: Skipped, is_final: bool = False) -> Sighting | None:
+    """Runs and compares anew. None if the program is not miscompiled. The final check is a lit test's."""
 
     def work() -> Sighting | None:
         module, transform = ir.Module.parse(text), without(target.transform, skipped)
-        options = _options(target, inputs)
+        options = _options(target, None)
         before, after = Version(module, options), Version(transformed(module.operation, transform), options)
-        verdicts = ((name, judge(name, before, after)) for name in _changed(before, after) or ())
+        efforts = [options] if is_final else [_options(target, INPUTS), options]
+        names = _changed(before, after) or ()
+        verdicts = ((name, judge(name, before, after, effort)) for effort in efforts for name in names)
         name, verdict = next((each for each in verdicts if each[1].notes), ("", Verdict()))
         if not verdict.notes:
             return None

@@ -15,7 +15,7 @@ from .state import State
 
 # The first batches of a target are small, so that the later ones soon have something to go by.
 _FIRST_LAPS, _FIRST_SIZE, _SIZE, _EXTERNAL_SIZE = 4, 128, 320, 24
-_CHECKS, _FIRST_CHECKS = 32, 16
+_CHECKS, _FIRST_CHECKS = 24, 12
 _SEEDS_EACH_LAP, _EXTERNAL_SEEDS_EACH_LAP, _LAPS_BETWEEN_TURNS = 64, 12, 8
 
 

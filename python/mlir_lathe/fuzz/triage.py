@@ -34,7 +34,7 @@ def confirm(target: Target, sighting: Sighting, text: str, skipped: Skipped = ()
     kind = sighting.cause.kind
     found: Sighting | None
     if kind == "miscompile":
-        found = blame_miscompile(target, text, skipped, inputs=None)
+        found = blame_miscompile(target, text, skipped, is_final=True)
     elif kind == "hang":
         run = run_once(target, Job(text, skipped, is_watched=bool(skipped)), HANG_SECONDS)
         # Our drivers end a loop themselves and explain it, but may blame another of its patterns.

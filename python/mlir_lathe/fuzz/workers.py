@@ -12,6 +12,7 @@ from typing import Any, Protocol, TypeAlias
 
 from mlir import ir
 
+from ..prove.api import prove_refinement
 from ..support.errors import UsageError
 from ..support.isolation import Channel, Child, Died, call_isolated, wait_for
 from ..validate.api import compare_results
@@ -37,7 +38,7 @@ class Workers(Protocol):
 
 
 def _warm_up() -> None:
-    """Does once what each child would do anew: imports, and compiling the checker's runtime."""
+    """Does once what each child would do anew: imports, and setting up the checker and the solver."""
     global _is_warm
     with _warming:
         if not _is_warm:
@@ -46,6 +47,7 @@ def _warm_up() -> None:
             with World().get_context():
                 module = ir.Module.parse("func.func @f(%x: i1) -> i1 { return %x : i1 }")
                 compare_results(module, module)
+                prove_refinement(module, module)
             _is_warm = True
 
 

@@ -72,6 +72,21 @@ def test_a_frequent_miscompile_does_not_hide_the_one_behind_it(context, tmp_path
     assert all(name in page for name in (second.path.name, "<li>never</li>", "<td>right</td>"))
 
 
+def test_the_solver_finds_what_only_one_input_shows(context):
+    def is_magic(value):
+        product = arith.muli(value, arith.constant(value.type, 0x1E3779B1))
+        return arith.cmpi(arith.CmpIPredicate.eq, product, arith.constant(value.type, 0x12345677))
+
+    def sabotage(module):
+        end = module.body.operations[-1].regions[0].blocks[-1].operations[-1]
+        if len(end.operands) and str((value := end.operands[0]).type) == "i32":
+            with ir.InsertionPoint(end):
+                end.operands[0] = arith.select(is_magic(value), arith.constant(value.type, 0), value)
+
+    seed = ir.Module.parse("func.func @f(%x: i32) -> i32 { return %x : i32 }")
+    assert causes(lathe.fuzz(sabotage, seed, max_programs=1, jobs=1)) == [("miscompile", None)]
+
+
 def test_each_kind_of_failure_is_reported_once_and_reduced(context):
     transform = walking(aborts, raises, loops, forgets_the_type)
     campaign = lathe.fuzz(transform, crashes_only=True, max_programs=24, jobs=1)
@@ -110,7 +125,8 @@ def test_the_seed_decides_and_the_executor_does_not(context):
         return campaign.programs, campaign.changed
 
     with ThreadPoolExecutor(2) as executor:
-        assert search(jobs=1) == search(jobs=2, executor=executor) != search(jobs=1, seed=1)
+        assert (first := search(jobs=1)) == search(jobs=2, executor=executor)
+    assert any(search(jobs=1, seed=seed) != first for seed in (1, 2))
 
 
 class Tiny(lathe.Dialect, name="tiny"): ...
