@@ -2,5 +2,4 @@ target_sources(_lathe PRIVATE
   Dialects.cpp
   Hooks.cpp
   Interfaces.cpp
-  Lookup.cpp
 )

@@ -5,239 +5,159 @@
 //===----------------------------------------------------------------------===//
 
 #include "bindings/dialect/Hooks.h"
-#include "bindings/dialect/Lookup.h"
 #include "bindings/patches/Classes.h"
 #include "bindings/support/Callback.h"
-#include "engine/dialect/Format.h"
 #include "engine/dialect/OpModel.h"
-#include "engine/dialect/OpTraits.h"
-#include "engine/dialect/Parametric.h"
 #include "engine/tools/CallbackPass.h"
-#include "mlir/CAPI/Support.h"
 
 using namespace mlir;
 using namespace lathe;
 
-template <typename Enum>
-static Enum readEnum(nb::handle member) {
-  return Enum(nb::cast<int>(member.attr("value")));
-}
-
-static std::string readString(nb::handle text) {
-  return nb::cast<std::string>(text);
-}
-
-template <typename Read>
-static auto readList(nb::handle items, Read read) {
-  std::vector<decltype(read(items))> list;
-  for (nb::handle item : items)
-    list.push_back(read(item));
-  return list;
-}
-
-template <typename Read>
-static auto readOptional(nb::handle item, Read read) {
-  return item.is_none() ? std::nullopt : std::optional(read(item));
-}
-
-template <typename Number>
-static Number readNumber(nb::handle number) {
-  return nb::cast<Number>(number);
-}
-
-static FieldRef readRef(nb::handle field) {
-  return {readEnum<FieldKind>(field.attr("kind")),
-          unsigned(nb::cast<int>(field.attr("index")))};
-}
-
-static TypeOrAttr readTypeOrAttr(nb::handle object) {
-  if (nb::isinstance<upstream::PyType>(object))
-    return fromPython<Type>(object);
-  return fromPython<Attribute>(object);
-}
-
 static const ParametricDefinition *findParametric(MLIRContext *context,
                                                   nb::handle definition) {
-  std::string name = readString(definition.attr("name"));
+  auto name = nb::cast<std::string>(definition.attr("name"));
+  bool isType = nb::cast<bool>(definition.attr("is_type"));
   DefinedDialect *dialect = DefinedDialect::lookup(context, name);
-  return dialect ? dialect->lookupParametric(
-                       name, nb::cast<bool>(definition.attr("is_type")))
-                 : nullptr;
+  return dialect ? dialect->lookupParametric(name, isType) : nullptr;
 }
 
-/// Reads a tuple of a kind and its arguments.
-static Constraint readConstraint(MLIRContext *context, nb::handle tuple) {
-  auto nested = [&](nb::handle item) { return readConstraint(context, item); };
-  std::string kind = readString(tuple[0]);
-  nb::object first = tuple[1];
-  if (kind == "class")
-    return constraints::isA(readString(first));
-  if (kind == "type_id")
-    return constraints::isA(unwrap(nb::cast<upstream::PyTypeID>(first).get()));
-  if (kind == "parametric")
-    return constraints::isA(findParametric(context, first)->typeID);
-  if (kind == "equal_to")
-    return constraints::equalTo(readTypeOrAttr(first));
-  if (kind == "any_of")
-    return constraints::anyOf(readList(first, nested));
-  if (kind == "all_of")
-    return constraints::allOf(readList(first, nested));
-  if (kind == "not")
-    return std::not_fn(nested(first));
-  if (kind == "in_range")
-    return constraints::inRange(readString(first),
-                                readNumber<int64_t>(tuple[2]),
-                                readNumber<int64_t>(tuple[3]));
-  if (kind == "derived_from")
-    return constraints::derivedFrom(readNumber<uintptr_t>(first));
-  if (kind == "enum")
-    return constraints::enumOf(fromPython<Type>(first),
-                               readList(tuple[2], readNumber<uint64_t>),
-                               nb::cast<bool>(tuple[3]));
-  if (kind == "shape")
-    return [array = nested(first)](TypeOrAttr subject) {
-      return array(subject) && isShape(cast<Attribute>(subject));
-    };
-  if (kind == "array_of")
-    return constraints::arrayOf(nested(first));
-  return constraints::withInnerType(nested(first), nested(tuple[2]));
-}
+namespace {
+/// Fills the engine's structs from the tuples of dialect/lowering.py, which
+/// have the same members in the same order. None leaves a member empty.
+struct Reader {
+  template <typename... Members>
+  void unpack(nb::handle tuple, Members &...members) {
+    if (tuple.is_none())
+      return;
+    assert(nb::len(tuple) == sizeof...(members) && "the records differ");
+    size_t index = 0;
+    (read(tuple[index++], members), ...);
+  }
 
-static Field readField(MLIRContext *context, nb::handle source) {
-  Field field;
-  field.name = StringAttr::get(context, readString(source.attr("name")));
-  field.arity = readEnum<Arity>(source.attr("arity"));
-  field.constraint = readConstraint(context, source.attr("constraint"));
-  field.summary = readString(source.attr("summary"));
-  field.exactType = readOptional(source.attr("exact_type"), fromPython<Type>)
-                        .value_or(Type());
-  field.defaultValue =
-      readOptional(source.attr("default"), fromPython<Attribute>)
-          .value_or(Attribute());
-  field.syntax = readEnum<AttrSyntax>(source.attr("syntax"));
-  field.keywords = readList(source.attr("keywords"), readString);
-  field.cases = readList(source.attr("cases"), readNumber<uint64_t>);
-  if (nb::object stripped = source.attr("stripped"); !stripped.is_none())
-    field.parametric = findParametric(context, stripped);
-  if (nb::object element = source.attr("element"); !element.is_none())
-    field.element = std::make_shared<Field>(readField(context, element));
-  return field;
-}
+  template <typename T>
+  void read(nb::handle source, T &target) {
+    if (source.is_none())
+      return;
+    if constexpr (std::is_enum_v<T>)
+      target = T(nb::cast<int>(source.attr("value")));
+    else if constexpr (std::is_same_v<T, StringAttr>)
+      target = StringAttr::get(context, nb::cast<std::string>(source));
+    else if constexpr (llvm::is_one_of<T, Type, Attribute>::value)
+      target = fromPython<T>(source);
+    else if constexpr (std::is_same_v<T, Constraint>)
+      target = makeConstraint(readDatum(source, context));
+    else if constexpr (std::is_pointer_v<T>)
+      target = findParametric(context, source);
+    else if constexpr (std::is_same_v<T, std::shared_ptr<Origin>>)
+      target = makeOrigin(source);
+    else
+      target = nb::cast<T>(source);
+  }
 
-static Format readFormat(nb::handle elements) {
-  return readList(elements, [](nb::handle element) {
-    return FormatElement{
-        readEnum<FormatElement::Kind>(element.attr("kind")),
-        readString(element.attr("text")),
-        readOptional(element.attr("field"), readRef).value_or(FieldRef()),
-        readFormat(element.attr("children")),
-        readFormat(element.attr("otherwise"))};
-  });
-}
+  template <typename T>
+  void read(nb::handle source, std::optional<T> &target) {
+    if (!source.is_none())
+      read(source, target.emplace());
+  }
 
-/// MLIR aborts if a context gains a dialect or an op while it runs passes.
-static MLIRContext *expectIdleContext(nb::handle handle) {
-  auto *context = fromPython<MLIRContext *>(handle);
-  if (Operation *op = opOfRunningPass(); op && op->getContext() == context)
-    throw UsageError("a pass cannot load a dialect: call load() before the "
-                     "pipeline runs");
-  return context;
-}
+  template <typename T>
+  void read(nb::handle source, std::vector<T> &target) {
+    for (nb::handle item : source)
+      read(item, target.emplace_back());
+  }
 
-static DefinedDialect &dialectOf(MLIRContext *context, nb::handle definition) {
-  return *DefinedDialect::lookup(context, readString(definition.attr("name")));
-}
+  template <typename T>
+  void read(nb::handle source, llvm::StringMap<T> &target) {
+    for (auto [key, item] : nb::cast<nb::dict>(source))
+      read(item, target[nb::cast<std::string>(key)]);
+  }
 
-static size_t countHooks(nb::handle definition) {
-  return nb::cast<nb::dict>(definition.attr("hooks")).size();
-}
+  void read(nb::handle source, llvm::StringSet<> &target) {
+    for (nb::handle item : source)
+      target.insert(nb::cast<std::string>(item));
+  }
 
-static void addDialect(nb::handle context, nb::handle definition) {
-  DefinedDialect &dialect = *orThrow(DefinedDialect::create(
-      expectIdleContext(context), readString(definition.attr("name"))));
-  dialect.origin = makeOrigin(definition);
-  dialect.allowUnknownOperations(
-      nb::cast<bool>(definition.attr("allows_unknown_ops")));
-  exposeClasses();
-  if (countHooks(definition))
-    keepSingleThreaded(dialect);
-}
+  void read(nb::handle tuple, FieldRef &ref) {
+    unpack(tuple, ref.kind, ref.index);
+  }
+  void read(nb::handle tuple, Field &f) {
+    unpack(tuple, f.name, f.arity, f.constraint, f.summary, f.exactType,
+           f.peers, f.undeduced, f.onward, f.referents, f.defaultValue,
+           f.syntax, f.keywords, f.choices, f.takesQuotes, f.unwritten,
+           f.element, f.parametric);
+  }
+  void read(nb::handle tuple, FormatElement &e) {
+    unpack(tuple, e.kind, e.text, e.field, e.children, e.others, e.expected,
+           e.elided);
+  }
+  void read(nb::handle tuple, FieldEffect &effect) {
+    unpack(tuple, effect.kind, effect.field);
+  }
+  void read(nb::handle tuple, TypeGroup &group) {
+    unpack(tuple, group.fields, group.leniency, group.isImplied);
+  }
+  void read(nb::handle tuple, TypeRelation &relation) {
+    unpack(tuple, relation.source, relation.target, relation.transform);
+  }
+  void read(nb::handle tuple, Definition &d) {
+    unpack(tuple, d.name, d.fieldsByKind, d.format, d.traits, d.origin);
+  }
 
-static void addOp(nb::handle handle, nb::handle definition, nb::handle fields) {
-  MLIRContext *context = expectIdleContext(handle);
-  auto readName = [&](nb::handle name) {
-    return StringAttr::get(context, readString(name));
-  };
+  MLIRContext *context;
+};
+} // namespace
+
+static void addOp(nb::handle context, nb::handle tuple) {
+  Reader reader{fromPython<MLIRContext *>(context)};
   OpDefinition op;
-  op.name = readString(definition.attr("name"));
-  for (nb::handle field : fields)
-    op.fieldsByKind[unsigned(readEnum<FieldKind>(field.attr("kind")))]
-        .push_back(readField(context, field));
-  op.format = readOptional(definition.attr("format"), readFormat);
-
-  op.omitsTypes = nb::cast<bool>(definition.attr("syntax").attr("omits_types"));
-
-  auto readRefs = [](nb::handle group) { return readList(group, readRef); };
-  nb::object traits = definition.attr("traits");
-  op.traits = readList(traits.attr("names"), readString);
-  op.hasSegments = {op.hasTrait("AttrSizedOperandSegments"),
-                    op.hasTrait("AttrSizedResultSegments")};
-  op.inherentNames = readList(traits.attr("inherent"), readName);
-  for (auto [role, group] : nb::cast<nb::dict>(traits.attr("roles")))
-    op.roles[readString(role)] = readRefs(group);
-  for (auto [role, names] : nb::cast<nb::dict>(traits.attr("words")))
-    op.names[readString(role)] = readList(names, readName);
-  op.effects = readList(traits.attr("effects"), [](nb::handle effect) {
-    return std::pair(readEnum<Effect>(effect[0]),
-                     readOptional(effect[1], readRef));
-  });
-  op.sameTypes = readList(traits.attr("same_types"), readRefs);
-  op.equalTypes = readList(traits.attr("equal_types"), readRefs);
-  op.equalLists = readList(traits.attr("equal_lists"), readRefs);
-  op.relations = readList(traits.attr("relations"), [](nb::handle relation) {
-    return TypeRelation{readRef(relation.attr("source")),
-                        readRef(relation.attr("target")),
-                        readString(relation.attr("transform"))};
-  });
-  op.constantValue = readOptional(traits.attr("constant_value"), readName)
-                         .value_or(StringAttr());
-  op.origin = makeOrigin(definition);
-
-  DefinedDialect &dialect = dialectOf(context, definition);
-  if (countHooks(definition))
-    keepSingleThreaded(dialect);
-  orThrow(dialect.add(std::move(op)));
+  reader.unpack(tuple, static_cast<Definition &>(op), op.segmentNames,
+                op.wrongCounts, op.roles, op.parents, op.implicitTerminator,
+                op.defaultDialect, op.constantValue, op.effects, op.typeGroups,
+                op.relations, op.slots);
+  DefinedDialect::lookup(reader.context, op.name)->add(std::move(op));
 }
 
-static void addParametric(nb::handle handle, nb::handle definition,
-                          nb::handle fields) {
-  MLIRContext *context = expectIdleContext(handle);
-  ParametricDefinition parametric;
-  parametric.name = readString(definition.attr("name"));
-  parametric.isType = nb::cast<bool>(definition.attr("is_type"));
-  parametric.parameters = readList(
-      fields, [&](nb::handle field) { return readField(context, field); });
-  parametric.format = readFormat(definition.attr("format"));
-  parametric.traits =
-      readList(definition.attr("traits").attr("names"), readString);
-  parametric.bases =
-      readList(definition.attr("cls").attr("__mro__"), [](nb::handle base) {
-        return reinterpret_cast<uintptr_t>(base.ptr());
-      });
-  parametric.origin = makeOrigin(definition);
-
-  // Only the parser and `get` call a verifier, on their caller's thread.
-  DefinedDialect &dialect = dialectOf(context, definition);
-  if (countHooks(definition) >
-      size_t(parametric.origin->has("verify_invariants")))
-    keepSingleThreaded(dialect);
-  dialect.add(std::move(parametric));
+static void addParametric(nb::handle context, nb::handle tuple) {
+  Reader reader{fromPython<MLIRContext *>(context)};
+  ParametricDefinition added;
+  reader.unpack(tuple, static_cast<Definition &>(added), added.isType,
+                added.identities);
+  DefinedDialect::lookup(reader.context, added.name)->add(std::move(added));
 }
 
 template <typename Definition>
 static nb::object classOrNone(const Definition *definition) {
-  nb::object cls = definition ? getClass(definition->origin) : nb::object();
-  return cls ? cls : nb::none();
+  return definition ? getClass(*definition->origin) : nb::none();
+}
+
+/// Has `mlir.ir` give the ops, types and attributes of defined dialects the
+/// classes that were loaded into their context.
+static const patches::DefinedClasses loadedClasses = {
+    [](OperationName name) { return classOrNone(lookupDefinition(name)); },
+    [](TypeID id, Dialect *owner) {
+      auto *dialect = dyn_cast<DefinedDialect>(owner);
+      return classOrNone(dialect ? dialect->lookupParametric(id) : nullptr);
+    },
+    [](MLIRContext *context) {
+      return llvm::any_of(context->getLoadedDialects(), [](Dialect *any) {
+        auto *dialect = dyn_cast<DefinedDialect>(any);
+        return dialect && dialect->hasHooks;
+      });
+    }};
+
+static void addDialect(nb::handle context, const std::string &name,
+                       nb::handle origin, bool allowsUnknownOps) {
+  DefinedDialect &dialect =
+      *DefinedDialect::create(fromPython<MLIRContext *>(context), name);
+  dialect.origin = makeOrigin(origin);
+  dialect.allowUnknownOperations(allowsUnknownOps);
+  patches::definedClasses = &loadedClasses;
+}
+
+static TypeOrAttr readTypeOrAttr(nb::handle object) {
+  if (tryHandle<upstream::PyType>(object))
+    return fromPython<Type>(object);
+  return fromPython<Attribute>(object);
 }
 
 static nb::object getLoadedOp(MLIRContext *context, StringRef name) {
@@ -258,28 +178,38 @@ static nb::object getContextWithOp(nb::handle loc, const char *name,
   return context->getRef().releaseObject();
 }
 
-static nb::object getParametric(nb::handle handle, nb::handle definition,
+static nb::object getParametric(nb::handle context, nb::handle record,
                                 nb::handle parameters) {
+  Reader reader{fromPython<MLIRContext *>(context)};
   const ParametricDefinition &parametric =
-      *findParametric(fromPython<MLIRContext *>(handle), definition);
-  std::vector<Attribute> values = readList(parameters, [](nb::handle value) {
-    return readOptional(value, fromPython<Attribute>).value_or(Attribute());
-  });
+      *findParametric(reader.context, record);
+  std::vector<Attribute> values;
+  reader.read(parameters, values);
   ExceptionTrap trap;
-  Verdict verdict =
-      parametric.check(values, UnknownLoc::get(parametric.context));
+  auto fault = parametric.check(values, UnknownLoc::get(reader.context));
   trap.rethrow();
-  if (!verdict->empty())
-    throw UsageError(*verdict);
-  return toPython(parametric.getUnchecked(values));
+  if (!fault->empty())
+    throw UsageError(*fault);
+  return exportDatum(parametric.getUnchecked(values));
 }
 
 void lathe::bindDialects(nb::module_ &m) {
+  bindHooks(m);
   m.def("allow_mixins", allowMixins);
   m.def("add_dialect", addDialect);
   m.def("add_op", addOp);
   m.def("add_parametric", addParametric);
   m.def("get_parametric", getParametric);
+  m.def("is_running_passes", [](nb::handle context) {
+    Operation *op = opOfRunningPass();
+    return op && op->getContext() == fromPython<MLIRContext *>(context);
+  });
+  m.def("keep_single_threaded", [](nb::handle handle, const std::string &name) {
+    auto *context = fromPython<MLIRContext *>(handle);
+    context->disableMultithreading();
+    if (DefinedDialect *dialect = DefinedDialect::lookup(context, name))
+      dialect->hasHooks = true;
+  });
 
   m.def("loaded_dialect", [](nb::handle context, const std::string &name) {
     return classOrNone(
@@ -307,13 +237,24 @@ void lathe::bindDialects(nb::module_ &m) {
     return toPython(getParameters(instance)[index]);
   });
 
-  m.def("is_native_class",
-        [](const std::string &name) { return bool(constraints::isA(name)); });
-  m.def("satisfies", [](nb::handle attribute, nb::handle constraint) {
-    auto attr = fromPython<Attribute>(attribute);
-    return readConstraint(attr.getContext(), constraint)(attr);
+  m.def("integers", [](nb::handle attribute) {
+    auto numbers = getIntegers(fromPython<Attribute>(attribute));
+    return exportDatum(numbers ? Datum(*numbers) : Datum());
   });
 
-  nb::module_::import_("atexit").attr("register")(
-      nb::cpp_function(releaseClasses));
+  m.def("can_materialize", [](nb::handle op, nb::handle attr, nb::handle type) {
+    auto *dialect =
+        cast<DefinedDialect>(fromPython<Operation *>(op)->getDialect());
+    return dialect->origin->has("materialize_constant") ||
+           dialect->findConstantOp(fromPython<Attribute>(attr),
+                                   fromPython<Type>(type));
+  });
+  m.def("is_native_class", [](const std::string &name) {
+    return bool(makeConstraint(Datum::List{std::string("class"), name}));
+  });
+  m.def("satisfies", [](nb::handle object, nb::handle constraint) {
+    auto *context = fromPython<MLIRContext *>(object.attr("context"));
+    return makeConstraint(readDatum(constraint, context))(
+        readTypeOrAttr(object));
+  });
 }

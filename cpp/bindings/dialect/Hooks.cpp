@@ -9,16 +9,17 @@
 #include "bindings/rewrite/Patterns.h"
 #include "bindings/rewrite/Rewriter.h"
 #include "bindings/support/PythonHost.h"
+#include "mlir/CAPI/Support.h"
 #include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
 using namespace lathe;
 
-static Datum readDatum(nb::handle object, MLIRContext *context) {
-  auto checked = [&](auto element, MLIRContext *own) {
+Datum lathe::readDatum(nb::handle object, MLIRContext *context) {
+  auto checked = [&](auto element, MLIRContext *own) -> Datum {
     if (own != context)
       throw UsageError("a hook gave MLIR something from another context");
-    return Datum{element};
+    return element;
   };
   auto inContext = [&](auto element) {
     return checked(element, element.getContext());
@@ -26,15 +27,17 @@ static Datum readDatum(nb::handle object, MLIRContext *context) {
   if (object.is_none())
     return {};
   if (nb::isinstance<nb::bool_>(object))
-    return {nb::cast<bool>(object)};
+    return nb::cast<bool>(object);
   if (nb::isinstance<nb::int_>(object))
-    return {nb::cast<int64_t>(object)};
+    return nb::cast<int64_t>(object);
   if (nb::isinstance<nb::float_>(object))
-    return {nb::cast<double>(object)};
+    return nb::cast<double>(object);
   if (nb::isinstance<nb::str>(object)) {
-    auto bytes =
-        nb::cast<nb::bytes>(object.attr("encode")("utf-8", "surrogateescape"));
-    return {std::string(bytes.c_str(), bytes.size())};
+    auto bytes = nb::steal<nb::bytes>(
+        PyUnicode_AsEncodedString(object.ptr(), "utf-8", "surrogateescape"));
+    if (!bytes.ptr())
+      throw nb::python_error();
+    return std::string(bytes.c_str(), bytes.size());
   }
   if (tryHandle<upstream::PyType>(object))
     return inContext(fromPython<Type>(object));
@@ -47,86 +50,90 @@ static Datum readDatum(nb::handle object, MLIRContext *context) {
     return checked(op, op->getContext());
   }
   if (tryHandle<upstream::PyRegion>(object))
-    return {fromPython<Region *>(object)};
+    return fromPython<Region *>(object);
   if (tryHandle<upstream::PyBlock>(object))
-    return {fromPython<Block *>(object)};
-  Datum::List list;
+    return fromPython<Block *>(object);
+  if (auto *id = tryHandle<upstream::PyTypeID>(object))
+    return unwrap(id->get());
+  Datum list = Datum::List();
   for (nb::handle item : object)
-    list.push_back(readDatum(item, context));
-  return {std::move(list)};
+    std::get<Datum::List>(list.content).push_back(readDatum(item, context));
+  return list;
+}
+
+static nb::list exportList(ArrayRef<Datum> items) {
+  nb::list list;
+  for (const Datum &item : items)
+    list.append(exportDatum(item));
+  return list;
+}
+
+nb::object lathe::exportDatum(const Datum &datum) {
+  auto convert = [](const auto &content) -> nb::object {
+    using T = std::decay_t<decltype(content)>;
+    if constexpr (llvm::is_one_of<T, std::monostate, TypeID>::value)
+      return nb::none();
+    else if constexpr (std::is_arithmetic_v<T>)
+      return nb::cast(content);
+    else if constexpr (std::is_same_v<T, std::string>)
+      return nb::steal(PyUnicode_DecodeUTF8(content.data(), content.size(),
+                                            "surrogateescape"));
+    else if constexpr (std::is_same_v<T, Datum::List>)
+      return exportList(content);
+    else
+      return toPython(content);
+  };
+  return std::visit(convert, datum.content);
 }
 
 namespace {
-/// Makes the Python objects for one call of a hook.
-struct Exporter {
-  nb::object convert(const Datum &datum) const {
-    return std::visit(*this, datum.content);
+/// A callback, for as long as the hook that it was given to runs.
+struct LentFunction {
+  nb::object call(nb::args arguments) {
+    if (!callback)
+      throw UsageError(
+          "this can be used only until the hook that was given it returns");
+    return exportDatum(callback(readDatum(arguments, context)));
   }
 
-  template <typename T>
-  nb::object operator()(const T &content) const {
-    if constexpr (std::is_arithmetic_v<T>)
-      return nb::cast(content);
-    else
-      return toPython(content);
-  }
-  nb::object operator()(std::monostate) const { return nb::none(); }
-  nb::object operator()(const std::string &text) const {
-    return nb::steal(
-        PyUnicode_DecodeUTF8(text.data(), text.size(), "surrogateescape"));
-  }
-  nb::object operator()(const Datum::List &items) const {
-    nb::list list;
-    for (const Datum &item : items)
-      list.append(convert(item));
-    return list;
-  }
-  nb::object operator()(Datum::Callback callback) const {
-    return nb::cpp_function([callback, self = *this](nb::args arguments) {
-      if (!*self.isRunning)
-        throw UsageError("this can be used only until the hook that was given "
-                         "it returns");
-      Datum request = readDatum(arguments, self.context);
-      return self.convert(orThrow(callback(request.items())));
-    });
-  }
-
+  Origin::Callback callback;
   MLIRContext *context;
-  std::shared_ptr<bool> isRunning = std::make_shared<bool>(true);
 };
 
 struct PythonOrigin final : Origin {
-  explicit PythonOrigin(nb::handle definition)
-      : cls(definition.attr("cls")), hooks(definition.attr("hooks")) {
+  explicit PythonOrigin(nb::handle source)
+      : source(share(nb::borrow(source))), hooks(source.attr("hooks")) {
     for (nb::handle name : hooks)
       hookNames.insert(nb::cast<std::string>(name));
   }
 
   nb::object getHook(StringRef name) const {
-    if (!hooks)
-      throw UsageError("cannot call " + name +
-                       "(): the interpreter is exiting");
     return hooks[nb::str(name.data(), name.size())];
   }
 
-  LogicalResult
-  call(StringRef hook, Site site, ArrayRef<Datum> arguments,
-       function_ref<llvm::Error(const Datum &)> accept) const override {
+  Datum ask(StringRef hook, Site site, ArrayRef<Datum> arguments,
+            Callback callback) const override {
+    Datum answer;
     auto body = [&] {
-      Exporter exporter{site.loc.getContext()};
-      llvm::scope_exit expire([&] { *exporter.isRunning = false; });
-      nb::list given;
-      for (const Datum &argument : arguments)
-        given.append(exporter.convert(argument));
-      nb::object answer = getHook(hook)(*given);
-      orThrow(accept(readDatum(answer, exporter.context)));
+      MLIRContext *context = site.loc.getContext();
+      nb::list given = exportList(arguments);
+      nb::object lent;
+      if (callback)
+        given.append(lent = nb::cast(LentFunction{callback, context}));
+      llvm::scope_exit expire([&] {
+        if (lent)
+          nb::inst_ptr<LentFunction>(lent)->callback = nullptr;
+      });
+      answer = readDatum(getHook(hook)(*given), context);
     };
-    return site.op ? callPython(site.op, body) : callPython(site.loc, body);
+    if (has(hook))
+      (void)(site.op ? callPython(site.op, body) : callPython(site.loc, body));
+    return answer;
   }
 
-  FailureOr<Datum> build(StringRef hook, Site site, RewriterBase &builder,
-                         ArrayRef<Datum> arguments) const override {
-    FailureOr<Datum> answer = failure();
+  Datum build(StringRef hook, Site site, RewriterBase &builder,
+              ArrayRef<Datum> arguments) const override {
+    Datum answer;
     (void)callPython(site.loc, [&] {
       GuardedRewriter guard(builder, site.op, pythonHandles());
       std::string who = (hook + "()").str();
@@ -146,9 +153,8 @@ struct PythonOrigin final : Origin {
         native->frame = nullptr;
         llvm::consumeError(frame.tieLooseEnds());
       });
-      nb::object given = Exporter{site.loc.getContext()}(arguments.vec());
-      Datum result =
-          readDatum(getHook(hook)(rewriter, *given), site.loc.getContext());
+      Datum result = readDatum(getHook(hook)(rewriter, *exportList(arguments)),
+                               site.loc.getContext());
       frame.check(frame.tieLooseEnds());
       answer = std::move(result);
     });
@@ -157,48 +163,28 @@ struct PythonOrigin final : Origin {
 
   void addPatterns(StringRef hook, Location loc, ArrayRef<Datum> arguments,
                    RewritePatternSet &patterns) const override {
-    (void)callPython(loc, [&] {
-      nb::object given = Exporter{loc.getContext()}(arguments.vec());
-      populateFromPython(patterns, getHook(hook)(*given));
-    });
+    if (has(hook))
+      (void)callPython(loc, [&] {
+        populateFromPython(patterns, getHook(hook)(*exportList(arguments)));
+      });
   }
 
-  nb::object cls;
-  /// The hooks by name.
-  nb::object hooks;
+  SharedObject source;
+  /// A dictionary that `source` keeps.
+  nb::handle hooks;
 };
 } // namespace
 
-/// Guarded by the GIL. Never destroyed, since a context may outlive statics.
-static auto &liveOrigins = *new llvm::DenseSet<PythonOrigin *>;
-
-std::shared_ptr<Origin> lathe::makeOrigin(nb::handle definition) {
-  auto *origin = new PythonOrigin(definition);
-  liveOrigins.insert(origin);
-  return {origin, [](PythonOrigin *dead) {
-            if (!nb::is_alive())
-              return;
-            nb::gil_scoped_acquire gil;
-            liveOrigins.erase(dead);
-            delete dead;
-          }};
+std::shared_ptr<Origin> lathe::makeOrigin(nb::handle source) {
+  return std::make_shared<PythonOrigin>(source);
 }
 
-void lathe::releaseClasses() {
-  // Dropping a class can destroy a context, and so change the set.
-  std::vector<nb::object> released;
-  for (PythonOrigin *origin : liveOrigins) {
-    released.push_back(std::move(origin->cls));
-    released.push_back(std::move(origin->hooks));
-  }
+nb::object lathe::getClass(const Origin &origin) {
+  static nb::handle name = PyUnicode_InternFromString("cls");
+  return static_cast<const PythonOrigin &>(origin).source->attr(name);
 }
 
-nb::object lathe::getClass(const std::shared_ptr<Origin> &origin) {
-  return static_cast<PythonOrigin &>(*origin).cls;
-}
-
-nb::object lathe::toPython(TypeOrAttr instance) {
-  if (auto type = dyn_cast<Type>(instance))
-    return toPython(type);
-  return toPython(cast<Attribute>(instance));
+void lathe::bindHooks(nb::module_ &m) {
+  nb::class_<LentFunction>(m, "LentFunction")
+      .def("__call__", &LentFunction::call);
 }

@@ -12,17 +12,16 @@
 
 namespace lathe {
 
-/// `definition` is the record that the Python side made of a class.
-std::shared_ptr<Origin> makeOrigin(nb::handle definition);
+Datum readDatum(nb::handle object, mlir::MLIRContext *context);
+nb::object exportDatum(const Datum &datum);
 
-/// Returns the class of an `origin`. Null once the interpreter is exiting.
-nb::object getClass(const std::shared_ptr<Origin> &origin);
+/// `source` is a `LentClass` of support/lending.py.
+std::shared_ptr<Origin> makeOrigin(nb::handle source);
 
-/// Lets go of every class. A class can refer to a context through its module's
-/// globals, and the garbage collector does not see the reference back.
-void releaseClasses();
+/// Returns the class of an `origin`. None once the interpreter is exiting.
+nb::object getClass(const Origin &origin);
 
-nb::object toPython(TypeOrAttr instance);
+void bindHooks(nb::module_ &m);
 
 } // namespace lathe
 

@@ -5,34 +5,23 @@
 //===----------------------------------------------------------------------===//
 
 #include "bindings/dialect/Hooks.h"
-#include "bindings/dialect/Lookup.h"
 #include "bindings/patches/Frame.h"
 #include "bindings/support/Callback.h"
 #include "engine/analysis/Changes.h"
 #include "engine/interfaces/Attachments.h"
 #include "engine/support/Text.h"
-#include "engine/tools/CallbackPass.h"
 #include "mlir/Interfaces/DestinationStyleOpInterface.h"
 
 using namespace mlir;
 using namespace lathe;
 
-/// `model` has a class and hooks, like the record of a definition.
 static void attachModel(nb::handle handle, const std::string &opName,
                         const std::string &interface, nb::handle model) {
   auto *context = fromPython<MLIRContext *>(handle);
-  // MLIR aborts if threading is switched while it runs passes.
-  if (Operation *op = opOfRunningPass(); op && op->getContext() == context)
-    throw UsageError("a pass cannot attach an interface: do that before the "
-                     "pipeline runs");
   auto name = orThrow(lookupOpName(opName, context)).getRegisteredInfo();
   if (!name)
     throw UsageError("'" + opName + "' is not registered: load its dialect");
   orThrow(attachInterface(*name, interface, makeOrigin(model)));
-  if (auto *defined = dyn_cast<DefinedDialect>(&name->getDialect()))
-    keepSingleThreaded(*defined);
-  else
-    context->disableMultithreading();
 }
 
 static std::vector<unsigned> destinationNumbers(nb::handle op) {

@@ -28,8 +28,8 @@ static MlirIdentifier getOperationName(MlirOperation op) {
 }
 
 std::optional<nb::object> lathe::definedClassOf(OperationName name) {
-  nb::object cls = definedClasses ? definedClasses->ofOp(name) : nb::object();
-  return cls ? std::optional(cls) : std::nullopt;
+  nb::object cls = definedClasses ? definedClasses->ofOp(name) : nb::none();
+  return cls.is_none() ? std::nullopt : std::optional(cls);
 }
 
 static std::optional<nb::object> lookupOperationClass(PyGlobals *globals,
@@ -44,7 +44,8 @@ static std::optional<nb::callable>
 lookupTypeCaster(PyGlobals *globals, MlirTypeID id, MlirDialect owner) {
   if (definedClasses)
     if (nb::object cls =
-            definedClasses->ofTypeOrAttribute(unwrap(id), unwrap(owner)))
+            definedClasses->ofTypeOrAttribute(unwrap(id), unwrap(owner));
+        !cls.is_none())
       return nb::borrow<nb::callable>(cls);
   return globals->lookupTypeCaster(id, owner);
 }

@@ -11,7 +11,7 @@
 
 namespace lathe::patches {
 
-/// What the patches ask of the package's dialects. Each gives null, or false,
+/// What the patches ask of the package's dialects. Each gives None, or false,
 /// for MLIR's own.
 struct DefinedClasses {
   nb::object (*ofOp)(mlir::OperationName);

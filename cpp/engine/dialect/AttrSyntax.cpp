@@ -12,20 +12,6 @@
 using namespace mlir;
 using namespace lathe;
 
-static SmallVector<int64_t> getSizes(Attribute attr) {
-  if (auto dense = dyn_cast<DenseI64ArrayAttr>(attr))
-    return SmallVector<int64_t>(dense.asArrayRef());
-  return llvm::map_to_vector(cast<ArrayAttr>(attr), [](Attribute size) {
-    return cast<IntegerAttr>(size).getInt();
-  });
-}
-
-bool lathe::isShape(Attribute attr) {
-  return llvm::all_of(getSizes(attr), [](int64_t size) {
-    return size >= 0 || ShapedType::isDynamic(size);
-  });
-}
-
 //===----------------------------------------------------------------------===//
 // Parsing
 //===----------------------------------------------------------------------===//
@@ -57,57 +43,41 @@ OptionalParseResult lathe::parseOptionalPunctuation(StringRef text,
   return method ? ifParsed((parser.*method)()) : std::nullopt;
 }
 
-static bool hasFlags(const Field &field) {
-  return field.syntax == AttrSyntax::Flags ||
-         field.syntax == AttrSyntax::QuotedFlags;
-}
-
-/// The printer writes such a word without quotes.
-static bool isBare(StringRef word) {
-  return !word.empty() && !llvm::isDigit(word.front()) &&
-         llvm::all_of(word,
-                      [](char c) { return llvm::isAlnum(c) || c == '_'; });
-}
-
-/// Reads one of the field's keywords, or any string if one may need quotes.
-static bool parseWord(const Field &field, AsmParser &parser,
-                      std::string &text) {
-  for (StringRef keyword : field.keywords) {
-    if (succeeded(parser.parseOptionalKeyword(keyword))) {
-      text = keyword;
-      return true;
-    }
-  }
-  return (hasFlags(field) || !llvm::all_of(field.keywords, isBare)) &&
-         succeeded(parser.parseOptionalString(&text));
-}
-
-static OptionalParseResult parseEnum(const Field &field, AsmParser &parser,
-                                     Attribute &attr) {
-  bool isFlags = hasFlags(field);
+/// Reads one of the field's keywords, or several if they are flags.
+static OptionalParseResult parseChoice(const Field &field, AsmParser &parser,
+                                       Attribute &attr) {
   SMLoc loc = parser.getCurrentLocation();
+  auto keyword = llvm::find_if(field.keywords, [&](StringRef candidate) {
+    return succeeded(parser.parseOptionalKeyword(candidate));
+  });
   std::string text;
-  if (!parseWord(field, parser, text))
+  if (keyword != field.keywords.end())
+    text = *keyword;
+  else if (!field.takesQuotes || failed(parser.parseOptionalString(&text)))
     return std::nullopt;
-  SmallVector<StringRef> words;
+
+  bool isFlags = field.syntax != AttrSyntax::Keyword;
   while (isFlags && succeeded(parser.parseOptionalVerticalBar())) {
     std::string next;
     if (parser.parseKeywordOrString(&next))
       return failure();
     text += "|" + next;
   }
+  SmallVector<StringRef> words;
   StringRef(text).split(words, '|', isFlags ? -1 : 0, /*KeepEmpty=*/!isFlags);
 
-  uint64_t value = 0;
+  APInt bits(isFlags ? field.exactType.getIntOrFloatBitWidth() : 0, 0);
   for (StringRef word : words) {
-    auto found = llvm::find(field.keywords, word.trim());
-    if (found == field.keywords.end())
+    keyword = llvm::find(field.keywords, isFlags ? word.trim() : word);
+    if (keyword == field.keywords.end())
       return parser.emitError(loc, "expected ")
              << field.summary << ", but got '" << word << "'";
-    value |= field.cases[found - field.keywords.begin()];
+    attr = field.choices[keyword - field.keywords.begin()];
+    if (isFlags)
+      bits |= cast<IntegerAttr>(attr).getValue();
   }
-  attr = IntegerAttr::get(
-      field.exactType, APInt(field.exactType.getIntOrFloatBitWidth(), value));
+  if (isFlags)
+    attr = IntegerAttr::get(field.exactType, bits);
   return success();
 }
 
@@ -201,26 +171,6 @@ Attribute lathe::parseText(AsmParser &parser, const char *end) {
   return builder.getArrayAttr(pieces);
 }
 
-static OptionalParseResult parseList(const Field &element, bool mayBeAbsent,
-                                     AsmParser &parser, Attribute &attr) {
-  SmallVector<Attribute> items;
-  do {
-    Attribute item;
-    OptionalParseResult result =
-        parseAttribute(element, /*mayBeAbsent=*/items.empty(), parser, item);
-    if (!result.has_value() && !items.empty())
-      return parser.emitError(parser.getCurrentLocation(), "expected ")
-             << element.summary << " after ','";
-    if (!result.has_value() && !mayBeAbsent)
-      break;
-    if (!result.has_value() || failed(*result))
-      return result;
-    items.push_back(item);
-  } while (succeeded(parser.parseOptionalComma()));
-  attr = parser.getBuilder().getArrayAttr(items);
-  return success();
-}
-
 OptionalParseResult lathe::parseAttribute(const Field &field, bool mayBeAbsent,
                                           AsmParser &parser, Attribute &attr) {
   Builder &builder = parser.getBuilder();
@@ -229,13 +179,6 @@ OptionalParseResult lathe::parseAttribute(const Field &field, bool mayBeAbsent,
     if (mayBeAbsent)
       return parser.parseOptionalAttribute(attr, field.exactType);
     return parser.parseAttribute(attr, field.exactType);
-  case AttrSyntax::Keyword: {
-    std::string text;
-    if (!parseWord(field, parser, text))
-      return std::nullopt;
-    attr = builder.getStringAttr(text);
-    return success();
-  }
   case AttrSyntax::SymbolName: {
     StringAttr name;
     ParseResult result = parser.parseOptionalSymbolName(name);
@@ -248,14 +191,24 @@ OptionalParseResult lathe::parseAttribute(const Field &field, bool mayBeAbsent,
                : parseDenseArray<DenseI64ArrayAttr>(parser, attr);
   case AttrSyntax::Stripped:
     return parseStripped(*field.parametric, mayBeAbsent, parser, attr);
-  case AttrSyntax::Enum:
+  case AttrSyntax::Keyword:
   case AttrSyntax::Flags:
   case AttrSyntax::QuotedFlags:
-    return parseEnum(field, parser, attr);
+    return parseChoice(field, parser, attr);
   case AttrSyntax::Decimal:
     return parseDecimal(field.exactType, parser, attr);
-  case AttrSyntax::List:
-    return parseList(*field.element, mayBeAbsent, parser, attr);
+  case AttrSyntax::List: {
+    const Field &element = field.element.front();
+    SmallVector<Attribute> items;
+    OptionalParseResult result = parseList(
+        parser, /*takesSeveral=*/true, element.summary, items, [&](auto &item) {
+          return parseAttribute(element, items.empty(), parser, item);
+        });
+    if (!result.has_value() && mayBeAbsent)
+      return std::nullopt;
+    attr = builder.getArrayAttr(items);
+    return result.has_value() ? *result : ParseResult(success());
+  }
   case AttrSyntax::Dimensions:
   case AttrSyntax::DimensionsAndX: {
     SmallVector<int64_t> sizes;
@@ -276,15 +229,16 @@ OptionalParseResult lathe::parseAttribute(const Field &field, bool mayBeAbsent,
 // Printing
 //===----------------------------------------------------------------------===//
 
-static void printEnum(const Field &field, Attribute attr, AsmPrinter &printer) {
-  uint64_t value = cast<IntegerAttr>(attr).getValue().getZExtValue();
-  if (auto found = llvm::find(field.cases, value); found != field.cases.end())
-    return printer.printKeywordOrString(
-        field.keywords[found - field.cases.begin()]);
+static void printChoice(const Field &field, Attribute attr,
+                        AsmPrinter &printer) {
+  for (auto [keyword, choice] : llvm::zip(field.keywords, field.choices))
+    if (choice == attr)
+      return printer.printKeywordOrString(keyword);
 
   SmallVector<StringRef> words;
-  uint64_t shown = 0;
-  for (auto [keyword, bits] : llvm::zip(field.keywords, field.cases)) {
+  uint64_t value = cast<IntegerAttr>(attr).getValue().getZExtValue(), shown = 0;
+  for (auto [keyword, choice] : llvm::zip(field.keywords, field.choices)) {
+    uint64_t bits = cast<IntegerAttr>(choice).getValue().getZExtValue();
     if ((bits & value) == bits && (bits & ~shown)) {
       words.push_back(keyword);
       shown |= bits;
@@ -295,34 +249,11 @@ static void printEnum(const Field &field, Attribute attr, AsmPrinter &printer) {
   printer << llvm::join(words, "|");
 }
 
-static void printStripped(const ParametricDefinition &definition,
-                          Attribute attr, AsmPrinter &printer) {
-  Type type = getInnerType(attr);
-  if (definition.isType && failed(printer.printAlias(type)))
-    printParameters(definition, type, printer);
-  else if (!definition.isType && type && !isa<NoneType>(type))
-    printer.printAttribute(attr);
-  else if (!definition.isType && failed(printer.printAlias(attr)))
-    printParameters(definition, attr, printer);
-}
-
-void lathe::printText(Attribute text, AsmPrinter &printer) {
-  for (Attribute piece : cast<ArrayAttr>(text)) {
-    if (auto string = dyn_cast<StringAttr>(piece))
-      printer << string.getValue();
-    else
-      printer << piece;
-  }
-}
-
-bool lathe::printsNothing(const Field &field, Attribute attr) {
-  if (field.syntax != AttrSyntax::List &&
-      field.syntax != AttrSyntax::Dimensions &&
-      field.syntax != AttrSyntax::DimensionsAndX)
-    return false;
-  auto dense = dyn_cast<DenseArrayAttr>(attr);
-  auto array = dyn_cast<ArrayAttr>(attr);
-  return dense ? dense.empty() : array && array.empty();
+void lathe::printStripped(TypeOrAttr instance, AsmPrinter &printer) {
+  auto type = dyn_cast<Type>(instance);
+  if (failed(type ? printer.printAlias(type)
+                  : printer.printAlias(cast<Attribute>(instance))))
+    printParameters(instance, printer);
 }
 
 void lathe::printAttribute(const Field &field, Attribute attr,
@@ -335,27 +266,32 @@ void lathe::printAttribute(const Field &field, Attribute attr,
   case AttrSyntax::Decimal:
     return field.exactType ? printer.printAttributeWithoutType(attr)
                            : printer.printAttribute(attr);
-  case AttrSyntax::Keyword:
-    return printer.printKeywordOrString(cast<StringAttr>(attr).getValue());
   case AttrSyntax::SymbolName:
     return printer.printSymbolName(cast<StringAttr>(attr).getValue());
   case AttrSyntax::DenseArray:
     if (auto array = dyn_cast<DenseI32ArrayAttr>(attr))
       return array.print(printer);
     return cast<DenseI64ArrayAttr>(attr).print(printer);
-  case AttrSyntax::Stripped:
-    return printStripped(*field.parametric, attr, printer);
-  case AttrSyntax::Enum:
+  case AttrSyntax::Stripped: {
+    Type type = getInnerType(attr);
+    if (field.parametric->isType)
+      return printStripped(type, printer);
+    // Only the whole form has a place for the attribute's type.
+    return type && !isa<NoneType>(type) ? printer.printAttribute(attr)
+                                        : printStripped(attr, printer);
+  }
+  case AttrSyntax::Keyword:
   case AttrSyntax::Flags:
   case AttrSyntax::QuotedFlags:
-    return printEnum(field, attr, printer);
+    return printChoice(field, attr, printer);
   case AttrSyntax::List:
     return llvm::interleaveComma(
-        cast<ArrayAttr>(attr), printer,
-        [&](Attribute item) { printAttribute(*field.element, item, printer); });
+        cast<ArrayAttr>(attr), printer, [&](Attribute item) {
+          printAttribute(field.element.front(), item, printer);
+        });
   case AttrSyntax::Dimensions:
   case AttrSyntax::DimensionsAndX: {
-    SmallVector<int64_t> sizes = getSizes(attr);
+    SmallVector<int64_t> sizes = *getIntegers(attr);
     printer.printDimensionList(sizes);
     if (field.syntax == AttrSyntax::DimensionsAndX && !sizes.empty())
       printer << 'x';

@@ -3,16 +3,15 @@ target_sources(LatheEngine PRIVATE
   CallInterfaces.cpp
   Constraint.cpp
   ControlFlowInterfaces.cpp
-  CustomSyntax.cpp
+  CustomParser.cpp
   DefinedDialect.cpp
   Definition.cpp
   FormatParser.cpp
   FormatPrinter.cpp
   Inliner.cpp
-  OpInference.cpp
+  OpFields.cpp
   OpModel.cpp
   OpTraits.cpp
-  OpVerifier.cpp
   Parametric.cpp
   StaticInterfaces.cpp
 )

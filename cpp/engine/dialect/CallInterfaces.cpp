@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/dialect/DefinedOp.h"
 #include "engine/dialect/OpTraits.h"
 #include "engine/support/Text.h"
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
@@ -37,16 +36,14 @@ struct CallingOp : DefinedOp<CallingOp, ArgAndResultAttrsOpInterface::Trait,
   ArrayAttr getResAttrsAttr() {
     return (*this)->getAttrOfType<ArrayAttr>("res_attrs");
   }
-  void setArgAttrsAttr(ArrayAttr attrs) { setOrRemove("arg_attrs", attrs); }
-  void setResAttrsAttr(ArrayAttr attrs) { setOrRemove("res_attrs", attrs); }
+  void setArgAttrsAttr(ArrayAttr attrs) { setProperty("arg_attrs", attrs); }
+  void setResAttrsAttr(ArrayAttr attrs) { setProperty("res_attrs", attrs); }
   Attribute removeArgAttrsAttr() { return (*this)->removeAttr("arg_attrs"); }
   Attribute removeResAttrsAttr() { return (*this)->removeAttr("res_attrs"); }
 
-  void setOrRemove(StringRef name, Attribute value) {
-    if (value)
-      (*this)->setAttr(name, value);
-    else
-      (*this)->removeAttr(name);
+  /// `value` may be null.
+  void setProperty(StringRef name, Attribute value) {
+    (*this)->setInherentAttr(StringAttr::get(getContext(), name), value);
   }
 
   /// MLIR asks about unverified ops too, which then take and return nothing.
@@ -97,28 +94,6 @@ struct CallingOp : DefinedOp<CallingOp, ArgAndResultAttrsOpInterface::Trait,
                               "its callee returns", results, exact)));
   }
 
-  /// Returns the op that `symbol` refers to, or null after an error.
-  Operation *resolve(const Field &field, SymbolRefAttr symbol,
-                     SymbolTableCollection &tables) {
-    Operation *target = tables.lookupNearestSymbolFrom(*this, symbol);
-    if (!target) {
-      emitOpError("refers to ") << symbol << ", which is not defined";
-      return nullptr;
-    }
-    ArrayRef<StringAttr> kinds =
-        getDefinition().namesFor(("$" + field.name.getValue()).str());
-    if (kinds.empty() ||
-        llvm::is_contained(kinds, target->getName().getIdentifier()))
-      return target;
-    InFlightDiagnostic error = emitOpError("expects ");
-    error << symbol << " to be ";
-    llvm::interleave(
-        kinds, [&](StringAttr name) { error << "'" << name.getValue() << "'"; },
-        [&] { error << " or "; });
-    error << ", but it is " << describe(target);
-    return nullptr;
-  }
-
   LogicalResult verifyReference(FieldRef ref, Attribute attr,
                                 SymbolTableCollection &tables) {
     if (auto array = dyn_cast_if_present<ArrayAttr>(attr))
@@ -129,9 +104,16 @@ struct CallingOp : DefinedOp<CallingOp, ArgAndResultAttrsOpInterface::Trait,
     if (!symbol)
       return success();
     const OpDefinition &definition = getDefinition();
-    Operation *target = resolve(definition[ref], symbol, tables);
-    if (!target || !llvm::is_contained(definition.fieldsFor("callee"), ref))
-      return success(target);
+    Operation *target = tables.lookupNearestSymbolFrom(*this, symbol);
+    if (!target)
+      return emitOpError("refers to ") << symbol << ", which is not defined";
+    ArrayRef<StringAttr> kinds = definition[ref].referents;
+    if (!kinds.empty() &&
+        !llvm::is_contained(kinds, target->getName().getIdentifier()))
+      return emitOpError("expects ") << symbol << " to be " << either(kinds)
+                                     << ", but it is " << describe(target);
+    if (!llvm::is_contained(definition.fieldsFor("callee"), ref))
+      return success();
     auto callable = dyn_cast<CallableOpInterface>(target);
     if (!callable)
       return emitOpError("cannot call ")
@@ -144,19 +126,14 @@ struct CallingOp : DefinedOp<CallingOp, ArgAndResultAttrsOpInterface::Trait,
     Operation *op = getOperation();
     const OpDefinition &definition = getDefinition();
     for (FieldRef ref : definition.fieldsFor("symbols"))
-      if (failed(
-              verifyReference(ref, op->getAttr(definition[ref].name), tables)))
+      if (failed(verifyReference(ref, propertiesOf(op)[ref.index], tables)))
         return failure();
 
-    auto lookup = [&](ArrayRef<Datum> given) -> llvm::Expected<Datum> {
-      auto symbol =
-          dyn_cast_if_present<SymbolRefAttr>(given[0].as<Attribute>());
-      if (!symbol)
-        return misuse("lookup() takes a symbol's name or a reference to it");
-      return Datum{tables.lookupNearestSymbolFrom(op, symbol)};
+    auto lookup = [&](const Datum &arguments) -> Datum {
+      return tables.lookupNearestSymbolFrom(
+          op, cast<SymbolRefAttr>(arguments[0].as<Attribute>()));
     };
-    return definition.origin->verify("verify_symbol_uses", op,
-                                     Datum{Datum::Callback(lookup)});
+    return definition.origin->verify("verify_symbol_uses", op, {op}, lookup);
   }
 };
 
@@ -172,14 +149,6 @@ struct FunctionOp : DefinedOp<FunctionOp, FunctionOpInterface::Trait> {
   }
 };
 } // namespace
-
-static LogicalResult verifyAttributeArrays(Operation *op) {
-  for (StringRef name : {"arg_attrs", "res_attrs"})
-    if (Attribute attr = op->getAttr(name); attr && !isa<ArrayAttr>(attr))
-      return op->emitOpError("attribute '")
-             << name << "' must be an array of dictionaries, but got " << attr;
-  return success();
-}
 
 static LogicalResult verifyIndirectCall(Operation *op) {
   CallingOp call(op);
@@ -215,18 +184,11 @@ static LogicalResult verifyReturn(Operation *op) {
 
 std::vector<NativeTrait> lathe::getCallInterfaces() {
   return {
-      {"ArgAndResultAttrsOpInterface",
-       TypeID::get<ArgAndResultAttrsOpInterface>(),
-       addModel<ArgAndResultAttrsOpInterface, CallingOp>,
-       verifyAttributeArrays},
-      {"CallableOpInterface", TypeID::get<CallableOpInterface>(),
-       addModel<CallableOpInterface, CallingOp>, verifyCallable},
-      {"CallOpInterface", TypeID::get<CallOpInterface>(),
-       addModel<CallOpInterface, CallingOp>, verifyIndirectCall},
-      {"FunctionOpInterface", TypeID::get<FunctionOpInterface>(),
-       addModel<FunctionOpInterface, FunctionOp>, verifyFunction},
+      NativeTrait::of<ArgAndResultAttrsOpInterface, CallingOp>(),
+      NativeTrait::of<CallableOpInterface, CallingOp>(verifyCallable),
+      NativeTrait::of<CallOpInterface, CallingOp>(verifyIndirectCall),
+      NativeTrait::of<FunctionOpInterface, FunctionOp>(verifyFunction),
       {"ReturnLike", TypeID::get<OpTrait::ReturnLike>(), nullptr, verifyReturn},
-      {"SymbolUserOpInterface", TypeID::get<SymbolUserOpInterface>(),
-       addModel<SymbolUserOpInterface, CallingOp>},
+      NativeTrait::of<SymbolUserOpInterface, CallingOp>(),
   };
 }

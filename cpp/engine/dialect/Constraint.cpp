@@ -4,15 +4,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/dialect/Parametric.h"
-#include "mlir/IR/BuiltinAttributes.h"
+#include "engine/dialect/Definition.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "llvm/ADT/StringSwitch.h"
 
 using namespace mlir;
 using namespace lathe;
 
-TypeID lathe::getTypeID(TypeOrAttr subject) {
+static TypeID typeIDOf(TypeOrAttr subject) {
   if (auto type = dyn_cast<Type>(subject))
     return type.getTypeID();
   return cast<Attribute>(subject).getTypeID();
@@ -32,8 +31,17 @@ Type lathe::getInnerType(TypeOrAttr subject) {
   return typeAttr ? typeAttr.getValue() : Type();
 }
 
-Constraint constraints::isA(TypeID id) {
-  return [id](TypeOrAttr subject) { return getTypeID(subject) == id; };
+std::optional<SmallVector<int64_t>> lathe::getIntegers(Attribute attr) {
+  if (auto dense = dyn_cast<DenseI64ArrayAttr>(attr))
+    return SmallVector<int64_t>(dense.asArrayRef());
+  auto array = dyn_cast<ArrayAttr>(attr);
+  if (!array || !llvm::all_of(array, [](Attribute item) {
+        return isa<IntegerAttr>(item) &&
+               getInnerType(item).isSignlessInteger(64);
+      }))
+    return std::nullopt;
+  return llvm::map_to_vector(array.getAsRange<IntegerAttr>(),
+                             std::mem_fn(&IntegerAttr::getInt));
 }
 
 template <typename Class>
@@ -43,7 +51,8 @@ static bool is(TypeOrAttr subject) {
   return isa_and_present<Class>(dyn_cast<Base>(subject));
 }
 
-Constraint constraints::isA(StringRef className) {
+/// For the classes of `mlir.ir` that no one TypeID stands for.
+static Constraint isOfClass(StringRef className) {
   return llvm::StringSwitch<bool (*)(TypeOrAttr)>(className)
       .Case("Type", is<Type>)
       .Case("FloatType", is<FloatType>)
@@ -67,24 +76,7 @@ Constraint constraints::isA(StringRef className) {
       .Default(nullptr);
 }
 
-Constraint constraints::equalTo(TypeOrAttr expected) {
-  return [expected](TypeOrAttr subject) { return subject == expected; };
-}
-
-Constraint constraints::anyOf(std::vector<Constraint> choices) {
-  return [choices = std::move(choices)](TypeOrAttr subject) {
-    return llvm::any_of(
-        choices, [&](const Constraint &choice) { return choice(subject); });
-  };
-}
-
-Constraint constraints::allOf(std::vector<Constraint> parts) {
-  return [parts = std::move(parts)](TypeOrAttr subject) {
-    return llvm::all_of(parts,
-                        [&](const Constraint &part) { return part(subject); });
-  };
-}
-
+/// Returns nothing if `subject` has no such number.
 static std::optional<int64_t> measureOf(StringRef name, TypeOrAttr subject) {
   auto type = dyn_cast<Type>(subject);
   auto attr = dyn_cast<Attribute>(subject);
@@ -108,46 +100,74 @@ static std::optional<int64_t> measureOf(StringRef name, TypeOrAttr subject) {
   return std::nullopt;
 }
 
-Constraint constraints::inRange(StringRef measure, int64_t low, int64_t high) {
-  return [=, name = measure.str()](TypeOrAttr subject) {
-    std::optional<int64_t> number = measureOf(name, subject);
-    return number && low <= *number && *number <= high;
-  };
-}
-
-Constraint constraints::withInnerType(Constraint outer, Constraint inner) {
-  return
-      [outer = std::move(outer), inner = std::move(inner)](TypeOrAttr subject) {
-        if (!outer(subject))
-          return false;
-        Type type = getInnerType(subject);
-        return type && inner(type);
-      };
-}
-
-Constraint constraints::enumOf(Type type, std::vector<uint64_t> cases,
-                               bool isFlags) {
+/// An integer of `type` that is a union of some `cases`.
+static Constraint isFlags(Type type, SmallVector<int64_t, 2> cases) {
   return [=](TypeOrAttr subject) {
     auto attr = dyn_cast_if_present<IntegerAttr>(dyn_cast<Attribute>(subject));
     if (!attr || attr.getType() != type)
       return false;
-    uint64_t value = attr.getValue().getZExtValue(), covered = 0;
-    for (uint64_t bits : cases)
+    int64_t value = attr.getValue().getZExtValue(), covered = 0;
+    for (int64_t bits : cases)
       covered |= (bits & value) == bits ? bits : 0;
-    return isFlags ? covered == value : llvm::is_contained(cases, value);
+    return covered == value;
   };
 }
 
-Constraint constraints::derivedFrom(uintptr_t base) {
-  return [base](TypeOrAttr subject) {
-    const ParametricDefinition *definition = lookupDefinition(subject);
-    return definition && llvm::is_contained(definition->bases, base);
+/// Makes a constraint of `kind` from the constraints `parts`.
+static Constraint combine(StringRef kind, SmallVector<Constraint, 0> parts) {
+  if (kind == "not")
+    return std::not_fn(parts[0]);
+  if (kind == "inner_type")
+    return [inner = parts[0]](TypeOrAttr subject) {
+      Type type = getInnerType(subject);
+      return type && inner(type);
+    };
+  if (kind == "array_of")
+    return [element = parts[0]](TypeOrAttr subject) {
+      auto array = dyn_cast_if_present<ArrayAttr>(dyn_cast<Attribute>(subject));
+      return array && llvm::all_of(array, std::cref(element));
+    };
+  return [parts, needsAll = kind == "all_of"](TypeOrAttr subject) {
+    auto holds = [&](const Constraint &part) { return part(subject); };
+    return needsAll ? llvm::all_of(parts, holds) : llvm::any_of(parts, holds);
   };
 }
 
-Constraint constraints::arrayOf(Constraint element) {
-  return [element = std::move(element)](TypeOrAttr subject) {
-    auto array = dyn_cast_if_present<ArrayAttr>(dyn_cast<Attribute>(subject));
-    return array && llvm::all_of(array, element);
-  };
+Constraint lathe::makeConstraint(const Datum &description) {
+  auto kind = description[0].as<std::string>();
+  ArrayRef<Datum> given = description.items().drop_front();
+  if (kind == "class")
+    return isOfClass(given[0].as<std::string>());
+  if (kind == "type_id")
+    return [id = given[0].as<TypeID>()](TypeOrAttr subject) {
+      return typeIDOf(subject) == id;
+    };
+  if (kind == "defined")
+    return [identity = given[0].as<int64_t>()](TypeOrAttr subject) {
+      const ParametricDefinition *definition = lookupDefinition(subject);
+      return definition && llvm::is_contained(definition->identities, identity);
+    };
+  if (kind == "among")
+    return [types = given[0].asListOf<Type>(),
+            attrs = given[0].asListOf<Attribute>()](TypeOrAttr subject) {
+      auto type = dyn_cast<Type>(subject);
+      return type ? llvm::is_contained(types, type)
+                  : llvm::is_contained(attrs, cast<Attribute>(subject));
+    };
+  if (kind == "in_range")
+    return [name = given[0].as<std::string>(), low = given[1].as<int64_t>(),
+            high = given[2].as<int64_t>()](TypeOrAttr subject) {
+      std::optional<int64_t> number = measureOf(name, subject);
+      return number && low <= *number && *number <= high;
+    };
+  if (kind == "flags")
+    return isFlags(given[0].as<Type>(), given[1].asListOf<int64_t>());
+  if (kind == "shape")
+    return [](TypeOrAttr subject) {
+      auto sizes = getIntegers(cast<Attribute>(subject));
+      return sizes && llvm::all_of(*sizes, [](int64_t size) {
+               return size >= 0 || ShapedType::isDynamic(size);
+             });
+    };
+  return combine(kind, llvm::map_to_vector<0>(given, makeConstraint));
 }

@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
-#include "engine/dialect/DefinedOp.h"
 #include "engine/dialect/OpTraits.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 
@@ -15,7 +14,8 @@ using namespace lathe;
 /// Returns the value of the op's condition, if it has one that is known.
 static std::optional<bool> getCondition(Operation *op,
                                         ArrayRef<Attribute> constants) {
-  MutableOperandRange operands = definitionOf(op).operandsFor(op, "condition");
+  const OpDefinition &definition = definitionOf(op);
+  auto operands = definition.getOperands(op, definition.fieldsFor("condition"));
   if (operands.empty() || operands[0].getOperandNumber() >= constants.size())
     return std::nullopt;
   auto value = dyn_cast_if_present<IntegerAttr>(
@@ -27,18 +27,12 @@ namespace {
 struct BranchOp : DefinedOp<BranchOp, BranchOpInterface::Trait> {
   using DefinedOp::DefinedOp;
 
+  /// Each field is one successor, but an unverified op may have more.
   SuccessorOperands getSuccessorOperands(unsigned index) {
-    Operation *op = getOperation();
-    const OpDefinition &definition = getDefinition();
-    for (auto [i, field] :
-         llvm::enumerate(definition.fields(FieldKind::Successor))) {
-      auto [start, size] =
-          definition.getSegment(op, {FieldKind::Successor, unsigned(i)});
-      if (start == index && size)
-        return SuccessorOperands(
-            operandsFor(("^" + field.name.getValue()).str()));
-    }
-    return SuccessorOperands(MutableOperandRange(op, 0, 0));
+    ArrayRef<Field> fields = getDefinition().fields(FieldKind::Successor);
+    return SuccessorOperands(getDefinition().getOperands(
+        *this, index < fields.size() ? ArrayRef(fields[index].onward)
+                                     : ArrayRef<FieldRef>()));
   }
 };
 
@@ -48,7 +42,8 @@ struct LoopOp : DefinedOp<LoopOp, LoopLikeOpInterface::Trait> {
   SmallVector<Region *> getLoopRegions() {
     SmallVector<Region *> regions;
     for (FieldRef ref : getDefinition().fieldsFor("loop"))
-      getDefinition().getRegions(*this, ref, regions);
+      for (Region &region : getDefinition().getRegions(*this, ref))
+        regions.push_back(&region);
     return regions;
   }
 
@@ -135,26 +130,24 @@ struct RegionBranchOp
   void addSuccessors(Region *source, std::optional<bool> condition,
                      SmallVectorImpl<RegionSuccessor> &to) {
     const OpDefinition &definition = getDefinition();
-    SmallString<32> role("->");
-    for (auto [i, field] :
-         llvm::enumerate(definition.fields(FieldKind::Region))) {
-      auto [start, size] =
-          definition.getSegment(*this, {FieldKind::Region, unsigned(i)});
-      if (source && source->getRegionNumber() - start < size)
-        role += field.name.getValue();
-    }
-    ArrayRef<FieldRef> targets = definition.fieldsFor(role);
+    ArrayRef<FieldRef> targets = definition.fieldsFor("entry");
+    for (int i : llvm::seq(definition.fields(FieldKind::Region).size()))
+      for (Region &region :
+           definition.getRegions(*this, {FieldKind::Region, i}))
+        if (&region == source)
+          targets = definition[{FieldKind::Region, i}].onward;
     if (condition && targets.size() == 2)
       targets = targets.slice(!*condition, 1);
     for (FieldRef target : targets) {
-      SmallVector<Region *> regions;
-      if (target.kind == FieldKind::Region)
-        definition.getRegions(*this, target, regions);
-      if (regions.empty() && (target.kind != FieldKind::Region ||
-                              definition[target].arity != Arity::Variadic))
-        regions.push_back(nullptr);
-      for (Region *region : regions)
-        addSuccessor(region, to);
+      if (target.kind != FieldKind::Region) {
+        addSuccessor(nullptr, to);
+        continue;
+      }
+      MutableArrayRef<Region> regions = definition.getRegions(*this, target);
+      if (regions.empty() && definition[target].arity != Arity::Variadic)
+        addSuccessor(nullptr, to);
+      for (Region &region : regions)
+        addSuccessor(&region, to);
     }
   }
 
@@ -168,13 +161,8 @@ struct RegionBranchOp
   void getEntrySuccessorRegions(ArrayRef<Attribute> constants,
                                 SmallVectorImpl<RegionSuccessor> &to) {
     Operation *op = getOperation();
-    const Origin &origin = *getDefinition().origin;
-    Datum chosen;
-    if (origin.has("get_entry_successor_regions"))
-      chosen = origin
-                   .ask("get_entry_successor_regions", op,
-                        {{op}, Datum::listOf(constants)})
-                   .value_or(Datum());
+    Datum chosen = getDefinition().origin->ask("get_entry_successor_regions",
+                                               op, {op, constants});
     if (chosen.isNone())
       return addSuccessors(nullptr, getCondition(op, constants), to);
     for (Region *region : chosen.asListOf<Region *>())
@@ -259,17 +247,12 @@ static LogicalResult verifyRegionBranch(Operation *op) {
 
 std::vector<NativeTrait> lathe::getControlFlowInterfaces() {
   return {
-      {"BranchOpInterface", TypeID::get<BranchOpInterface>(),
-       addModel<BranchOpInterface, BranchOp>,
-       BranchOpInterface::Trait<BranchOp>::verifyTrait},
-      {"LoopLikeOpInterface", TypeID::get<LoopLikeOpInterface>(),
-       addModel<LoopLikeOpInterface, LoopOp>, verifyLoopArguments,
-       mlir::detail::verifyLoopLikeOpInterface},
-      {"RegionBranchOpInterface", TypeID::get<RegionBranchOpInterface>(),
-       addModel<RegionBranchOpInterface, RegionBranchOp>, nullptr,
-       verifyRegionBranch},
-      {"RegionBranchTerminatorOpInterface",
-       TypeID::get<RegionBranchTerminatorOpInterface>(),
-       addModel<RegionBranchTerminatorOpInterface, RegionTerminatorOp>},
+      NativeTrait::of<BranchOpInterface, BranchOp>(
+          BranchOpInterface::Trait<BranchOp>::verifyTrait),
+      NativeTrait::of<LoopLikeOpInterface, LoopOp>(
+          verifyLoopArguments, mlir::detail::verifyLoopLikeOpInterface),
+      NativeTrait::of<RegionBranchOpInterface, RegionBranchOp>(
+          nullptr, verifyRegionBranch),
+      NativeTrait::of<RegionBranchTerminatorOpInterface, RegionTerminatorOp>(),
   };
 }

@@ -8,9 +8,7 @@
 #define LATHE_ENGINE_DIALECT_DEFINEDDIALECT_H
 
 #include "engine/dialect/Definition.h"
-#include "mlir/IR/Builders.h"
-#include "mlir/IR/Dialect.h"
-#include "llvm/Support/Error.h"
+#include "mlir/IR/DialectImplementation.h"
 
 #include <deque>
 
@@ -18,10 +16,9 @@ namespace lathe {
 
 class DefinedDialect : public mlir::Dialect {
 public:
-  /// Makes an empty dialect. Fails if the context has one of that name, or
-  /// could load one.
-  static llvm::Expected<DefinedDialect *> create(mlir::MLIRContext *context,
-                                                 llvm::StringRef name);
+  /// Makes an empty dialect. The context must know none of that name.
+  static DefinedDialect *create(mlir::MLIRContext *context,
+                                llvm::StringRef name);
 
   /// Returns the dialect that has the prefix of `qualifiedName`, if it is one
   /// of these.
@@ -32,33 +29,39 @@ public:
 
   using Dialect::allowUnknownOperations;
 
-  llvm::Error add(OpDefinition definition);
+  void add(OpDefinition definition);
   void add(ParametricDefinition definition);
 
   const ParametricDefinition *lookupParametric(mlir::TypeID id) const;
   const ParametricDefinition *lookupParametric(llvm::StringRef qualifiedName,
                                                bool isType) const;
 
-  /// Fails unless MLIR may replace the results of `op` with `folded`.
-  llvm::Error checkFolded(mlir::Operation *op,
-                          llvm::ArrayRef<mlir::OpFoldResult> folded);
-
-  void keepAlive(std::unique_ptr<mlir::OperationName::Impl> model) {
-    formerModels.push_back(std::move(model));
-  }
+  /// Returns the op and its attribute that can hold this constant, if any.
+  std::optional<std::pair<llvm::StringRef, llvm::StringRef>>
+  findConstantOp(mlir::Attribute value, mlir::Type type) const;
 
   /// Without a hook, constants are made with the first of the dialect's
   /// constant ops that fits, or `arith.constant`.
   mlir::Operation *materializeConstant(mlir::OpBuilder &builder,
                                        mlir::Attribute value, mlir::Type type,
                                        mlir::Location loc) override;
-  mlir::Type parseType(mlir::DialectAsmParser &parser) const override;
+  mlir::Type parseType(mlir::DialectAsmParser &parser) const override {
+    return llvm::dyn_cast_if_present<mlir::Type>(
+        parse(parser, /*isType=*/true, {}));
+  }
   mlir::Attribute parseAttribute(mlir::DialectAsmParser &parser,
-                                 mlir::Type type) const override;
+                                 mlir::Type type) const override {
+    return llvm::dyn_cast_if_present<mlir::Attribute>(
+        parse(parser, /*isType=*/false, type));
+  }
   void printType(mlir::Type type,
-                 mlir::DialectAsmPrinter &printer) const override;
+                 mlir::DialectAsmPrinter &printer) const override {
+    print(type, printer);
+  }
   void printAttribute(mlir::Attribute attr,
-                      mlir::DialectAsmPrinter &printer) const override;
+                      mlir::DialectAsmPrinter &printer) const override {
+    print(attr, printer);
+  }
 
   std::shared_ptr<Origin> origin;
 
@@ -68,19 +71,19 @@ public:
 private:
   DefinedDialect(mlir::MLIRContext *context, llvm::StringRef name);
 
-  /// Returns the op and its attribute that can hold this constant, if any.
-  std::optional<std::pair<llvm::StringRef, llvm::StringRef>>
-  findConstantOp(mlir::Attribute value, mlir::Type type) const;
-
-  TypeOrAttr parseParametric(mlir::DialectAsmParser &parser, bool isType,
-                             mlir::Type type) const;
-  void printParametric(TypeOrAttr instance, mlir::AsmPrinter &printer) const;
+  TypeOrAttr parse(mlir::DialectAsmParser &parser, bool isType,
+                   mlir::Type type) const;
+  void print(TypeOrAttr instance, mlir::AsmPrinter &printer) const;
 
   std::vector<const OpDefinition *> constantOps;
   std::deque<ParametricDefinition> parametrics;
   mlir::TypeIDAllocator typeIDs;
   std::vector<std::unique_ptr<mlir::OperationName::Impl>> formerModels;
 };
+
+/// Allows all inlining that leaves the IR valid, unless a hook of `dialect` or
+/// the attribute `no_inline` forbids it.
+std::unique_ptr<mlir::DialectInterface> makeInliner(DefinedDialect *dialect);
 
 } // namespace lathe
 

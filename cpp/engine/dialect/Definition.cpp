@@ -4,8 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/dialect/Definition.h"
+#include "engine/dialect/OpModel.h"
 
+#include "mlir/IR/Builders.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 #include <numeric>
@@ -14,38 +15,15 @@ using namespace mlir;
 using namespace lathe;
 
 unsigned lathe::countOf(Operation *op, FieldKind kind) {
-  switch (kind) {
-  case FieldKind::Operand:
-    return op->getNumOperands();
-  case FieldKind::Result:
-    return op->getNumResults();
-  case FieldKind::Region:
-    return op->getNumRegions();
-  case FieldKind::Successor:
-    return op->getNumSuccessors();
-  case FieldKind::Attribute:
-    break;
-  }
-  llvm_unreachable("attributes are found by name");
-}
-
-StringRef lathe::nounOf(FieldKind kind) {
-  static constexpr StringLiteral nouns[] = {"operand", "result", "attribute",
-                                            "region", "successor"};
-  return nouns[unsigned(kind)];
+  unsigned counts[] = {op->getNumOperands(), op->getNumResults(), 0,
+                       op->getNumRegions(), op->getNumSuccessors()};
+  return counts[unsigned(kind)];
 }
 
 static bool allows(const Field &field, int64_t size) {
   if (field.arity == Arity::Single)
     return size == 1;
   return size >= 0 && (field.arity == Arity::Variadic || size <= 1);
-}
-
-StringRef OpDefinition::getSegmentAttrName(FieldKind kind) const {
-  if (kind > FieldKind::Result || !hasSegments[unsigned(kind)])
-    return {};
-  return kind == FieldKind::Operand ? "operandSegmentSizes"
-                                    : "resultSegmentSizes";
 }
 
 LogicalResult OpDefinition::share(FieldKind kind, unsigned total,
@@ -64,8 +42,8 @@ LogicalResult OpDefinition::share(FieldKind kind, unsigned total,
 LogicalResult OpDefinition::getSizes(Operation *op, FieldKind kind,
                                      SmallVectorImpl<int32_t> &sizes) const {
   unsigned total = countOf(op, kind);
-  StringRef attrName = getSegmentAttrName(kind);
-  if (attrName.empty())
+  StringAttr attrName = segmentNames[unsigned(kind)];
+  if (!attrName)
     return share(kind, total, sizes);
 
   auto attr = op->getAttrOfType<DenseI32ArrayAttr>(attrName);
@@ -78,7 +56,7 @@ LogicalResult OpDefinition::getSizes(Operation *op, FieldKind kind,
 }
 
 Segment OpDefinition::getSegment(Operation *op, FieldRef ref) const {
-  if (ref.index == FormatElement::allFields)
+  if (ref.index == FieldRef::all)
     return {0, countOf(op, ref.kind)};
   SmallVector<int32_t> sizes;
   if (failed(getSizes(op, ref.kind, sizes)))
@@ -87,26 +65,19 @@ Segment OpDefinition::getSegment(Operation *op, FieldRef ref) const {
           unsigned(sizes[ref.index])};
 }
 
-SmallVector<Type, 2> OpDefinition::getTypes(Operation *op, FieldRef ref) const {
-  SmallVector<Type, 2> types;
+TypeList OpDefinition::getTypes(Operation *op, FieldRef ref) const {
   if (ref.kind == FieldKind::Attribute) {
-    if (Attribute attr = op->getAttr((*this)[ref].name))
-      types.push_back(getInnerType(attr));
-    return types;
+    Attribute attr = propertiesOf(op)[ref.index];
+    return attr ? TypeList{getInnerType(attr)} : TypeList();
   }
   auto [start, size] = getSegment(op, ref);
-  for (unsigned i = start; i < start + size; ++i)
-    types.push_back(ref.kind == FieldKind::Operand
-                        ? op->getOperand(i).getType()
-                        : op->getResult(i).getType());
-  return types;
+  return TypeList(valuesOf(op, ref.kind).slice(start, size).getTypes());
 }
 
-void OpDefinition::getRegions(Operation *op, FieldRef ref,
-                              SmallVectorImpl<Region *> &regions) const {
+MutableArrayRef<Region> OpDefinition::getRegions(Operation *op,
+                                                 FieldRef ref) const {
   auto [start, size] = getSegment(op, ref);
-  for (Region &region : op->getRegions().slice(start, size))
-    regions.push_back(&region);
+  return op->getRegions().slice(start, size);
 }
 
 ArrayRef<FieldRef> OpDefinition::fieldsFor(StringRef role) const {
@@ -114,28 +85,15 @@ ArrayRef<FieldRef> OpDefinition::fieldsFor(StringRef role) const {
   return found == roles.end() ? ArrayRef<FieldRef>() : ArrayRef(found->second);
 }
 
-ArrayRef<StringAttr> OpDefinition::namesFor(StringRef role) const {
-  auto found = names.find(role);
-  return found == names.end() ? ArrayRef<StringAttr>()
-                              : ArrayRef(found->second);
-}
-
-StringAttr OpDefinition::getImplicitTerminator() const {
-  ArrayRef<StringAttr> terminator = namesFor("terminator");
-  return terminator.empty() ? StringAttr() : terminator.front();
-}
-
 Region *OpDefinition::regionFor(Operation *op, StringRef role) const {
-  ArrayRef<FieldRef> refs = fieldsFor(role);
-  if (refs.empty())
-    return nullptr;
-  auto [start, size] = getSegment(op, refs.front());
-  return size ? &op->getRegion(start) : nullptr;
+  for (FieldRef ref : fieldsFor(role).take_front())
+    for (Region &region : getRegions(op, ref))
+      return &region;
+  return nullptr;
 }
 
-MutableOperandRange OpDefinition::operandsFor(Operation *op,
-                                              StringRef role) const {
-  ArrayRef<FieldRef> refs = fieldsFor(role);
+MutableOperandRange OpDefinition::getOperands(Operation *op,
+                                              ArrayRef<FieldRef> refs) const {
   if (refs.empty())
     return MutableOperandRange(op, op->getNumOperands(), 0);
   Segment first = getSegment(op, refs.front());
@@ -143,40 +101,41 @@ MutableOperandRange OpDefinition::operandsFor(Operation *op,
 
   // A range that grows or shrinks updates the size of its last field.
   SmallVector<MutableOperandRange::OperandSegment, 1> segments;
-  StringRef attrName = getSegmentAttrName(FieldKind::Operand);
-  if (!attrName.empty())
+  if (StringAttr attrName = segmentNames[unsigned(FieldKind::Operand)])
     if (Attribute sizes = op->getAttr(attrName))
       segments.emplace_back(refs.back().index, NamedAttribute(attrName, sizes));
   return MutableOperandRange(op, first.start,
                              last.start + last.size - first.start, segments);
 }
 
-FailureOr<Datum> Origin::ask(StringRef hook, Site site,
-                             ArrayRef<Datum> arguments) const {
-  Datum kept;
-  if (failed(call(hook, site, arguments, [&](const Datum &answer) {
-        kept = answer;
-        return llvm::Error::success();
-      })))
-    return failure();
-  return kept;
+Datum::Datum(const OpFoldResult &index) {
+  if (auto value = dyn_cast<Value>(index))
+    content = value;
+  else
+    content = cast<IntegerAttr>(cast<Attribute>(index)).getInt();
 }
 
-bool Origin::allows(StringRef hook, Site site,
-                    ArrayRef<Datum> arguments) const {
-  return !has(hook) || ask(hook, site, arguments).value_or(Datum()).as<bool>();
+Operation *Origin::make(StringRef hook, OpBuilder &builder, Location loc,
+                        ArrayRef<Datum> arguments) const {
+  Operation *copy = nullptr;
+  ask(hook, loc, arguments, [&](const Datum &given) {
+    copy = given[0].as<Operation *>()->clone();
+    // Python owns the original, which must not keep using values.
+    given[0].as<Operation *>()->setOperands({});
+    return Datum();
+  });
+  return copy ? builder.insert(copy) : nullptr;
 }
 
 LogicalResult Origin::verify(StringRef hook, Operation *op,
-                             ArrayRef<Datum> more) const {
+                             ArrayRef<Datum> arguments,
+                             Callback callback) const {
   if (hookNames.empty() || !has(hook) || isVerifying)
     return success();
   llvm::SaveAndRestore guard(isVerifying, true);
-  Datum::List arguments = {{op}};
-  llvm::append_range(arguments, more);
-  FailureOr<Datum> verdict = ask(hook, op, arguments);
-  if (failed(verdict))
-    return failure();
-  return verdict->isNone() ? success()
-                           : op->emitOpError(verdict->as<std::string>());
+  Datum verdict = ask(hook, op, arguments, callback);
+  std::string fault = verdict.as<std::string>();
+  if (!fault.empty())
+    return op->emitOpError(fault);
+  return failure(verdict.isNone());
 }

@@ -9,42 +9,26 @@
 
 #include "engine/dialect/Origin.h"
 #include "mlir/IR/BuiltinAttributes.h"
-#include "mlir/IR/OpDefinition.h"
 
-#include <array>
 #include <functional>
 #include <memory>
-#include <string>
 
 namespace lathe {
 
 using TypeOrAttr = llvm::PointerUnion<mlir::Type, mlir::Attribute>;
 using Constraint = std::function<bool(TypeOrAttr)>;
-
-mlir::TypeID getTypeID(TypeOrAttr subject);
+using TypeList = llvm::SmallVector<mlir::Type, 2>;
 
 /// Returns the element type of a container type, the type of a typed attribute
 /// or the value of a `TypeAttr`. Null for anything else.
 mlir::Type getInnerType(TypeOrAttr subject);
 
-namespace constraints {
-Constraint isA(mlir::TypeID id);
-/// For the classes of `mlir.ir` that no one TypeID stands for. Returns an empty
-/// function if `className` is not one of them.
-Constraint isA(llvm::StringRef className);
-Constraint equalTo(TypeOrAttr expected);
-Constraint anyOf(std::vector<Constraint> choices);
-Constraint allOf(std::vector<Constraint> parts);
-/// Compares a number: "width", "signedness", "rank", "dynamic sizes", "value"
-/// or "length". What has no such number is not accepted.
-Constraint inRange(llvm::StringRef measure, int64_t low, int64_t high);
-Constraint withInnerType(Constraint outer, Constraint inner);
-Constraint arrayOf(Constraint element);
-/// An integer of `type` that is one of `cases`, or with `isFlags` their union.
-Constraint enumOf(mlir::Type type, std::vector<uint64_t> cases, bool isFlags);
-/// An instance of a definition that has `base` among its `bases`.
-Constraint derivedFrom(uintptr_t base);
-} // namespace constraints
+/// Returns the numbers of a dense array of i64, or of an array of such numbers.
+std::optional<llvm::SmallVector<int64_t>> getIntegers(mlir::Attribute attr);
+
+/// `description` has a kind and its arguments: see dialect/constraints.py. The
+/// function is empty for an unknown class.
+Constraint makeConstraint(const Datum &description);
 
 struct ParametricDefinition;
 
@@ -57,7 +41,7 @@ enum class Effect { Read, Write, Allocate, Free };
 enum class AttrSyntax {
   /// As anywhere else, but without its type if the field has an `exactType`.
   Plain,
-  /// A string among `keywords`, without quotes.
+  /// One of `choices`, as the keyword at the same place.
   Keyword,
   /// A string, as `@name`.
   SymbolName,
@@ -65,9 +49,7 @@ enum class AttrSyntax {
   DenseArray,
   /// An instance of `parametric`, without `#dialect.name` or `!dialect.name`.
   Stripped,
-  /// An integer among `cases`, as the keyword at the same place.
-  Enum,
-  /// The same for the bits of an integer, as `read|write`.
+  /// An integer with the bits of some `choices`, as `read|write`.
   Flags,
   /// The same, but with quotes around several, as ODS has it in an op.
   QuotedFlags,
@@ -82,8 +64,11 @@ enum class AttrSyntax {
 };
 
 struct FieldRef {
+  /// In place of an index, stands for all the fields of a kind.
+  static constexpr int all = -1;
+
   FieldKind kind;
-  unsigned index;
+  int index;
 
   bool operator==(FieldRef other) const {
     return kind == other.kind && index == other.index;
@@ -98,19 +83,28 @@ struct Field {
   std::string summary;
   /// The only type that the values, or the attribute, can have.
   mlir::Type exactType;
+  /// The other fields whose type it has, unless it is given one.
+  std::vector<FieldRef> peers;
+  /// The error if that fails.
+  std::string undeduced;
+  /// The operands that a successor gets, or where control goes from a region.
+  std::vector<FieldRef> onward;
+  /// The ops that a symbol may refer to, if not any.
+  std::vector<mlir::StringAttr> referents;
 
   mlir::Attribute defaultValue;
   AttrSyntax syntax = AttrSyntax::Plain;
   std::vector<std::string> keywords;
-  std::vector<uint64_t> cases;
-  std::shared_ptr<Field> element;
+  std::vector<mlir::Attribute> choices;
+  /// Whether a string may stand for a keyword.
+  bool takesQuotes;
+  /// The empty array, if the syntax has no characters for it.
+  mlir::Attribute unwritten;
+  /// Has one field for a `List`.
+  std::vector<Field> element;
   /// The class of the attribute or the type, if it may be written without its
   /// name.
   const ParametricDefinition *parametric = nullptr;
-
-  std::optional<size_t> getFixedCount() const {
-    return arity == Arity::Single ? std::optional<size_t>(1) : std::nullopt;
-  }
 };
 
 /// A piece of an assembly format, which the Python side has checked.
@@ -128,20 +122,17 @@ struct FormatElement {
     FunctionalType,
     /// `text` is "attributes" for the form with a keyword.
     AttrDict,
-    /// `children` if `field` is present, or else `otherwise`. `text` is "flag"
+    /// `children` if `field` is present, or else `others`. `text` is "flag"
     /// if the field is a unit attribute.
     Group,
-    /// Its children are groups, which may come in any order.
+    /// Its children are groups, which may come in any order. `text` is "," if
+    /// commas separate them.
     AnyOrder,
     /// The `x` of `4xf32`, which the lexer takes for the start of a word.
     Times,
-    /// Its children are variables, written as `name = value` in any order.
-    Struct,
     /// Calls the hooks "parse `text`" and "print `text`". Its children are the
-    /// variables and types that they parse, or references.
+    /// variables and types that they parse, and `others` those parsed before.
     Custom,
-    /// Its child has been parsed already.
-    Reference,
     /// The visibility, the name, the arguments and the results of a function.
     Signature,
     /// The entry arguments of the region `field`.
@@ -149,13 +140,14 @@ struct FormatElement {
     PropDict,
   };
 
-  /// In place of an index, stands for all the fields of a kind.
-  static constexpr unsigned allFields = ~0u;
-
   Kind kind;
   std::string text;
   FieldRef field = {};
-  std::vector<FormatElement> children, otherwise;
+  std::vector<FormatElement> children, others;
+  /// The error if it is not in the text, or empty if it need not be.
+  std::string expected;
+  /// The attributes that a dictionary leaves out.
+  std::vector<mlir::StringAttr> elided;
 };
 
 using Format = std::vector<FormatElement>;
@@ -172,58 +164,70 @@ struct TypeRelation {
   std::string transform;
 };
 
-struct OpDefinition {
+struct FieldEffect {
+  Effect kind;
+  /// Without one, the effect is on any memory.
+  std::optional<FieldRef> field;
+};
+
+/// Fields that must have one type.
+struct TypeGroup {
+  std::vector<FieldRef> fields;
+  /// What else will do: nothing if it is empty, equal "lists" of types,
+  /// compatible "shapes", or what the hook of this name accepts.
+  std::string leniency;
+  /// Whether they may differ, but the syntax may leave one out.
+  bool isImplied;
+};
+
+/// What ops, types and attributes share.
+struct Definition {
   std::string name;
-  std::array<std::vector<Field>, 5> fieldsByKind;
+  /// The attributes of an op include those of its traits. The parameters of a
+  /// type or an attribute count as attributes.
+  std::vector<std::vector<Field>> fieldsByKind;
   std::optional<Format> format;
-  /// Whether the syntax may leave the type of an operand or a result out.
-  bool omitsTypes = false;
-
-  /// The attributes that belong to the op: its fields, and those of its traits.
-  std::vector<mlir::StringAttr> inherentNames;
-
-  /// Whether the sizes of the operands' and the results' fields are stored.
-  std::array<bool, 2> hasSegments = {};
-
-  /// By their names in ODS.
-  std::vector<std::string> traits;
-  /// What the traits were given, under keys that each shares with its model.
-  llvm::StringMap<std::vector<FieldRef>> roles;
-  llvm::StringMap<std::vector<mlir::StringAttr>> names;
-  std::vector<std::pair<Effect, std::optional<FieldRef>>> effects;
-  /// Disjoint groups, in which a type that is not given is that of the others.
-  std::vector<std::vector<FieldRef>> sameTypes;
-  /// The groups in which a compatible type will not do.
-  std::vector<std::vector<FieldRef>> equalTypes;
-  /// Groups of variadic fields with the same list of types, or just one type.
-  std::vector<std::vector<FieldRef>> equalLists;
-  std::vector<TypeRelation> relations;
-  /// For a constant, the attribute that it folds to.
-  mlir::StringAttr constantValue;
-
+  /// By their names in ODS, and some facts that the Python side has derived.
+  llvm::StringSet<> traits;
   std::shared_ptr<Origin> origin;
 
   llvm::ArrayRef<Field> fields(FieldKind kind) const {
     return fieldsByKind[unsigned(kind)];
   }
+  llvm::ArrayRef<Field> attributes() const {
+    return fields(FieldKind::Attribute);
+  }
   const Field &operator[](FieldRef ref) const {
     return fields(ref.kind)[ref.index];
   }
-  bool hasTrait(llvm::StringRef trait) const {
-    return llvm::is_contained(traits, trait);
-  }
+  bool hasTrait(llvm::StringRef trait) const { return traits.contains(trait); }
+};
+
+struct OpDefinition : Definition {
+  /// For each kind, the attribute with the size of each field, if it needs one.
+  std::vector<mlir::StringAttr> segmentNames;
+  /// For each kind, the error if the op has `{0}` of them and that is wrong.
+  std::vector<std::string> wrongCounts;
+
+  /// What the traits were given, under keys that each shares with its model.
+  llvm::StringMap<std::vector<FieldRef>> roles;
+  std::vector<mlir::StringAttr> parents;
+  mlir::StringAttr implicitTerminator, defaultDialect;
+  /// For a constant, the attribute that it folds to.
+  std::optional<FieldRef> constantValue;
+  std::vector<FieldEffect> effects;
+  std::vector<TypeGroup> typeGroups;
+  std::vector<TypeRelation> relations;
+  /// By interface: see StaticInterfaces.cpp.
+  llvm::StringMap<unsigned> slots;
 
   /// Each is empty or null if no trait has given the role.
   llvm::ArrayRef<FieldRef> fieldsFor(llvm::StringRef role) const;
-  llvm::ArrayRef<mlir::StringAttr> namesFor(llvm::StringRef role) const;
   mlir::Region *regionFor(mlir::Operation *op, llvm::StringRef role) const;
-  /// The fields of the role must be next to each other.
-  mlir::MutableOperandRange operandsFor(mlir::Operation *op,
-                                        llvm::StringRef role) const;
-  mlir::StringAttr getImplicitTerminator() const;
 
-  /// The attribute with the size of each field, if `kind` needs one.
-  llvm::StringRef getSegmentAttrName(FieldKind kind) const;
+  /// The fields must be next to each other.
+  mlir::MutableOperandRange getOperands(mlir::Operation *op,
+                                        llvm::ArrayRef<FieldRef> refs) const;
 
   /// Shares `total` evenly among the fields that are not single. Fails if they
   /// cannot take that many.
@@ -237,46 +241,45 @@ struct OpDefinition {
   /// Empty if `op` is malformed, since MLIR asks about unverified ops too.
   Segment getSegment(mlir::Operation *op, FieldRef ref) const;
 
-  void getRegions(mlir::Operation *op, FieldRef ref,
-                  llvm::SmallVectorImpl<mlir::Region *> &regions) const;
+  llvm::MutableArrayRef<mlir::Region> getRegions(mlir::Operation *op,
+                                                 FieldRef ref) const;
 
   /// The types of a field's values, or the inner type of its attribute.
-  llvm::SmallVector<mlir::Type, 2> getTypes(mlir::Operation *op,
-                                            FieldRef ref) const;
+  TypeList getTypes(mlir::Operation *op, FieldRef ref) const;
 };
 
-/// A type or an attribute with parameters.
-struct ParametricDefinition {
-  std::string name;
+/// A type or an attribute with parameters. One that is absent is null.
+///
+/// With the trait "Text", the first parameter is all of its syntax: see
+/// `parseText`. With "TypedAttr", the last is the type after an attribute.
+struct ParametricDefinition : Definition {
   bool isType;
-  /// An optional parameter that is absent is a null attribute.
-  std::vector<Field> parameters;
-  Format format;
-  std::vector<std::string> traits;
-  /// The identities of its Python class and of all the bases of that.
-  std::vector<uintptr_t> bases;
-  std::shared_ptr<Origin> origin;
+  /// Its own number, and the identities of its Python class and those bases.
+  std::vector<int64_t> identities;
 
   /// Set when it is added to a dialect.
   mlir::MLIRContext *context = nullptr;
   mlir::TypeID typeID;
 
-  /// With "Text", the first parameter is all of its syntax: see `parseText`.
-  /// With "TypedAttr", the last one is the type that follows an attribute.
-  bool hasTrait(llvm::StringRef trait) const {
-    return llvm::is_contained(traits, trait);
-  }
-
   TypeOrAttr getUnchecked(llvm::ArrayRef<mlir::Attribute> values) const;
-  Verdict check(llvm::ArrayRef<mlir::Attribute> values,
-                mlir::Location loc) const;
+  /// Returns what is wrong, or an empty string. Fails if a hook broke.
+  mlir::FailureOr<std::string> check(llvm::ArrayRef<mlir::Attribute> values,
+                                     mlir::Location loc) const;
 };
+
+/// Returns null unless `instance` belongs to a defined dialect.
+const ParametricDefinition *lookupDefinition(TypeOrAttr instance);
+
+/// Returns the parameters of an instance of a `ParametricDefinition`.
+llvm::ArrayRef<mlir::Attribute> getParameters(TypeOrAttr instance);
 
 /// Returns how many operands, results, regions or successors `op` has.
 unsigned countOf(mlir::Operation *op, FieldKind kind);
 
-/// Returns "operand", "result" and so on.
-llvm::StringRef nounOf(FieldKind kind);
+inline mlir::ValueRange valuesOf(mlir::Operation *op, FieldKind kind) {
+  return kind == FieldKind::Operand ? mlir::ValueRange(op->getOperands())
+                                    : mlir::ValueRange(op->getResults());
+}
 
 } // namespace lathe
 

@@ -6,54 +6,122 @@
 
 #include "engine/dialect/Format.h"
 #include "engine/dialect/OpModel.h"
-#include "engine/dialect/Parametric.h"
 #include "mlir/Interfaces/FunctionImplementation.h"
-#include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
 using namespace lathe;
 using Kind = FormatElement::Kind;
 
+/// Leaves out what `parseOptionalRegion` adds by itself.
+static void printRegion(Region &region, bool withArguments,
+                        OpAsmPrinter &printer) {
+  const OpDefinition &definition = definitionOf(region.getParentOp());
+  bool withTerminator = true;
+  if (region.hasOneBlock() && !region.front().empty()) {
+    Operation &last = region.front().back();
+    withTerminator =
+        last.getName().getIdentifier() != definition.implicitTerminator ||
+        last.getNumOperands() || last.getNumResults() ||
+        !last.getAttrs().empty();
+  }
+  // Without its label or its arguments, an empty block would be read back as no
+  // block.
+  bool isDeclared = !withArguments && region.getNumArguments();
+  printer.printRegion(region, withArguments, withTerminator,
+                      !isDeclared && !definition.hasTrait("ImpliesBlock"));
+}
+
+/// A hook prints by returning a list of pieces, so that one that breaks leaves
+/// no half line behind.
+static void printPiece(const Datum &piece, AsmPrinter &printer) {
+  std::string what = piece[0].as<std::string>();
+  const Datum &subject = piece[1];
+  bool option = piece[2].as<bool>();
+  if (what == "text")
+    return void(printer << subject.as<std::string>());
+  if (what == "newline")
+    return printer.printNewline();
+  if (what == "type")
+    return printer.printType(subject.as<Type>());
+  if (what == "attribute")
+    return option ? printer.printAttribute(subject.as<Attribute>())
+                  : printer.printAttributeWithoutType(subject.as<Attribute>());
+
+  // The Python side gives the rest only for an op.
+  auto &opPrinter = static_cast<OpAsmPrinter &>(printer);
+  if (what == "value")
+    return opPrinter.printOperand(subject.as<Value>());
+  if (what == "argument")
+    return opPrinter.printRegionArgument(
+        cast<BlockArgument>(subject.as<Value>()), {}, /*omitType=*/!option);
+  if (what == "successor")
+    return opPrinter.printSuccessor(subject.as<Block *>());
+  if (what == "region")
+    return printRegion(*subject.as<Region *>(), option, opPrinter);
+  auto attrs = cast<DictionaryAttr>(subject.as<Attribute>()).getValue();
+  option ? opPrinter.printOptionalAttrDictWithKeyword(attrs)
+         : opPrinter.printOptionalAttrDict(attrs);
+}
+
 namespace {
-/// Prints the literals, the groups and the attributes of a format, spaced as
-/// ODS would.
+/// Prints an op, a type or an attribute by its format, spaced as ODS would.
 class FormatPrinter {
 public:
-  FormatPrinter(AsmPrinter &printer, OpAsmPrinter *opPrinter)
-      : printer(printer), opPrinter(opPrinter) {}
-  virtual ~FormatPrinter() = default;
+  FormatPrinter(AsmPrinter &printer, TypeOrAttr instance)
+      : printer(printer), definition(*lookupDefinition(instance)),
+        values(getParameters(instance)), instance(instance) {}
+  FormatPrinter(OpAsmPrinter &printer, Operation *op)
+      : printer(printer), definition(definitionOf(op)),
+        values(propertiesOf(op)), op(op) {}
 
   /// Calls the hooks of the custom directives, before anything is printed.
   /// Fails if one has no answer, or if a group would lose a field.
   LogicalResult prepare(ArrayRef<FormatElement> elements);
 
-  void print(ArrayRef<FormatElement> elements);
+  void print(ArrayRef<FormatElement> elements) {
+    for (const FormatElement &element : elements)
+      print(element);
+  }
 
-protected:
-  virtual const Field &getField(FieldRef ref) = 0;
-  virtual Attribute getAttribute(FieldRef ref) = 0;
-  virtual Datum askHook(StringRef name) = 0;
-  virtual bool isPresent(FieldRef ref);
-  /// For what only an op has.
-  virtual void printDirective(const FormatElement &element) {}
+private:
+  bool isPresent(FieldRef ref);
+  /// Whether the other fields of a group can come and go with its anchor.
+  bool fitsGroup(const FormatElement &group);
 
   /// Call this before printing anything but a literal.
   void separate();
+  void print(const FormatElement &element);
+
+  /// These are for what only an op has.
+  void printDirective(const FormatElement &element, OpAsmPrinter &printer);
+  void printVariable(FieldRef ref, OpAsmPrinter &printer);
+  void printSignature(OpAsmPrinter &printer);
+  void printDictionary(const FormatElement &element, OpAsmPrinter &printer);
 
   AsmPrinter &printer;
-  OpAsmPrinter *opPrinter;
-
-private:
-  void print(const FormatElement &element);
-  /// Whether the other fields of a group can come and go with its anchor.
-  bool fitsGroup(const FormatElement &group);
-  void printStruct(ArrayRef<FormatElement> members);
+  const Definition &definition;
+  /// The attribute of each such field, or null.
+  ArrayRef<Attribute> values;
+  /// One of these is null.
+  TypeOrAttr instance;
+  Operation *op = nullptr;
 
   SmallVector<std::pair<const FormatElement *, Datum>, 0> customPieces;
+  /// The regions whose entry arguments have been printed.
+  SmallVector<Region *, 1> declared;
   bool wantsSpace = true;
   bool afterPunctuation = false;
 };
 } // namespace
+
+bool FormatPrinter::isPresent(FieldRef ref) {
+  if (ref.kind == FieldKind::Attribute)
+    return values[ref.index] != definition[ref].defaultValue;
+  auto [start, size] = definitionOf(op).getSegment(op, ref);
+  if (ref.kind == FieldKind::Region && definition[ref].arity == Arity::Single)
+    return !op->getRegion(start).empty();
+  return size != 0;
+}
 
 bool FormatPrinter::fitsGroup(const FormatElement &group) {
   return llvm::all_of(group.children, [&](const FormatElement &element) {
@@ -63,14 +131,19 @@ bool FormatPrinter::fitsGroup(const FormatElement &group) {
     if (!isPresent(group.field))
       return !isPresent(element.field);
     return element.field.kind != FieldKind::Attribute ||
-           getAttribute(element.field);
+           values[element.field.index];
   });
 }
 
 LogicalResult FormatPrinter::prepare(ArrayRef<FormatElement> elements) {
   for (const FormatElement &element : elements) {
     if (element.kind == Kind::Custom) {
-      customPieces.emplace_back(&element, askHook("print " + element.text));
+      std::string hook = "print " + element.text;
+      const Origin &origin = *definition.origin;
+      customPieces.emplace_back(
+          &element, op ? origin.ask(hook, op, {op})
+                       : origin.ask(hook, lookupDefinition(instance)->context,
+                                    {instance}));
       if (customPieces.back().second.isNone())
         return failure();
     } else if (element.kind == Kind::Group && !fitsGroup(element)) {
@@ -84,34 +157,11 @@ LogicalResult FormatPrinter::prepare(ArrayRef<FormatElement> elements) {
   return success();
 }
 
-bool FormatPrinter::isPresent(FieldRef ref) {
-  return getAttribute(ref) != getField(ref).defaultValue;
-}
-
 void FormatPrinter::separate() {
   if (wantsSpace)
     printer << ' ';
   wantsSpace = true;
   afterPunctuation = false;
-}
-
-void FormatPrinter::print(ArrayRef<FormatElement> elements) {
-  for (const FormatElement &element : elements)
-    print(element);
-}
-
-void FormatPrinter::printStruct(ArrayRef<FormatElement> members) {
-  bool isFirst = true;
-  for (const FormatElement &member : members) {
-    if (!isPresent(member.field))
-      continue;
-    if (!std::exchange(isFirst, false))
-      printer << ',';
-    separate();
-    const Field &field = getField(member.field);
-    printer << field.name.getValue() << " = ";
-    printAttribute(field, getAttribute(member.field), printer);
-  }
 }
 
 void FormatPrinter::print(const FormatElement &element) {
@@ -138,74 +188,46 @@ void FormatPrinter::print(const FormatElement &element) {
     wantsSpace = false;
     return;
   case Kind::Group:
-    return print(isPresent(element.field) ? element.children
-                                          : element.otherwise);
+    return print(isPresent(element.field) ? element.children : element.others);
   case Kind::AnyOrder:
-    return print(element.children);
-  case Kind::Struct:
-    return printStruct(element.children);
+    return llvm::interleave(
+        llvm::make_filter_range(
+            element.children,
+            [&](auto &group) { return isPresent(group.field); }),
+        [&](auto &group) { print(group.children); }, [&] { printer << text; });
   case Kind::Custom:
     for (const auto &[directive, pieces] : customPieces) {
       if (directive == &element && !pieces.items().empty()) {
         separate();
-        printPieces(pieces, printer, opPrinter);
+        for (const Datum &piece : pieces.items())
+          printPiece(piece, printer);
       }
     }
     return;
   default:
-    break;
+    if (element.field.kind != FieldKind::Attribute)
+      return printDirective(element, static_cast<OpAsmPrinter &>(printer));
+    const Field &field = definition[element.field];
+    Attribute attr = values[element.field.index];
+    if (attr != field.unwritten)
+      separate();
+    printAttribute(field, attr, printer);
   }
-  if (element.kind != Kind::Variable ||
-      element.field.kind != FieldKind::Attribute)
-    return printDirective(element);
-  const Field &field = getField(element.field);
-  Attribute attr = getAttribute(element.field);
-  if (field.syntax == AttrSyntax::DimensionsAndX || !printsNothing(field, attr))
-    separate();
-  printAttribute(field, attr, printer);
 }
 
-namespace {
-class ParameterPrinter final : public FormatPrinter {
-public:
-  ParameterPrinter(AsmPrinter &printer, const ParametricDefinition &definition,
-                   TypeOrAttr instance)
-      : FormatPrinter(printer, nullptr), definition(definition),
-        instance(instance) {}
-
-private:
-  const Field &getField(FieldRef ref) override {
-    return definition.parameters[ref.index];
-  }
-  Attribute getAttribute(FieldRef ref) override {
-    return getParameters(instance)[ref.index];
-  }
-  Datum askHook(StringRef name) override {
-    return definition.origin
-        ->ask(name, Location(UnknownLoc::get(definition.context)),
-              toDatum(instance))
-        .value_or(Datum());
+void lathe::printParameters(TypeOrAttr instance, AsmPrinter &printer) {
+  const ParametricDefinition &definition = *lookupDefinition(instance);
+  if (definition.hasTrait("Text")) {
+    for (Attribute piece : cast<ArrayAttr>(getParameters(instance).front())) {
+      auto string = dyn_cast<StringAttr>(piece);
+      string ? printer << string.getValue() : printer << piece;
+    }
+    return;
   }
 
-  const ParametricDefinition &definition;
-  TypeOrAttr instance;
-};
-} // namespace
-
-void lathe::printParameters(const ParametricDefinition &definition,
-                            TypeOrAttr instance, AsmPrinter &printer) {
-  if (definition.hasTrait("Text"))
-    return printText(getParameters(instance).front(), printer);
-
-  // A hook that prints its own instance must not be called again.
-  static thread_local std::vector<TypeOrAttr> inProgress;
-  bool isAgain = llvm::is_contained(inProgress, instance);
-  inProgress.push_back(instance);
-  llvm::scope_exit leave([] { inProgress.pop_back(); });
-
-  ParameterPrinter parameterPrinter(printer, definition, instance);
-  if (!isAgain && succeeded(parameterPrinter.prepare(definition.format)))
-    return parameterPrinter.print(definition.format);
+  FormatPrinter formatPrinter(printer, instance);
+  if (succeeded(formatPrinter.prepare(*definition.format)))
+    return formatPrinter.print(*definition.format);
   // There is no generic form to fall back on, so this will not be read back.
   printer << "<<unprintable: ";
   llvm::interleaveComma(getParameters(instance), printer);
@@ -216,178 +238,88 @@ void lathe::printParameters(const ParametricDefinition &definition,
 // Ops
 //===----------------------------------------------------------------------===//
 
-void lathe::printRegion(Region &region, bool withArguments,
-                        OpAsmPrinter &printer) {
-  const OpDefinition &definition = definitionOf(region.getParentOp());
-  bool withTerminator = true;
-  if (region.hasOneBlock() && !region.front().empty()) {
-    Operation &last = region.front().back();
-    withTerminator =
-        last.getName().getIdentifier() != definition.getImplicitTerminator() ||
-        last.getNumOperands() || last.getNumResults() ||
-        !last.getAttrs().empty();
-  }
-  // Without its label or its arguments, an empty block would be read back as no
-  // block.
-  bool isDeclared = !withArguments && region.getNumArguments();
-  printer.printRegion(region, withArguments, withTerminator,
-                      !isDeclared && !impliesBlock(definition));
-}
-
-namespace {
-class OpPrinter final : public FormatPrinter {
-public:
-  OpPrinter(OpAsmPrinter &printer, const OpDefinition &definition,
-            Operation *op)
-      : FormatPrinter(printer, &printer), definition(definition), op(op) {}
-
-private:
-  const Field &getField(FieldRef ref) override { return definition[ref]; }
-
-  Attribute getAttribute(FieldRef ref) override {
-    return op->getAttr(definition[ref].name);
-  }
-
-  Datum askHook(StringRef name) override {
-    return askWhilePrinting(op, name, Datum{op});
-  }
-
-  bool isPresent(FieldRef ref) override {
-    if (ref.kind == FieldKind::Attribute)
-      return FormatPrinter::isPresent(ref);
-    auto [start, size] = definition.getSegment(op, ref);
-    if (ref.kind == FieldKind::Region && definition[ref].arity == Arity::Single)
-      return !op->getRegion(start).empty();
-    return size != 0;
-  }
-
-  void printDirective(const FormatElement &element) override {
-    switch (element.kind) {
-    case Kind::Variable:
-      return printVariable(element.field);
-    case Kind::AttrDict:
-      return printAttrDict(/*withKeyword=*/!element.text.empty());
-    case Kind::PropDict:
-      return printPropDict();
-    case Kind::Signature:
-      return printSignature();
-    case Kind::Arguments:
-      return printArguments(element.field);
-    case Kind::FunctionalType:
+void FormatPrinter::printDirective(const FormatElement &element,
+                                   OpAsmPrinter &printer) {
+  const OpDefinition &definition = definitionOf(op);
+  switch (element.kind) {
+  case Kind::Variable:
+    return printVariable(element.field, printer);
+  case Kind::AttrDict:
+  case Kind::PropDict:
+    return printDictionary(element, printer);
+  case Kind::Signature:
+    return printSignature(printer);
+  case Kind::Arguments:
+    declared.push_back(&definition.getRegions(op, element.field).front());
+    if (declared.back()->getNumArguments())
       separate();
-      return printer.printFunctionalType(
-          definition.getTypes(op, element.children[0].field),
-          definition.getTypes(op, element.children[1].field));
-    default:
-      break;
-    }
-    SmallVector<Type, 2> types = definition.getTypes(op, element.field);
+    return llvm::interleaveComma(
+        declared.back()->getArguments(), printer,
+        [&](BlockArgument argument) { printer.printRegionArgument(argument); });
+  case Kind::FunctionalType:
+    separate();
+    return printer.printFunctionalType(
+        definition.getTypes(op, element.children[0].field),
+        definition.getTypes(op, element.children[1].field));
+  default:
+    TypeList types = definition.getTypes(op, element.field);
     if (!types.empty())
       separate();
-    if (element.text.empty())
-      return llvm::interleaveComma(types, printer);
-    const ParametricDefinition *stripped = definition[element.field].parametric;
-    if (types.front().getTypeID() != stripped->typeID)
-      printer << types.front();
-    else if (failed(printer.printAlias(types.front())))
-      printParameters(*stripped, types.front(), printer);
+    if (!element.text.empty() &&
+        lookupDefinition(types.front()) == definition[element.field].parametric)
+      return printStripped(types.front(), printer);
+    llvm::interleaveComma(types, printer);
   }
+}
 
-  void printVariable(FieldRef ref) {
-    auto [start, size] = definition.getSegment(op, ref);
-    if (size)
-      separate();
-    llvm::interleaveComma(
-        llvm::seq(start, start + size), printer, [&](unsigned i) {
-          if (ref.kind == FieldKind::Operand)
-            return opPrinter->printOperand(op->getOperand(i));
-          if (ref.kind == FieldKind::Successor)
-            return opPrinter->printSuccessor(op->getSuccessor(i));
-          Region &region = op->getRegion(i);
-          printRegion(region, !llvm::is_contained(declared, &region),
-                      *opPrinter);
-        });
-  }
-
-  void printArguments(FieldRef ref) {
-    Region &region = op->getRegion(definition.getSegment(op, ref).start);
-    declared.push_back(&region);
-    if (region.getNumArguments())
-      separate();
-    llvm::interleaveComma(region.getArguments(), printer,
-                          [&](BlockArgument argument) {
-                            opPrinter->printRegionArgument(argument);
-                          });
-  }
-
-  void printSignature() {
-    auto function = cast<FunctionOpInterface>(op);
-    declared.push_back(&function.getFunctionBody());
+void FormatPrinter::printVariable(FieldRef ref, OpAsmPrinter &printer) {
+  auto [start, size] = definitionOf(op).getSegment(op, ref);
+  if (size)
     separate();
-    if (auto visibility = op->getAttrOfType<StringAttr>("sym_visibility"))
-      printer << visibility.getValue() << ' ';
-    printer.printSymbolName(function.getName());
-    function_interface_impl::printFunctionSignature(
-        *opPrinter, function, function.getArgumentTypes(),
-        /*isVariadic=*/false, function.getResultTypes());
-  }
+  llvm::interleaveComma(llvm::seq(start, start + size), printer, [&](auto i) {
+    if (ref.kind == FieldKind::Operand)
+      return printer.printOperand(op->getOperand(i));
+    if (ref.kind == FieldKind::Successor)
+      return printer.printSuccessor(op->getSuccessor(i));
+    Region &region = op->getRegion(i);
+    printRegion(region, !llvm::is_contained(declared, &region), printer);
+  });
+}
 
-  void collectPrinted(ArrayRef<FormatElement> elements, bool withProperties,
-                      SmallVectorImpl<StringRef> &names) {
-    for (const FormatElement &element : elements) {
-      if ((element.kind == Kind::Variable || element.kind == Kind::Group) &&
-          element.field.kind == FieldKind::Attribute)
-        names.push_back(definition[element.field].name);
-      if (element.kind == Kind::Signature)
-        names.append({"sym_name", "sym_visibility", "function_type",
-                      "arg_attrs", "res_attrs"});
-      if (element.kind == Kind::PropDict && withProperties)
-        llvm::append_range(names, definition.inherentNames);
-      collectPrinted(element.children, withProperties, names);
-    }
-  }
+void FormatPrinter::printSignature(OpAsmPrinter &printer) {
+  auto function = cast<FunctionOpInterface>(op);
+  declared.push_back(&function.getFunctionBody());
+  separate();
+  if (auto visibility = op->getAttrOfType<StringAttr>("sym_visibility"))
+    printer << visibility.getValue() << ' ';
+  printer.printSymbolName(function.getName());
+  function_interface_impl::printFunctionSignature(
+      printer, function, function.getArgumentTypes(), /*isVariadic=*/false,
+      function.getResultTypes());
+}
 
-  /// Returns the attributes that a dictionary need not have.
-  SmallVector<StringRef> getElided(bool withProperties) {
-    SmallVector<StringRef> elided = {
-        definition.getSegmentAttrName(FieldKind::Operand),
-        definition.getSegmentAttrName(FieldKind::Result)};
-    collectPrinted(*definition.format, withProperties, elided);
-    for (const Field &field : definition.fields(FieldKind::Attribute))
-      if (op->getAttr(field.name) == field.defaultValue)
-        elided.push_back(field.name);
-    return elided;
-  }
+void FormatPrinter::printDictionary(const FormatElement &element,
+                                    OpAsmPrinter &printer) {
+  SmallVector<NamedAttribute> shown;
+  if (element.kind == Kind::AttrDict)
+    llvm::append_range(shown, op->getRawDictionaryAttrs());
+  for (auto [field, value] : llvm::zip(definition.attributes(), values))
+    if (value && value != field.defaultValue &&
+        !llvm::is_contained(element.elided, field.name))
+      shown.emplace_back(field.name, value);
+  if (shown.empty())
+    return;
 
-  void printAttrDict(bool withKeyword) {
-    ArrayRef<NamedAttribute> attrs = op->getAttrs();
-    if (attrs.empty())
-      return;
-    SmallVector<StringRef> elided = getElided(/*withProperties=*/true);
-    if (withKeyword)
-      opPrinter->printOptionalAttrDictWithKeyword(attrs, elided);
-    else
-      opPrinter->printOptionalAttrDict(attrs, elided);
-  }
-
-  void printPropDict() {
-    SmallVector<StringRef> elided = getElided(/*withProperties=*/false);
-    NamedAttrList shown;
-    for (StringAttr name : definition.inherentNames)
-      if (op->hasAttr(name) && !llvm::is_contained(elided, name.getValue()))
-        shown.append(name, op->getAttr(name));
-    if (shown.empty())
-      return;
+  auto sorted = DictionaryAttr::get(op->getContext(), shown);
+  if (element.kind == Kind::PropDict) {
     separate();
-    printer << '<' << Attribute(shown.getDictionary(op->getContext())) << '>';
+    printer << '<' << Attribute(sorted) << '>';
+  } else if (element.text.empty()) {
+    printer.printOptionalAttrDict(sorted.getValue());
+  } else {
+    printer.printOptionalAttrDictWithKeyword(sorted.getValue());
   }
-
-  const OpDefinition &definition;
-  Operation *op;
-  /// The regions whose entry arguments have been printed.
-  SmallVector<Region *, 1> declared;
-};
-} // namespace
+}
 
 /// The printer may be told to assume that an op is valid when it is not.
 static bool isPrintable(const OpDefinition &definition, Operation *op) {
@@ -396,16 +328,17 @@ static bool isPrintable(const OpDefinition &definition, Operation *op) {
                          FieldKind::Region, FieldKind::Successor})
     if (failed(definition.getSizes(op, kind, sizes)))
       return false;
-  for (const Field &field : definition.fields(FieldKind::Attribute)) {
-    Attribute attr = op->getAttr(field.name);
+  for (auto [field, attr] :
+       llvm::zip(definition.attributes(), propertiesOf(op)))
     if (attr ? !field.constraint(attr) : field.arity != Arity::Optional)
       return false;
-  }
   // The parser would take types that are only compatible to be equal.
-  if (definition.omitsTypes &&
-      op->hasTrait<OpTrait::SameOperandsAndResultType>()) {
-    SmallVector<Type> types(op->getOperandTypes());
-    llvm::append_range(types, op->getResultTypes());
+  for (const TypeGroup &group : definition.typeGroups) {
+    if (!group.isImplied)
+      continue;
+    TypeList types;
+    for (FieldRef ref : group.fields)
+      types.append(definition.getTypes(op, ref));
     if (!llvm::all_equal(types))
       return false;
   }
@@ -422,9 +355,10 @@ static bool isPrintable(const OpDefinition &definition, Operation *op) {
           function.getArguments().size() == function.getNumArguments());
 }
 
-void lathe::printOp(const OpDefinition &definition, Operation *op,
-                    OpAsmPrinter &printer, StringRef defaultDialect) {
-  OpPrinter opPrinter(printer, definition, op);
+void lathe::printOp(Operation *op, OpAsmPrinter &printer,
+                    StringRef defaultDialect) {
+  const OpDefinition &definition = definitionOf(op);
+  FormatPrinter opPrinter(printer, op);
   if (!definition.format || !isPrintable(definition, op) ||
       failed(opPrinter.prepare(*definition.format)))
     return printer.printGenericOp(op);

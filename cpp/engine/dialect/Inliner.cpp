@@ -4,21 +4,15 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/dialect/Inliner.h"
-
 #include "engine/dialect/DefinedDialect.h"
 #include "engine/dialect/OpModel.h"
-#include "engine/support/Text.h"
 #include "mlir/IR/RegionKindInterface.h"
 #include "mlir/Interfaces/CallInterfaces.h"
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
+#include "mlir/Transforms/InliningUtils.h"
 
 using namespace mlir;
 using namespace lathe;
-
-static const Origin &originOf(const DialectInterface &interface) {
-  return *cast<DefinedDialect>(interface.getDialect())->origin;
-}
 
 /// MLIR's inliner needs each block to end in a branch or a return, and keeps
 /// the order of the ops, which in a graph may have uses before definitions.
@@ -31,27 +25,6 @@ static bool canInlineInto(Region &body, Region &dest) {
   });
 }
 
-bool DefinedInliner::isLegalToInline(Operation *call, Operation *callable,
-                                     bool) const {
-  Region *body = cast<CallableOpInterface>(callable).getCallableRegion();
-  return body && canInlineInto(*body, *call->getParentRegion()) &&
-         !call->hasAttr("no_inline") && !callable->hasAttr("no_inline") &&
-         originOf(*this).allows("is_legal_to_inline_call", call,
-                                {{call}, {callable}});
-}
-
-bool DefinedInliner::isLegalToInline(Region *dest, Region *source, bool,
-                                     IRMapping &) const {
-  Operation *owner = dest->getParentOp();
-  if (!source->hasOneBlock() &&
-      (owner->hasTrait<OpTrait::SingleBlock>() ||
-       owner->hasTrait<OpTrait::NoTerminator>() ||
-       owner->hasTrait<OpTrait::HasOnlyGraphRegion>()))
-    return false;
-  return originOf(*this).allows("is_legal_to_inline_region", owner,
-                                {{dest}, {source}});
-}
-
 /// Whether `op`, which is directly in a callable, is valid in `dest`.
 static bool canLeaveCallable(const OpDefinition &definition, Operation *op,
                              Region *dest) {
@@ -62,56 +35,69 @@ static bool canLeaveCallable(const OpDefinition &definition, Operation *op,
   // Nothing says what such a terminator gives to the caller.
   if (op->hasTrait<OpTrait::IsTerminator>() && !op->hasSuccessors())
     return false;
-  ArrayRef<StringAttr> parents = definition.namesFor("parents");
-  return parents.empty() ||
-         llvm::is_contained(parents,
+  return definition.parents.empty() ||
+         llvm::is_contained(definition.parents,
                             dest->getParentOp()->getName().getIdentifier());
 }
 
-bool DefinedInliner::isLegalToInline(Operation *op, Region *dest, bool,
-                                     IRMapping &) const {
-  const OpDefinition *definition = lookupDefinition(op->getName());
-  return definition &&
-         (!isa_and_present<CallableOpInterface>(op->getParentOp()) ||
-          canLeaveCallable(*definition, op, dest)) &&
-         originOf(*this).allows("is_legal_to_inline_op", op, {{op}, {dest}});
-}
+namespace {
+struct DefinedInliner : DialectInlinerInterface {
+  using DialectInlinerInterface::DialectInlinerInterface;
 
-void DefinedInliner::handleTerminator(Operation *op, Block *next) const {
-  if (!op->hasTrait<OpTrait::ReturnLike>())
-    return;
-  OpBuilder builder(op);
-  builder.create(op->getLoc(), builder.getStringAttr("cf.br"),
-                 op->getOperands(), {}, {}, next);
-  op->erase();
-}
+  const Origin &origin() const {
+    return *cast<DefinedDialect>(getDialect())->origin;
+  }
 
-void DefinedInliner::handleTerminator(Operation *op,
-                                      ValueRange replaced) const {
-  for (auto [result, value] : llvm::zip(replaced, op->getOperands()))
-    result.replaceAllUsesWith(value);
-}
+  bool isLegalToInline(Operation *call, Operation *callable,
+                       bool) const override {
+    Region *body = cast<CallableOpInterface>(callable).getCallableRegion();
+    return body && canInlineInto(*body, *call->getParentRegion()) &&
+           !call->hasAttr("no_inline") && !callable->hasAttr("no_inline") &&
+           origin().allows("is_legal_to_inline_call", call, {call, callable});
+  }
 
-Operation *DefinedInliner::materializeCallConversion(OpBuilder &builder,
-                                                     Value input, Type type,
-                                                     Location loc) const {
-  StringRef hook = "materialize_call_conversion";
-  if (!originOf(*this).has(hook))
-    return nullptr;
-  Operation *made = nullptr;
-  (void)originOf(*this).call(
-      hook, loc, {{input}, {type}}, [&](const Datum &answer) -> llvm::Error {
-        if (answer.isNone())
-          return llvm::Error::success();
-        Operation *op = answer.as<Operation *>();
-        if (!op || op->getBlock() || op->getOperands() != ValueRange(input) ||
-            op->getResultTypes() != TypeRange(type))
-          return misuse(hook + "() must return None, or a new op that takes "
-                               "just that value and gives just that type");
-        // Python owns the original, which must not keep using the value.
-        made = builder.clone(*op);
-        op->setOperands({});
-        return llvm::Error::success();
-      });
-  return made;
+  bool isLegalToInline(Region *dest, Region *source, bool,
+                       IRMapping &) const override {
+    Operation *owner = dest->getParentOp();
+    if (!source->hasOneBlock() &&
+        (owner->hasTrait<OpTrait::SingleBlock>() ||
+         owner->hasTrait<OpTrait::NoTerminator>() ||
+         owner->hasTrait<OpTrait::HasOnlyGraphRegion>()))
+      return false;
+    return origin().allows("is_legal_to_inline_region", owner, {dest, source});
+  }
+
+  bool isLegalToInline(Operation *op, Region *dest, bool,
+                       IRMapping &) const override {
+    const OpDefinition *definition = lookupDefinition(op->getName());
+    return definition &&
+           (!isa_and_present<CallableOpInterface>(op->getParentOp()) ||
+            canLeaveCallable(*definition, op, dest)) &&
+           origin().allows("is_legal_to_inline_op", op, {op, dest});
+  }
+
+  void handleTerminator(Operation *op, Block *next) const override {
+    if (!op->hasTrait<OpTrait::ReturnLike>())
+      return;
+    OpBuilder builder(op);
+    builder.create(op->getLoc(), builder.getStringAttr("cf.br"),
+                   op->getOperands(), {}, {}, next);
+    op->erase();
+  }
+
+  void handleTerminator(Operation *op, ValueRange replaced) const override {
+    for (auto [result, value] : llvm::zip(replaced, op->getOperands()))
+      result.replaceAllUsesWith(value);
+  }
+
+  Operation *materializeCallConversion(OpBuilder &builder, Value input,
+                                       Type type, Location loc) const override {
+    return origin().make("materialize_call_conversion", builder, loc,
+                         {input, type});
+  }
+};
+} // namespace
+
+std::unique_ptr<DialectInterface> lathe::makeInliner(DefinedDialect *dialect) {
+  return std::make_unique<DefinedInliner>(dialect);
 }

@@ -7,7 +7,6 @@
 #include "engine/dialect/OpModel.h"
 
 #include "engine/dialect/DefinedDialect.h"
-#include "engine/dialect/DefinedOp.h"
 #include "engine/dialect/Format.h"
 #include "engine/dialect/OpTraits.h"
 #include "interpose/Interpose.h"
@@ -24,24 +23,28 @@ static MutableArrayRef<Attribute> slotsOf(const OpDefinition &definition,
                                           OpaqueProperties storage) {
   if (!storage)
     return {};
-  return {storage.as<Attribute *>() + 1, definition.inherentNames.size()};
+  return {storage.as<Attribute *>() + 1, definition.attributes().size()};
+}
+
+static auto namesOf(const OpDefinition &definition) {
+  return llvm::map_range(definition.attributes(), std::mem_fn(&Field::name));
 }
 
 static void setProperty(const OpDefinition &definition,
                         OpaqueProperties storage, StringAttr name,
                         Attribute value) {
-  for (auto [known, slot] :
-       llvm::zip(definition.inherentNames, slotsOf(definition, storage)))
-    if (known == name)
+  for (auto [field, slot] :
+       llvm::zip(definition.attributes(), slotsOf(definition, storage)))
+    if (field.name == name)
       slot = value;
 }
 
 void lathe::copyProperties(const OpDefinition &definition,
                            OpaqueProperties storage, NamedAttrList &attrs) {
-  for (auto [name, value] :
-       llvm::zip(definition.inherentNames, slotsOf(definition, storage)))
+  for (auto [field, value] :
+       llvm::zip(definition.attributes(), slotsOf(definition, storage)))
     if (value)
-      attrs.set(name, value);
+      attrs.set(field.name, value);
 }
 
 LogicalResult
@@ -51,7 +54,7 @@ lathe::checkProperties(const OpDefinition &definition, Attribute attr,
   if (!dictionary)
     return emitError() << "expected a dictionary of properties";
   for (NamedAttribute entry : dictionary)
-    if (!llvm::is_contained(definition.inherentNames, entry.getName()))
+    if (!llvm::is_contained(namesOf(definition), entry.getName()))
       return emitError() << "the op has no attribute '"
                          << entry.getName().getValue()
                          << "': give it that field, or write it in {...}";
@@ -89,7 +92,7 @@ public:
   }
 
   int getOpPropertyByteSize() final {
-    size_t count = definition.inherentNames.size();
+    size_t count = definition.attributes().size();
     return count ? sizeof(Attribute) * (1 + count) : 0;
   }
 
@@ -104,10 +107,9 @@ public:
 
   std::optional<Attribute> getInherentAttr(Operation *op,
                                            StringRef name) final {
-    for (auto [known, value] :
-         llvm::zip(definition.inherentNames,
-                   slotsOf(definition, op->getPropertiesStorage())))
-      if (known.getValue() == name)
+    for (auto [field, value] :
+         llvm::zip(definition.attributes(), propertiesOf(op)))
+      if (field.name.getValue() == name)
         return value;
     return std::nullopt;
   }
@@ -160,48 +162,16 @@ public:
 
   const OpDefinition definition;
 };
-} // namespace
 
-/// Everything about `op` that a folder may change in place.
-static SmallVector<const void *> snapshot(Operation *op) {
-  SmallVector<const void *> state = {
-      op->getAttrDictionary().getAsOpaquePointer()};
-  for (Value operand : op->getOperands())
-    state.push_back(operand.getAsOpaquePointer());
-  for (Type type : op->getResultTypes())
-    state.push_back(type.getAsOpaquePointer());
-  return state;
-}
-
-/// Returns one entry for each result, or none if the hook declines or breaks.
-static SmallVector<OpFoldResult> askFolder(const Origin &origin, Operation *op,
-                                           ArrayRef<Attribute> operands) {
-  SmallVector<OpFoldResult> folded;
-  auto accept = [&](const Datum &answer) -> llvm::Error {
-    if (answer.isNone())
-      return llvm::Error::success();
-    for (const Datum &item : answer.items()) {
-      auto attr = item.as<Attribute>();
-      folded.push_back(attr ? OpFoldResult(attr) : item.as<Value>());
-    }
-    return cast<DefinedDialect>(op->getDialect())->checkFolded(op, folded);
-  };
-  if (failed(origin.call("fold", op, {{op}, Datum::listOf(operands)}, accept)))
-    folded.clear();
-  return folded;
-}
-
-namespace {
+/// `DynamicOpDefinition` would not do, since it can have no traits.
 class OpModel final : SelfOwningTypeID, public PropertiesModel {
 public:
   OpModel(Dialect &dialect, OpDefinition source)
       : PropertiesModel(dialect, SelfOwningTypeID::getTypeID(),
-                        std::move(source)),
-        traits(getNativeTraits(definition)), origin(*definition.origin),
-        hasFolder(origin.has("fold")),
-        infersResults(origin.has("infer_return_types")),
-        verifiesSignature(definition.hasTrait("VerifiedBySignature") &&
-                          (infersResults || origin.has("verify_invariants"))) {
+                        std::move(source)) {
+    for (const NativeTrait &trait : getNativeTraits())
+      if (definition.hasTrait(trait.name))
+        traits.push_back(trait);
     for (const NativeTrait &trait : traits)
       if (trait.addModel)
         trait.addModel(interfaceMap, definition);
@@ -213,11 +183,13 @@ public:
   }
 
   LogicalResult verifyInvariants(Operation *op) override {
-    if (failed(verifyFields(definition, op)))
+    if (failed(verifyFields(op)))
       return failure();
     for (const NativeTrait &trait : traits)
       if (trait.verify && failed(trait.verify(op)))
         return failure();
+    if (!hasVerifier)
+      return success();
     std::pair<Type, Attribute> signature;
     if (verifiesSignature) {
       signature = {FunctionType::get(op->getContext(), op->getOperandTypes(),
@@ -226,8 +198,8 @@ public:
       if (validSignatures.contains(signature))
         return success();
     }
-    if (failed(origin.verify("verify_invariants", op)) ||
-        (infersResults && failed(verifyInferredTypes(definition, op))))
+    if (failed(origin.verify("verify_invariants", op, {op})) ||
+        failed(origin.verify("verify_types", op, signatureOf(op))))
       return failure();
     if (verifiesSignature && !Origin::isVerifying)
       validSignatures.insert(signature);
@@ -238,24 +210,28 @@ public:
     for (const NativeTrait &trait : traits)
       if (trait.verifyRegions && failed(trait.verifyRegions(op)))
         return failure();
-    return origin.verify("verify_regions", op);
+    return origin.verify("verify_regions", op, {op});
   }
 
   LogicalResult foldHook(Operation *op, ArrayRef<Attribute> operands,
                          SmallVectorImpl<OpFoldResult> &results) override {
     if (definition.constantValue) {
       // MLIR asserts that a constant folds, even a malformed one.
-      Attribute value = op->getAttr(definition.constantValue);
+      Attribute value = propertiesOf(op)[definition.constantValue->index];
       results.push_back(value ? value : UnitAttr::get(op->getContext()));
       return success();
     }
     if (hasFolder) {
       // The drivers revisit an op that was folded in place, so to take the
       // folder's word for it could make them loop.
-      SmallVector<const void *> before = snapshot(op);
-      SmallVector<OpFoldResult> folded = askFolder(origin, op, operands);
-      results.append(folded);
-      if (!folded.empty() || snapshot(op) != before)
+      OperationFingerPrint before(op, /*includeNested=*/false);
+      Datum folded = origin.ask("fold", op, {op, operands});
+      for (const Datum &item : folded.items()) {
+        auto attr = item.as<Attribute>();
+        results.push_back(attr ? OpFoldResult(attr) : item.as<Value>());
+      }
+      if (!folded.items().empty() ||
+          before != OperationFingerPrint(op, /*includeNested=*/false))
         return success();
     }
     for (const NativeTrait &trait : traits)
@@ -266,14 +242,13 @@ public:
 
   void getCanonicalizationPatterns(RewritePatternSet &patterns,
                                    MLIRContext *) override {
-    if (origin.has("get_canonicalization_patterns"))
-      origin.addPatterns("get_canonicalization_patterns", NameLoc::get(name),
-                         {}, patterns);
+    origin.addPatterns("get_canonicalization_patterns", NameLoc::get(name), {},
+                       patterns);
   }
 
   void populateDefaultAttrs(const OperationName &,
                             NamedAttrList &attrs) override {
-    for (const Field &field : definition.fields(FieldKind::Attribute))
+    for (const Field &field : definition.attributes())
       if (field.defaultValue && !attrs.get(field.name))
         attrs.append(field.name, field.defaultValue);
   }
@@ -286,29 +261,30 @@ public:
 
   void printAssembly(Operation *op, OpAsmPrinter &printer,
                      StringRef defaultDialect) override {
-    printOp(definition, op, printer, defaultDialect);
+    printOp(op, printer, defaultDialect);
   }
 
 private:
-  const std::vector<NativeTrait> traits;
-  const Origin &origin;
-  const bool hasFolder, infersResults, verifiesSignature;
+  std::vector<NativeTrait> traits;
+  const Origin &origin = *definition.origin;
+  const bool hasFolder = origin.has("fold");
+  const bool hasVerifier =
+      origin.has("verify_invariants") || origin.has("verify_types");
+  const bool verifiesSignature = definition.hasTrait("VerifiedBySignature");
   /// What the hooks have accepted. A context with hooks has only one thread.
   DenseSet<std::pair<Type, Attribute>> validSignatures;
 };
 } // namespace
 
-const OpDefinition &lathe::registerOp(Dialect &dialect,
-                                      OpDefinition definition) {
-  auto model = std::make_unique<OpModel>(dialect, std::move(definition));
-  const OpDefinition &registered = model->definition;
-  auto attrNames = llvm::to_vector_of<StringRef>(registered.inherentNames);
-
-  cast<DefinedDialect>(dialect).keepAlive(
-      keepFormerModel({registered.name, dialect.getContext()}, [&] {
-        RegisteredOperationName::insert(std::move(model), attrNames);
-      }));
-  return registered;
+void DefinedDialect::add(OpDefinition definition) {
+  auto model = std::make_unique<OpModel>(*this, std::move(definition));
+  const OpDefinition &added = model->definition;
+  if (added.constantValue)
+    constantOps.push_back(&added);
+  formerModels.push_back(keepFormerModel({added.name, getContext()}, [&] {
+    RegisteredOperationName::insert(
+        std::move(model), llvm::to_vector_of<StringRef>(namesOf(added)));
+  }));
 }
 
 static const OpDefinition &getDefinition(OperationName name) {
@@ -324,4 +300,8 @@ const OpDefinition *lathe::lookupDefinition(OperationName name) {
 
 const OpDefinition &lathe::definitionOf(Operation *op) {
   return getDefinition(op->getName());
+}
+
+ArrayRef<Attribute> lathe::propertiesOf(Operation *op) {
+  return slotsOf(definitionOf(op), op->getPropertiesStorage());
 }

@@ -6,27 +6,23 @@
 
 #include "engine/dialect/OpTraits.h"
 
-#include "engine/dialect/DefinedOp.h"
 #include "mlir/IR/RegionKindInterface.h"
 #include "mlir/IR/SymbolTable.h"
 #include "mlir/Interfaces/DestinationStyleOpInterface.h"
-#include "mlir/Interfaces/SideEffectInterfaces.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace lathe;
 
-static MemoryEffects::Effect *getNativeEffect(Effect effect) {
-  switch (effect) {
-  case Effect::Read:
-    return MemoryEffects::Read::get();
-  case Effect::Write:
-    return MemoryEffects::Write::get();
-  case Effect::Allocate:
-    return MemoryEffects::Allocate::get();
-  case Effect::Free:
-    return MemoryEffects::Free::get();
-  }
-  llvm_unreachable("unknown effect");
+MemoryEffects::Effect *lathe::getNativeEffect(Effect effect) {
+  MemoryEffects::Effect *all[] = {
+      MemoryEffects::Read::get(), MemoryEffects::Write::get(),
+      MemoryEffects::Allocate::get(), MemoryEffects::Free::get()};
+  return all[unsigned(effect)];
+}
+
+std::string lathe::either(ArrayRef<StringAttr> names) {
+  return "'" + llvm::join(llvm::to_vector_of<StringRef>(names), "' or '") + "'";
 }
 
 namespace {
@@ -34,7 +30,7 @@ struct PlainOp
     : DefinedOp<PlainOp, MemoryEffectOpInterface::Trait,
                 ConditionallySpeculatable::Trait, SymbolOpInterface::Trait,
                 DestinationStyleOpInterface::Trait, RegionKindInterface::Trait,
-                OpTrait::HasOnlyGraphRegion> {
+                OpTrait::HasOnlyGraphRegion, OpTrait::NoTerminator> {
   using DefinedOp::DefinedOp;
   using HasOnlyGraphRegion::getRegionKind;
   using HasOnlyGraphRegion::hasSSADominance;
@@ -77,7 +73,7 @@ struct PlainOp
   Speculation::Speculatability getSpeculatability() {
     Operation *op = getOperation();
     if (!getBuffers().empty() ||
-        !getDefinition().origin->allows("is_speculatable", op, Datum{op}))
+        !getDefinition().origin->allows("is_speculatable", op, {op}))
       return Speculation::NotSpeculatable;
     return op->hasTrait<OpTrait::RecursivelySpeculatableImplTrait>()
                ? Speculation::RecursivelySpeculatable
@@ -96,27 +92,15 @@ struct PlainOp
 } // namespace
 
 static LogicalResult verifyParent(Operation *op) {
-  ArrayRef<StringAttr> parents = definitionOf(op).namesFor("parents");
+  ArrayRef<StringAttr> parents = definitionOf(op).parents;
   Operation *parent = op->getParentOp();
   if (parent && llvm::is_contained(parents, parent->getName().getIdentifier()))
     return success();
-  InFlightDiagnostic error = op->emitOpError("expects parent op ");
-  llvm::interleave(
-      parents, [&](StringAttr name) { error << "'" << name.getValue() << "'"; },
-      [&] { error << " or "; });
-  return error;
-}
-
-static LogicalResult verifySingleBlock(Operation *op) {
-  for (Region &region : op->getRegions())
-    if (!region.empty() && !region.hasOneBlock())
-      return op->emitOpError("expects region #")
-             << region.getRegionNumber() << " to have 0 or 1 blocks";
-  return success();
+  return op->emitOpError("expects parent op " + either(parents));
 }
 
 static LogicalResult verifyImplicitTerminator(Operation *op) {
-  StringAttr name = definitionOf(op).getImplicitTerminator();
+  StringAttr name = definitionOf(op).implicitTerminator;
   for (Region &region : op->getRegions())
     for (Block &block : region)
       if (block.empty() || block.back().getName().getIdentifier() != name)
@@ -126,63 +110,63 @@ static LogicalResult verifyImplicitTerminator(Operation *op) {
   return success();
 }
 
+/// A trait that is only asked about.
+template <template <typename> class Trait>
+static NativeTrait marker(StringRef name) {
+  return {name, TypeID::get<Trait>()};
+}
+
+/// A trait with the verifiers that MLIR gives it.
+template <template <typename> class Trait>
+static NativeTrait verified(StringRef name) {
+  return {name, TypeID::get<Trait>(), nullptr,
+          op_definition_impl::verifyTrait<Trait<PlainOp>>,
+          op_definition_impl::verifyRegionTrait<Trait<PlainOp>>};
+}
+
 static std::vector<NativeTrait> makeTable() {
   using namespace OpTrait;
   TypeID none = TypeID::get<void>();
   std::vector<NativeTrait> table = {
-      {"AffineScope", TypeID::get<AffineScope>()},
-      {"AlwaysSpeculatable", TypeID::get<AlwaysSpeculatableImplTrait>()},
-      {"AttrSizedOperandSegments", TypeID::get<AttrSizedOperandSegments>()},
-      {"AttrSizedResultSegments", TypeID::get<AttrSizedResultSegments>()},
-      {"AutomaticAllocationScope", TypeID::get<AutomaticAllocationScope>()},
+      marker<AffineScope>("AffineScope"),
+      marker<AlwaysSpeculatableImplTrait>("AlwaysSpeculatable"),
+      marker<AttrSizedOperandSegments>("AttrSizedOperandSegments"),
+      marker<AttrSizedResultSegments>("AttrSizedResultSegments"),
+      marker<AutomaticAllocationScope>("AutomaticAllocationScope"),
       {"Commutative", TypeID::get<IsCommutative>(), nullptr, nullptr, nullptr,
        OpTrait::impl::foldCommutative},
-      {"ConditionallySpeculatable", TypeID::get<ConditionallySpeculatable>(),
-       addModel<ConditionallySpeculatable, PlainOp>},
-      {"ConstantLike", TypeID::get<ConstantLike>()},
-      {"DestinationStyleOpInterface",
-       TypeID::get<DestinationStyleOpInterface>(),
-       addModel<DestinationStyleOpInterface, PlainOp>, nullptr,
-       mlir::detail::verifyDestinationStyleOpInterface},
-      {"Elementwise", TypeID::get<Elementwise>(), nullptr,
-       OpTrait::impl::verifyElementwise},
+      NativeTrait::of<ConditionallySpeculatable, PlainOp>(),
+      marker<ConstantLike>("ConstantLike"),
+      NativeTrait::of<DestinationStyleOpInterface, PlainOp>(
+          nullptr, mlir::detail::verifyDestinationStyleOpInterface),
+      verified<Elementwise>("Elementwise"),
       {"HasOnlyGraphRegion", TypeID::get<HasOnlyGraphRegion>(),
        addModel<RegionKindInterface, PlainOp>},
       {"HasParent", none, nullptr, verifyParent},
-      {"IsolatedFromAbove", TypeID::get<IsIsolatedFromAbove>(), nullptr,
-       nullptr, OpTrait::impl::verifyIsIsolatedFromAbove},
-      {"MemoryEffectOpInterface", TypeID::get<MemoryEffectOpInterface>(),
-       addModel<MemoryEffectOpInterface, PlainOp>},
-      {"NoRegionArguments", TypeID::get<NoRegionArguments>(), nullptr,
-       OpTrait::impl::verifyNoRegionArguments},
-      {"NoTerminator", TypeID::get<NoTerminator>()},
-      {"RecursiveMemoryEffects", TypeID::get<HasRecursiveMemoryEffects>()},
-      {"RecursivelySpeculatable",
-       TypeID::get<RecursivelySpeculatableImplTrait>()},
-      {"SameOperandsAndResultElementType",
-       TypeID::get<SameOperandsAndResultElementType>(), nullptr,
-       OpTrait::impl::verifySameOperandsAndResultElementType},
-      {"SameOperandsAndResultShape", TypeID::get<SameOperandsAndResultShape>(),
-       nullptr, OpTrait::impl::verifySameOperandsAndResultShape},
-      {"SameOperandsAndResultType", TypeID::get<SameOperandsAndResultType>()},
-      {"SameOperandsElementType", TypeID::get<SameOperandsElementType>(),
-       nullptr, OpTrait::impl::verifySameOperandsElementType},
-      {"SameOperandsShape", TypeID::get<SameOperandsShape>(), nullptr,
-       OpTrait::impl::verifySameOperandsShape},
-      {"SameTypeOperands", TypeID::get<SameTypeOperands>()},
-      {"Scalarizable", TypeID::get<Scalarizable>()},
-      {"SingleBlock", TypeID::get<SingleBlock>(), nullptr, verifySingleBlock},
+      verified<IsIsolatedFromAbove>("IsolatedFromAbove"),
+      NativeTrait::of<MemoryEffectOpInterface, PlainOp>(),
+      verified<NoRegionArguments>("NoRegionArguments"),
+      marker<NoTerminator>("NoTerminator"),
+      marker<HasRecursiveMemoryEffects>("RecursiveMemoryEffects"),
+      marker<RecursivelySpeculatableImplTrait>("RecursivelySpeculatable"),
+      verified<SameOperandsAndResultElementType>(
+          "SameOperandsAndResultElementType"),
+      verified<SameOperandsAndResultShape>("SameOperandsAndResultShape"),
+      marker<SameOperandsAndResultType>("SameOperandsAndResultType"),
+      verified<SameOperandsElementType>("SameOperandsElementType"),
+      verified<SameOperandsShape>("SameOperandsShape"),
+      marker<SameTypeOperands>("SameTypeOperands"),
+      marker<Scalarizable>("Scalarizable"),
+      verified<SingleBlock>("SingleBlock"),
       {"SingleBlockImplicitTerminator", none, nullptr, nullptr,
        verifyImplicitTerminator},
       {"Symbol", TypeID::get<SymbolOpInterface>(),
        addModel<SymbolOpInterface, PlainOp>,
        SymbolOpInterface::Trait<PlainOp>::verifyTrait},
-      {"SymbolTable", TypeID::get<OpTrait::SymbolTable>(), nullptr, nullptr,
-       mlir::detail::verifySymbolTable},
-      {"Tensorizable", TypeID::get<Tensorizable>()},
-      {"Terminator", TypeID::get<IsTerminator>(), nullptr,
-       OpTrait::impl::verifyIsTerminator},
-      {"Vectorizable", TypeID::get<Vectorizable>()},
+      verified<OpTrait::SymbolTable>("SymbolTable"),
+      marker<Tensorizable>("Tensorizable"),
+      verified<IsTerminator>("Terminator"),
+      marker<Vectorizable>("Vectorizable"),
   };
   for (auto getPart :
        {getCallInterfaces, getControlFlowInterfaces, getStaticInterfaces})
@@ -190,7 +174,7 @@ static std::vector<NativeTrait> makeTable() {
   return table;
 }
 
-static ArrayRef<NativeTrait> getTable() {
+ArrayRef<NativeTrait> lathe::getNativeTraits() {
   static const std::vector<NativeTrait> table = makeTable();
   return table;
 }
@@ -200,17 +184,8 @@ bool lathe::hasTrait(Operation *op, StringRef name) {
     auto effects = dyn_cast<MemoryEffectOpInterface>(op);
     return effects && effects.hasNoEffect();
   }
-  return llvm::any_of(getTable(), [&](const NativeTrait &trait) {
+  return llvm::any_of(getNativeTraits(), [&](const NativeTrait &trait) {
     return trait.name == name && (op->getName().hasTrait(trait.id) ||
                                   op->getName().hasInterface(trait.id));
   });
-}
-
-std::vector<NativeTrait>
-lathe::getNativeTraits(const OpDefinition &definition) {
-  std::vector<NativeTrait> traits;
-  for (const NativeTrait &trait : getTable())
-    if (definition.hasTrait(trait.name))
-      traits.push_back(trait);
-  return traits;
 }

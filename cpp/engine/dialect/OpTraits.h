@@ -7,40 +7,86 @@
 #ifndef LATHE_ENGINE_DIALECT_OPTRAITS_H
 #define LATHE_ENGINE_DIALECT_OPTRAITS_H
 
-#include "engine/dialect/Definition.h"
+// An interface of a defined op is a `NativeTrait` whose model reads the roles
+// that the Python class of the same name gives to the op's fields, or asks the
+// op's `Origin`.
+
+#include "engine/dialect/OpModel.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
 
 namespace lathe {
 
-/// What a name in `OpDefinition::traits` stands for.
+/// The base of the C++ classes that MLIR's templates of models are given. Any
+/// defined op is an instance, but has only the models that it asks for.
+template <typename Self, template <typename> class... Traits>
+class DefinedOp : public mlir::Op<Self, Traits...> {
+public:
+  using mlir::Op<Self, Traits...>::Op;
+
+  static bool classof(mlir::Operation *op) {
+    return lookupDefinition(op->getName());
+  }
+
+  const OpDefinition &getDefinition() { return definitionOf(*this); }
+
+  mlir::MutableOperandRange operandsFor(llvm::StringRef role) {
+    return getDefinition().getOperands(*this, getDefinition().fieldsFor(role));
+  }
+};
+
+template <typename Interface, typename Op>
+void addModel(mlir::detail::InterfaceMap &map, const OpDefinition &) {
+  map.insertModels<typename Interface::template Model<Op>>();
+}
+
+/// Adds a model whose methods the caller sets.
+template <typename Wanted>
+typename Wanted::Concept &addBlankModel(mlir::detail::InterfaceMap &map) {
+  struct Model : Wanted::Concept {
+    using Interface [[maybe_unused]] = Wanted;
+  };
+  map.insertModels<Model>();
+  return *map.lookup<Wanted>();
+}
+
+/// As in ODS.
+template <typename Interface>
+llvm::StringRef nameOfInterface() {
+  return llvm::getTypeName<Interface>().rsplit("::").second;
+}
+
+/// What a name in `Definition::traits` stands for.
 struct NativeTrait {
-  /// As in ODS.
+  using Verifier = mlir::LogicalResult (*)(mlir::Operation *);
+
+  template <typename Interface, typename Op>
+  static NativeTrait of(Verifier verify = {}, Verifier verifyRegions = {}) {
+    return {nameOfInterface<Interface>(), Interface::getInterfaceID(),
+            lathe::addModel<Interface, Op>, verify, verifyRegions};
+  }
+
   llvm::StringRef name;
   /// That of the trait or the interface, or of `void` if no one can ask for it.
   mlir::TypeID id;
-  void (*addModel)(mlir::detail::InterfaceMap &,
-                   const OpDefinition &) = nullptr;
-  mlir::LogicalResult (*verify)(mlir::Operation *) = nullptr;
-  mlir::LogicalResult (*verifyRegions)(mlir::Operation *) = nullptr;
-  mlir::LogicalResult (*fold)(
-      mlir::Operation *, llvm::ArrayRef<mlir::Attribute>,
-      llvm::SmallVectorImpl<mlir::OpFoldResult> &) = nullptr;
+  void (*addModel)(mlir::detail::InterfaceMap &, const OpDefinition &) = {};
+  Verifier verify = {}, verifyRegions = {};
+  mlir::LogicalResult (*fold)(mlir::Operation *,
+                              llvm::ArrayRef<mlir::Attribute>,
+                              llvm::SmallVectorImpl<mlir::OpFoldResult> &) = {};
 };
 
-/// Whether any op has the trait or the interface that ODS calls `name`.
-bool hasTrait(mlir::Operation *op, llvm::StringRef name);
+/// Each comes after those that it relies on.
+llvm::ArrayRef<NativeTrait> getNativeTraits();
 
-/// Returns the traits of an op, each after those that it relies on.
-std::vector<NativeTrait> getNativeTraits(const OpDefinition &definition);
-
-/// The parts of the table, each from a file of its own.
+/// The parts of that table, each from a file of its own.
 std::vector<NativeTrait> getCallInterfaces();
 std::vector<NativeTrait> getControlFlowInterfaces();
 std::vector<NativeTrait> getStaticInterfaces();
 
-/// Some interfaces have static methods, which are not told which op they are
-/// asked about. So each name takes one of a fixed number of functions. Fails if
-/// `definition` needs one, and none is left.
-llvm::Error reserveStaticMethods(const OpDefinition &definition);
+mlir::MemoryEffects::Effect *getNativeEffect(Effect effect);
+
+/// Returns `'a' or 'b'`.
+std::string either(llvm::ArrayRef<mlir::StringAttr> names);
 
 } // namespace lathe
 

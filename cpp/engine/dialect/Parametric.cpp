@@ -4,10 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/dialect/Parametric.h"
-
 #include "engine/dialect/DefinedDialect.h"
-#include "engine/dialect/DefinedOp.h"
+#include "engine/dialect/OpTraits.h"
 #include "mlir/IR/BuiltinTypeInterfaces.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -15,6 +13,8 @@ using namespace mlir;
 using namespace lathe;
 
 namespace {
+/// MLIR's walkers and replacers reach these parameters, which those of
+/// `DynamicType` and `DynamicAttr` do not allow.
 template <typename Base>
 struct Storage : Base {
   using KeyTy = std::pair<const ParametricDefinition *, ArrayRef<Attribute>>;
@@ -52,28 +52,15 @@ static const DefinedType::ImplType::KeyTy &keyOf(TypeOrAttr instance) {
       ->key;
 }
 
-static Dialect &dialectOf(TypeOrAttr instance) {
-  auto type = dyn_cast<Type>(instance);
-  return type ? type.getDialect() : cast<Attribute>(instance).getDialect();
-}
-
 const ParametricDefinition *lathe::lookupDefinition(TypeOrAttr instance) {
-  return isa<DefinedDialect>(dialectOf(instance)) ? keyOf(instance).first
-                                                  : nullptr;
+  auto type = dyn_cast<Type>(instance);
+  Dialect &dialect =
+      type ? type.getDialect() : cast<Attribute>(instance).getDialect();
+  return isa<DefinedDialect>(dialect) ? keyOf(instance).first : nullptr;
 }
 
 ArrayRef<Attribute> lathe::getParameters(TypeOrAttr instance) {
   return keyOf(instance).second;
-}
-
-MLIRContext *lathe::getContext(TypeOrAttr instance) {
-  return dialectOf(instance).getContext();
-}
-
-Datum lathe::toDatum(TypeOrAttr instance) {
-  if (auto type = dyn_cast<Type>(instance))
-    return {type};
-  return {cast<Attribute>(instance)};
 }
 
 template <typename Instance>
@@ -106,31 +93,42 @@ static Abstract makeAbstract(Dialect &dialect,
       StringAttr::get(dialect.getContext(), definition.name).getValue());
 }
 
-AbstractType lathe::prepareType(Dialect &dialect,
-                                const ParametricDefinition &definition) {
-  mlir::detail::TypeUniquer::registerType<DefinedType>(dialect.getContext(),
-                                                       definition.typeID);
-  mlir::detail::InterfaceMap interfaces;
-  if (definition.hasTrait("MemRefElementTypeInterface"))
-    addBlankModel<MemRefElementTypeInterface>(interfaces);
-  if (definition.hasTrait("VectorElementTypeInterface"))
-    addBlankModel<VectorElementTypeInterface>(interfaces);
-  return makeAbstract<AbstractType, Type>(dialect, definition,
-                                          std::move(interfaces));
+template <typename Concept, typename Instance>
+static OpAsmAliasResult getAlias(const Concept *, Instance instance,
+                                 raw_ostream &os) {
+  Datum alias = lookupDefinition(instance)->origin->ask(
+      "get_alias", instance.getContext(), {instance});
+  os << alias.template as<std::string>();
+  return alias.isNone() ? OpAsmAliasResult::NoAlias
+                        : OpAsmAliasResult::FinalAlias;
 }
 
-AbstractAttribute
-lathe::prepareAttribute(Dialect &dialect,
-                        const ParametricDefinition &definition) {
-  mlir::detail::AttributeUniquer::registerAttribute<DefinedAttr>(
-      dialect.getContext(), definition.typeID);
-  mlir::detail::InterfaceMap interfaces;
-  if (definition.hasTrait("TypedAttr"))
-    addBlankModel<TypedAttr>(interfaces).getType = [](auto *, Attribute attr) {
+void DefinedDialect::add(ParametricDefinition definition) {
+  ParametricDefinition &kept = parametrics.emplace_back(std::move(definition));
+  kept.context = getContext();
+  TypeID id = kept.typeID = typeIDs.allocate();
+
+  mlir::detail::InterfaceMap models;
+  if (kept.hasTrait("MemRefElementTypeInterface"))
+    addBlankModel<MemRefElementTypeInterface>(models);
+  if (kept.hasTrait("VectorElementTypeInterface"))
+    addBlankModel<VectorElementTypeInterface>(models);
+  if (kept.hasTrait("TypedAttr"))
+    addBlankModel<TypedAttr>(models).getType = [](auto *, Attribute attr) {
       return cast<TypeAttr>(getParameters(attr).back()).getValue();
     };
-  return makeAbstract<AbstractAttribute, Attribute>(dialect, definition,
-                                                    std::move(interfaces));
+
+  if (kept.isType) {
+    addBlankModel<OpAsmTypeInterface>(models) = {[](auto...) {}, getAlias};
+    mlir::detail::TypeUniquer::registerType<DefinedType>(getContext(), id);
+    return addType(
+        id, makeAbstract<AbstractType, Type>(*this, kept, std::move(models)));
+  }
+  addBlankModel<OpAsmAttrInterface>(models) = {getAlias};
+  mlir::detail::AttributeUniquer::registerAttribute<DefinedAttr>(getContext(),
+                                                                 id);
+  addAttribute(id, makeAbstract<AbstractAttribute, Attribute>(
+                       *this, kept, std::move(models)));
 }
 
 TypeOrAttr
@@ -142,24 +140,17 @@ ParametricDefinition::getUnchecked(ArrayRef<Attribute> values) const {
       context, typeID, this, values));
 }
 
-Verdict ParametricDefinition::check(ArrayRef<Attribute> values,
-                                    Location loc) const {
-  if (values.size() != parameters.size())
-    return llvm::formatv("'{0}' takes {1} parameters, but got {2}", name,
-                         parameters.size(), values.size())
-        .str();
-  for (auto [field, value] : llvm::zip(parameters, values))
+FailureOr<std::string> ParametricDefinition::check(ArrayRef<Attribute> values,
+                                                   Location loc) const {
+  for (auto [field, value] : llvm::zip_equal(attributes(), values))
     if (value ? !field.constraint(value) : field.arity != Arity::Optional)
       return llvm::formatv("'{0}' parameter '{1}' must be {2}, but got {3}",
                            name, field.name.getValue(), field.summary, value)
           .str();
   if (!origin->has("verify_invariants"))
     return std::string();
-  FailureOr<Datum> verdict =
-      origin->ask("verify_invariants", loc, toDatum(getUnchecked(values)));
-  if (failed(verdict))
+  Datum verdict = origin->ask("verify_invariants", loc, {getUnchecked(values)});
+  if (verdict.isNone())
     return failure();
-  if (verdict->isNone())
-    return std::string();
-  return "'" + name + "' " + verdict->as<std::string>();
+  return verdict.as<std::string>();
 }

@@ -7,8 +7,8 @@
 #ifndef LATHE_ENGINE_INTERFACES_ASKEDOP_H
 #define LATHE_ENGINE_INTERFACES_ASKEDOP_H
 
+#include "engine/dialect/OpTraits.h"
 #include "engine/interfaces/Attachments.h"
-#include "mlir/IR/OpDefinition.h"
 #include "mlir/IR/PatternMatch.h"
 
 namespace lathe {
@@ -30,14 +30,17 @@ public:
 
   static bool classof(mlir::Operation *) { return true; }
 
-  static Attachable row(llvm::StringRef name) {
-    return {name, Interface::getInterfaceID(), [](mlir::OperationName op) {
-              using Model = typename Interface::template Model<Self>;
-              if (auto *earlier = op.getInterface<Interface>())
-                *earlier = Model();
-              else
-                op.attachInterface<Model>();
-            }};
+  static Attachable row() {
+    return {nameOfInterface<Interface>(), Interface::getInterfaceID(),
+            setModel};
+  }
+
+  static void setModel(mlir::OperationName op) {
+    using Model = typename Interface::template Model<Self>;
+    if (auto *earlier = op.getInterface<Interface>())
+      *earlier = Model();
+    else
+      op.attachInterface<Model>();
   }
 
 protected:
@@ -46,19 +49,19 @@ protected:
   }
 
   /// Gives a hook the op and `more`. The answer is None if the hook broke.
-  Datum ask(llvm::StringRef hook, Datum::List more = {}) {
+  template <typename... More>
+  Datum ask(llvm::StringRef hook, const More &...more) {
     mlir::Operation *op = this->getOperation();
-    more.insert(more.begin(), {op});
-    return origin().ask(hook, op, more).value_or(Datum());
+    return origin().ask(hook, op, {op, Datum(more)...});
   }
 
   /// The same for a hook that builds ops where `builder` stands.
+  template <typename... More>
   Datum build(llvm::StringRef hook, mlir::OpBuilder &builder,
-              Datum::List more = {}) {
+              const More &...more) {
     mlir::Operation *op = this->getOperation();
-    more.insert(more.begin(), {op});
     mlir::IRRewriter rewriter(builder);
-    return origin().build(hook, op, rewriter, more).value_or(Datum());
+    return origin().build(hook, op, rewriter, {op, Datum(more)...});
   }
 };
 

@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/dialect/OpModel.h"
 #include "engine/interfaces/AskedOp.h"
 #include "engine/support/Text.h"
 #include "mlir/Dialect/Transform/Interfaces/TransformInterfaces.h"
@@ -30,9 +29,7 @@ struct EffectfulOp : AskedOp<EffectfulOp, MemoryEffectOpInterface> {
 
   void getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
     using namespace MemoryEffects;
-    // In the order of Python's `Effect` and `Resource`.
-    MemoryEffects::Effect *kinds[] = {Read::get(), Write::get(),
-                                      Allocate::get(), Free::get()};
+    // In the order of Python's `Resource`.
     SideEffects::Resource *resources[] = {
         SideEffects::DefaultResource::get(),
         transform::TransformMappingResource::get(),
@@ -41,10 +38,10 @@ struct EffectfulOp : AskedOp<EffectfulOp, MemoryEffectOpInterface> {
     if (answer.isNone())
       effects.append({Read::get(), Write::get()});
     for (const Datum &effect : answer.items()) {
-      auto *kind = kinds[effect.items()[0].as<int64_t>()];
-      auto *resource = resources[effect.items()[1].as<int64_t>()];
+      auto *kind = getNativeEffect(lathe::Effect(effect[0].as<int64_t>()));
+      auto *resource = resources[effect[1].as<int64_t>()];
       // None, a result, or the number of an operand.
-      const Datum &target = effect.items()[2];
+      const Datum &target = effect[2];
       if (target.isNone())
         effects.emplace_back(kind, resource);
       else if (auto result = target.as<Value>())
@@ -91,16 +88,15 @@ struct RangedOp : AskedOp<RangedOp, InferIntRangeInterface> {
       if (range.umin().getBitWidth())
         for (auto [i, bound] : llvm::enumerate(std::array{
                  range.smin(), range.smax(), range.umin(), range.umax()}))
-          bounds.push_back({llvm::toString(bound, 10, /*Signed=*/i < 2)});
-      given.push_back({bounds});
+          bounds.push_back(llvm::toString(bound, 10, /*Signed=*/i < 2));
+      given.push_back(bounds);
     }
-    Datum answer = ask("infer_result_ranges", {{given}});
+    Datum answer = ask("infer_result_ranges", given);
     for (OpResult result : getOperation()->getResults()) {
       SmallVector<APInt, 4> bounds;
       unsigned width = ConstantIntRanges::getStorageBitwidth(result.getType());
       if (!answer.isNone())
-        for (const Datum &bits :
-             answer.items()[result.getResultNumber()].items())
+        for (const Datum &bits : answer[result.getResultNumber()].items())
           bounds.emplace_back(width, bits.as<std::string>(), 10);
       if (!bounds.empty())
         setRange(result, {bounds[2], bounds[3], bounds[0], bounds[1]});
@@ -114,11 +110,8 @@ struct RangedOp : AskedOp<RangedOp, InferIntRangeInterface> {
 
 static const Attachable &findAttachable(StringRef name) {
   static const std::vector<Attachable> table = [] {
-    std::vector<Attachable> rows = {
-        DestinationOp::row("DestinationStyleOpInterface"),
-        EffectfulOp::row("MemoryEffectOpInterface"),
-        RangedOp::row("InferIntRangeInterface"),
-        ViewOp::row("ViewLikeOpInterface")};
+    std::vector<Attachable> rows = {DestinationOp::row(), EffectfulOp::row(),
+                                    RangedOp::row(), ViewOp::row()};
     llvm::append_range(rows, getTensorInterfaces());
     llvm::append_range(rows, getTransformInterfaces());
     return rows;

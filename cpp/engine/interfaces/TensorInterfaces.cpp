@@ -14,17 +14,6 @@ using namespace lathe;
 
 using Indices = SmallVector<OpFoldResult>;
 
-/// An offset or a size crosses as a number or a value.
-static Datum fromIndices(ArrayRef<OpFoldResult> indices) {
-  Datum::List list;
-  for (OpFoldResult index : indices)
-    list.push_back(
-        isa<Value>(index)
-            ? Datum{cast<Value>(index)}
-            : Datum{cast<IntegerAttr>(cast<Attribute>(index)).getInt()});
-  return {list};
-}
-
 static Indices toIndices(Builder &builder, const Datum &list) {
   return llvm::map_to_vector(list.items(), [&](const Datum &index) {
     auto value = index.as<Value>();
@@ -33,28 +22,31 @@ static Indices toIndices(Builder &builder, const Datum &list) {
   });
 }
 
-static LogicalResult toTile(Builder &builder, const Datum &answer,
-                            SmallVectorImpl<OpFoldResult> &offsets,
-                            SmallVectorImpl<OpFoldResult> &sizes) {
-  if (answer.isNone())
-    return failure();
-  offsets = toIndices(builder, answer.items()[0]);
-  sizes = toIndices(builder, answer.items()[1]);
-  return success();
-}
-
-static FailureOr<TilingResult> toTilingResult(const Datum &answer) {
-  if (answer.isNone())
-    return failure();
-  return TilingResult{answer.items()[0].asListOf<Operation *>(),
-                      answer.items()[1].asListOf<Value>(),
-                      answer.items()[2].asListOf<Operation *>()};
-}
-
 namespace {
 struct TileableOp : AskedOp<TileableOp, TilingInterface> {
   using AskedOp::AskedOp;
   using Tile = ArrayRef<OpFoldResult>;
+
+  /// Sets `offsets` and `sizes` to the tile that a hook returns.
+  template <typename... More>
+  LogicalResult findTile(SmallVectorImpl<OpFoldResult> &offsets,
+                         SmallVectorImpl<OpFoldResult> &sizes, StringRef hook,
+                         OpBuilder &b, const More &...more) {
+    Datum answer = build(hook, b, more...);
+    if (answer.isNone())
+      return failure();
+    offsets = toIndices(b, answer[0]);
+    sizes = toIndices(b, answer[1]);
+    return success();
+  }
+
+  static FailureOr<TilingResult> toTilingResult(const Datum &answer) {
+    if (answer.isNone())
+      return failure();
+    return TilingResult{answer[0].asListOf<Operation *>(),
+                        answer[1].asListOf<Value>(),
+                        answer[2].asListOf<Operation *>()};
+  }
 
   SmallVector<utils::IteratorType> getLoopIteratorTypes() {
     return llvm::map_to_vector(ask("get_loop_iterator_types").asListOf<bool>(),
@@ -74,73 +66,52 @@ struct TileableOp : AskedOp<TileableOp, TilingInterface> {
 
   FailureOr<TilingResult> getTiledImplementation(OpBuilder &b, Tile offsets,
                                                  Tile sizes) {
-    return toTilingResult(build("get_tiled_implementation", b,
-                                {fromIndices(offsets), fromIndices(sizes)}));
-  }
-
-  Datum buildForResult(StringRef hook, OpBuilder &b, unsigned result,
-                       Tile offsets, Tile sizes) {
-    return build(hook, b,
-                 {{int64_t(result)}, fromIndices(offsets), fromIndices(sizes)});
+    return toTilingResult(build("get_tiled_implementation", b, offsets, sizes));
   }
 
   LogicalResult getResultTilePosition(OpBuilder &b, unsigned result,
                                       Tile offsets, Tile sizes,
                                       Indices &resultOffsets,
                                       Indices &resultSizes) {
-    return toTile(
-        b,
-        buildForResult("get_result_tile_position", b, result, offsets, sizes),
-        resultOffsets, resultSizes);
+    return findTile(resultOffsets, resultSizes, "get_result_tile_position", b,
+                    result, offsets, sizes);
   }
 
   FailureOr<TilingResult> generateResultTileValue(OpBuilder &b, unsigned result,
                                                   Tile offsets, Tile sizes) {
-    return toTilingResult(buildForResult("generate_result_tile_value", b,
-                                         result, offsets, sizes));
+    return toTilingResult(
+        build("generate_result_tile_value", b, result, offsets, sizes));
   }
 
   LogicalResult getIterationDomainTileFromResultTile(
       OpBuilder &b, unsigned result, Tile offsets, Tile sizes,
       SmallVectorImpl<OpFoldResult> &loopOffsets,
       SmallVectorImpl<OpFoldResult> &loopSizes) {
-    return toTile(b,
-                  buildForResult("get_iteration_domain_tile_from_result_tile",
-                                 b, result, offsets, sizes),
-                  loopOffsets, loopSizes);
+    return findTile(loopOffsets, loopSizes,
+                    "get_iteration_domain_tile_from_result_tile", b, result,
+                    offsets, sizes);
   }
 
   LogicalResult getIterationDomainTileFromOperandTiles(
       OpBuilder &b, ArrayRef<unsigned> operands, ArrayRef<Indices> offsets,
       ArrayRef<Indices> sizes, SmallVectorImpl<OpFoldResult> &loopOffsets,
       SmallVectorImpl<OpFoldResult> &loopSizes) {
-    Datum::List numbers, allOffsets, allSizes;
-    for (auto [number, offset, size] : llvm::zip(operands, offsets, sizes)) {
-      numbers.push_back({int64_t(number)});
-      allOffsets.push_back(fromIndices(offset));
-      allSizes.push_back(fromIndices(size));
-    }
-    return toTile(b,
-                  build("get_iteration_domain_tile_from_operand_tiles", b,
-                        {Datum{numbers}, Datum{allOffsets}, Datum{allSizes}}),
-                  loopOffsets, loopSizes);
+    return findTile(loopOffsets, loopSizes,
+                    "get_iteration_domain_tile_from_operand_tiles", b, operands,
+                    offsets, sizes);
   }
 
   FailureOr<TilingResult> getTiledImplementationFromOperandTiles(
       OpBuilder &b, ArrayRef<unsigned> operands, ArrayRef<Indices> offsets,
       ArrayRef<Indices> sizes) {
-    Indices loopOffsets, loopSizes;
-    if (failed(getIterationDomainTileFromOperandTiles(
-            b, operands, offsets, sizes, loopOffsets, loopSizes)))
-      return failure();
-    return getTiledImplementation(b, loopOffsets, loopSizes);
+    return toTilingResult(build("get_tiled_implementation_from_operand_tiles",
+                                b, operands, offsets, sizes));
   }
 
   LogicalResult generateScalarImplementation(OpBuilder &b, Location,
                                              ValueRange indices) {
     return success(
-        build("generate_scalar_implementation", b, {Datum::listOf(indices)})
-            .as<bool>());
+        build("generate_scalar_implementation", b, indices).as<bool>());
   }
 };
 
@@ -149,13 +120,9 @@ struct BufferizableOp
   using AskedOp::AskedOp;
   using State = const bufferization::AnalysisState &;
 
-  Datum askAbout(StringRef hook, OpOperand &operand) {
-    return ask(hook, {{int64_t(operand.getOperandNumber())}});
-  }
-
   /// True is the safe answer for a hook that broke.
   bool mayAccess(StringRef hook, OpOperand &operand) {
-    Datum answer = askAbout(hook, operand);
+    Datum answer = ask(hook, operand.getOperandNumber());
     return answer.isNone() || answer.as<bool>();
   }
   bool bufferizesToMemoryRead(OpOperand &operand, State) {
@@ -167,9 +134,8 @@ struct BufferizableOp
 
   bool bufferizesToAllocation(Value value) {
     auto result = dyn_cast<OpResult>(value);
-    return result && ask("bufferizes_to_allocation",
-                         {{int64_t(result.getResultNumber())}})
-                         .as<bool>();
+    return result &&
+           ask("bufferizes_to_allocation", result.getResultNumber()).as<bool>();
   }
 
   /// Each comes with whether it is the very same buffer.
@@ -177,11 +143,11 @@ struct BufferizableOp
                                                      State) {
     using bufferization::BufferRelation;
     bufferization::AliasingValueList aliases;
-    Datum answer = askAbout("get_aliasing_values", operand);
+    Datum answer = ask("get_aliasing_values", operand.getOperandNumber());
     for (const Datum &alias : answer.items())
-      aliases.addAlias({alias.items()[0].as<Value>(),
-                        alias.items()[1].as<bool>() ? BufferRelation::Equivalent
-                                                    : BufferRelation::Unknown});
+      aliases.addAlias({alias[0].as<Value>(), alias[1].as<bool>()
+                                                  ? BufferRelation::Equivalent
+                                                  : BufferRelation::Unknown});
     return aliases;
   }
 
@@ -199,7 +165,7 @@ struct BufferizableOp
       operand = *buffer;
     }
     rewriter.setInsertionPoint(*this);
-    Datum answer = build("bufferize", rewriter, {Datum::listOf(operands)});
+    Datum answer = build("bufferize", rewriter, operands);
     if (answer.isNone())
       return failure();
     bufferization::replaceOpWithBufferizedValues(rewriter, *this,
@@ -231,6 +197,5 @@ lathe::fuseConsumer(Operation *consumer, ArrayRef<Operation *> loops) {
 }
 
 std::vector<Attachable> lathe::getTensorInterfaces() {
-  return {BufferizableOp::row("BufferizableOpInterface"),
-          TileableOp::row("TilingInterface")};
+  return {BufferizableOp::row(), TileableOp::row()};
 }

@@ -96,29 +96,24 @@ Operation *lathe::getTransformLibrary(MLIRContext *context) {
   return dialect ? dialect->getLibraryModule().getOperation() : nullptr;
 }
 
-/// What a handle of this type stands for.
-static Datum nounOfHandle(Type type) {
+/// What a handle stands for.
+static std::string nounOf(Value handle) {
   using namespace transform;
-  return {std::string(isa<TransformHandleTypeInterface>(type)        ? "ops"
-                      : isa<TransformValueHandleTypeInterface>(type) ? "values"
-                      : isa<TransformParamTypeInterface>(type)       ? "params"
-                                                                     : "")};
+  Type type = handle.getType();
+  return isa<TransformHandleTypeInterface>(type)        ? "ops"
+         : isa<TransformValueHandleTypeInterface>(type) ? "values"
+         : isa<TransformParamTypeInterface>(type)       ? "params"
+                                                        : "";
 }
 
-/// For each operand of `op`: the noun, and what the handle stands for.
+/// For each operand of `op`: the noun, and a list with what it stands for.
 static Datum payloadOf(Operation *op, const transform::TransformState &state) {
-  Datum::List handles;
-  for (Value handle : op->getOperands()) {
-    Datum noun = nounOfHandle(handle.getType()), payload{Datum::List()};
-    if (noun.as<std::string>() == "ops")
-      payload = Datum::listOf(state.getPayloadOps(handle));
-    else if (noun.as<std::string>() == "values")
-      payload = Datum::listOf(state.getPayloadValues(handle));
-    else if (noun.as<std::string>() == "params")
-      payload = Datum::listOf(state.getParams(handle));
-    handles.push_back({Datum::List{noun, payload}});
-  }
-  return {handles};
+  return llvm::map_to_vector(op->getOperands(), [&](Value handle) {
+    SmallVector<SmallVector<transform::MappedValue>> mapped;
+    if (!nounOf(handle).empty())
+      transform::detail::prepareValueMappings(mapped, handle, state);
+    return Datum::List{nounOf(handle), mapped};
+  });
 }
 
 static transform::MappedValue toMappedValue(const Datum &datum) {
@@ -140,25 +135,19 @@ struct ScriptOp : AskedOp<ScriptOp, TransformOpInterface> {
       Operation *op = getOperation();
       Origin::Site site(state.getTopLevel());
       site.loc = op->getLoc();
-      Datum nouns =
-          Datum::listOf(llvm::map_range(op->getResultTypes(), [](Type type) {
-            return nounOfHandle(type).content;
-          }));
+      auto nouns = llvm::map_to_vector(op->getResults(), nounOf);
       // The payload of each result, and why the op does not apply, or None.
-      Datum answer = origin()
-                         .build("apply", site, rewriter,
-                                {{op}, payloadOf(op, state), nouns})
-                         .value_or(Datum());
+      Datum answer = origin().build("apply", site, rewriter,
+                                    {op, payloadOf(op, state), nouns});
       if (answer.isNone())
         return DiagnosedSilenceableFailure::definiteFailure();
       for (auto [result, payload] :
-           llvm::zip_equal(op->getResults(), answer.items()[0].items()))
+           llvm::zip_equal(op->getResults(), answer[0].items()))
         results.setMappedValues(
             result, llvm::map_to_vector(payload.items(), toMappedValue));
-      const Datum &reason = answer.items()[1];
-      if (reason.isNone())
+      if (answer[1].isNone())
         return DiagnosedSilenceableFailure::success();
-      return mlir::emitSilenceableFailure(op, reason.as<std::string>());
+      return mlir::emitSilenceableFailure(op, answer[1].as<std::string>());
     });
   }
 
@@ -172,13 +161,18 @@ struct DescriptorOp
   using AskedOp::AskedOp;
 
   void populatePatterns(RewritePatternSet &patterns) {
-    origin().addPatterns("populate_patterns", getLoc(), Datum{getOperation()},
+    origin().addPatterns("populate_patterns", getLoc(), {getOperation()},
                          patterns);
+  }
+
+  void populatePatternsWithState(RewritePatternSet &patterns,
+                                 transform::TransformState &state) {
+    origin().addPatterns("populate_patterns", getLoc(),
+                         {getOperation(), payloadOf(*this, state)}, patterns);
   }
 };
 } // namespace
 
 std::vector<Attachable> lathe::getTransformInterfaces() {
-  return {DescriptorOp::row("PatternDescriptorOpInterface"),
-          ScriptOp::row("TransformOpInterface")};
+  return {DescriptorOp::row(), ScriptOp::row()};
 }

@@ -6,7 +6,6 @@
 
 #include "engine/rules/KnownOps.h"
 
-#include "engine/dialect/OpInference.h"
 #include "engine/dialect/OpModel.h"
 #include "engine/support/Text.h"
 #include "interpose/Interpose.h"
@@ -27,10 +26,7 @@ bool lathe::mayInferResultTypes(OperationName name) {
   if (name.hasTrait<OpTrait::ZeroResults>() || keepsOperandType(name))
     return true;
   if (const OpDefinition *definition = lookupDefinition(name))
-    return definition->origin->has("infer_return_types") ||
-           !definition->sameTypes.empty() || !definition->relations.empty() ||
-           llvm::all_of(definition->fields(FieldKind::Result),
-                        [](const Field &result) { return result.exactType; });
+    return definition->hasTrait("MayInferResults");
   return name.hasInterface<InferTypeOpInterface>() ||
          name.hasInterface<DestinationStyleOpInterface>() ||
          name.hasInterface<InferShapedTypeOpInterface>();

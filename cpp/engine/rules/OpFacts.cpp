@@ -119,9 +119,9 @@ OpFacts::OpFacts(OperationName name)
     regions = countFields(*definition, FieldKind::Region);
     successors = countFields(*definition, FieldKind::Successor);
     auto segments = [&](FieldKind kind) {
-      return definition->getSegmentAttrName(kind).empty()
-                 ? 0
-                 : definition->fields(kind).size();
+      return definition->segmentNames[unsigned(kind)]
+                 ? definition->fields(kind).size()
+                 : 0;
     };
     numOperandSegments = segments(FieldKind::Operand);
     numResultSegments = segments(FieldKind::Result);

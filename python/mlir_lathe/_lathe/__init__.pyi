@@ -31,13 +31,17 @@ from ._dialect import allow_mixins as allow_mixins
 from ._dialect import announce_transforms as announce_transforms
 from ._dialect import apply_transform as apply_transform
 from ._dialect import attach_interface as attach_interface
+from ._dialect import can_materialize as can_materialize
 from ._dialect import context_with_op as context_with_op
 from ._dialect import destination_numbers as destination_numbers
 from ._dialect import fuse_consumer as fuse_consumer
 from ._dialect import get_parametric as get_parametric
 from ._dialect import has_interface as has_interface
 from ._dialect import has_trait as has_trait
+from ._dialect import integers as integers
 from ._dialect import is_native_class as is_native_class
+from ._dialect import is_running_passes as is_running_passes
+from ._dialect import keep_single_threaded as keep_single_threaded
 from ._dialect import loaded_dialect as loaded_dialect
 from ._dialect import loaded_op as loaded_op
 from ._dialect import loaded_parametric as loaded_parametric

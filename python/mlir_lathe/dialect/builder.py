@@ -13,7 +13,7 @@ from ..support.errors import UsageError
 from .constraints import OfClass
 from .definitions import MemberDefinition
 from .fields import Arity, Field, Kind, has_segments, of_kind
-from .hooks import ResultInference
+from .signatures import ResultInference
 from .traits import Relation
 from .values import type_getter
 

@@ -53,7 +53,7 @@ def combine_traits(traits: Iterable[Any], fields: Sequence[Field]) -> TraitSet:
     for variable in dict.fromkeys(field.type_variable for field in fields if field.type_variable):
         combined.require_same_type(field for field in fields if field.type_variable is variable)
     if "SameOperandsAndResultType" in names:
-        combined.roles["compatible"] = combined.share_type(of_kind(fields, Kind.OPERAND, Kind.RESULT))
+        combined.require_same_type(of_kind(fields, Kind.OPERAND, Kind.RESULT), "shapes")
     if "SameTypeOperands" in names:
         combined.require_same_type(of_kind(fields, Kind.OPERAND))
 

@@ -95,7 +95,7 @@ class OfClass(Constraint):
 
     def lower(self, context: ir.Context) -> Lowered:
         if self.definition:
-            return ("parametric", self.definition)
+            return ("defined", self.definition.serial_number)
         return ("class", self.cls.__name__) if _is_native(self.cls) else ("type_id", self.cls.static_typeid)
 
     def classes(self) -> Iterator[type]:
@@ -125,7 +125,7 @@ class DerivedFrom(Constraint):
         return self.base.__name__
 
     def lower(self, context: ir.Context) -> Lowered:
-        return ("derived_from", id(self.base))
+        return ("defined", id(self.base))
 
     def _convert(self, value: Any, context: ir.Context, type: ir.Type | None) -> ir.Attribute:
         raise TypeError
@@ -139,7 +139,7 @@ class ExactType(Constraint):
         return self.text
 
     def lower(self, context: ir.Context) -> Lowered:
-        return ("equal_to", parse_type(self.text, context))
+        return ("among", [parse_type(self.text, context)])
 
     @property
     def exact_type(self) -> str:
@@ -154,7 +154,7 @@ class AnyOf(Constraint):
         return " or ".join(map(str, self.choices))
 
     def lower(self, context: ir.Context) -> Lowered:
-        return ("any_of", [choice.lower(context) for choice in self.choices])
+        return ("any_of", *(choice.lower(context) for choice in self.choices))
 
     def parts(self) -> tuple[Constraint, ...]:
         return self.choices
@@ -181,7 +181,7 @@ class AllOf(Constraint):
         return " and ".join(map(str, self.conditions)) or "anything"
 
     def lower(self, context: ir.Context) -> Lowered:
-        return ("all_of", [condition.lower(context) for condition in self.conditions])
+        return ("all_of", *(condition.lower(context) for condition in self.conditions))
 
     def parts(self) -> tuple[Constraint, ...]:
         return self.conditions
@@ -274,7 +274,7 @@ class DenseList(OfClass):
     """A dense array that the accessor gives as a list."""
 
     def unwrap(self, attribute: Any) -> Any:
-        return list(attribute)
+        return list(attribute) if (numbers := _lathe.integers(attribute)) is None else numbers
 
 
 @dataclass(frozen=True)
@@ -303,7 +303,7 @@ class WithInnerType(Constraint):
         return f"{self.outer} of {self.inner}"
 
     def lower(self, context: ir.Context) -> Lowered:
-        return ("with_inner_type", self.outer.lower(context), self.inner.lower(context))
+        return ("all_of", self.outer.lower(context), ("inner_type", self.inner.lower(context)))
 
     def parts(self) -> tuple[Constraint, ...]:
         return (self.outer, self.inner)
@@ -352,7 +352,10 @@ class Keywords(Constraint):
         return " or ".join(f'"{word}"' for word in self.words)
 
     def lower(self, context: ir.Context) -> Lowered:
-        return ("any_of", [("equal_to", ir.StringAttr.get(word, context)) for word in self.words])
+        return ("among", list(self.choices(context).values()))
+
+    def choices(self, context: ir.Context) -> dict[str, ir.Attribute]:
+        return {word: ir.StringAttr.get(word, context) for word in self.words}
 
     def _convert(self, value: Any, context: ir.Context, type: ir.Type | None) -> ir.Attribute:
         if value not in self.words:
@@ -393,7 +396,14 @@ class Enumeration(Constraint):
         return f"{'any' if self.is_flags else 'one'} of {', '.join(self.cases)} (an i{self.width})"
 
     def lower(self, context: ir.Context) -> Lowered:
-        return ("enum", parse_type(self.exact_type, context), list(self.cases.values()), self.is_flags)
+        if not self.is_flags:
+            return ("among", list(self.choices(context).values()))
+        signed = [bits - (bits >> 63 << 64) for bits in self.cases.values()]
+        return ("flags", parse_type(self.exact_type, context), signed)
+
+    def choices(self, context: ir.Context) -> dict[str, ir.Attribute]:
+        type = parse_type(self.exact_type, context)
+        return {word: to_integer(value, context, type) for word, value in self.cases.items()}
 
     @property
     def only_class(self) -> type:
@@ -440,7 +450,14 @@ class ArrayOf(Constraint):
         return ir.ArrayAttr.get([self.element.wrap(item, context) for item in value], context)
 
     def unwrap(self, attribute: Any) -> Any:
+        if self._holds_numbers and (numbers := _lathe.integers(attribute)) is not None:
+            return numbers
         return [self.element.unwrap(item) for item in attribute]
+
+    @functools.cached_property
+    def _holds_numbers(self) -> bool:
+        element = self.element.base if isinstance(self.element, Refined) else self.element
+        return isinstance(element, PlainValue) and element.only_class is ir.IntegerAttr
 
 
 def _is_native(cls: type) -> bool:

@@ -9,12 +9,12 @@ from mlir import ir
 
 from ..support.errors import UsageError
 from .definitions import Hooks
-from .directives import Directives
+from .directives import INDEX_LISTS, Directives, IndexList
 from .elements import WHOLE, Element, Piece, Syntax, walk
 from .fields import Arity, Field, Kind, blame, find_field
 from .hooks import find_method
 from .parser import Parser, SyntaxFailure, Unresolved
-from .printer import Printer, attribute_names
+from .printer import Printer, attribute_names, while_printing
 
 _TOKENS = {Kind.OPERAND: "name", Kind.REGION: "region", Kind.SUCCESSOR: "successor"}
 _SEGMENT_SIZES = ("operandSegmentSizes", "resultSegmentSizes")
@@ -25,7 +25,8 @@ def syntax_hooks(cls: type, syntax: Syntax) -> Hooks:
     for element in walk(syntax.elements or ()):
         if element.kind is Piece.CUSTOM:
             directive = (_Whole if element.text == WHOLE else _Directive)(cls, element)
-            hooks |= {f"parse {element.text}": directive.parse, f"print {element.text}": directive.print}
+            hooks[f"parse {element.text}"] = directive.parse
+            hooks[f"print {element.text}"] = while_printing(directive.print)
     return hooks
 
 
@@ -59,6 +60,7 @@ class _Directive:
         self._printed = [child.children[0] if child.kind is Piece.REFERENCE else child for child in children]
         if element.text == WHOLE:
             self._printed = []
+        self._children = children
         self._parse = self._find(cls, "parse", ("parser",), self._references)
         self._print = self._find(cls, "print", ("self", "printer"), self._printed)
 
@@ -66,11 +68,13 @@ class _Directive:
         name = f"{verb}_{self._name}"
         arguments = (*first, *(_field_of(e).name + "_type" * (e.kind is Piece.TYPES) for e in rest))
         method = find_method(cls, name, arguments) or find_method(Directives, name, arguments)
+        if method is None and self._name in INDEX_LISTS:
+            method = getattr(IndexList(INDEX_LISTS[self._name], self._children), verb)
         if method is None:
             raise UsageError(f"its syntax needs {name}({', '.join(arguments)}): define it")
         return method
 
-    def parse(self, read: Callable[..., Any], *references: Any) -> list[Any] | None:
+    def parse(self, references: list[Any], read: Callable[..., Any]) -> list[Any] | None:
         parser = Parser(read, len(self._parsed))
         values = [
             _by_arity(field, given) if element.kind is Piece.TYPES else field.from_attribute(given)

@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from types import ModuleType, SimpleNamespace
+from types import ModuleType
 from typing import Any
 
 from mlir import ir
@@ -16,17 +16,32 @@ from mlir._mlir_libs import _mlir
 
 from .. import _lathe
 from ..support.errors import UsageError
+from ..support.lending import LentClass
 from ..support.redefinition import Origin
-from .annotations import checked_default
-from .constraints import Enumeration, Keywords
-from .elements import AttrSyntax, Element, Syntax, own_definition
-from .fields import Field, Kind, blame
+from .elements import Element, Syntax
+from .fields import Field, blame
+from .lowering import lower_op, lower_parametric
 from .traits import TraitSet
-from .values import parse_type
 
 Hooks = dict[str, Callable[..., Any]]
 
 _serial_numbers = itertools.count()
+_TOO_LATE = "load a dialect: call load()"
+
+
+def require_idle(context: ir.Context, refusal: str) -> None:
+    """MLIR aborts if a context that runs passes gains a dialect or an op, or switches its threading."""
+    if _lathe.is_running_passes(context):
+        raise UsageError(f"a pass cannot {refusal} before the pipeline runs")
+
+
+def _load_native_dialect(context: ir.Context, name: str) -> bool:
+    """Returns whether the context has one of that name."""
+    try:
+        context.get_dialect_descriptor(name)
+    except ValueError:
+        return False
+    return True
 
 
 def _settle_module(dialect_name: str) -> None:
@@ -85,7 +100,15 @@ class DialectDefinition:
                 )
         new = [dialect for dialect in dialects if not _lathe.loaded_dialect(context, dialect.name)]
         for dialect in new:
-            _lathe.add_dialect(context, dialect)
+            require_idle(context, _TOO_LATE)
+            if _load_native_dialect(context, dialect.name):
+                raise UsageError(
+                    f"this context already has a dialect named '{dialect.name}': choose another name"
+                )
+            origin = LentClass(dialect.cls, dialect.hooks)
+            _lathe.add_dialect(context, dialect.name, origin, dialect.allows_unknown_ops)
+            if dialect.hooks:
+                _lathe.keep_single_threaded(context, dialect.name)
             _settle_module(dialect.name)
         # A class can only refer to earlier classes, but an op may also spell out a type that comes later.
         members = [member for dialect in dialects for member in dialect.members]
@@ -168,33 +191,18 @@ class MemberDefinition:
         raise UsageError(f"'{self.name}' is not loaded in this context: call {dialect.__name__}.load()")
 
     def load(self, context: ir.Context) -> None:
-        add = _lathe.add_op if self.noun == "op" else _lathe.add_parametric
-        add(context, self, [self._lower(field, context) for field in self.fields])
+        require_idle(context, _TOO_LATE)
+        if self.noun == "op":
+            _lathe.add_op(context, lower_op(self, context))
+            # A folder may need `arith.constant` and the inliner `cf.br`, and a pass is too late to load them.
+            if "fold" in self.hooks:
+                _load_native_dialect(context, "arith")
+            if "ReturnLike" in self.traits.names:
+                _load_native_dialect(context, "cf")
+        else:
+            _lathe.add_parametric(context, lower_parametric(self, context))
+        # Only the parser and `get` verify a type or an attribute, on their caller's thread.
+        if self.hooks.keys() - (() if self.noun == "op" else {"verify_invariants"}):
+            _lathe.keep_single_threaded(context, self.name)
         for attachment in self.traits.attachments:
             attachment.load(self.name, context)
-
-    def _lower(self, field: Field, context: ir.Context) -> SimpleNamespace:
-        """Returns what the extension needs to know about `field`."""
-        constraint = field.constraint
-        is_attribute = field.kind is Kind.ATTRIBUTE
-        exact_type = self.syntax.implied_types.get(field) if is_attribute else constraint.exact_type
-        form = self.syntax.attributes.get(field, AttrSyntax.PLAIN)
-        is_shape = form in (AttrSyntax.DIMENSIONS, AttrSyntax.DIMENSIONS_AND_X)
-        cases = constraint.cases if isinstance(constraint, Enumeration) else {}
-        item = self.syntax.items.get(field)
-        with blame(f"field '{field.name}'"):
-            lowered = constraint.lower(context)
-            return SimpleNamespace(
-                name=field.key,
-                kind=field.kind,
-                arity=field.arity,
-                constraint=("shape", lowered) if is_shape else lowered,
-                summary=f"{constraint}{', with no negative size' * is_shape}",
-                exact_type=parse_type(exact_type, context) if exact_type else None,
-                default=checked_default(field, context),
-                syntax=form,
-                keywords=constraint.words if isinstance(constraint, Keywords) else list(cases),
-                cases=list(cases.values()),
-                element=item and self._lower(item, context),
-                stripped=own_definition(constraint) if is_attribute or field.is_single else None,
-            )

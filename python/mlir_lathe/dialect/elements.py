@@ -28,12 +28,14 @@ class Piece(enum.Enum):
     GROUP = 7
     ANY_ORDER = 8
     TIMES = 9
-    STRUCT = 10
-    CUSTOM = 11
-    REFERENCE = 12
-    SIGNATURE = 13
-    ARGUMENTS = 14
-    PROP_DICT = 15
+    CUSTOM = 10
+    SIGNATURE = 11
+    ARGUMENTS = 12
+    PROP_DICT = 13
+    STRUCT = 14
+    """To the engine, this is groups in any order."""
+    REFERENCE = 15
+    """The engine finds what it refers to among the `others` of its directive."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,13 +65,12 @@ class AttrSyntax(enum.Enum):
     SYMBOL_NAME = 2
     DENSE_ARRAY = 3
     STRIPPED = 4
-    ENUM = 5
-    FLAGS = 6
-    QUOTED_FLAGS = 7
-    DECIMAL = 8
-    LIST = 9
-    DIMENSIONS = 10
-    DIMENSIONS_AND_X = 11
+    FLAGS = 5
+    QUOTED_FLAGS = 6
+    DECIMAL = 7
+    LIST = 8
+    DIMENSIONS = 9
+    DIMENSIONS_AND_X = 10
 
 
 @dataclass
@@ -108,6 +109,7 @@ ALL = {
 
 WHOLE = "assembly"
 """The text of the custom directive that stands for `parse_assembly` and `print_assembly`."""
+SIGNATURE_FIELDS = ("sym_name", "sym_visibility", "function_type", "arg_attrs", "res_attrs")
 PUNCTUATION = {*",:()[]<>{}=?+-*/|", "->", "..."}
 KEYWORD = re.compile(r"[A-Za-z_][\w$.]*", re.ASCII)
 

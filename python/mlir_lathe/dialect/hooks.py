@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
 from mlir import ir
 
+from .. import _lathe
 from ..support.errors import UsageError
-from .accessors import make_picker, read_attribute
+from .accessors import make_picker
 from .definitions import Hooks
 from .effects import MemoryEffectsOpInterface
-from .fields import Field, Kind, blame, count_flexible, find_field, of_kind
+from .fields import Field, Kind, blame, of_kind
+from .folding import cast_maker, constant_maker, folder
 from .mixins import is_interface
+from .printer import while_printing
+from .signatures import ByFields, ResultInference, complaint, type_verifier
 from .spelling import check_spelling, takes
 from .traits import TraitSet
 
@@ -46,6 +49,7 @@ OP_HOOKS = _SHARED_HOOKS | {
     "is_speculatable": ("self",),
     "verify_regions": ("self",),
     "verify_symbol_uses": ("self", "lookup"),
+    "verify_types": None,
 }
 # The interfaces that an op has because of a hook, and those that it must list to have one.
 _IMPLIED = {
@@ -79,7 +83,8 @@ def find_hooks(cls: type, table: Mapping[str, tuple[str, ...] | None]) -> Hooks:
         if arguments is None or method is None or name.endswith("_assembly"):
             continue
         if name.startswith("verify_"):
-            hooks[name] = _verifier(name, _all_verifiers(cls, name, arguments))
+            found = (find_method(base, name, arguments) for base in _verifying_classes(cls, name))
+            hooks[name] = _verifier(name, list(filter(None, found)))
         elif name.startswith(("is_", "are_")):
             hooks[name] = _predicate(method)
         else:
@@ -98,21 +103,38 @@ def op_hooks(cls: type, fields: Sequence[Field], traits: TraitSet) -> Hooks:
     _bind_models(cls, fields, traits)
     traits.names += [interface for name, interface in _IMPLIED.items() if name in hooks]
     if traits.verifiers:
-        own = [hooks["verify_invariants"]] if "verify_invariants" in hooks else []
+        own = [base.verify_invariants for base in _verifying_classes(cls, "verify_invariants")]
         hooks["verify_invariants"] = _verifier("verify_invariants", [*traits.verifiers, *own])
     if "fold" in hooks:
         if traits.constant_value:
             raise UsageError("a ConstantLike op folds to its attribute by itself: remove fold()")
-        hooks["fold"] = _folder(_with_adaptor(hooks["fold"], fields))
+        hooks["fold"] = folder(_with_adaptor(hooks["fold"], fields))
     if entry := hooks.get("get_entry_successor_regions"):
         hooks["get_entry_successor_regions"] = _entry_successors(_with_adaptor(entry, fields))
+    hooks |= _signature_hooks(cls, fields, traits, hooks.get("is_compatible_return_types"))
+    hooks |= {group.leniency: group.function for group in traits.type_groups if group.function}
+    return hooks | {each.transform: each.function for each in traits.relations if " " in each.transform}
+
+
+def _signature_hooks(
+    cls: type, fields: Sequence[Field], traits: TraitSet, is_compatible: Method | None
+) -> Hooks:
+    hooks: Hooks = {}
+    inference = None
     if function := getattr(cls, "infer_return_types", None):
         with blame("infer_return_types"):
-            hooks["infer_return_types"] = ResultInference(function, fields)
+            hooks["infer_return_types"] = inference = ResultInference(function, fields, traits.inherent)
         traits.names.append("InferTypeOpInterface")
-    elif "is_compatible_return_types" in hooks:
+    elif is_compatible:
         raise UsageError("is_compatible_return_types() needs infer_return_types()")
-    return hooks | {each.transform: each.function for each in traits.relations if " " in each.transform}
+    with blame("verify_types"):
+        verifiers = [
+            ByFields(base.verify_types, fields, traits.inherent, Kind.OPERAND, Kind.RESULT, Kind.ATTRIBUTE)
+            for base in _verifying_classes(cls, "verify_types")
+        ]
+    if verifiers or inference:
+        hooks["verify_types"] = type_verifier(verifiers, inference, is_compatible)
+    return hooks
 
 
 def _bind_models(cls: type, fields: Sequence[Field], traits: TraitSet) -> None:
@@ -125,56 +147,37 @@ def _bind_models(cls: type, fields: Sequence[Field], traits: TraitSet) -> None:
             traits.attachments += model.attachments(cls, methods)
 
 
-def _all_verifiers(cls: type, name: str, arguments: tuple[str, ...]) -> list[Method]:
-    """Returns the verifier of each interface, and then the one that the class has or inherits otherwise."""
+def _verifying_classes(cls: type, name: str) -> list[Any]:
+    """Returns each interface with such a verifier, and then the class whose verifier `cls` has otherwise."""
     owners = [base for base in cls.__mro__ if vars(base).get(name) is not None]
     interfaces = [base for base in reversed(owners) if is_interface(base)]
-    chosen = interfaces + [base for base in owners if base not in interfaces][:1]
-    return [method for base in chosen if (method := find_method(base, name, arguments))]
+    return interfaces + [base for base in owners if base not in interfaces][:1]
 
 
 def _verifier(name: str, methods: Sequence[Method]) -> Method:
-    def verify(subject: Any, *more: Any) -> str | None:
+    def verify(subject: Any, *more: Any) -> str:
         for method in methods:
-            message = method(subject, *map(_symbol_lookup, more))
-            if message is None:
-                continue
-            if not isinstance(message, str) or not message:
-                raise UsageError(f"{name}() must return None or what is wrong, as a string, not {message!r}")
-            return message
-        return None
+            if (answer := method(subject, *map(_symbol_lookup, more))) is not None:
+                return complaint(name, answer)
+        return ""
 
     return verify
 
 
 def _symbol_lookup(native: Method) -> Method:
-    return lambda symbol: native(ir.FlatSymbolRefAttr.get(symbol) if isinstance(symbol, str) else symbol)
+    def lookup(symbol: Any) -> Any:
+        reference = ir.FlatSymbolRefAttr.get(symbol) if isinstance(symbol, str) else symbol
+        if not (
+            isinstance(reference, ir.Attribute) and _lathe.satisfies(reference, ("class", "SymbolRefAttr"))
+        ):
+            raise UsageError("lookup() takes a symbol's name or a reference to it")
+        return native(reference)
+
+    return lookup
 
 
 def _predicate(method: Method) -> Method:
     return lambda *arguments: bool(method(*arguments))
-
-
-def _constant_maker(method: Method) -> Method:
-    def materialize(value: ir.Attribute, type: ir.Type) -> Any:
-        made = method(value, type)
-        if isinstance(made, (ir.OpView, ir.Operation)) and len(made.operation.results) == 1:
-            return made.operation.results[0]
-        if made is not None and not isinstance(made, ir.Value):
-            raise UsageError(f"materialize_constant(): expected an ir.Value or an op with one, got {made!r}")
-        return made
-
-    return materialize
-
-
-def _cast_maker(method: Method) -> Method:
-    def materialize(value: Any, type: ir.Type) -> Any:
-        made = method(value, type)
-        if made is not None and not isinstance(made, (ir.OpView, ir.Operation, ir.OpResult)):
-            raise UsageError(f"materialize_call_conversion() must return an op or None, not {made!r}")
-        return made.owner if isinstance(made, ir.OpResult) else made
-
-    return materialize
 
 
 def _namer(hook: str) -> Callable[[Method], Method]:
@@ -189,7 +192,7 @@ def _namer(hook: str) -> Callable[[Method], Method]:
                 raise UsageError(f"{hook}() must return at most {count} strings, not {answer!r}")
             return names
 
-        return get_names
+        return while_printing(get_names)
 
     return adapt
 
@@ -208,8 +211,8 @@ _ADAPTERS: dict[str, Callable[[Method], Method]] = {
     "get_alias": _alias,
     "get_asm_block_argument_names": _namer("get_asm_block_argument_names"),
     "get_asm_result_names": _namer("get_asm_result_names"),
-    "materialize_call_conversion": _cast_maker,
-    "materialize_constant": _constant_maker,
+    "materialize_call_conversion": cast_maker,
+    "materialize_constant": constant_maker,
 }
 
 
@@ -238,73 +241,3 @@ def _entry_successors(method: Method) -> Method:
         return [None if place is op else place for place in places]
 
     return get_successors
-
-
-def _contents(op: Any) -> list[object]:
-    """What a folder may change in place."""
-    return [*op.operation.operands, *op.operation.attributes.items()]
-
-
-def _folder(method: Method) -> Method:
-    def fold(op: Any, constants: list[ir.Attribute | None]) -> list[Any] | None:
-        before = None if op.operation.results else _contents(op)
-        answer = method(op, constants)
-        if answer is None:
-            return None
-        is_list = isinstance(answer, (list, tuple, ir.OpOperandList, ir.OpResultList))
-        replacements = list(answer) if is_list else [answer]
-        for replacement in replacements:
-            if not isinstance(replacement, (ir.Value, ir.Attribute)):
-                raise UsageError(
-                    f"fold() of '{op.OPERATION_NAME}' must return an ir.Attribute or an existing ir.Value "
-                    f"for each result, or None, not {type(replacement).__name__}"
-                )
-        if not replacements and before is not None and before == _contents(op):
-            raise UsageError(
-                f"fold() of '{op.OPERATION_NAME}' returned no replacements and changed nothing. A folder "
-                "cannot erase an op without results: do that in a canonicalization pattern, and return None"
-            )
-        # In C++ this is how a folder says that it changed the op in place.
-        return None if replacements == list(op.operation.results) else replacements
-
-    return fold
-
-
-class ResultInference:
-    """Calls `infer_return_types` with the operand types and the attributes that its parameters name."""
-
-    def __init__(self, function: Callable[..., Any], fields: Sequence[Field]) -> None:
-        if count_flexible(fields, Kind.RESULT) > 1:
-            raise UsageError("the op can have only one result that is optional or variadic")
-        names = inspect.signature(function).parameters
-        if "self" in names:
-            raise UsageError("it is called before there is an op: make it a staticmethod")
-        self._function = function
-        self._results = of_kind(fields, Kind.RESULT)
-        self.fields = [find_field(fields, name, Kind.OPERAND, Kind.ATTRIBUTE) for name in names]
-        self._pickers = {field: make_picker(field, fields) for field in of_kind(self.fields, Kind.OPERAND)}
-
-    def __call__(self, operand_types: Sequence[ir.Type], attributes: ir.DictAttr) -> list[ir.Type]:
-        op = SimpleNamespace(attributes=attributes)
-        named = {field: pick(operand_types, op) for field, pick in self._pickers.items()}
-        return self.infer(named, attributes, attributes.context)
-
-    def infer(
-        self, operand_types: Mapping[Field, Any], attributes: Any, context: ir.Context
-    ) -> list[ir.Type]:
-        answer = self._function(
-            **{
-                field.name: operand_types[field]
-                if field.kind is Kind.OPERAND
-                else read_attribute(field, attributes)
-                for field in self.fields
-            }
-        )
-        types = list(answer) if isinstance(answer, (list, tuple)) else [answer]
-        if not all(isinstance(type, ir.Type) and type.context is context for type in types):
-            raise UsageError(f"infer_return_types() must return types of the op's context, not {answer!r}")
-        if len(types) != len(self._results) and all(result.is_single for result in self._results):
-            raise UsageError(
-                f"infer_return_types() returned {len(types)} types for {len(self._results)} results"
-            )
-        return types

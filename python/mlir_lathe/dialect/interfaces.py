@@ -141,7 +141,8 @@ class SymbolUserOpInterface(Trait):
                 raise UsageError(f"'{field.name}' must be an ir.FlatSymbolRefAttr or an ir.SymbolRefAttr")
             symbols += [field] * (field not in symbols)
         for name, kinds in self._kinds.items():
-            traits.words[f"${name}"] = op_names(kinds if isinstance(kinds, (list, tuple)) else [kinds])
+            listed = kinds if isinstance(kinds, (list, tuple)) else [kinds]
+            traits.referents[find_field(fields, name, Kind.ATTRIBUTE)] = op_names(listed)
 
 
 class BranchOpInterface(Trait):
@@ -162,7 +163,7 @@ class BranchOpInterface(Trait):
                     f"'{operands.name}' must be a Sequence that only '{successor.name}' is given, "
                     "since MLIR adds and removes block arguments"
                 )
-            traits.give(f"^{successor.name}", _resizable(operands, fields))
+            traits.onward[successor] = [_resizable(operands, fields)]
         for successor in of_kind(fields, Kind.SUCCESSOR):
             if not successor.is_single:
                 raise UsageError(f"'{successor.name}' must be exactly one block")
@@ -234,12 +235,14 @@ class RegionBranchOpInterface(Trait):
                 ALL[Kind.RESULT] if name == "parent" else find_field(fields, name, Kind.REGION)
                 for name in _listed(targets)
             ]
-            name = "" if source == "parent" else find_field(fields, source, Kind.REGION).name
-            traits.give(f"->{name}", *places)
+            if source == "parent":
+                traits.give("entry", *places)
+            else:
+                traits.onward[find_field(fields, source, Kind.REGION)] = places
         for name in ("parent", *(region.name for region in regions)):
             if not self._successors.get(name):
                 raise UsageError(f"say where control goes from '{name}'")
-        if self._condition is not None and len(traits.roles["->"]) != 2:
+        if self._condition is not None and len(traits.roles["entry"]) != 2:
             raise UsageError("with a condition, control goes from 'parent' to one of exactly two places")
         traits.names += self.native_names
         _give_condition(traits, fields, self._condition)

@@ -12,6 +12,8 @@ from mlir import ir
 from .. import _lathe
 from ..report.observe import driver_listener
 from ..support.errors import UsageError
+from ..support.lending import LentClass
+from .definitions import require_idle
 from .fields import Field, blame
 from .spelling import check_spelling, takes
 from .traits import Trait, TraitSet, op_names
@@ -32,9 +34,11 @@ class Attachment:
     """Those whose ops the hooks build. A pass is too late to load them."""
 
     def load(self, op_name: str, context: ir.Context) -> None:
+        require_idle(context, "attach an interface: do that")
         for dialect in self.dialects:
             context.get_dialect_descriptor(dialect)
-        _lathe.attach_interface(context, op_name, self.interface, self)
+        _lathe.attach_interface(context, op_name, self.interface, LentClass(self.cls, self.hooks))
+        _lathe.keep_single_threaded(context, op_name)
 
 
 class _OnClassOrInstance:

@@ -63,6 +63,8 @@ def define_parametric(cls: Any, name: str, assembly_format: str | None, *, is_te
         ):
             raise UsageError("TypedAttr needs 'type: ir.Type' as the last field")
     hooks = find_hooks(cls, PARAMETRIC_HOOKS)
+    if verify := hooks.get("verify_invariants"):
+        hooks["verify_invariants"] = lambda instance: (fault := verify(instance)) and f"'{name}' {fault}"
     syntax = Syntax(()) if is_text else parametric_syntax(cls, assembly_format, written)
     hooks |= syntax_hooks(cls, syntax)
     definition = MemberDefinition(cls, cls._dialect, noun, name, fields, syntax, hooks, combined)

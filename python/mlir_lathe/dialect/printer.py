@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from typing import Any
 
 from mlir import ir
 
 from ..support.errors import UsageError
+from .elements import KEYWORD
 
 _PIECES = {ir.Type: "type", ir.Attribute: "attribute", ir.Value: "value", ir.Block: "successor"}
 
@@ -39,7 +41,7 @@ class Printer:
             elif isinstance(item, (str, int)):
                 self._add("text", item if isinstance(item, str) else str(int(item)), str)
             elif isinstance(item, float):
-                self._add("float", item, float)
+                self.print_attribute_without_type(ir.FloatAttr.get(ir.F64Type.get(), item))
             elif cls := next((cls for cls in _PIECES if isinstance(item, cls)), None):
                 self._add(_PIECES[cls], item, cls)
             elif isinstance(item, ir.Region):
@@ -53,13 +55,16 @@ class Printer:
 
     def print_keyword_or_string(self, text: str) -> None:
         """Writes `text` in quotes unless it is a keyword."""
-        self._add("keyword", text, str)
+        if isinstance(text, str) and KEYWORD.fullmatch(text):
+            return self.write(text)
+        self.print_string(text)
 
     def print_string(self, text: str) -> None:
-        self._add("string", text, str)
+        self.write(ir.StringAttr.get(_encoded(text)))
 
     def print_symbol_name(self, name: str) -> None:
-        self._add("symbol", name, str)
+        self.write("@")
+        self.print_keyword_or_string(name)
 
     def print_newline(self) -> None:
         """Starts a line at the current indentation."""
@@ -99,6 +104,34 @@ class Printer:
         self._add("region", region, ir.Region, entry_arguments)
         if region.owner.operation != self._op:
             raise UsageError("an op can print only its own regions")
+
+
+_being_printed: ContextVar[tuple[object, ...]] = ContextVar("being_printed", default=())
+
+
+def while_printing(hook: Callable[..., Any]) -> Callable[..., Any]:
+    """A hook that prints must not call itself, so there it has no answer.
+
+    Printing one op asks all those around it for names, so the hooks of all ops count as one.
+    """
+
+    def ask(subject: Any, *more: Any) -> Any:
+        key, outer = ir.OpView if isinstance(subject, ir.OpView) else subject, _being_printed.get()
+        if key in outer:
+            return None
+        token = _being_printed.set((*outer, key))
+        try:
+            return hook(subject, *more)
+        finally:
+            _being_printed.reset(token)
+
+    return ask
+
+
+def _encoded(text: object) -> bytes:
+    if not isinstance(text, str):
+        raise UsageError(f"expected str, but got {text!r}")
+    return text.encode("utf-8", "surrogateescape")
 
 
 def attribute_names(op: ir.Operation) -> list[str]:

@@ -11,13 +11,12 @@ from mlir import ir
 from ..support.errors import UsageError
 from .ambiguity import AFTER_OP, AFTER_TERMINATOR, check_ambiguity
 from .constraints import ArrayOf, Enumeration, Keywords, OfClass
-from .elements import ALL, WHOLE, AttrSyntax, Element, Piece, Syntax, is_bracketed, walk
+from .elements import ALL, SIGNATURE_FIELDS, WHOLE, AttrSyntax, Element, Piece, Syntax, is_bracketed, walk
 from .fields import Arity, Field, Kind, has_segments, of_kind
 from .format_parser import FormatParser, FormatText
 from .traits import TraitSet
 
 _DENSE_ARRAYS: dict[object, str] = {ir.DenseI32ArrayAttr: "i32", ir.DenseI64ArrayAttr: "i64"}
-_SIGNATURE_FIELDS = ("sym_name", "sym_visibility", "function_type", "arg_attrs", "res_attrs")
 _ONLY_FOR_OPS = (Piece.ATTR_DICT, Piece.PROP_DICT, Piece.SIGNATURE, Piece.TYPES)
 
 
@@ -122,7 +121,7 @@ def _check_headers(source: FormatText, elements: Sequence[Element], function_bod
         is_late = False
         for other in walk(elements):
             name = other.field.name if other.field else ""
-            if header.kind is Piece.SIGNATURE and name in _SIGNATURE_FIELDS:
+            if header.kind is Piece.SIGNATURE and name in SIGNATURE_FIELDS:
                 source.fail(other.position, f"'{name}' is already in function-signature")
             if other.kind in (Piece.ARGUMENTS, Piece.SIGNATURE) and other is not header:
                 if (other.field or function_body) is region:
@@ -189,7 +188,7 @@ def _choose_form(attribute: Field, syntax: Syntax, is_op: bool, is_name: bool, *
     elif isinstance(constraint, Enumeration):
         is_bare = not is_op and all(word.isidentifier() and word.isascii() for word in constraint.cases)
         flags = AttrSyntax.FLAGS if is_bare else AttrSyntax.QUOTED_FLAGS
-        form = flags if constraint.is_flags else AttrSyntax.ENUM
+        form = flags if constraint.is_flags else AttrSyntax.KEYWORD
     elif cls is ir.StringAttr:
         form = AttrSyntax.SYMBOL_NAME if is_name else form
         implied_type = "none"
@@ -262,7 +261,7 @@ def _mentioned(
 
 
 def _deduce_type(field: Field, typed: set[Field], traits: TraitSet, syntax: Syntax) -> bool:
-    """Follows `deduceTypes` in cpp/engine/dialect/OpInference.cpp."""
+    """Follows `deduceTypes` in cpp/engine/dialect/OpFields.cpp."""
     if field.kind is Kind.RESULT and field.arity is Arity.OPTIONAL:
         return False
     if (field.kind is Kind.OPERAND or field.is_single) and _has_one_type(field, typed, traits, syntax):

@@ -43,6 +43,20 @@ class Relation:
     function: Callable[[list[ir.Type]], list[ir.Type]]
 
 
+@dataclass(frozen=True)
+class TypeGroup:
+    """Fields that must have one type."""
+
+    fields: list[Field]
+    leniency: str = ""
+    """What else will do: equal "lists" of types, compatible "shapes", or what the hook so named accepts."""
+    function: Callable[[list[ir.Type]], bool] | None = None
+
+    @property
+    def may_differ(self) -> bool:
+        return self.leniency not in ("", "lists")
+
+
 @dataclass
 class TraitSet:
     """What the traits of one class add up to."""
@@ -50,15 +64,20 @@ class TraitSet:
     names: list[str] = dataclasses.field(default_factory=list)
     """The keys of the native table, in cpp/engine/dialect/OpTraits.cpp."""
     roles: dict[str, list[Field]] = dataclasses.field(default_factory=dict)
-    words: dict[str, list[str]] = dataclasses.field(default_factory=dict)
-    """These two have what the native models read, under keys that each model shares with its trait."""
+    """What the native models read, under keys that each model shares with its trait."""
+    onward: dict[Field, list[Field]] = dataclasses.field(default_factory=dict)
+    """The operands that a successor gets, or where control goes from a region."""
+    referents: dict[Field, list[str]] = dataclasses.field(default_factory=dict)
+    """The ops that a symbol may refer to."""
+    parents: Sequence[str] = ()
+    implicit_terminator: str | None = None
+    default_dialect: str | None = None
     inherent: list[str] = dataclasses.field(default_factory=list)
     """The names of the attributes that belong to the op."""
     effects: list[tuple[Effect, Field | None]] = dataclasses.field(default_factory=list)
     same_types: list[list[Field]] = dataclasses.field(default_factory=list)
     """Disjoint groups, in which a type that is not given is that of the others."""
-    equal_types: list[list[Field]] = dataclasses.field(default_factory=list)
-    equal_lists: list[list[Field]] = dataclasses.field(default_factory=list)
+    type_groups: list[TypeGroup] = dataclasses.field(default_factory=list)
     relations: list[Relation] = dataclasses.field(default_factory=list)
     constant_value: str | None = None
     models: list[Any] = dataclasses.field(default_factory=list)
@@ -83,8 +102,8 @@ class TraitSet:
         self.same_types.append(list(group))
         return given
 
-    def require_same_type(self, fields: Iterable[Field]) -> None:
-        self.equal_types.append(self.share_type(fields))
+    def require_same_type(self, fields: Iterable[Field], leniency: str = "") -> None:
+        self.type_groups.append(TypeGroup(self.share_type(fields), leniency))
 
     def with_type_of(self, field: Field) -> list[Field]:
         """Returns the other fields that must have the type of `field`."""
@@ -265,18 +284,27 @@ class MemFree(MemoryEffect):
 
 
 class AllTypesMatch(Trait):
-    """The named operands, results and attributes have one type."""
+    """The named operands, results and attributes have one type.
 
-    def __init__(self, *fields: str) -> None:
-        self._fields = fields
+    If they differ, `compatible` gets a list of their types, and says whether those will do all the same.
+    """
+
+    def __init__(self, *fields: str, compatible: Callable[[list[Any]], object] | None = None) -> None:
+        self._fields, self._compatible = fields, compatible
 
     def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         if len(self._fields) < 2:
             raise UsageError('name two or more fields: AllTypesMatch("lhs", "result")')
         kinds = (Kind.OPERAND, Kind.RESULT, Kind.ATTRIBUTE)
         group = traits.share_type(find_field(fields, name, *kinds) for name in self._fields)
-        are_lists = all(field.arity is Arity.VARIADIC for field in group)
-        (traits.equal_lists if are_lists else traits.equal_types).append(group)
+        if (compatible := self._compatible) is None:
+            are_lists = all(field.arity is Arity.VARIADIC for field in group)
+            traits.type_groups.append(TypeGroup(group, "lists" * are_lists))
+        elif callable(compatible):
+            hook = f"AllTypesMatch {len(traits.type_groups)}"
+            traits.type_groups.append(TypeGroup(group, hook, lambda types: bool(compatible(types))))
+        else:
+            raise UsageError(f"compatible must be a function, not {compatible!r}")
 
 
 class TypesMatchWith(Trait):
@@ -337,7 +365,7 @@ class HasParent(Trait):
 
     def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         traits.names.append("HasParent")
-        traits.words["parents"] = op_names(self._parents)
+        traits.parents = op_names(self._parents)
 
 
 class SingleBlockImplicitTerminator(Trait):
@@ -348,7 +376,7 @@ class SingleBlockImplicitTerminator(Trait):
 
     def add_to(self, traits: TraitSet, fields: Sequence[Field]) -> None:
         traits.names += ["SingleBlock", "SingleBlockImplicitTerminator"]
-        traits.words["terminator"] = op_names([self._terminator])
+        (traits.implicit_terminator,) = op_names([self._terminator])
 
 
 class DefaultDialect(Trait):
@@ -362,7 +390,7 @@ class DefaultDialect(Trait):
         if not isinstance(name, str) or not name.isidentifier():
             raise UsageError(f"expected a dialect's class or name, got {self._dialect!r}")
         traits.names.append("OpAsmOpInterface")
-        traits.words["default_dialect"] = [name]
+        traits.default_dialect = name
 
 
 def has_trait(op: ir.OpView | ir.Operation, trait: object) -> bool:

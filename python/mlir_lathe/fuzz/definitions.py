@@ -139,9 +139,4 @@ class Guesser:
     def _satisfies(self, candidate: ir.Type | ir.Attribute, constraint: Constraint) -> bool:
         if id(constraint) not in self._lowered:
             self._lowered[id(constraint)] = constraint.lower(candidate.context)
-        lowered = self._lowered[id(constraint)]
-        if isinstance(candidate, ir.Attribute):
-            return _lathe.satisfies(candidate, lowered)
-        return _lathe.satisfies(
-            ir.TypeAttr.get(candidate), ("with_inner_type", ("class", "Attribute"), lowered)
-        )
+        return _lathe.satisfies(candidate, self._lowered[id(constraint)])

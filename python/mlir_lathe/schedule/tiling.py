@@ -18,6 +18,11 @@ from .indexing import Indexing, loop_of
 from .slices import Index, Tile, as_indices, extract_slice, known, size_of, weighted_sum
 
 _GEOMETRY = ("get_iteration_domain", "get_tiled_implementation", "get_result_tile_position")
+_BUILDING = (
+    "get_tiled_implementation",
+    "get_tiled_implementation_from_operand_tiles",
+    "generate_result_tile_value",
+)
 
 
 class TilingInterface(Model):
@@ -57,8 +62,8 @@ class TilingInterface(Model):
 
         own = [name for name in self.METHODS if name in methods and not name.startswith("generate_")]
         claim = "says what its tiles are, in " + ", ".join(f"{n}() ({source_of(methods[n])})" for n in own)
-        hooks = {name: building(name) for name in (*list(self.METHODS)[2:], "generate_result_tile_value")}
-        for name in "get_tiled_implementation", "generate_result_tile_value":
+        hooks = {name: building(name) for name in (*list(self.METHODS)[2:], *_BUILDING)}
+        for name in _BUILDING:
             hooks[name] = claiming("TilingInterface", hooks[name], lambda tile, *_: claim if tile else None)
         return hooks | {"get_loop_iterator_types": lambda op: _reductions(op, methods)}
 
@@ -220,6 +225,10 @@ class _Tiler:
 
         answer = self._ask("get_iteration_domain_tile_from_operand_tiles", default, numbers, offsets, sizes)
         return _tile(answer, len(self._loops))
+
+    def get_tiled_implementation_from_operand_tiles(self, *operand_tiles: list[Any]) -> object:
+        tile = self.get_iteration_domain_tile_from_operand_tiles(*operand_tiles)
+        return tile and self.get_tiled_implementation(*tile)
 
     def generate_scalar_implementation(self, indices: list[Value]) -> bool:
         if "generate_scalar_implementation" not in self._methods:

@@ -67,7 +67,7 @@ def _check_noun(handle: Value, noun: str, wanted: str) -> None:
 class TransformState:
     """What the operands of a transform op stood for when it began."""
 
-    def __init__(self, op: ir.OpView, payload: Sequence[tuple[str, list[Any]]]) -> None:
+    def __init__(self, op: ir.OpView, payload: Sequence[tuple[str, list[list[Any]]]]) -> None:
         self._payload = dict(zip(op.operation.operands, payload, strict=True))
 
     def _get(self, handle: Value, wanted: str) -> list[Any]:
@@ -75,7 +75,7 @@ class TransformState:
             raise UsageError(f"expected an operand of the transform op, not {handle!r}")
         noun, things = self._payload[handle]
         _check_noun(handle, noun, wanted)
-        return list(things)
+        return list(things[0])
 
     def get_payload_ops(self, handle: Value) -> list[ir.OpView]:
         return self._get(handle, "ops")
@@ -183,20 +183,29 @@ class TransformOpInterface(Model):
 class PatternDescriptorOpInterface(Model):
     """The op stands for patterns in a `transform.apply_patterns`.
 
-    `populate_patterns(self, patterns)` adds them to a `PatternSet`.
+    `populate_patterns(self, patterns)` adds them to a `PatternSet`. If they depend on what its operands
+    stand for, define `populate_patterns_with_state(self, patterns, state)` instead.
     """
 
     native_names = ("PatternDescriptorOpInterface",)
     DIALECTS = ("transform",)
-    METHODS = {"populate_patterns": ("patterns",)}  # noqa: RUF012
+    METHODS = {  # noqa: RUF012
+        "populate_patterns": ("patterns",),
+        "populate_patterns_with_state": ("patterns", "state"),
+    }
 
     def hooks(self, methods: Mapping[str, Method]) -> Mapping[str, Method]:
-        method = self.required(methods, "populate_patterns")
+        if "populate_patterns_with_state" not in methods:
+            self.required(methods, "populate_patterns")
 
-        def populate(op: ir.OpView) -> PatternSet:
+        def populate(op: ir.OpView, payload: list[Any] | None = None) -> PatternSet:
             patterns = PatternSet()
-            if (answer := method(op, patterns)) is not None:
-                raise UsageError(f"populate_patterns() must call patterns.add(), not return {answer!r}")
+            if payload is not None and (name := "populate_patterns_with_state") in methods:
+                answer = methods[name](op, patterns, TransformState(op, payload))
+            else:
+                answer = self.required(methods, name := "populate_patterns")(op, patterns)
+            if answer is not None:
+                raise UsageError(f"{name}() must call patterns.add(), not return {answer!r}")
             return patterns
 
         return {"populate_patterns": populate}

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from ..dialect.constraints import ArrayOf
-from ..dialect.directives import Directives
+from ..dialect.directives import INDEX_LISTS, Directives
 from ..dialect.elements import is_bracketed, own_definition
 from ..dialect.fields import Kind
 from ..dialect.syntax import ProvenFormat
@@ -17,6 +17,10 @@ _TOKEN = re.compile(
     r"|(?P<opener>(?:custom\s*<\s*\w+\s*>\s*|[\w-]+(?<!attr-dict)(?<!keyword)(?<!prop-dict))?\()|\)"
 )
 _DIRECTIVES = ("custom", "dimensions", "functional-type", "oilist", "qualified", "ref", "struct", "type")
+_INDEX_LIST = re.compile(
+    r"custom\s*<\s*DynamicIndexList\s*>\s*\((?P<fields>(?:[^()\"]|\([^()]*\))*?)(?:,\s*\"(?:\{\}|nullptr)\"\s*)*"
+    r"(?:,\s*\"[\w:]*Delimiter::(?P<delimiter>Square|Paren)\"\s*)?\)"
+)
 
 
 class NeedsCpp(Exception):
@@ -26,6 +30,7 @@ class NeedsCpp(Exception):
 def translate_format(text: str, arguments: Sequence[Argument], *, is_op: bool) -> ProvenFormat:
     by_name = {argument.ods_name: argument for argument in arguments if argument.ods_name}
     text = re.sub(r"custom\s*<\s*DimensionList\s*>\s*\(", "dimensions(", text)
+    text = _INDEX_LIST.sub(_without_strings, text)
     if not is_op:
         variables = [f"${argument.ods_name}" for argument in arguments if not is_self_type(argument)]
         text = re.sub(r"struct\(\s*params\s*\)", f"struct({', '.join(variables)})", text)
@@ -50,6 +55,12 @@ def translate_format(text: str, arguments: Sequence[Argument], *, is_op: bool) -
         return token[0]
 
     return ProvenFormat(_TOKEN.sub(rewrite, text))
+
+
+def _without_strings(index_list: re.Match[str]) -> str:
+    """Its strings are C++: an argument that is left out, or the brackets."""
+    suffix = "InParens" * (index_list["delimiter"] == "Paren")
+    return f"custom<DynamicIndexList{suffix}>({index_list['fields']})"
 
 
 def _attribute(argument: Argument, around: Sequence[str], is_op: bool, starts_group: bool) -> str:
@@ -80,7 +91,8 @@ def missing_directives(text: str, cls: type) -> list[str]:
     return [
         name
         for name in names
-        if not any(
+        if snake_case(name) not in INDEX_LISTS
+        and not any(
             hasattr(owner, f"{verb}_{snake_case(name)}")
             for owner in (cls, Directives)
             for verb in ("parse", "print")

@@ -113,7 +113,7 @@ def test_inexact_types_must_still_be_as_many(context, invalid):
     define_toy()
     with invalid("but its callee takes ('tensor<*xf64>')"):
         ir.Module.parse(TOY.replace("(%x) : (tensor<2xf64>)", "() : ()"))
-    with invalid("cannot cast ('tensor<*xf64>') to ('tensor<*xf32>')"):
+    with invalid("type 'tensor<*xf64>' and result type 'tensor<*xf32>' are cast incompatible"):
         ir.Module.parse(
             "toy.func @f(%a: tensor<*xf64>) { toy.cast %a : tensor<*xf64> to tensor<*xf32>\ntoy.return }"
         )

@@ -167,6 +167,22 @@ def test_the_step_that_breaks_the_ir_is_named(My, checks):
     assert (found.code, found.pattern) == ("invalid-ir", "my.step")
 
 
+def test_patterns_may_depend_on_the_payload_of_their_operands(My):
+    x = lathe.var("x")
+
+    class Patterns(My.Operation, name="patterns", traits=[lathe.PatternDescriptorOpInterface]):
+        names: Operand
+
+        def populate_patterns_with_state(self, patterns, state):
+            for name in state.get_params(self.names):
+                patterns.add(lathe.rule("square", lathe.op(name.value, x, x), lathe.op("arith.muli", x, x)))
+
+    My.load()
+    step = 'transform.apply_patterns to %root { "my.patterns"(%p) : (!transform.any_param) -> () } : !h'
+    for name, expected in (("arith.addi", "arith.muli"), ("arith.subi", "arith.addi")):
+        assert expected in run(f'%p = transform.param.constant "{name}" -> !transform.any_param', step)
+
+
 def test_any_set_of_patterns_is_applied_from_a_script(My):
     x = lathe.var("x")
     double = lathe.rule("double", lathe.op("arith.addi", x, x), lathe.op("arith.muli", x, x))

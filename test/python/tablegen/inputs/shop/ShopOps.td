@@ -96,6 +96,16 @@ def Shop_PickOp : Shop_Op<"pick"> {
   let arguments = (ins Variadic<Index>:$dynamic, DenseI64ArrayAttr:$fixed);
   let assemblyFormat = "custom<DynamicIndexList>($dynamic, $fixed) attr-dict";
 }
+def Shop_StackOp : Shop_Op<"stack"> {
+  let arguments = (ins Variadic<AnyType>:$dynamic, DenseI64ArrayAttr:$fixed, DenseBoolArrayAttr:$scalable);
+  let assemblyFormat = "custom<DynamicIndexList>($dynamic, $fixed, $scalable, type($dynamic)) attr-dict";
+}
+def Shop_SplitOp : Shop_Op<"split"> {
+  let arguments = (ins Variadic<Index>:$dynamic, DenseI64ArrayAttr:$fixed);
+  let assemblyFormat = [{
+    `into` custom<DynamicIndexList>($dynamic, $fixed, "{}", "::mlir::AsmParser::Delimiter::Paren") attr-dict
+  }];
+}
 def Shop_TuneOp : Shop_Op<"tune"> {
   let arguments = (ins I32Prop:$level, DefaultValuedProp<StringProp, "\"off\"">:$mode, UnitProp:$loud,
                        IntArrayProp<I64Prop>:$steps);
