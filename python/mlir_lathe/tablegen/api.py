@@ -90,9 +90,12 @@ def _lacking(cls: Any) -> Iterator[OpaquePiece]:
     if source.lacking_syntax:
         consequence = "it has the generic form only" if is_op else "it keeps its text"
         yield OpaquePiece(subject, f"its syntax ({source.lacking_syntax})", consequence, source.location)
-    traits = cls._op_definition.traits.names if is_op else ()
+    added = {"verify_invariants"} if hasattr(cls, "verify_types") else set()
+    if is_op:
+        traits = cls._op_definition.traits
+        added |= {*traits.names, *(attachment.interface for attachment in traits.attachments)}
     for piece, consequence, remedy in source.lacks:
-        if not (hasattr(cls, remedy) or remedy in traits):
+        if not (hasattr(cls, remedy) or remedy in added):
             yield OpaquePiece(subject, piece, consequence, source.location)
 
 

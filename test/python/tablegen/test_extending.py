@@ -83,6 +83,61 @@ def test_verifiers_folders_and_traits(Shop):
             ir.Module.parse(source.replace("i8", "i1"))
 
 
+BOUNDED = """func.func @f(%x: i8) -> i1 {
+  %limit = arith.constant 100 : i8
+  %half = "shop.halve"(%x) <{times = 1}> : (i8) -> i8
+  %fits = arith.cmpi slt, %half, %limit : i8
+  return %fits : i1
+}"""
+
+
+@pytest.mark.parametrize("way", ["trait", "attach"])
+def test_an_imported_op_is_given_an_interface(Shop, way):
+    def infer_result_ranges(op, ranges):
+        return [(ranges[0].smin >> op.times, ranges[0].smax >> op.times)]
+
+    if way == "trait":
+        pieces = type("Pieces", (), {"infer_result_ranges": infer_result_ranges})
+        lathe.extend(Shop.HalveOp, traits=[lathe.InferIntRangeInterface])(pieces)
+    else:
+        members = {"infer_result_ranges": staticmethod(infer_result_ranges)}
+        type("Model", (lathe.InferIntRangeInterface,), members).attach(Shop.HalveOp)
+    with ir.Context():
+        Shop.load()
+        module = ir.Module.parse(BOUNDED)
+        PassManager.parse("builtin.module(int-range-optimizations)").run(module.operation)
+        assert "return %true" in str(module)
+
+
+def test_an_imported_op_is_given_its_effects(Shop):
+    assert "its effects" in lacks(Shop, "shop.maybe")
+
+    @lathe.extend(Shop.MaybeOp)
+    class Maybe:
+        def get_effects(self):
+            return []
+
+    assert lacks(Shop, "shop.maybe") == []
+    with ir.Context():
+        Shop.load()
+        module = ir.Module.parse('%0 = "shop.maybe"() : () -> i32')
+        PassManager.parse("builtin.module(cse)").run(module.operation)
+        assert "shop." not in str(module)
+
+
+def test_a_verifier_of_types_makes_up_for_that_of_cpp(Shop):
+    @lathe.extend(Shop.AddOp)
+    class Add:
+        @staticmethod
+        def verify_types(sum):
+            return "cannot add bits" if sum.width == 1 else None
+
+    assert lacks(Shop, "shop.add") == ["its folder"]
+    with ir.Context(), pytest.raises(ir.MLIRError, match="cannot add bits"):
+        Shop.load()
+        ir.Module.parse("%0 = arith.constant true\n%1 = shop.add %0, %0 : i1")
+
+
 def test_opaque_types_and_attributes_get_their_parameters(Goods):
     @lathe.extend(Goods.RecipeAttr, assembly_format="`<` list($formula) `>`")
     class Recipe:

@@ -131,3 +131,50 @@ def test_stubs_show_an_imported_dialect(run, write, copied):
         assert line in stub
     assert run("lathe-stubs", copied / "goods/GoodsOps.td", "-I", copied).returncode == 0
     assert "class PackOp(" in (copied / "goods/GoodsOps.pyi").read_text()
+
+
+def test_the_reducer_loads_files(run, write, copied):
+    source = write(
+        "in.mlir", SOURCE.replace("%dead = shop.add", "%0 = arith.muli %c, %c : i32\n%1 = shop.add")
+    )
+    done = run(
+        "lathe-reduce",
+        source,
+        "--load",
+        copied / "shop/ShopOps.td",
+        "-I",
+        copied,
+        "--",
+        "grep",
+        "-q",
+        "shop.add",
+    )
+    assert "= shop.add %" in done.out
+    assert "arith.muli" not in done.out
+
+
+def test_the_fuzzer_makes_the_ops_of_a_file(run, copied):
+    loads = ["--load", copied / "shop/ShopOps.td", "-I", copied]
+    done = run("lathe-fuzz", *loads, "--canonicalize", "--programs=8", "-j1")
+    assert "0 faults in 8 programs" in done.out
+    assert "cannot lower 'shop." in done.out
+
+
+def test_a_suite_whose_run_lines_load_files_is_checked(run, write, copied):
+    write(
+        "narrow.mlir",
+        """
+        // RUN: lathe-opt %s --load %S/td/shop/ShopOps.td -I %S/td --canonicalize
+        func.func @narrow(%x: index) -> index {
+          %byte = arith.index_cast %x : index to i8
+          %back = arith.index_cast %byte : i8 to index
+          return %back : index
+        }
+        func.func @sum(%x: i32) {
+          %dead = shop.add %x, %x : i32
+          return
+        }""",
+    )
+    out = run("lathe-check", "narrow.mlir").out
+    assert "pattern 'IndexCastOfIndexCast'" in out
+    assert "unchecked: cannot lower 'shop.add'" in out
