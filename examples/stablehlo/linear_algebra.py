@@ -27,7 +27,7 @@ def dot(op, lhs, rhs):
 def dot_general(op, lhs, rhs):
     matrices, shapes = [], []
     for array, (batch, summed) in zip(factors(op, lhs, rhs), sides_of(op.dot_dimension_numbers), strict=True):
-        groups = (batch, without(range(array.ndim), *batch, *summed), summed)
+        groups = (batch, without(range(array.ndim), batch + summed), summed)
         shapes.append([[array.shape[axis] for axis in group] for group in groups])
         order = [axis for group in groups for axis in group]
         matrices.append(array.transpose(order).reshape([math.prod(sizes) for sizes in shapes[-1]]))

@@ -1,5 +1,6 @@
 """Verifies the common ops, and infers their results so that builders and rules need not be told them."""
 
+import itertools
 import math
 
 from mlir import ir
@@ -11,9 +12,9 @@ from .dialect import StableHLO, parts_of
 DYNAMIC = ir.ShapedType.get_dynamic_size()
 
 
-def typing_of(*targets):
+def typing_of(*targets, traits=()):
     """The methods here read no more of an op than its types and attributes, so their answers can be kept."""
-    return lathe.extend(*targets, traits=[lathe.VerifiedBySignature])
+    return lathe.extend(*targets, traits=[lathe.VerifiedBySignature, *traits])
 
 
 def ops(names):
@@ -29,64 +30,73 @@ def booleans(like):
 
 
 def sizes_agree(first, second):
-    return len(first) == len(second) and all(
-        a == b or DYNAMIC in (a, b) for a, b in zip(first, second, strict=True)
+    return first == second or (
+        len(first) == len(second)
+        and all(a == b or DYNAMIC in (a, b) for a, b in zip(first, second, strict=True))
     )
 
 
-def elements_agree(*types):
+def elements_agree(first, second):
     """Quantized types may differ, in ways that are not checked here."""
-    elements = {type.element_type for type in types}
-    return len(elements) < 2 or any(str(element).startswith("!quant.") for element in elements)
+    a, b = first.element_type, second.element_type
+    return a == b or str(a).startswith("!quant.") or str(b).startswith("!quant.")
+
+
+def types_agree(first, second):
+    return first == second or (sizes_agree(first.shape, second.shape) and elements_agree(first, second))
 
 
 def are_dimensions(dimensions, rank):
-    return len(set(dimensions)) == len(dimensions) and all(0 <= each < rank for each in dimensions)
+    return len(set(dimensions).intersection(range(rank))) == len(dimensions)
 
 
-def without(shape, *dimensions):
+def without(shape, dimensions):
     return [size for index, size in enumerate(shape) if index not in dimensions]
+
+
+def alike(*fields):
+    """These fields have one type, but for sizes that only some know. Equal types need no call of Python."""
+
+    def all_agree(types):
+        return all(itertools.starmap(types_agree, itertools.combinations(types, 2)))
+
+    return [lathe.AllTypesMatch(*fields, compatible=all_agree)]
 
 
 class Inferring:
     @staticmethod
     def is_compatible_return_types(inferred, actual):
-        return len(inferred) == len(actual) and all(
-            a == b or (sizes_agree(a.shape, b.shape) and elements_agree(a, b))
-            for a, b in zip(inferred, actual, strict=True)
-        )
+        return len(inferred) == len(actual) and all(map(types_agree, inferred, actual))
 
 
 class Binary(Inferring):
-    def verify_invariants(self):
-        return None if elements_agree(self.lhs.type, self.rhs.type) else "needs operands of one element type"
-
-
-@typing_of(StableHLO.ConstantOp)
-class Constant(Inferring):
     @staticmethod
-    def infer_return_types(value):
-        return value.type
+    def verify_types(lhs, rhs):
+        return None if elements_agree(lhs, rhs) else "needs operands of one element type"
 
 
-@typing_of(
-    *ops("Cbrt Ceil Clz Cosine Exp Expm1 Floor Log Log1p Logistic Neg Not PopulationCount ReducePrecision"),
+@lathe.extend(StableHLO.ConstantOp, traits=alike("value", "output"))
+class Constant: ...
+
+
+@lathe.extend(StableHLO.ReducePrecisionOp, traits=alike("operand", "output"))
+class ReducePrecision: ...
+
+
+@lathe.extend(
+    *ops("Cbrt Ceil Clz Cosine Exp Expm1 Floor Log Log1p Logistic Neg Not PopulationCount"),
     *ops("Round RoundNearestEven Rsqrt Sign Sine Sqrt Tan Tanh"),
+    traits=alike("operand", "result"),
 )
-class LikeOperand(Inferring):
-    @staticmethod
-    def infer_return_types(operand):
-        return operand
+class LikeOperand: ...
 
 
-@typing_of(
+@lathe.extend(
     *ops("Add And Atan2 Div Max Min Mul Or Pow Rem Subtract Xor"),
     *ops("ShiftLeft ShiftRightArithmetic ShiftRightLogical"),
+    traits=alike("lhs", "rhs", "result"),
 )
-class LikeOperands(Binary):
-    @staticmethod
-    def infer_return_types(lhs):
-        return lhs
+class LikeOperands: ...
 
 
 @typing_of(*ops("Abs Imag Real"))
@@ -117,62 +127,59 @@ class IsFinite(Inferring):
         return booleans(x)
 
 
-def is_scalar_or_like(value, other):
-    return not value.type.rank or sizes_agree(value.type.shape, other.type.shape)
+def is_scalar_or_like(type, other):
+    return not type.rank or sizes_agree(type.shape, other.shape)
 
 
-@typing_of(StableHLO.SelectOp)
-class Select(Inferring):
+@typing_of(StableHLO.SelectOp, traits=alike("on_true", "on_false", "result"))
+class Select:
     @staticmethod
-    def infer_return_types(on_true):
-        return on_true
-
-    def verify_invariants(self):
-        if not self.is_compatible_return_types([self.on_true.type], [self.on_false.type]):
-            return "needs two values of one type"
-        return (
-            None
-            if is_scalar_or_like(self.pred, self.on_true)
-            else "needs one condition, or one for each element"
-        )
+    def verify_types(pred, on_true):
+        return None if is_scalar_or_like(pred, on_true) else "needs one condition, or one for each element"
 
 
-@typing_of(StableHLO.ClampOp)
-class Clamp(LikeOperand):
-    def verify_invariants(self):
-        for bound in (self.min, self.max):
-            if not (is_scalar_or_like(bound, self.operand) and elements_agree(bound.type, self.operand.type)):
+@typing_of(StableHLO.ClampOp, traits=alike("operand", "result"))
+class Clamp:
+    @staticmethod
+    def verify_types(min, operand, max):
+        for bound in (min, max):
+            if not (is_scalar_or_like(bound, operand) and elements_agree(bound, operand)):
                 return "needs bounds that are like its operand, or like one element of it"
         return None
 
 
 @typing_of(StableHLO.IotaOp)
 class Iota:
-    def verify_invariants(self):
-        return None if self.iota_dimension < self.output.type.rank else "needs a dimension of its result"
+    @staticmethod
+    def verify_types(iota_dimension, output):
+        return None if iota_dimension < output.rank else "needs a dimension of its result"
 
 
 @typing_of(StableHLO.ReshapeOp)
 class Reshape:
-    def verify_invariants(self):
-        old, new = self.operand.type, self.result.type
-        is_static = old.has_static_shape and new.has_static_shape
-        if not elements_agree(old, new) or (is_static and math.prod(old.shape) != math.prod(new.shape)):
-            return f"cannot give the elements of {old} the type {new}"
-        return None
+    @staticmethod
+    def verify_types(operand, result):
+        old, new = operand.shape, result.shape
+        if elements_agree(operand, result) and (DYNAMIC in old + new or math.prod(old) == math.prod(new)):
+            return None
+        return f"cannot give the elements of {operand} the type {result}"
 
 
 @typing_of(StableHLO.BroadcastInDimOp)
 class BroadcastInDim:
-    def verify_invariants(self):
-        old, new, dimensions = self.operand.type, self.result.type, self.broadcast_dimensions
-        if len(dimensions) != old.rank or not are_dimensions(dimensions, new.rank):
+    @staticmethod
+    def verify_types(operand, broadcast_dimensions, result):
+        old, new = operand.shape, result.shape
+        if len(broadcast_dimensions) != len(old) or not are_dimensions(broadcast_dimensions, len(new)):
             return "needs another dimension of the result for each of the operand"
-        shape = new.shape
-        expected = [DYNAMIC if size == 1 else size for size in old.shape]
-        if not (elements_agree(old, new) and sizes_agree(expected, [shape[each] for each in dimensions])):
-            return f"cannot broadcast {old} to {new} along {dimensions}"
-        return None
+        fits = elements_agree(operand, result)
+        for size, dimension in zip(old, broadcast_dimensions, strict=True):
+            fits &= size in (new[dimension], 1, DYNAMIC) or new[dimension] == DYNAMIC
+        return None if fits else f"cannot broadcast {operand} to {result} along {broadcast_dimensions}"
+
+
+def is_permutation(dimensions, type):
+    return sorted(dimensions) == list(range(type.rank))
 
 
 @typing_of(StableHLO.TransposeOp)
@@ -185,22 +192,16 @@ class Transpose(Inferring):
             else operand
         )
 
-    def verify_invariants(self):
-        return None if is_permutation(self.permutation, self.operand.type) else "needs each dimension once"
+    @staticmethod
+    def verify_types(operand, permutation):
+        return None if is_permutation(permutation, operand) else "needs each dimension once"
 
 
-def is_permutation(dimensions, type):
-    return sorted(dimensions) == list(range(type.rank))
-
-
-@typing_of(StableHLO.ReverseOp)
-class Reverse(LikeOperand):
-    def verify_invariants(self):
-        return (
-            None
-            if are_dimensions(self.dimensions, self.operand.type.rank)
-            else "needs dimensions of its operand"
-        )
+@typing_of(StableHLO.ReverseOp, traits=alike("operand", "result"))
+class Reverse:
+    @staticmethod
+    def verify_types(operand, dimensions):
+        return None if are_dimensions(dimensions, operand.rank) else "needs dimensions of its operand"
 
 
 @typing_of(StableHLO.SliceOp)
@@ -210,8 +211,9 @@ class Slice(Inferring):
         bounds = zip(start_indices, limit_indices, strides, strict=False)
         return tensor((len(range(start, limit, step or 1)) for start, limit, step in bounds), operand)
 
-    def verify_invariants(self):
-        lists = (self.operand.type.shape, self.start_indices, self.limit_indices, self.strides)
+    @staticmethod
+    def verify_types(operand, start_indices, limit_indices, strides):
+        lists = (operand.shape, start_indices, limit_indices, strides)
         if len(set(map(len, lists))) > 1 or not all(
             0 <= start <= limit and (limit <= size or size == DYNAMIC) and step > 0
             for size, start, limit, step in zip(*lists, strict=True)
@@ -232,23 +234,20 @@ class DynamicSlice(Inferring):
     def infer_return_types(operand, slice_sizes):
         return tensor((max(size, 0) for size in slice_sizes), operand)
 
-    def verify_invariants(self):
-        fits = fits_within(self.slice_sizes, self.operand.type) and len(self.start_indices) == len(
-            self.slice_sizes
-        )
+    @staticmethod
+    def verify_types(operand, start_indices, slice_sizes):
+        fits = fits_within(slice_sizes, operand) and len(start_indices) == len(slice_sizes)
         return None if fits else "needs a start, and a size that fits, for each dimension"
 
 
-@typing_of(StableHLO.DynamicUpdateSliceOp)
-class DynamicUpdateSlice(LikeOperand):
-    def verify_invariants(self):
-        whole, part = self.operand.type, self.update.type
-        fits = (
-            fits_within(part.shape, whole)
-            and elements_agree(part, whole)
-            and len(self.start_indices) == whole.rank
-        )
-        return None if fits else "needs an update that fits, and a start for each dimension"
+@typing_of(StableHLO.DynamicUpdateSliceOp, traits=alike("operand", "result"))
+class DynamicUpdateSlice:
+    @staticmethod
+    def verify_types(operand, update, start_indices):
+        fits = fits_within(update.shape, operand) and elements_agree(update, operand)
+        if fits and len(start_indices) == operand.rank:
+            return None
+        return "needs an update that fits, and a start for each dimension"
 
 
 def padded_shape(shape, *amounts):
@@ -265,15 +264,11 @@ class Pad(Inferring):
         shape = padded_shape(operand.shape, edge_padding_low, edge_padding_high, interior_padding)
         return tensor((size if size == DYNAMIC else max(size, 0) for size in shape), operand)
 
-    def verify_invariants(self):
-        lists = (
-            self.operand.type.shape,
-            self.edge_padding_low,
-            self.edge_padding_high,
-            self.interior_padding,
-        )
+    @staticmethod
+    def verify_types(operand, edge_padding_low, edge_padding_high, interior_padding):
+        lists = (operand.shape, edge_padding_low, edge_padding_high, interior_padding)
         if len(set(map(len, lists))) > 1 or any(
-            DYNAMIC < n < 0 for n in self.interior_padding + padded_shape(*lists)
+            DYNAMIC < n < 0 for n in interior_padding + padded_shape(*lists)
         ):
             return "needs a padding for each dimension that leaves no negative size"
         return None
@@ -290,15 +285,14 @@ class Concatenate(Inferring):
         ]
         return tensor(shape, inputs[0])
 
-    def verify_invariants(self):
-        shapes = [value.type.shape for value in self.inputs]
-        rest = without(self.result.type.shape, self.dimension)
+    @staticmethod
+    def verify_types(inputs, dimension, result):
+        rest = without(result.shape, [dimension])
         if all(
-            self.dimension < len(shape) and sizes_agree(without(shape, self.dimension), rest)
-            for shape in shapes
+            dimension < type.rank and sizes_agree(without(type.shape, [dimension]), rest) for type in inputs
         ):
             return None
-        return f"needs operands that differ only in dimension {self.dimension}"
+        return f"needs operands that differ only in dimension {dimension}"
 
 
 def sides_of(numbers):
@@ -314,23 +308,23 @@ class DotGeneral:
     @staticmethod
     def infer_return_types(lhs, rhs, dot_dimension_numbers):
         (batch, left), (right_batch, right) = sides_of(dot_dimension_numbers)
-        shared = [size for each in batch for size in lhs.shape[each : each + 1]]
-        return tensor(
-            shared + without(lhs.shape, *batch, *left) + without(rhs.shape, *right_batch, *right), lhs
-        )
+        shape = lhs.shape
+        shared = [size for each in batch for size in shape[each : each + 1]]
+        return tensor(shared + without(shape, batch + left) + without(rhs.shape, right_batch + right), lhs)
 
     @staticmethod
     def is_compatible_return_types(inferred, actual):
         """The result may have another element type, in which the products are summed."""
         return sizes_agree(inferred[0].shape, actual[0].shape)
 
-    def verify_invariants(self):
+    @staticmethod
+    def verify_types(lhs, rhs, dot_dimension_numbers):
         sizes = []
-        for value, side in zip((self.lhs, self.rhs), sides_of(self.dot_dimension_numbers), strict=True):
-            shape = value.type.shape
-            if not are_dimensions(side[0] + side[1], len(shape)):
-                return f"needs different dimensions of {value.type} to batch and to contract"
-            sizes.append([[shape[each] for each in dimensions] for dimensions in side])
+        for type, (batch, summed) in zip((lhs, rhs), sides_of(dot_dimension_numbers), strict=True):
+            shape = type.shape
+            if not are_dimensions(batch + summed, len(shape)):
+                return f"needs different dimensions of {type} to batch and to contract"
+            sizes.append([[shape[each] for each in batch], [shape[each] for each in summed]])
         return None if all(map(sizes_agree, *sizes)) else f"needs the same sizes on both sides, not {sizes}"
 
 
@@ -338,7 +332,8 @@ class DotGeneral:
 class Reduce:
     @staticmethod
     def infer_return_types(inputs, init_values, dimensions):
-        return [tensor(without(inputs[0].shape, *dimensions), init) for init in init_values]
+        shape = without(inputs[0].shape, dimensions)
+        return [tensor(shape, init) for init in init_values]
 
     @staticmethod
     def is_compatible_return_types(inferred, actual):
@@ -347,10 +342,10 @@ class Reduce:
             sizes_agree(a.shape, b.shape) for a, b in zip(inferred, actual, strict=True)
         )
 
-    def verify_invariants(self):
-        shapes = [value.type.shape for value in self.inputs]
-        if not shapes or not all(sizes_agree(shape, shapes[0]) for shape in shapes):
+    @staticmethod
+    def verify_types(inputs, init_values, dimensions):
+        if not inputs or not all(sizes_agree(other.shape, inputs[0].shape) for other in inputs[1:]):
             return "needs inputs of one shape"
-        if any(init.type.rank for init in self.init_values):
+        if any(init.rank for init in init_values):
             return "needs a scalar to start each reduction with"
-        return None if are_dimensions(self.dimensions, len(shapes[0])) else "needs dimensions of its inputs"
+        return None if are_dimensions(dimensions, inputs[0].rank) else "needs dimensions of its inputs"

@@ -147,3 +147,60 @@ def test_compatible_types(D):
     ir.Module.parse('"d.sum"() {n = 2} : () -> tensor<?xf32>')
     with pytest.raises(ir.MLIRError, match=r"but \('tensor<2xf32>'\) are inferred"):
         ir.Module.parse('"d.sum"() {n = 2} : () -> tensor<3xf32>')
+
+
+def test_a_verifier_of_types_gets_the_fields_that_it_names(D, invalid):
+    seen = []
+
+    class Join(D.Operation, name="join"):
+        first: Operand | None
+        rest: Sequence[Operand]
+        axes: Sequence[int]
+        note: str | None
+        joined: Result
+
+        @staticmethod
+        def verify_types(joined, note, rest, axes, first):
+            seen.append((str(joined), note, list(map(str, rest)), axes, first))
+            return None if axes else "needs an axis"
+
+    D.load()
+    text = """%0 = arith.constant true
+      %1 = "d.join"(%0, %0) <{{axes = {}, operandSegmentSizes = array<i32: 0, 2>}}> : (i1, i1) -> f32"""
+    ir.Module.parse(text.format([3, 4]))
+    assert seen == [("f32", None, ["i1", "i1"], [3, 4], None)]
+    with invalid("'d.join' op needs an axis"):
+        ir.Module.parse(text.format([]))
+
+
+def test_a_verifier_of_types_is_static(D, refused):
+    with refused("verify_types: it is called without an op: make it a staticmethod"):
+
+        class Slip(D.Operation, name="slip"):
+            def verify_types(self): ...
+
+
+def test_only_types_that_differ_are_asked_about(D, invalid):
+    asked = []
+
+    def same_width(types):
+        asked.append(list(map(str, types)))
+        return types[0].width == types[1].width
+
+    class Copy(
+        D.Operation,
+        name="copy",
+        traits=[lathe.AllTypesMatch("x", "y", compatible=same_width)],
+        assembly_format="$x attr-dict `:` type($x)",
+    ):
+        x: Operand
+        y: Result
+
+    D.load()
+    text = '%0 = arith.constant 1 : i32\n%1 = "d.copy"(%0) : (i32) -> {}'
+    assert "d.copy %c1_i32 : i32" in str(ir.Module.parse(text.format("i32")))
+    assert asked == []
+    assert '"d.copy"(%c1_i32) : (i32) -> f32' in str(ir.Module.parse(text.format("f32")))
+    assert asked[0] == ["i32", "f32"]
+    with invalid("requires the same type for 'x' and 'y', but got 'i32' and 'i8'"):
+        ir.Module.parse(text.format("i8"))

@@ -122,6 +122,8 @@ def test_an_op_computes_what_the_specification_says(name):
     ("text", "message"),
     [
         ("stablehlo.exponential %x : T2x3", "must be ranked tensor of"),
+        ("stablehlo.negate %x : (T2x3) -> T2x4", "requires the same"),
+        ("stablehlo.add %x, %x : (T2x3, T2x3) -> tensor<2x3xi8>", "requires the same type"),
         ("stablehlo.reshape %x : (T2x3) -> T5", "cannot give the elements"),
         ("stablehlo.transpose %x, dims = [1, 0] : (T2x3) -> T2x3", "are inferred"),
         ("stablehlo.transpose %x, dims = [1, 1] : (T2x3) -> T3x3", "needs each dimension once"),
@@ -136,6 +138,11 @@ def test_an_op_computes_what_the_specification_says(name):
 def test_a_wrong_op_is_refused(text, message):
     with pytest.raises(ir.MLIRError, match=message):
         function(f"%r = {text}", "%x: T2x3")
+
+
+def test_a_size_may_be_known_in_only_some_types():
+    text = "stablehlo.add %arg0, %arg0 : (tensor<2xi32>, tensor<2xi32>) -> tensor<?xi32>"
+    assert text in str(function(f"%r = {text}", "%arg0: T2"))
 
 
 def test_a_rule_builds_ops_without_being_told_their_types(StableHLO):
