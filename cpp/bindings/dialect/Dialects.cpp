@@ -24,7 +24,7 @@ static const ParametricDefinition *findParametric(MLIRContext *context,
 namespace {
 /// Fills the engine's structs from the tuples of dialect/lowering.py, which
 /// have the same members in the same order. None leaves a member empty.
-struct Reader {
+struct RecordReader {
   template <typename... Members>
   void unpack(nb::handle tuple, Members &...members) {
     if (tuple.is_none())
@@ -108,7 +108,7 @@ struct Reader {
 } // namespace
 
 static void addOp(nb::handle context, nb::handle tuple) {
-  Reader reader{fromPython<MLIRContext *>(context)};
+  RecordReader reader{fromPython<MLIRContext *>(context)};
   OpDefinition op;
   reader.unpack(tuple, static_cast<Definition &>(op), op.segmentNames,
                 op.wrongCounts, op.roles, op.parents, op.implicitTerminator,
@@ -118,7 +118,7 @@ static void addOp(nb::handle context, nb::handle tuple) {
 }
 
 static void addParametric(nb::handle context, nb::handle tuple) {
-  Reader reader{fromPython<MLIRContext *>(context)};
+  RecordReader reader{fromPython<MLIRContext *>(context)};
   ParametricDefinition added;
   reader.unpack(tuple, static_cast<Definition &>(added), added.isType,
                 added.identities);
@@ -180,7 +180,7 @@ static nb::object getContextWithOp(nb::handle loc, const char *name,
 
 static nb::object getParametric(nb::handle context, nb::handle record,
                                 nb::handle parameters) {
-  Reader reader{fromPython<MLIRContext *>(context)};
+  RecordReader reader{fromPython<MLIRContext *>(context)};
   const ParametricDefinition &parametric =
       *findParametric(reader.context, record);
   std::vector<Attribute> values;
