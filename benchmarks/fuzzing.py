@@ -35,10 +35,26 @@ def cpu_time():
     return sum(os.times()[:4])
 
 
-def campaign_of(seconds, transform, **options):
+def peak_megabytes():
+    """Of this process, and of the largest child that has ended."""
+    return [
+        resource.getrusage(who).ru_maxrss / 1024 for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    ]
+
+
+def campaign_of(seconds, transform, shows_memory=False, **options):
     """A campaign whose clock is the CPU time, so that a busy machine finds as much as an idle one."""
     start = cpu_time()
-    with mock.patch.object(Conductor, "_seconds_left", property(lambda _: seconds - (cpu_time() - start))):
+    marks = [seconds * quarter / 4 for quarter in (1, 2, 3, 4) if shows_memory]
+
+    def seconds_left(conductor):
+        spent = cpu_time() - start
+        if marks and spent >= marks[0]:
+            own, child = peak_megabytes()
+            print(f"after {marks.pop(0):.0f} s: at most {own:.0f} MB here, and {child:.0f} MB in a worker")
+        return seconds - spent
+
+    with mock.patch.object(Conductor, "_seconds_left", property(seconds_left)):
         campaign = lathe.fuzz(transform, jobs=1, **options)
     return campaign, cpu_time() - start
 
@@ -67,13 +83,7 @@ def speed(seed, seconds):
 
 
 def memory(seed, seconds):
-    for count in 5_000, 20_000:
-        lathe.fuzz("canonicalize", seed=seed, max_programs=count, time_limit=3600, crashes_only=True, jobs=1)
-        own, child = (
-            resource.getrusage(who).ru_maxrss / 1024
-            for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-        )
-        print(f"after {count:,} programs: at most {own:.0f} MB here, and {child:.0f} MB in a worker")
+    campaign_of(60, "canonicalize", shows_memory=True, seed=seed)
 
 
 def planted(seed, seconds):
@@ -90,9 +100,10 @@ def planted(seed, seconds):
 
 
 def stock(seed, seconds):
-    campaign, spent = campaign_of(seconds, STOCK, seed=seed)
+    campaign, spent = campaign_of(seconds, STOCK, shows_memory=True, seed=seed)
     found = [fault for fault in campaign.faults if fault.kind == "miscompile"]
     print(f"{len(found)} miscompiles and {len(campaign.faults) - len(found)} other faults in {spent:.0f} s")
+    print(f"{campaign.programs:,} programs, of which {campaign.checked:,} were compared")
     for fault in found:
         print(f"{fault}\n{fault.text}")
 

@@ -9,6 +9,7 @@ from typing import TypeVar
 _T = TypeVar("_T")
 
 _SPARE = 256
+_HEAD = 14
 
 
 class Choices:
@@ -66,10 +67,10 @@ class Choices:
 
 
 def varied(tape: bytes, rng: random.Random) -> bytes:
-    """Changes a few choices, and now and then forgets the last ones."""
+    """Changes a few choices, or forgets all but the first ones. Those say what the program is about."""
+    if len(tape) > _HEAD and rng.random() < 0.5:
+        return tape[: _HEAD + int((len(tape) - _HEAD) * rng.random() ** 2)]
     changed = bytearray(tape)
-    if rng.random() < 0.25:
-        del changed[rng.randint(len(tape) // 2, len(tape)) :]
     for _ in range(rng.randint(1, 2 + len(changed) // 16) if changed else 0):
         changed[rng.randrange(len(changed))] = rng.randrange(256)
     return bytes(changed)

@@ -9,7 +9,7 @@ import re
 import zlib
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from .records import Program
 from .running import Run
 
 _SLOTS = 1 << 16
-_KEPT_FOR_EACH_STEP = 4
+_KEPT_FOR_EACH_STEP, _KEPT_AT_LEAST = 4, 64
 _MOST_STEPS = 600
 _FIXED_COST = 500
 _SITE_WEIGHT = 0.3
@@ -50,15 +50,15 @@ class Reach(NamedTuple):
 
     @classmethod
     def of(cls, label: str, text: str, run: Run) -> Reach:
-        steps: Sequence[str] = run.steps
         old, new = Counter(_OP.findall(text)), Counter(_OP.findall(run.after or ""))
-        if not steps:  # Many passes have no patterns, and another program does not tell which applied.
-            lost = sorted(old - new)
-            steps = [f"{label} takes {name}" for name in lost] or [f"{label} on {name}" for name in old]
-        names, traits = dict.fromkeys(steps), set(_TRAIT.findall(text))
+        names, traits, places = dict.fromkeys(run.steps), set(_TRAIT.findall(text)), set(run.sites)
+        if not names:  # Many passes have no patterns, and another program does not tell which applied.
+            names, traits = {label: None}, traits | old.keys()
+            # A greedy driver also erases whatever is dead.
+            places = set() if run.is_greedy else {(label, name) for name in old - new}
         details = itertools.chain(itertools.pairwise(names), itertools.product(names, traits))
         slots = {_slot(" ".join(pair)) for pair in details}
-        sites = {_slot(f"{step} at {site}"): step for step, site in run.sites}
+        sites = {_slot(f"{step} at {site}"): step for step, site in places}
         is_for_solver = _ARITHMETIC.issuperset(old + new) and "tensor<" not in text
         return cls(tuple(names), sites, slots, _FIXED_COST + len(text), is_for_solver)
 
@@ -84,12 +84,17 @@ class Guide(NamedTuple):
     own: frozenset[str]
     """The user's patterns and folds. If there are any, MLIR's matter less."""
     guilty: frozenset[str]
+    fold_weight: float
 
     def need(self, step: str) -> float:
         return self._weight(step) / (1 + self.hits[_slot(step)])
 
     def _weight(self, step: str) -> float:
-        return 1e-4 if step in self.guilty else 0.02 if self.own and step not in self.own else 1
+        if step in self.guilty:
+            return 1e-4
+        if self.own:
+            return 1 if step in self.own else 0.02
+        return self.fold_weight if step.startswith("fold ") else 1
 
     def worth(self, reach: Reach) -> float:
         needs = {step: self.need(step) for step in reach.steps}
@@ -111,7 +116,14 @@ class Corpus:
     def add(self, step: str, program: Program) -> None:
         if step in self.programs or len(self.programs) < _MOST_STEPS:
             kept = program if program.tape is None else program._replace(text="")
-            self.programs[step] = [*self.programs.get(step, ()), kept][-_KEPT_FOR_EACH_STEP:]
+            most = max(_KEPT_FOR_EACH_STEP, _KEPT_AT_LEAST // (len(self.programs) or 1))
+            self.programs[step] = [*self.programs.get(step, ()), kept][-most:]
+
+    @property
+    def fold_weight(self) -> float:
+        """Most passes fold as they go. The many folds must not take the checks from their few patterns."""
+        folds = sum(step.startswith("fold ") for step in self.programs)
+        return min((len(self.programs) - folds + 1) / (folds + 30), 1) ** 2
 
     def sample(self, count: int, guide: Guide, rng: random.Random) -> list[Program]:
         steps = list(self.programs)

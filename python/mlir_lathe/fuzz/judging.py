@@ -119,7 +119,7 @@ def blame_invalid_ir(target: Target, sighting: Sighting) -> Sighting:
         return sighting
     result = isolated(lambda: _blamed(target, sighting, verifies, mark + message), _BLAME_SECONDS)
     if isinstance(result, Died):
-        return sighting
+        result = replace(sighting)
     if result.cause.culprit.startswith("pass "):  # Then the op that is wrong tells its faults apart.
         result.cause = result.cause._replace(
             symptom=re.sub(r"\d+|'?\w*<.*", "", message.removeprefix(": "))[:60]

@@ -17,7 +17,7 @@ from .records import Program
 class Material:
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     aims: Sequence[str] = ()
-    """Of the vocabulary's aims, those to generate programs for. The rarer come more often."""
+    """The patterns and ops to generate programs for. One that is listed twice comes twice as often."""
     parents: Sequence[Program] = ()
     """Programs that have reached something rare."""
     seeds: Sequence[str] = ()

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from html import escape
+from typing import get_args
 from urllib.parse import quote
 
+from .records import Kind
 from .results import Campaign, Fault
 
 _HEAD = """<!doctype html>
@@ -21,7 +23,8 @@ details { padding: .4rem 0; border-top: 1px solid #8884 }
 summary { cursor: pointer }
 summary, li, td { overflow-wrap: anywhere }
 b { padding: 0 .4rem; border-radius: 4px; background: #d334 }
-small { opacity: .75 }
+small { opacity: .75; white-space: nowrap }
+summary code { display: block; margin-left: 1rem; font-size: 13px; opacity: .75 }
 table { border-collapse: collapse }
 th { text-align: left }
 td:first-child { padding-right: 1rem; text-align: right; white-space: nowrap }
@@ -36,7 +39,7 @@ def render_page(campaign: Campaign) -> str:
         "<h1>lathe-fuzz</h1>",
         f"<p>In the last run of {campaign.seconds:,.0f} s, {counts}.</p>",
         f"<h2>Faults ({len(campaign.faults):,})</h2>",
-        *map(_fault, campaign.faults),
+        *map(_fault, sorted(campaign.faults, key=lambda fault: get_args(Kind).index(fault.kind))),
         *(
             [f"<h2>Fixed ({len(campaign.fixed):,})</h2>", *map(_fault, campaign.fixed)]
             if campaign.fixed
@@ -54,7 +57,7 @@ def _fault(fault: Fault) -> str:
     facts = f"{'new, ' * fault.is_new}{fault.count:,} seen"
     link = f'<p><a href="{quote(fault.path.name)}">{escape(fault.path.name)}</a></p>' if fault.path else ""
     notes = escape("\n".join([f"in {fault.transform}", *fault.notes]))
-    return (
-        f"<details><summary><b>{fault.kind}</b> {escape(fault.summary)} <small>{facts}</small></summary>"
-        f"<pre>{notes}</pre><pre>{escape(fault.text)}</pre>{link}</details>"
-    )
+    # One pass may crash in several ways, which only its last words tell apart.
+    words = f"<code>{escape(fault.notes[0])}</code>" if fault.kind == "crash" and fault.notes else ""
+    head = f"<summary><b>{fault.kind}</b> {escape(fault.summary)} <small>{facts}</small>{words}</summary>"
+    return f"<details>{head}<pre>{notes}</pre><pre>{escape(fault.text)}</pre>{link}</details>"

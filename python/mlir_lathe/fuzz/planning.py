@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 import random
+import re
 from collections.abc import Sequence
 
 from .batch import Plan
+from .generate.builder import RECIPES
 from .generate.forms import Vocabulary
 from .guide import Corpus, Guide
 from .making import Material
@@ -28,14 +30,15 @@ def plan_batch(
     # The ops that have no recipe are the user's, and so are their folders.
     own = {aim.replace("op ", "fold ", 1) if aim.startswith("op ") else aim for aim in vocabulary.aims}
     guilty = {cause.culprit for cause in known if cause.kind in ("miscompile", "hang")}
-    guide = Guide(state.hits[:], frozenset(own), frozenset(guilty))
+    corpus = state.corpora.get(target.label, Corpus())
+    guide = Guide(state.hits[:], frozenset(own), frozenset(guilty), corpus.fold_weight)
 
     aims = [aim for aim, trees in vocabulary.aims.items() if trees]
     weights = [0.1 if aim.startswith("op ") else math.sqrt(guide.need(aim)) for aim in aims]
     material = Material(
         vocabulary,
-        aims=aims and rng.choices(aims, weights, k=64),
-        parents=state.corpora.get(target.label, Corpus()).sample(32, guide, rng),
+        aims=rng.choices(aims, weights, k=64) if aims else _hinted_ops(target.label),
+        parents=corpus.sample(32, guide, rng),
         seeds=subject.seeds and rng.choices(subject.seeds, k=24),
         untried=_seeds_in_turn(subject, lap),
         donors=subject.donors and rng.choices(subject.donors, k=8),
@@ -43,6 +46,15 @@ def plan_batch(
     size = _EXTERNAL_SIZE if target.is_external else _FIRST_SIZE if is_early else _SIZE
     checks = _FIRST_CHECKS if is_early else _CHECKS
     return Plan(seed, target, int(min(size, most)), checks, is_checked, material, guide, known)
+
+
+def _hinted_ops(label: str) -> list[str]:
+    """The ops of the dialects that the passes are named after, and more often the ops that they name."""
+    words = set(re.findall(r"[a-z]+", re.sub(r"\w+\.\w+\(|-to-\w+|\{.*?\}", " ", label)))
+    words |= {"for"} if "loop" in words else set()
+    ops = [name for name in RECIPES if name.partition(".")[0] in words]
+    named = [name for name in ops if name.partition(".")[2] in words]
+    return ops + named * (len(ops) // (len(named) or 1))
 
 
 def _seeds_in_turn(subject: Subject, lap: int) -> Sequence[str]:

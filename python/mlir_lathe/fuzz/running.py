@@ -56,6 +56,8 @@ class Run(NamedTuple):
     sites: frozenset[tuple[str, str]] = frozenset()
     """Those of the steps that were on an op of the program, each with what that op was like."""
     tried: frozenset[str] = frozenset()
+    is_greedy: bool = False
+    """Whether the greedy driver ran."""
     after: str | None = None
     """None if the transform changed nothing or failed."""
     refusal: str = ""
@@ -78,6 +80,7 @@ class _Watch(Activity):
         """Of a driver that has not ended, and so the one that raised, if any did."""
         self.pass_name = ""
         """The last that began."""
+        self.is_greedy = False
         self._sites = sites_in(module)
         self._most_steps = _LOOP_STEPS + _LOOP_STEPS_PER_OP * _lathe.digest(module, locations=False)[1]
 
@@ -97,6 +100,8 @@ class _Watch(Activity):
                 self.pass_name = name or self.pass_name
             case events.AttemptBegan(pattern) | events.UserPatternBegan(pattern):
                 self.last_user_pattern = pattern if pattern and pattern.source else None
+            case events.IterationBegan():
+                self.is_greedy = True
             case events.DriverEnded():
                 self.last_user_pattern = None
         if len(self.applied) > self._most_steps and self.looping():
@@ -189,7 +194,8 @@ class Runner:
         else:
             run = Run(after=None if digest == _lathe.digest(module, locations=False) else text_of(module))
         if watch:
-            return run._replace(steps=watch.steps, sites=watch.sites, tried=frozenset(watch.tried))
+            tried = frozenset(watch.tried)
+            return run._replace(steps=watch.steps, sites=watch.sites, tried=tried, is_greedy=watch.is_greedy)
         return run
 
     def _failed(self, job: Job, module: ir.Module, error: BaseException, watch: _Watch | None) -> Run:

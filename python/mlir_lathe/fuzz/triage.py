@@ -52,10 +52,17 @@ def triage(target: Target, sighting: Sighting) -> Sighting | None:
     """None if the fault does not show again."""
     for text in _candidates(target, sighting):
         # A guilty pattern that always comes first is in the way until it is mended.
-        for skipped in dict.fromkeys([(), sighting.skipped]):
+        for skipped in dict.fromkeys([(), _met(target, text, sighting.skipped)]):
             if found := confirm(target, sighting, _readable(text), skipped):
                 return replace(found, before="", tool_text=_in_tool_syntax(target, found.text))
     return None
+
+
+def _met(target: Target, text: str, skipped: Skipped) -> Skipped:
+    """Those of the switched-off patterns that the program would meet."""
+    tried = run_once(target, Job(text, skipped), RUN_SECONDS).tried if skipped else ()
+    # A run that dies does not say what it tried.
+    return tuple(each for each in skipped if each[0] in tried) if tried else skipped
 
 
 def _candidates(target: Target, sighting: Sighting) -> Iterator[str]:

@@ -152,7 +152,7 @@ def _subscript(b: Builder, size: int) -> str:
     shift = b.draw.pick((1, 1, -1, -1, 2))
     text, low, high = b.draw.pick(
         (
-            *[(f"{counter}", low, high)] * 5,
+            *[(f"{counter}", low, high)] * (12 if b.theme.has_plain_loops else 5),
             *[(f"{counter} + {shift}", low + shift, high + shift)] * 2,
             (f"{size - 1} - {counter}", size - 1 - high, size - 1 - low),
             (f"{counter} * 2", 2 * low, 2 * high),
@@ -224,6 +224,9 @@ def _bounds(b: Builder) -> tuple[str, Value]:
 
 
 def _new_bounds(b: Builder) -> tuple[str, tuple[int, int]]:
+    if b.theme.has_plain_loops:
+        size = b.draw.pick(b.theme.sizes[:2])
+        return f"0 to {b.unknown_below(size + 1) if b.draw.chance(0.1) else size}", (0, size - 1)
     low = b.draw.pick((0, 0, 0, 0, 1, 1, 2, -1))
     high = b.draw.pick((*b.theme.sizes[:2], b.theme.sizes[0], b.theme.sizes[0] + 1, b.draw.below(8)))
     lower, upper = str(low), str(high)

@@ -13,8 +13,8 @@ from .scalars import combine, condition, from_integer
 from .types import INDEX, Dynamic, Layout, Size, Type, Value, declared, listed, product, types_of
 
 _MOST_ELEMENTS = 96
-_FLOAT_UPDATES = ("assign", "addf", "mulf", "maximumf", "minimumf", "maxnumf", "minnumf")
-_INTEGER_UPDATES = ("assign", "addi", "muli", "maxs", "maxu", "mins", "minu", "ori", "andi")
+_FLOAT_UPDATES = ("assign", "addf", "maximumf", "minimumf", "maxnumf", "minnumf")
+_INTEGER_UPDATES = ("assign", "addi", "maxs", "maxu", "mins", "minu", "ori", "andi")
 
 
 def _source(b: Builder, name: str, is_written: bool = False) -> Value:

@@ -56,6 +56,8 @@ class Theme:
         self.elements.append(draw.pick((*self.elements, *self.elements, *_INTEGER_TYPES[:5])))
         self.sizes = [draw.pick((2, 3, 4, 4)), draw.pick((1, 2, 2, 3, 4, 6)), draw.pick((1, 1, 2, 4))]
         self.has_flags, self.has_dynamic_sizes = draw.chance(0.4), draw.chance(0.4)
+        self.has_plain_loops = draw.chance(0.4)
+        """From 0 in steps of 1, with few tricks in their subscripts. Many loop passes take no others."""
         self.symbols: list[str] = []
         """The functions and globals that have been written."""
         self.numbers = itertools.count()

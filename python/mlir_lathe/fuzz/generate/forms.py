@@ -66,7 +66,8 @@ class Vocabulary:
     """For a pattern, the trees that it matches. For an op without a recipe, that op."""
 
     def menu(self, aim: str) -> list[tuple[str, Recipe]]:
-        trees = self.aims.get(aim, [])
+        """`aim` may also be an op that has a recipe."""
+        trees = [Node(aim)] if aim in RECIPES else self.aims.get(aim, [])
         if not trees:
             return []
         names = dict.fromkeys(name for tree in trees for name in tree.names)
