@@ -1,273 +1,293 @@
-"""Thirty patterns that are right on the test that their author would write, and wrong in a corner."""
+"""Thirty patterns that are right on the test that their author would write, and wrong in a corner.
+
+They measure the generator only as long as it is not changed for their sake.
+"""
 
 from mlir import ir
-from mlir.dialects import arith, memref, tensor, vector
+from mlir.dialects import affine, arith, index, memref, tensor, vector
 
 import mlir_lathe as lathe
 from mlir_lathe import constant, op, rule, var
 
-x, y, z, c, d, i, j = map(var, "xyzcdij")
-SLT = arith.CmpIPredicate.slt
+x, y, t, c, d = map(var, "xytcd")
+SLT, OLT, OGE = arith.CmpIPredicate.slt, arith.CmpFPredicate.OLT, arith.CmpFPredicate.OGE
 
 
-def compared(predicate, left, right):
-    return op("arith.cmpi", left, right, attributes={"predicate": predicate})
-
-
-def number(value):
-    """That of an integer constant, or None."""
-    owner = value.owner
-    is_constant = isinstance(owner, ir.OpView) and owner.name == "arith.constant"
-    return owner.value.value if is_constant and isinstance(owner.value, ir.IntegerAttr) else None
+def compared(name, predicate, left, right):
+    return op(name, left, right, attributes={"predicate": predicate})
 
 
 def producer(value, name):
     return value.owner if isinstance(value.owner, ir.OpView) and value.owner.operation.name == name else None
 
 
+def number(value):
+    """That of an integer constant, or None."""
+    owner = producer(value, "arith.constant") or producer(value, "index.constant")
+    return owner.value.value if owner and isinstance(owner.value, ir.IntegerAttr) else None
+
+
+def index_of(number):
+    return arith.constant(ir.IndexType.get(), number)
+
+
+def ops_before(op):
+    """In its block, the nearest first."""
+    ops = list(op.operation.block)
+    return ops[: ops.index(op)][::-1]
+
+
 RULES = [
-    # Negative dividends round the other way.
+    # The difference may wrap.
     rule(
-        "divide_by_shifting",
-        match=op("arith.divsi", x, constant(c)),
-        replace=op("arith.shrsi", x, constant(c.log2())),
-        where=c.is_power_of_two() & (c > 1),
+        "sign_of_difference",
+        match=compared("arith.cmpi", SLT, op("arith.subi", x, y), constant(0)),
+        replace=compared("arith.cmpi", SLT, x, y),
     ),
-    # The sum of the amounts may reach the width.
+    # Only nsw says that no bits are lost here, and it is the wrong flag.
     rule(
-        "join_shifts",
-        match=op("arith.shli", op("arith.shli", x, constant(c)), constant(d)),
-        replace=op("arith.shli", x, constant(c + d)),
-    ),
-    # The sum may wrap.
-    rule(
-        "compare_without_offset",
-        match=compared(SLT, op("arith.addi", x, constant(c)), constant(d)),
-        replace=compared(SLT, x, constant(d - c)),
-    ),
-    # The inner sum may wrap.
-    rule(
-        "join_sums_with_flags",
-        match=op("arith.addi", op("arith.addi", x, constant(c)), constant(d), flags="nsw"),
-        replace=op("arith.addi", x, constant(c + d), flags="nsw"),
-    ),
-    # The high bits are lost.
-    rule(
-        "widen_what_was_narrowed",
-        match=op("arith.extui", op("arith.trunci", x), results=[y]),
+        "shift_there_and_back",
+        match=op("arith.shrui", op("arith.shli", x, y, flags="nsw"), y),
         replace=x,
-        where=x.type_of() == y,
     ),
-    # The product may wrap.
-    rule("cancel_factor", match=op("arith.divui", op("arith.muli", x, y), y), replace=x),
-    # -0.0 + 0.0 is 0.0.
-    rule("add_zero", match=op("arith.addf", x, constant(0.0)), replace=x),
-    # A NaN on the left gives the right one.
+    # The product of the divisors may wrap.
     rule(
-        "select_to_maximum",
-        match=op(
-            "arith.select", op("arith.cmpf", x, y, attributes={"predicate": arith.CmpFPredicate.OGT}), x, y
-        ),
-        replace=op("arith.maximumf", x, y),
+        "join_divisions",
+        match=op("arith.divui", op("arith.divui", x, constant(c)), constant(d)),
+        replace=op("arith.divui", x, constant(c * d)),
     ),
-    # Negative numbers have no root.
-    rule("square_of_root", match=op("arith.mulf", op("math.sqrt", x), op("math.sqrt", x)), replace=x),
-    # Halves round away from zero.
+    # The copies of the sign stop at the middle width.
     rule(
-        "round_by_floor",
-        match=op("math.round", x),
-        replace=op("math.floor", op("arith.addf", x, constant(0.5))),
+        "join_extensions",
+        match=op("arith.extui", op("arith.extsi", x), results=[t]),
+        replace=op("arith.extsi", x, results=[t]),
     ),
-    # The product may wrap to the other sign.
+    # The bounds may cross.
     rule(
-        "absolute_product",
-        match=op("math.absi", op("arith.muli", x, constant(c))),
-        replace=op("arith.muli", op("math.absi", x), constant(abs(c))),
+        "reorder_clamp",
+        match=op("arith.maxsi", op("arith.minsi", x, constant(c)), constant(d)),
+        replace=op("arith.minsi", op("arith.maxsi", x, constant(d)), constant(c)),
     ),
-    # A negative remainder is not a mask.
+    # Infinity and NaN give NaN.
+    rule("subtract_itself", match=op("arith.subf", x, x), replace=constant(0.0)),
+    # A NaN fails both tests.
     rule(
-        "index_remainder",
-        match=op("index.rems", x, constant(c)),
-        replace=op("arith.andi", x, constant(c - 1)),
-        where=c.is_power_of_two() & (c > 1),
+        "invert_comparison",
+        match=op("arith.xori", compared("arith.cmpf", OLT, x, y), constant(-1)),
+        replace=compared("arith.cmpf", OGE, x, y),
     ),
-    # The bits between are lost.
+    # Equal operands give -0.0.
+    rule("negate_difference", match=op("arith.negf", op("arith.subf", x, y)), replace=op("arith.subf", y, x)),
+    # The float may have too few bits.
     rule(
-        "index_round_trip",
-        match=op("index.casts", op("index.casts", x), results=[y]),
+        "float_round_trip",
+        match=op("arith.fptosi", op("arith.sitofp", x), results=[t]),
         replace=x,
-        where=x.type_of() == y,
+        where=x.type_of() == t,
     ),
-    # The imaginary part changes its sign.
+    # They differ at -0.0 and at -infinity.
+    rule("power_to_root", match=op("math.powf", x, constant(0.5)), replace=op("math.sqrt", x)),
+    # The copies of the sign count too.
     rule(
-        "part_of_conjugate",
-        match=op(part := lathe.any_of("complex.re", "complex.im"), op("complex.conj", x)),
-        replace=op(part, x),
-    ),
-    # The element may be another one.
-    rule(
-        "read_what_was_inserted",
-        match=op("tensor.extract", op("tensor.insert", x, y, i), j),
-        replace=x,
+        "count_before_widening",
+        match=op("math.ctpop", op("arith.extsi", x), results=[t]),
+        replace=op("arith.extui", op("math.ctpop", x), results=[t]),
     ),
 ]
 
 
+@lathe.pattern("index.ceildivs")
+def ceiling_by_adding(op, rewriter):
+    """A negative sum is rounded toward zero."""
+    if (divisor := number(op.rhs) or 0) > 1:
+        rewriter.replace_op(op, index.divs(index.add(op.lhs, index_of(divisor - 1)), op.rhs))
+
+
+@lathe.pattern("index.minu")
+def signed_minimum(op, rewriter):
+    """The other operand may be negative."""
+    if (number(op.rhs) or 0) > 0:
+        rewriter.replace_op(op, index.mins(op.lhs, op.rhs))
+
+
+@lathe.pattern("complex.eq")
+def equal_to_itself(op, rewriter):
+    """A part may be NaN."""
+    if op.operands[0] == op.operands[1]:
+        rewriter.replace_op(op, arith.constant(op.result.type, 1))
+
+
+@lathe.pattern("complex.im")
+def part_of_negation(op, rewriter):
+    """0.0 - 0.0 is not -0.0."""
+    negation = producer(op.operands[0], "complex.neg")
+    if pair := negation and producer(negation.operands[0], "complex.create"):
+        rewriter.replace_op(op, arith.subf(arith.constant(op.result.type, 0.0), pair.operands[1]))
+
+
 @lathe.pattern("scf.for")
-def inline_single_trip(op, rewriter):
-    """A loop that never runs is taken for one that runs once."""
+def sum_by_multiplying(op, rewriter):
+    """The step may not divide the range."""
     low, high, step = map(number, (op.lowerBound, op.upperBound, op.step))
-    if None not in (low, high, step) and high - low <= step and "unsignedCmp" not in op.attributes:
-        end = op.body.operations[len(op.body.operations) - 1]
-        rewriter.inline_block_before(op.body, op, [op.lowerBound, *op.initArgs])
+    body = list(op.body)
+    if None in (low, high, step) or low >= high or len(op.results) != 1 or len(body) != 2:
+        return
+    total = producer(body[1].operands[0], "arith.addi")
+    is_sum = total == body[0] and total.lhs == op.body.arguments[1]
+    if is_sum and total.rhs not in list(op.body.arguments) and not isinstance(total.rhs.type, ir.ShapedType):
+        trips = arith.constant(total.rhs.type, (high - low) // step)
+        rewriter.replace_op(op, arith.addi(op.initArgs[0], arith.muli(total.rhs, trips)))
+
+
+@lathe.pattern("scf.if")
+def hoist_arithmetic(op, rewriter):
+    """The condition may be what keeps a divisor from zero."""
+    first = op.regions[0].blocks[0].operations[0]
+    if first.name.startswith("arith."):
+        rewriter.move_op_before(first, op)
+
+
+@lathe.pattern("scf.while")
+def unchanged_by_loop(op, rewriter):
+    """The condition may pass its operands on in another order."""
+    before, after = (region.blocks[0] for region in op.regions)
+    passed, yielded = list(before.operations[-1].operands)[1:], list(after.operations[-1].operands)
+    for at, (start, result) in enumerate(zip(op.operands, op.results, strict=False)):
+        if yielded[at] == after.arguments[at] and passed[at] in list(before.arguments) and list(result.uses):
+            rewriter.replace_all_uses_with(result, start)
+            return
+
+
+@lathe.pattern("scf.index_switch")
+def known_case(op, rewriter):
+    """The cases need not be 0, 1, 2."""
+    if (chosen := number(op.operands[0])) is not None:
+        block = op.regions[chosen + 1 if 0 <= chosen < len(op.regions) - 1 else 0].blocks[0]
+        end = block.operations[-1]
+        rewriter.inline_block_before(block, op, [])
         results = list(end.operands)
         rewriter.erase_op(end)
         rewriter.replace_op(op, results)
 
 
-@lathe.pattern("scf.if")
-def if_to_select(op, rewriter):
-    """The arms may store."""
-    ends = [region.blocks[0].operations[-1] for region in op.regions if len(region.blocks)]
-    inner = [each for region in op.regions for block in region for each in block]
-    if op.results and all(not each.results and not each.regions for each in inner):
-        pairs = zip(ends[0].operands, ends[1].operands, strict=True)
-        rewriter.replace_op(op, [arith.select(op.condition, then, otherwise) for then, otherwise in pairs])
-
-
-@lathe.pattern("scf.for")
-def result_from_outside(op, rewriter):
-    """The loop may not run."""
-    inside = {*op.body.arguments, *(result for each in op.body for result in each.results)}
-    for result, value in zip(op.results, op.body.operations[-1].operands, strict=True):
-        if value not in inside and list(result.uses):
-            rewriter.replace_all_uses_with(result, value)
-            return
-
-
-@lathe.pattern("cf.cond_br")
-def branch_to_one_block(op, rewriter):
-    """The two edges may carry other values."""
-    if op.successors[0] == op.successors[1]:
-        ir.Operation.create("cf.br", operands=list(op.trueDestOperands), successors=[op.successors[0]])
+@lathe.pattern("cf.switch")
+def switch_to_one_block(op, rewriter):
+    """The edges may carry other values."""
+    if all(each == op.successors[0] for each in op.successors):
+        ir.Operation.create("cf.br", operands=list(op.defaultOperands), successors=[op.successors[0]])
         rewriter.erase_op(op)
 
 
-@lathe.pattern("affine.apply")
-def modulo_to_remainder(op, rewriter):
-    """`mod` is never negative."""
-    expression = ir.AffineMapAttr(op.attributes["map"]).value.results[0]
-    if (
-        isinstance(expression, ir.AffineModExpr)
-        and str(expression.lhs) in ("d0", "s0")
-        and len(op.operands) == 1
-    ):
-        divisor = arith.constant(ir.IndexType.get(), int(str(expression.rhs)))
-        rewriter.replace_op(op, arith.remsi(op.operands[0], divisor))
+@lathe.pattern("affine.max")
+def drop_lower_limit(op, rewriter):
+    """An index may be negative."""
+    map = ir.AffineMapAttr(op.attributes["map"]).value
+    rest = [each for each in map.results if str(each) != "0"]
+    if len(rest) == 1 < len(map.results):
+        rewriter.replace_op(op, affine.apply(ir.AffineMap.get(map.n_dims, map.n_symbols, rest), op.operands))
 
 
 @lathe.pattern("affine.for")
-def drop_short_loop(op, rewriter):
-    """The number of trips is rounded down."""
-    if not op.operands:
+def repeat_only_once(op, rewriter):
+    """The body may read what it wrote."""
+    if not op.operands and not list(op.induction_variable.uses):
         maps = (ir.AffineMapAttr(op.attributes[name]).value for name in ("lowerBoundMap", "upperBoundMap"))
         low, high = (int(str(each.results[0])) for each in maps)
-        if (high - low) // op.attributes["step"].value <= 0:
+        if low < high:
+            rewriter.erase_op(op.body.operations[-1])
+            rewriter.inline_block_before(op.body, op, [index_of(low)])
             rewriter.erase_op(op)
 
 
-@lathe.pattern("memref.load")
-def forward_store(op, rewriter):
-    """Another memref may be a view of the same buffer."""
-    for earlier in reversed(list(op.operation.block)[: list(op.operation.block).index(op)]):
-        if earlier.name == "memref.store" and earlier.memref == op.memref:
-            if list(earlier.indices) == list(op.indices):
-                rewriter.replace_op(op, earlier.value)
+@lathe.pattern("memref.store")
+def overwritten_store(op, rewriter):
+    """Something between may read the element through another memref."""
+    for earlier in ops_before(op):
+        if earlier.name == "memref.store" and list(earlier.operands)[1:] == list(op.operands)[1:]:
+            rewriter.erase_op(earlier)
             return
-        if earlier.name != "memref.store" and not lathe.analysis.is_pure(earlier):
+        if op.memref in list(earlier.operands) or len(earlier.regions):
             return
 
 
 @lathe.pattern("memref.load")
-def load_through_subview(op, rewriter):
-    """The strides are forgotten."""
-    view = producer(op.memref, "memref.subview")
-    if view and not view.offsets and view.source.type.rank == len(op.indices):
-        offsets = (arith.constant(ir.IndexType.get(), each) for each in view.static_offsets)
-        indices = [arith.addi(index, offset) for index, offset in zip(op.indices, offsets, strict=True)]
-        rewriter.replace_op(op, memref.load(view.source, indices))
-
-
-@lathe.pattern("memref.load")
-def load_initial_value(op, rewriter):
-    """The global may not be constant."""
-    if address := producer(op.memref, "memref.get_global"):
-        module = op.operation
-        while module.parent:
-            module = module.parent
-        value = ir.SymbolTable(module)[address.attributes["name"].value].attributes["initial_value"]
-        if (
-            value.is_splat
-            and "sym_visibility" in ir.SymbolTable(module)[address.attributes["name"].value].attributes
-        ):
-            rewriter.replace_op(op, arith.ConstantOp(op.result.type, value.get_splat_value()).result)
-
-
-@lathe.pattern("tensor.extract_slice")
-def slice_of_insertion(op, rewriter):
-    """The offsets may differ."""
-    insertion = producer(op.source, "tensor.insert_slice")
-    if insertion and insertion.source.type == op.result.type and op.result.type.has_static_shape:
-        rewriter.replace_op(op, insertion.source)
+def load_through_collapse(op, rewriter):
+    """Only in a square is a row as long as a column."""
+    view = producer(op.memref, "memref.collapse_shape")
+    if view and len(op.indices) == 1 and view.src.type.rank == 2 and view.src.type.has_static_shape:
+        length, (at,) = index_of(view.src.type.shape[0]), op.indices
+        rewriter.replace_op(op, memref.load(view.src, [arith.divui(at, length), arith.remui(at, length)]))
 
 
 @lathe.pattern("tensor.extract")
-def read_through_padding(op, rewriter):
-    """The element may be in the padding at the end."""
-    pad = producer(op.tensor, "tensor.pad")
-    if pad and not any(pad.static_low):
-        rewriter.replace_op(op, tensor.extract(pad.source, op.indices))
+def element_of_concatenation(op, rewriter):
+    """The parts may differ in length."""
+    whole = producer(op.tensor, "tensor.concat")
+    at = number(op.indices[0]) if len(op.indices) == 1 else None
+    if whole and at is not None and op.tensor.type.has_static_shape:
+        part, rest = divmod(at, op.tensor.type.shape[0] // len(whole.operands))
+        if part < len(whole.operands):
+            rewriter.replace_op(op, tensor.extract(whole.operands[part], [index_of(rest)]))
 
 
-@lathe.pattern("vector.extract")
-def lane_of_shuffle(op, rewriter):
-    """The two operands may differ in length."""
-    shuffle = producer(op.operands[0], "vector.shuffle")
-    if shuffle and len(op.operands) == 1 and len(op.static_position) == 1 and shuffle.v1.type.rank == 1:
-        lane, length = shuffle.mask[op.static_position[0]], shuffle.v2.type.shape[0]
-        source, lane = (shuffle.v1, lane) if lane < length else (shuffle.v2, lane - length)
-        if 0 <= lane < source.type.shape[0]:
-            rewriter.replace_op(op, vector.extract(source, [], [lane]))
+@lathe.pattern("tensor.extract_slice")
+def join_slices(op, rewriter):
+    """The outer offsets count in the inner strides."""
+    inner = producer(op.source, "tensor.extract_slice")
+    if (
+        inner
+        and len(op.operands) == len(inner.operands) == 1
+        and inner.source.type.rank == op.source.type.rank
+    ):
+        offsets = [a + b for a, b in zip(inner.static_offsets, op.static_offsets, strict=True)]
+        strides = [a * b for a, b in zip(inner.static_strides, op.static_strides, strict=True)]
+        sizes = list(op.static_sizes)
+        joined = tensor.extract_slice(op.result.type, inner.source, [], [], [], offsets, sizes, strides)
+        rewriter.replace_op(op, joined)
 
 
-@lathe.pattern("vector.reduction")
-def reduce_broadcast(op, rewriter):
-    """The accumulator is forgotten."""
-    splat = producer(op.vector, "vector.broadcast")
-    is_idempotent = any(word in str(op.kind) for word in ("min", "max", "and", "<or"))
-    if splat and is_idempotent and splat.source.type == op.result.type and op.parent.name != "vector.mask":
-        rewriter.replace_op(op, splat.source)
+@lathe.pattern("vector.transpose")
+def join_transposes(op, rewriter):
+    """Only in two dimensions does the order not matter."""
+    if inner := producer(op.operands[0], "vector.transpose"):
+        order, source = [op.permutation[axis] for axis in inner.permutation], inner.operands[0]
+        if [source.type.shape[axis] for axis in order] == op.result.type.shape:
+            rewriter.replace_op(op, vector.transpose(op.result.type, source, order))
 
 
-@lathe.pattern("linalg.transpose")
-def transpose_of_same_shape(op, rewriter):
-    """A square is not its own transpose."""
-    if op.results and op.input.type == op.results[0].type:
-        rewriter.replace_op(op, op.input)
+@lathe.pattern("vector.transfer_read")
+def read_what_was_written(op, rewriter):
+    """A mask may have kept some lanes from being written."""
+    write = producer(op.base, "vector.transfer_write")
+    if write and not op.mask and op.parent.name != "vector.mask" and write.operands[0].type == op.result.type:
+        is_same = list(write.indices) == list(op.indices) and write.permutation_map == op.permutation_map
+        if is_same and all(each.value for each in op.in_bounds):
+            rewriter.replace_op(op, write.operands[0])
 
 
-@lathe.pattern("linalg.generic")
-def generic_copy(op, rewriter):
-    """The maps may differ."""
-    body = op.regions[0].blocks[0]
-    is_copy = len(body.operations) == 1 and body.operations[0].operands[0] == body.arguments[0]
-    if is_copy and op.results and op.inputs[0].type == op.results[0].type:
-        rewriter.replace_op(op, op.inputs[0])
+@lathe.pattern("linalg.fill")
+def overwritten_fill(op, rewriter):
+    """A generic without a reduction may still read its output."""
+    uses = [use for result in op.results for use in result.uses]
+    if len(uses) == 1 and (user := uses[0].owner).name == "linalg.generic":
+        is_output = uses[0].operand_number >= len(user.inputs)
+        if is_output and "reduction" not in str(user.iterator_types):
+            rewriter.replace_op(op, op.outputs[0])
+
+
+@lathe.pattern("func.call")
+def repeated_call(op, rewriter):
+    """The callee may have effects."""
+    for earlier in ops_before(op)[:1]:
+        is_same = earlier.name == "func.call" and earlier.callee == op.callee
+        if is_same and list(earlier.operands) == list(op.operands):
+            rewriter.replace_op(op, list(earlier.results))
 
 
 PATTERNS = [
     *RULES,
-    *(inline_single_trip, if_to_select, result_from_outside, branch_to_one_block, modulo_to_remainder),
-    *(drop_short_loop, forward_store, load_through_subview, load_initial_value, slice_of_insertion),
-    *(read_through_padding, lane_of_shuffle, reduce_broadcast, transpose_of_same_shape, generic_copy),
+    *(ceiling_by_adding, signed_minimum, equal_to_itself, part_of_negation, sum_by_multiplying),
+    *(hoist_arithmetic, unchanged_by_loop, known_case, switch_to_one_block, drop_lower_limit),
+    *(repeat_only_once, overwritten_store, load_through_collapse, element_of_concatenation, join_slices),
+    *(join_transposes, read_what_was_written, overwritten_fill, repeated_call),
 ]
