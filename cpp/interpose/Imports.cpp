@@ -7,7 +7,9 @@
 #include "interpose/Imports.h"
 
 #include "mlir-c/IR.h"
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Support/DJB.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -86,12 +88,32 @@ static uintptr_t dynamicEntry(const link_map &library, ElfW(Sxword) tag) {
   return 0;
 }
 
+/// Returns a test of whether a symbol, by its index, may have one of `names`.
+/// Reading all the names in the engine would take longer than the rest of our
+/// import, so this asks the hashes that a library keeps for the loader.
+static auto maybeAmong(const Redirections &names, const link_map &library) {
+  llvm::DenseSet<uint32_t> wanted;
+  for (llvm::StringRef name : names.keys())
+    wanted.insert(llvm::djbHash(name) >> 1);
+  // It has the number of buckets, the first symbol with a hash, the size of a
+  // filter and a shift; and then the filter, the buckets and the hashes.
+  auto *table =
+      reinterpret_cast<const uint32_t *>(dynamicEntry(library, DT_GNU_HASH));
+  return [table, wanted](size_t index) {
+    if (!table || index < table[1])
+      return true;
+    size_t start = 4 + table[2] * sizeof(ElfW(Addr)) / 4 + table[0];
+    return wanted.contains(table[start + index - table[1]] >> 1);
+  };
+}
+
 static void patchImports(const link_map &library, Importer importer) {
   auto *symbols =
       reinterpret_cast<const ElfW(Sym) *>(dynamicEntry(library, DT_SYMTAB));
   auto *names =
       reinterpret_cast<const char *>(dynamicEntry(library, DT_STRTAB));
   Redirections &wanted = redirectionsOf(importer);
+  auto mayBeWanted = maybeAmong(wanted, library);
   // The second table has the functions whose address is taken.
   for (auto [table, bytes] :
        {std::pair(DT_JMPREL, DT_PLTRELSZ), std::pair(DT_RELA, DT_RELASZ)}) {
@@ -103,8 +125,9 @@ static void patchImports(const link_map &library, Importer importer) {
       relocations = relocations.drop_front(dynamicEntry(library, DT_RELACOUNT));
     for (const ElfW(Rela) &relocation : relocations) {
       size_t index = ELF64_R_SYM(relocation.r_info);
-      auto found =
-          index ? wanted.find(names + symbols[index].st_name) : wanted.end();
+      if (!index || !mayBeWanted(index))
+        continue;
+      auto found = wanted.find(names + symbols[index].st_name);
       if (found == wanted.end())
         continue;
       overwrite(reinterpret_cast<void **>(library.l_addr + relocation.r_offset),
