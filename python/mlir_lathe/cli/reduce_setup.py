@@ -36,6 +36,7 @@ def set_up(options: argparse.Namespace, stages: list[Stage]) -> Setup:
     from .plugins import import_plugin, load_plugins
 
     context = ir.Context()
+    context.enable_multithreading(False)
     for dialect in load_plugins(options.load, options.include_dirs):
         dialect.load(context)
     plugins = [import_plugin(spec, options.include_dirs) for spec in options.load]

@@ -15,7 +15,7 @@ from typing import IO, NamedTuple
 
 from ..support.errors import UsageError
 from ..support.isolation import call_isolated
-from ..support.programs import CRASHES, Watchdog, can_wait
+from ..support.programs import CRASHES, can_wait, lifeline
 
 _LARGEST_FILE = 2 << 30
 _KEPT_ERRORS = 64 << 20
@@ -86,8 +86,7 @@ def run_program(
         try:
             timer.start()
             _limit(process.pid, limits)  # It has no input yet, so it has done no work.
-            with contextlib.closing(Watchdog()) as watchdog:
-                watchdog.watch(process.pid)
+            with lifeline(process.pid):
                 process.communicate(text.encode(errors="surrogateescape"))
         finally:
             timer.cancel()

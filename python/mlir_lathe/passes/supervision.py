@@ -20,7 +20,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..support.files import scratch_descriptor
-from ..support.programs import CRASHES
+from ..support.programs import CRASHES, fork
 from .crashes import Whereabouts, explain_crash, last_words
 from .survival import Trail
 
@@ -88,7 +88,7 @@ class Supervision:
     def _run_child(self) -> int | None:
         """Returns None in the child, and its exit status in the parent."""
         parent = os.getpid()
-        if not (child := os.fork()):
+        if not (child := fork()):
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
             if os.getppid() != parent:
                 os._exit(1)

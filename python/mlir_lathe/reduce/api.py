@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -94,7 +94,7 @@ def reduce(
     pipelines = [passes] if isinstance(passes, str) else passes
     plan = full_plan(PatternSet(patterns), pipelines, root.context)
     with (
-        nullcontext() if timeout is None else single_threaded(root.context),
+        single_threaded(root.context),
         closing(Monitor(output, progress)) as monitor,
         closing(Judge(test, executor, jobs, timeout, rehearse)) as judge,
     ):

@@ -22,7 +22,7 @@ from mlir import ir
 
 from ..support.errors import UsageError
 from ..support.isolation import call_isolated, kill_session
-from ..support.programs import CRASHES, Watchdog, can_wait
+from ..support.programs import CRASHES, can_wait, lifeline
 
 DEFAULT_TIMEOUT = 60.0
 
@@ -128,10 +128,7 @@ class _Output:
         return "".join(f"\n  | {line[:200]}" for line in lines)
 
 
-def run_command(
-    test: CommandTest, text: str, cancellation: Cancellation, watchdog: Watchdog | None = None
-) -> Verdict:
-    """A `watchdog` that serves many runs saves a process for each."""
+def run_command(test: CommandTest, text: str, cancellation: Cancellation) -> Verdict:
     output = _Output(test.prints)
     with tempfile.TemporaryDirectory(prefix="lathe-reduce-") as folder:
         candidate = Path(folder, "candidate.mlir")
@@ -139,7 +136,7 @@ def run_command(
         words = [os.fspath(word) for word in test.command]
         arguments = words if "{}" in words else [*words, "{}"]
         arguments = [str(candidate) if word == "{}" else word for word in arguments]
-        status = _run(arguments, output, test.timeout, cancellation, watchdog)
+        status = _run(arguments, output, test.timeout, cancellation)
 
     name = f"`{shlex.join(words)}`"
     if status is None:
@@ -168,18 +165,10 @@ def run_command(
     )
 
 
-def _run(
-    arguments: list[str],
-    output: _Output,
-    timeout: float,
-    cancellation: Cancellation,
-    watchdog: Watchdog | None,
-) -> int | None:
+def _run(arguments: list[str], output: _Output, timeout: float, cancellation: Cancellation) -> int | None:
     """Returns the exit status, or None if time ran out. Nothing that the program started is left."""
     if not can_wait():
-        status, after = call_isolated(
-            lambda: (_run(arguments, output, timeout, Cancellation(), None), output)
-        )
+        status, after = call_isolated(lambda: (_run(arguments, output, timeout, Cancellation()), output))
         vars(output).update(vars(after))
         return status
     try:
@@ -198,9 +187,7 @@ def _run(
         cleanup.enter_context(process.stdout)
         cleanup.callback(process.wait)
         cleanup.callback(kill_session, process.pid)
-        watchdog = watchdog or cleanup.enter_context(contextlib.closing(Watchdog()))
-        cleanup.callback(watchdog.watch, None)
-        watchdog.watch(process.pid)
+        cleanup.enter_context(lifeline(process.pid))
         cleanup.callback(cancellation.aim_at, None)
         cancellation.aim_at(process.pid)
         has_ended = _read_until_exit(process.pid, process.stdout.fileno(), output, time.monotonic() + timeout)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
-import os
+import concurrent.futures
 from collections.abc import Callable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,7 +12,6 @@ from mlir import ir
 
 from ..support.isolation import Died, call_isolated
 from ..support.parsing import parse_unverified
-from ..support.programs import Watchdog
 from .command import Cancellation, CommandTest, Verdict, run_command
 from .rehearsal import Rehearsal, death_in
 
@@ -37,20 +35,21 @@ class Judge:
         timeout: float | None = None,
         rehearse: bool = False,
     ) -> None:
-        """`timeout` limits a predicate. Without an executor, its context must then have no threads."""
+        """`timeout` limits a predicate."""
         self.jobs = jobs
         self.runs = 0
         self._test, self._timeout = test, timeout
         self._rehearsal = Rehearsal(partial(_call, test)) if rehearse and timeout is None else None
-        self._own_executor = ThreadPoolExecutor(jobs) if executor is None and jobs > 1 else None
+        needs_threads = executor is None and jobs > 1
+        self._own_executor = concurrent.futures.ThreadPoolExecutor(jobs) if needs_threads else None
         self._executor = executor or self._own_executor
-        self._watchdog = Watchdog() if self._executor is None and isinstance(test, CommandTest) else None
-        self._cache: dict[bytes, Run] = {}
+        self.may_use_threads = self._executor is not None or not isinstance(test, CommandTest)
+        self._cache: dict[int, Run] = {}
         self._unfinished: list[Run] = []
 
     def submit(self, text: str, build: Callable[[], ir.Module]) -> Future[Verdict]:
         """Tests the module that prints as `text`, unless that was done. `build` makes a copy to give away."""
-        key = hashlib.sha256(text.encode()).digest()
+        key = hash(text)  # It has 64 bits, and the result is tested again in any case.
         if key not in self._cache or self._cache[key].cancellation.requested:
             self._cache[key] = self._start(text, build)
         return self._cache[key].verdict
@@ -69,9 +68,8 @@ class Judge:
 
     def close(self) -> None:
         self.cancel()
-        for helper in self._rehearsal, self._watchdog:
-            if helper is not None:
-                helper.close()
+        if self._rehearsal is not None:
+            self._rehearsal.close()
         if self._own_executor is not None:
             self._own_executor.shutdown()
 
@@ -79,7 +77,7 @@ class Judge:
         cancellation = Cancellation()
         task: Callable[[], Verdict]
         if isinstance(self._test, CommandTest):
-            task = partial(run_command, self._test, text, cancellation, self._watchdog)
+            task = partial(run_command, self._test, text, cancellation)
         elif self._executor is None:
             task = partial(self._call_here, build())
         else:
@@ -125,16 +123,8 @@ def _call_rehearsed(task: Callable[[], Verdict]) -> Verdict:
 
 def _call_limited(task: Callable[[], Verdict], seconds: float) -> Verdict:
     """Only a process can be stopped while it is in MLIR's code."""
-    watchdogs = []  # One that is collected takes that for the end of the caller.
-
-    def in_child() -> Verdict:
-        watchdog = Watchdog()
-        watchdog.watch(os.getpgrp())  # For its programs, should the caller be killed.
-        watchdogs.append(watchdog)
-        return task()
-
     try:
-        return call_isolated(in_child, seconds=seconds, quiet=False)
+        return call_isolated(task, seconds=seconds, quiet=False)
     except Died as death:
         return Verdict(False, f"the test {death}", "raise its time limit" if death.timed_out else "")
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from mlir import ir
 
-from ..support.isolation import Channel, Child, Died, call_isolated, single_threaded
+from ..support.isolation import Channel, Child, Died, call_isolated
 from ..support.parsing import parse_unverified
 
 # A child that is forked among running threads may wait for a lock that one of them held.
@@ -37,8 +37,7 @@ class Rehearsal:
 
     def death_on(self, module: ir.Module) -> Died | None:
         if self._child is None:
-            with single_threaded(module.context):
-                self._child = Child(lambda parent: self._serve(parent, module.context))
+            self._child = Child(lambda parent: self._serve(parent, module.context))
         self._child.send(
             module.operation.get_asm(binary=True, enable_debug_info=True, print_generic_op_form=True)
         )

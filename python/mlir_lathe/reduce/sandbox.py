@@ -1,18 +1,18 @@
 """Tries every edit in another process, because ill-formed IR can abort a verifier, printer or pass.
 
-One server is forked when a reduction begins, so it has the caller's context, dialects and patterns, and
-none of its threads. It forks a worker, which tries one edit after another, and a new one when that has died.
+A worker tries one edit after another, and a new one is forked when it has died. A fork among threads may
+hang. So if the caller may start some, a server is forked when the reduction begins, and forks the workers.
 """
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from mlir import ir
 
 from ..support.errors import UsageError
-from ..support.isolation import Channel, Child, Died, single_threaded
+from ..support.isolation import Channel, Child, Died
 from ..support.parsing import parse_unverified
 from ..support.walking import nested_ops
 from .step import Step, StepFailed
@@ -95,37 +95,28 @@ def count_ops(module: ir.Module) -> int:
 
 
 class Sandbox:
-    """The caller's end of the server. Its copy of the module changes only through `commit`."""
+    """Its copy of the module changes only through `commit`."""
 
-    def __init__(self, module: ir.Module, steps: Sequence[Step], printer: Printer) -> None:
+    def __init__(
+        self, module: ir.Module, steps: Sequence[Step], printer: Printer, among_threads: bool
+    ) -> None:
         self._printer = printer
-        # Stopping threads takes a fork, to find out whether that is safe.
-        with single_threaded(module.context) if module.context.get_num_threads() > 1 else nullcontext():
-            self._server = Child(_Server(_Workbench(module, steps, printer)).serve)
+        workers = _Workers(_Workbench(module, steps, printer))
+        self._workers = _Server(workers) if among_threads else workers
 
     def attempt(self, edit: Edit | None, *, may_be_generic: bool) -> Outcome:
         """Returns what an edit, or none, makes of the module."""
-        outcome = self._ask(_Attempt(edit, generic=False))
+        outcome = self._workers.attempt(_Attempt(edit, generic=False))
         if may_be_generic and isinstance(outcome, Unfit) and not self._printer.allow_invalid:
-            return self._ask(_Attempt(edit, generic=True))  # The fault may be in a custom printer or parser.
-        return outcome
-
-    def _ask(self, request: _Attempt) -> Outcome:
-        try:
-            self._server.send(request)
-            outcome: Outcome = self._server.receive()
-        except Died:
-            raise UsageError(
-                "the process that checks candidates has ended: it was killed, or a pass or pattern "
-                "does not do the same each time it is given the same IR"
-            ) from None
+            # The fault may be in a custom printer or parser.
+            return self._workers.attempt(_Attempt(edit, generic=True))
         return outcome
 
     def commit(self, edit: Edit) -> None:
-        self._server.send(edit)
+        self._workers.commit(edit)
 
     def close(self) -> None:
-        self._server.close()
+        self._workers.close()
 
 
 class _Workbench:
@@ -140,14 +131,8 @@ class _Workbench:
         self._module = self._candidate[edit] if edit in self._candidate else self._run(edit)
         self._candidate = {}
 
-    def serve(self, server: Channel) -> None:
-        while True:
-            if isinstance(request := server.receive(), Edit):
-                self.commit(request)
-            else:
-                server.send(self._attempt(*request))
-
-    def _attempt(self, edit: Edit | None, generic: bool) -> Outcome:
+    def attempt(self, request: _Attempt) -> Outcome:
+        edit, generic = request
         if edit is None:
             return self._printer.print(self._module, generic)
         self._candidate = {}
@@ -163,7 +148,7 @@ class _Workbench:
         return self._steps[edit.step].run(self._module, edit.start, edit.stop)
 
 
-class _Server:
+class _Workers:
     """Passes requests on to a worker. Its own workbench only catches up when a new worker needs it."""
 
     def __init__(self, workbench: _Workbench) -> None:
@@ -171,19 +156,12 @@ class _Server:
         self._commits: list[Edit] = []
         self._worker: Child | None = None
 
-    def serve(self, caller: Channel) -> None:
-        while True:
-            if isinstance(request := caller.receive(), Edit):
-                self._commit(request)
-            else:
-                caller.send(self._attempt(request))
-
-    def _commit(self, edit: Edit) -> None:
+    def commit(self, edit: Edit) -> None:
         self._commits.append(edit)
         if self._worker is not None:
             self._worker.send(edit)
 
-    def _attempt(self, request: _Attempt) -> Outcome:
+    def attempt(self, request: _Attempt) -> Outcome:
         is_fresh = self._worker is None
         worker = self._worker = self._worker or self._start_worker()
         try:
@@ -193,11 +171,47 @@ class _Server:
             self._worker = None
             if is_fresh or death.timed_out:
                 return Unfit("MLIR crashed or hung while it verified, printed or parsed the module")
-            return self._attempt(request)  # An earlier edit may have done the harm.
+            return self.attempt(request)  # An earlier edit may have done the harm.
         return outcome
 
     def _start_worker(self) -> Child:
         for edit in self._commits:
             self._workbench.commit(edit)
         self._commits.clear()
-        return Child(self._workbench.serve)
+        return Child(partial(_serve, self._workbench))
+
+    def close(self) -> None:
+        if self._worker is not None:
+            self._worker.close()
+
+
+class _Server:
+    """Stands for `_Workers` that are in another process."""
+
+    def __init__(self, workers: _Workers) -> None:
+        self._child = Child(partial(_serve, workers))
+
+    def commit(self, edit: Edit) -> None:
+        self._child.send(edit)
+
+    def attempt(self, request: _Attempt) -> Outcome:
+        try:
+            self._child.send(request)
+            outcome: Outcome = self._child.receive()
+        except Died:
+            raise UsageError(
+                "the process that checks candidates has ended: it was killed, or a pass or pattern "
+                "does not do the same each time it is given the same IR"
+            ) from None
+        return outcome
+
+    def close(self) -> None:
+        self._child.close()
+
+
+def _serve(target: _Workbench | _Workers, caller: Channel) -> None:
+    while True:
+        if isinstance(request := caller.receive(), Edit):
+            target.commit(request)
+        else:
+            caller.send(target.attempt(request))

@@ -50,7 +50,8 @@ class Search:
         """Reduces until no step helps. `needs_content` refuses a test that is true of an empty module."""
         for dialect in "arith", "cf":  # Stand-ins and jumps come from these.
             self.module.context.get_dialect_descriptor(dialect)
-        with closing(Sandbox(self.module, self._steps, self._printer)) as self._sandbox:
+        self._sandbox = Sandbox(self.module, self._steps, self._printer, self._judge.may_use_threads)
+        with closing(self._sandbox):
             self._best = self._print_input()
             self._check_input()
             if needs_content:

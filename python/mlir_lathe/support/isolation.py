@@ -8,7 +8,6 @@ import codecs
 import contextlib
 import ctypes
 import faulthandler
-import fcntl
 import gc
 import math
 import mmap
@@ -21,12 +20,13 @@ import socket
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NoReturn, TextIO, TypeVar
 
 from mlir import ir
 
 from .errors import UsageError
+from .programs import fork, lifeline, spare
 
 _Result = TypeVar("_Result")
 
@@ -130,12 +130,12 @@ class Child:
             # A handler that raised before the child is set up would have it run the parent's code.
             mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
             forking.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
-            ours, theirs = (Channel(_spare(end.detach())) for end in socket.socketpair())
+            ours, theirs = (Channel(spare(end.detach())) for end in socket.socketpair())
             cleanup.callback(ours.close)
             forking.callback(theirs.close)
             self._channel, self._outputs, writers = ours, [], []
             for stream in sys.stdout, sys.stderr:
-                reader, writer = map(_spare, os.pipe())
+                reader, writer = map(spare, os.pipe())
                 # The parent keeps a writer too, so that a pipe is ready only when it has something.
                 cleanup.callback(os.close, reader)
                 cleanup.callback(os.close, writer)
@@ -151,10 +151,11 @@ class Child:
                 work(theirs)
 
             parent = os.getpid()
-            self.pid = os.fork()
+            self.pid = fork()
             if not self.pid:
                 self._live(parent, run)
             cleanup.callback(self._end)
+            cleanup.enter_context(lifeline(self.pid))
             forking.close()
             self._cleanup = cleanup.pop_all()
 
@@ -310,14 +311,14 @@ def limit_cpu(seconds: float | None) -> None:
 def kill_session(session: int) -> None:
     """Kills the whole session, because programs such as `timeout` leave the process group."""
     killed: set[int] = set()
-    while True:
-        pids = map(int, filter(str.isdigit, os.listdir("/proc")))
-        if not (found := {pid for pid in pids if _session_of(pid) == session} - killed):
-            return
+    # Its leader is mostly all there is. With that gone first, one search will do.
+    pids: Iterable[int] = [session]
+    while (found := {pid for pid in pids if _session_of(pid) == session} - killed) or not killed:
         for pid in found:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.kill(pid, signal.SIGKILL)
-        killed |= found
+        killed |= {session, *found}
+        pids = map(int, filter(str.isdigit, os.listdir("/proc")))
 
 
 def _session_of(pid: int) -> int | None:
@@ -332,14 +333,6 @@ def _poll(descriptors: list[int], seconds: float) -> set[int]:
     for descriptor in descriptors:
         poller.register(descriptor, select.POLLIN)
     return {descriptor for descriptor, _ in poller.poll(seconds * 1000)}
-
-
-def _spare(descriptor: int) -> int:
-    """Moves a descriptor off the numbers of the standard streams, which are free if those are closed."""
-    try:
-        return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 3)
-    finally:
-        os.close(descriptor)
 
 
 def _end_with(parent: int) -> None:
@@ -411,7 +404,7 @@ def _describe_end(status: int, errors: str) -> str:
 
 @contextlib.contextmanager
 def single_threaded(context: ir.Context, task: str = "reduce") -> Iterator[None]:
-    """Stops the context's threads, for a child would wait for them for ever."""
+    """Stops the context's threads, which each child would otherwise start anew."""
     # MLIR aborts if the setting is touched while a pass runs, and has no way to ask whether one does.
     try:
         call_isolated(lambda: context.enable_multithreading(True))

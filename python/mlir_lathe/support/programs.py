@@ -1,35 +1,43 @@
-"""What running a test command and running an opt tool have in common."""
+"""What starting a child, a test command and an opt tool have in common."""
 
 import contextlib
+import fcntl
+import os
 import signal
-import subprocess
+import warnings
+from collections.abc import Iterator
 
 CRASHES = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV, signal.SIGTRAP)
 
-# Its input closes even if this process is killed.
-_WATCHDOG = 'while read line; do group=$line; done; [ -z "$group" ] || kill -s KILL -- "-$group"'
+
+def fork() -> int:
+    """Python warns of a fork among threads, such as MLIR's. A child of ours waits for none of them."""
+    warnings.filterwarnings("ignore", ".* is multi-threaded", DeprecationWarning, __name__)
+    return os.fork()
 
 
-class Watchdog:
-    """A process that kills one process group, should this process end without doing that."""
+@contextlib.contextmanager
+def lifeline(group: int) -> Iterator[None]:
+    """Has the kernel kill a process group when the block ends, even if this process is killed in it.
 
-    def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHDOG],
-            0,
-            stdin=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+    Each end of a pipe is set to send SIGKILL when the other closes.
+    """
+    with contextlib.ExitStack() as cleanup:
+        for end in map(spare, os.pipe()):
+            cleanup.callback(os.close, end)
+            with contextlib.suppress(ProcessLookupError):
+                fcntl.fcntl(end, fcntl.F_SETSIG, signal.SIGKILL)
+                fcntl.fcntl(end, fcntl.F_SETOWN, -group)
+                fcntl.fcntl(end, fcntl.F_SETFL, os.O_ASYNC)
+        yield
 
-    def watch(self, group: int | None) -> None:
-        assert self._process.stdin is not None
-        with contextlib.suppress(BrokenPipeError):
-            self._process.stdin.write(f"{group or ''}\n".encode())
 
-    def close(self) -> None:
-        with self._process:
-            self._process.kill()
+def spare(descriptor: int) -> int:
+    """Moves a descriptor off the numbers of the standard streams, which are free if those are closed."""
+    try:
+        return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 3)
+    finally:
+        os.close(descriptor)
 
 
 def can_wait() -> bool:
