@@ -7,6 +7,7 @@ import resource
 import sys
 import time
 from collections.abc import Callable
+from typing import Any
 
 from mlir import ir
 from mlir.dialects import arith
@@ -87,27 +88,48 @@ QUESTIONS: dict[str, Callable[[ir.OpView, Even], object]] = {
     "`callers`": lambda op, even: analysis.callers(function_of(op)),
     "`lookup_symbol`": lambda op, even: analysis.lookup_symbol(op, function_of(op).attributes["sym_name"]),
 }
-SHAPES = {
-    "One block": one_block,
-    "A loop": one_loop,
-    "Blocks": many_blocks,
-    "Early exits": many_exits,
-    "Functions": many_functions,
+
+
+def walk(module: ir.Module, ask: Callable[[ir.OpView], object]) -> lathe.Report:
+    @lathe.pattern(arith.AddIOp)
+    def multiply(op: arith.AddIOp, rewriter: lathe.Rewriter) -> None:
+        ask(op)
+        rewriter.replace_op(op, arith.muli(op.lhs, op.rhs))
+
+    return lathe.walk_and_apply_patterns(module, [multiply])
+
+
+def convert(module: ir.Module, ask: Callable[[ir.OpView], object]) -> lathe.Report:
+    @lathe.conversion_pattern(arith.AddIOp)
+    def multiply(op: arith.AddIOp, adaptor: Any, rewriter: lathe.ConversionRewriter) -> None:
+        ask(op)
+        rewriter.replace_op(op, arith.muli(adaptor.lhs, adaptor.rhs))
+
+    target = lathe.ConversionTarget()
+    target.add_illegal_op(arith.AddIOp)
+    target.add_legal_op(arith.MulIOp)
+    return lathe.apply_partial_conversion(module, target, [multiply])
+
+
+CASES = {
+    "One block": (one_block, walk),
+    "A loop": (one_loop, walk),
+    "Blocks": (many_blocks, walk),
+    "Early exits": (many_exits, walk),
+    "Functions": (many_functions, walk),
+    "Blocks, in a conversion": (many_blocks, convert),
 }
 
 
-def seconds(source: str, ask: Callable[[ir.OpView, Even], object]) -> float:
-    def driver(module: ir.Module) -> None:
+def growth(case: str, question: str, size: int) -> float:
+    shape, driver = CASES[case]
+
+    def run(module: ir.Module) -> None:
         even = Even()
+        assert driver(module, lambda op: QUESTIONS[question](op, even)).changed
 
-        @lathe.pattern(arith.AddIOp)
-        def multiply(op: arith.AddIOp, rewriter: lathe.Rewriter) -> None:
-            ask(op, even)
-            rewriter.replace_op(op, arith.muli(op.lhs, op.rhs))
-
-        assert lathe.walk_and_apply_patterns(module, [multiply]).changed
-
-    return min(race(source, {"asking": driver}, rounds=5)[0]["asking"])
+    large, small = (min(race(shape(n), {case: run}, rounds=3)[0][case]) for n in (10 * size, size))
+    return large / small
 
 
 def nested(depth: int) -> str:
@@ -144,9 +166,6 @@ def nesting_rows(depth: int) -> list[list[str]]:
 if __name__ == "__main__":
     size = int(sys.argv[1]) if len(sys.argv) > 1 else 300
     with ir.Context():
-        rows = (
-            [title, *(f"{seconds(f(10 * size), ask) / seconds(f(size), ask):.1f}" for f in SHAPES.values())]
-            for title, ask in QUESTIONS.items()
-        )
-        print_table([f"{10 * size:,} rewrites ÷ {size:,}", *SHAPES], rows)
+        rows = ([asked, *(f"{growth(case, asked, size):.1f}" for case in CASES)] for asked in QUESTIONS)
+        print_table([f"{10 * size:,} rewrites ÷ {size:,}", *CASES], rows)
         print_table(["500 nested regions ÷ 50", "Time"], nesting_rows(50))

@@ -7,13 +7,18 @@
 #include "bindings/patches/Patches.h"
 #include "bindings/support/Callback.h"
 #include "engine/analysis/Analyses.h"
-#include "engine/support/Text.h"
+#include "engine/analysis/Changes.h"
+#include "engine/run/Ancestry.h"
+#include "engine/run/Run.h"
+#include "engine/tools/CallbackPass.h"
 #include "interpose/Interpose.h"
 
+#include "mlir/Analysis/AliasAnalysis.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/CallInterfaces.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include <nanobind/ndarray.h>
@@ -24,9 +29,6 @@ using namespace lathe;
 static Operation *toOp(nb::handle op) { return fromPython<Operation *>(op); }
 static Value toValue(nb::handle value) { return fromPython<Value>(value); }
 
-template <typename T>
-using TakesError = decltype(std::declval<T>().takeError());
-
 /// Returns what `question` does, which only reads IR and throws nothing. The IR
 /// may be amid a rewrite, and its ops may answer in Python.
 template <typename Question>
@@ -35,10 +37,6 @@ static auto askAnalysis(Question question) {
   std::optional<decltype(question())> answer;
   std::optional<std::string> assertion =
       trapAssertions([&] { answer.emplace(question()); });
-  // An `llvm::Expected` must be looked at, even if the exception says more.
-  if constexpr (llvm::is_detected<TakesError, decltype(question())>::value)
-    if (answer && (assertion || trap.hasSprung()))
-      llvm::consumeError(answer->takeError());
   if (assertion || trap.hasSprung())
     noteUnknownChange();
   trap.rethrow();
@@ -87,13 +85,15 @@ static nb::object propertiesOf(nb::handle op) {
       askAnalysis([op = toOp(op)] { return op->getPropertiesAsAttribute(); }));
 }
 
-static nb::list symbolsIn(nb::handle attribute) {
+static nb::list symbolsIn(nb::handle source) {
   nb::list found;
-  fromPython<Attribute>(attribute).walk<WalkOrder::PreOrder>(
-      [&](SymbolRefAttr reference) {
-        found.append(toPython(Attribute(reference)));
-        return WalkResult::skip();
-      });
+  Attribute attribute = tryHandle<upstream::PyAttribute>(source)
+                            ? fromPython<Attribute>(source)
+                            : toOp(source)->getAttrDictionary();
+  attribute.walk<WalkOrder::PreOrder>([&](SymbolRefAttr reference) {
+    found.append(toPython(Attribute(reference)));
+    return WalkResult::skip();
+  });
   return found;
 }
 
@@ -105,39 +105,68 @@ static uint64_t indexWidthAt(nb::handle op) {
   });
 }
 
-static bool dominates(nb::handle a, nb::handle b, bool properly,
-                      Direction direction) {
-  auto compare = [&](auto *first, auto *second) {
-    return (!properly && first == second) || askAnalysis([&] {
-             return properlyDominates(first, second, direction);
-           });
-  };
-  if (tryHandle<upstream::PyBlock>(a))
-    return compare(fromPython<Block *>(a), fromPython<Block *>(b));
-  if (!tryHandle<upstream::PyValue>(a) || direction == Direction::Backward)
-    return compare(toOp(a), toOp(b));
-  return askAnalysis([&, value = toValue(a), op = toOp(b)] {
-    return (!properly && value.getDefiningOp() == op) ||
-           properlyDominates(value, op);
+template <typename Part>
+static bool precedes(nb::handle a, nb::handle b, bool post) {
+  return askAnalysis([post, a = fromPython<Part>(a), b = fromPython<Part>(b)] {
+    return properlyDominates(a, b, post);
   });
 }
 
-static nb::list sliceOf(nb::handle root, Direction direction,
-                        nb::handle filter) {
-  llvm::PointerUnion<Operation *, Value> start;
-  if (tryHandle<upstream::PyValue>(root))
-    start = toValue(root);
-  else
-    start = toOp(root);
-  return toPythonList(askAnalysis([&] {
-    return getSlice(start, direction, [&](Operation *op) {
-      bool wanted = filter.is_none();
-      if (!wanted)
-        (void)callPython(
-            op, [&] { wanted = bool(nb::bool_(filter(toPython(op)))); });
-      return wanted;
-    });
+static bool mayAlias(nb::handle first, nb::handle second) {
+  Value a = toValue(first), b = toValue(second);
+  return askAnalysis([&] {
+    // MLIR asserts on its way through some valid ops, such as `async.execute`.
+    bool apart = false;
+    trapAssertions([&] { apart = AliasAnalysis(nullptr).alias(a, b).isNo(); });
+    return !apart;
+  });
+}
+
+/// A name need not be valid UTF-8.
+static nb::list namesIn(nb::handle reference) {
+  nb::list names;
+  auto ref = cast<SymbolRefAttr>(fromPython<Attribute>(reference));
+  auto add = [&](StringRef s) { names.append(nb::bytes(s.data(), s.size())); };
+  add(ref.getRootReference());
+  for (FlatSymbolRefAttr nested : ref.getNestedReferences())
+    add(nested.getValue());
+  return names;
+}
+
+static nb::object symbolNamed(nb::handle from, nb::bytes name) {
+  Operation *table = SymbolTable::getNearestSymbolTable(toOp(from));
+  auto wanted = StringAttr::get(toOp(from)->getContext(),
+                                StringRef(name.c_str(), name.size()));
+  return toPython(table ? patches::lookupSymbolIn(table, wanted) : nullptr);
+}
+
+static nb::object callTargetOf(nb::handle op) {
+  auto target = askAnalysis([call = cast<CallOpInterface>(toOp(op))]() mutable {
+    return call.getCallableForCallee();
+  });
+  if (auto value = dyn_cast_if_present<Value>(target))
+    return toPython(value.getDefiningOp());
+  return toPython(Attribute(dyn_cast_if_present<SymbolRefAttr>(target)));
+}
+
+static nb::list inductionVariablesOf(nb::handle op) {
+  return toPythonList(askAnalysis([op = toOp(op)] {
+    auto loop = dyn_cast<LoopLikeOpInterface>(op);
+    SmallVector<Value> none;
+    return loop ? loop.getLoopInductionVars().value_or(none) : none;
   }));
+}
+
+/// Whether `later` may run after control has left the region of `earlier`, and
+/// before it leaves the op around that, which they are both in.
+static bool mayRunLater(nb::handle later, nb::handle earlier) {
+  return askAnalysis([user = toOp(later), op = toOp(earlier)] {
+    auto parent = dyn_cast<RegionBranchOpInterface>(op->getParentOp());
+    Region *region = op->getParentRegion();
+    if (parent && region->findAncestorOpInRegion(*user))
+      return parent.isRepetitiveRegion(region->getRegionNumber());
+    return !parent || !insideMutuallyExclusiveRegions(op, user);
+  });
 }
 
 static void bindLooks(nb::module_ &m) {
@@ -150,211 +179,197 @@ static void bindLooks(nb::module_ &m) {
   m.def("properties_of", propertiesOf, any);
   m.def("symbols_in", symbolsIn, any);
   m.def("index_width", indexWidthAt, any);
-
-  nb::enum_<Direction>(m, "Direction")
-      .value("FORWARD", Direction::Forward)
-      .value("BACKWARD", Direction::Backward);
-  m.def("dominates", dominates, any, any, nb::arg(), nb::arg());
-  m.def("slice", sliceOf, any, nb::arg(), any);
-
-  m.def(
-      "may_alias",
-      [](nb::handle a, nb::handle b) {
-        return askAnalysis(
-            [a = toValue(a), b = toValue(b)] { return mayAlias(a, b); });
-      },
-      any, any);
-}
-
-//===----------------------------------------------------------------------===//
-// Symbols
-//===----------------------------------------------------------------------===//
-
-static nb::object symbolNamed(nb::handle from, nb::handle name) {
-  auto ref = dyn_cast<SymbolRefAttr>(fromPython<Attribute>(name));
-  if (!ref)
-    throwExpected("a name or a symbol reference", name);
-  auto lookIn = [](Operation *table, StringAttr part) -> Operation * {
-    return table && table->hasTrait<OpTrait::SymbolTable>()
-               ? patches::lookupSymbolIn(table, part)
-               : nullptr;
-  };
-  Operation *found = lookIn(SymbolTable::getNearestSymbolTable(toOp(from)),
-                            ref.getRootReference());
-  for (FlatSymbolRefAttr nested : ref.getNestedReferences())
-    found = lookIn(found, nested.getAttr());
-  return toPython(found);
-}
-
-static nb::object usesOfName(nb::handle handle) {
-  Operation *symbol = toOp(handle);
-  auto name = symbol->getAttrOfType<StringAttr>("sym_name");
-  if (!name)
-    throw UsageError(describe(symbol) + " is not a symbol");
-  Operation *scope = orThrow(scopeOfUses(symbol));
-  SymbolUsers *index = askAnalysis([&] { return &SymbolUsers::get(scope); });
-  if (index->mayMissUses(scope))
-    return nb::none();
-  nb::list uses;
-  for (auto [user, ref] : index->getUses(name))
-    if (scope->isProperAncestor(user))
-      uses.append(nb::make_tuple(toPython(user), toPython(Attribute(ref))));
-  return uses;
-}
-
-static nb::list callsAt(nb::handle handle, bool incoming) {
-  Operation *function = toOp(handle);
-  if (!isa<CallableOpInterface>(function))
-    throw UsageError(describe(function) + " is not a function");
-  Operation *scope = incoming ? orThrow(scopeOfUses(function)) : function;
-  SmallVector<Operation *> calls = askAnalysis([&] {
-    SymbolUsers &index = SymbolUsers::get(scope);
-    return incoming ? index.getCallsTo(function) : index.getCallsIn(function);
+  m.def("op_dominates", precedes<Operation *>, any, any, nb::arg());
+  m.def("block_dominates", precedes<Block *>, any, any, nb::arg());
+  m.def("may_alias", mayAlias, any, any);
+  m.def("names_in", namesIn);
+  m.def("symbol_named", symbolNamed, any, nb::arg());
+  m.def("call_target", callTargetOf);
+  m.def("induction_variables", inductionVariablesOf);
+  m.def("may_run_later", mayRunLater);
+  // Upstream's list of predecessors takes quadratic time.
+  m.def("branches_to", [](nb::handle block) {
+    return toPythonList(fromPython<Block *>(block)->getUsers());
   });
-  llvm::erase_if(calls,
-                 [&](Operation *call) { return !scope->isAncestor(call); });
-  return toPythonList(calls);
-}
-
-static nb::object callTargetOf(nb::handle op) {
-  auto call = dyn_cast<CallOpInterface>(toOp(op));
-  if (!call)
-    throw UsageError(describe(toOp(op)) + " is not a call");
-  auto target = askAnalysis([&] { return call.getCallableForCallee(); });
-  if (auto value = dyn_cast_if_present<Value>(target))
-    return toPython(value.getDefiningOp());
-  return toPython(Attribute(dyn_cast_if_present<SymbolRefAttr>(target)));
-}
-
-static void bindSymbols(nb::module_ &m) {
-  auto any = nb::arg().none();
-  m.def("lookup_symbol", symbolNamed, any, any);
-  m.def("uses_of_name", usesOfName, any);
-  m.def("calls_at", callsAt, any, nb::arg());
-  m.def("call_target", callTargetOf, any);
-  m.def("is_function",
-        [](nb::handle op) { return isa<CallableOpInterface>(toOp(op)); });
 }
 
 //===----------------------------------------------------------------------===//
-// Analyses of a whole scope
+// What the analyses in Python stand on
 //===----------------------------------------------------------------------===//
 
-static Operation *scopeAround(Value value, bool whole) {
-  if (Operation *scope = scopeOf(value, whole))
-    return scope;
-  throw UsageError("this is in a block that a conversion has replaced");
+template <typename T>
+static nb::object converted(nb::handle object) {
+  return toPython(fromPython<T>(object));
 }
 
-static nb::list liveAt(nb::handle handle, bool atEnd) {
-  auto *block = fromPython<Block *>(handle);
-  if (!block->getParentOp())
-    throw UsageError("this is in a block that a conversion has replaced");
-  return toPythonList(
-      orThrow(askAnalysis([&]() -> llvm::Expected<SmallVector<Value>> {
-        auto live =
-            LiveValues::get(scopeOf(block->getParentOp(), /*whole=*/false));
-        if (!live)
-          return live.takeError();
-        return live->getLiveIn(atEnd ? BlockRange(block->getSuccessors())
-                                     : BlockRange(block));
-      })));
+/// Returns `op` or the op around it that is top-level, or unless `whole` the
+/// closest that is isolated from above. It never leaves the op of a running
+/// pass, as MLIR's passes may not.
+static nb::object scopeOf(nb::handle handle, bool whole) {
+  Operation *op = toOp(handle);
+  while (!isTopLevel(op) && op != opOfRunningPass() &&
+         (whole || !op->hasTrait<OpTrait::IsIsolatedFromAbove>()))
+    op = op->getParentOp();
+  return toPython(op);
 }
 
-static bool isDeadAfter(nb::handle value, nb::handle op) {
-  Operation *scope = scopeAround(toValue(value), /*whole=*/false);
-  return orThrow(askAnalysis(
-      [&, value = toValue(value), op = toOp(op)]() -> llvm::Expected<bool> {
-        auto live = LiveValues::get(scope);
-        return live ? live->isDeadAfter(value, op) : live.takeError();
-      }));
-}
-
-static nb::tuple integerRangeOf(nb::handle handle, bool whole) {
-  static auto *analyses = new IntegerRanges[2];
-  Value value = toValue(handle);
-  ConstantIntRanges range =
-      orThrow(askAnalysis([&, scope = scopeAround(value, whole)] {
-        return analyses[whole].getRange(value, scope);
-      }));
-  auto decimal = [](const APInt &number, bool isSigned) {
-    return llvm::toString(number, 10, isSigned);
+/// Returns an op outside `scope` that uses one of its values, or None.
+static nb::object strayUserOf(nb::handle handle) {
+  Operation *scope = toOp(handle), *stray = nullptr;
+  auto check = [&](auto &&users) {
+    for (Operation *user : users)
+      if (!scope->isProperAncestor(user))
+        stray = user;
   };
-  return nb::make_tuple(
-      decimal(range.smin(), true), decimal(range.smax(), true),
-      decimal(range.umin(), false), decimal(range.umax(), false));
+  scope->walk([&](Block *block) {
+    for (Value argument : block->getArguments())
+      check(argument.getUsers());
+    for (Operation &op : *block)
+      check(op.getUsers());
+  });
+  return toPython(stray);
+}
+
+/// Calls `work`, which may not change the IR around `op`.
+static nb::object callReadOnly(nb::handle op, nb::handle work) {
+  ExceptionTrap trap;
+  nb::object result;
+  (void)callPython(toOp(op), [&] { result = work(); });
+  trap.rethrow();
+  return result;
+}
+
+static nb::object takeChanges(ChangeLog &log) {
+  std::optional<ChangeLog::Changes> changes = log.take();
+  if (!changes)
+    return nb::none();
+  return nb::make_tuple(toPythonList(changes->blocks),
+                        toPythonList(changes->placed),
+                        toPythonList(changes->modified), changes->lostEdge);
+}
+
+static size_t keyOf(ChangeLog &log, nb::handle part) {
+  if (tryHandle<upstream::PyValue>(part))
+    return log.keyOf(toValue(part));
+  if (tryHandle<upstream::PyBlock>(part))
+    return log.keyOf(fromPython<Block *>(part));
+  return log.keyOf(toOp(part));
+}
+
+static nb::object findPart(ChangeLog &log, size_t key) {
+  ChangeLog::Part part = log.find(key);
+  if (auto value = dyn_cast_if_present<Value>(part))
+    return toPython(value);
+  // A conversion keeps the blocks that it has erased outside all regions.
+  if (auto *block = dyn_cast_if_present<Block *>(part))
+    return toPython(block->getParent() ? block : nullptr);
+  return toPython(dyn_cast_if_present<Operation *>(part));
+}
+
+static void bindFollowing(nb::module_ &m) {
+  auto any = nb::arg().none();
+  m.def("as_op", converted<Operation *>, any);
+  m.def("as_value", converted<Value>, any);
+  m.def("as_block", converted<Block *>, any);
+  m.def("scope_of", scopeOf);
+  m.def("stray_user", strayUserOf);
+  m.def("call_read_only", callReadOnly);
+  m.def("is_rewriting", [] { return Run::current() != nullptr; });
+  m.def("ends_block", [](nb::handle op) { return !toOp(op)->getNextNode(); });
+  nb::class_<ChangeLog>(m, "ChangeLog")
+      .def(nb::init<bool>())
+      .def("take", takeChanges)
+      .def("watch",
+           [](ChangeLog &log, nb::handle op) { return log.watch(toOp(op)); })
+      .def("key", keyOf)
+      .def("find", findPart);
+}
+
+//===----------------------------------------------------------------------===//
+// Data flow
+//===----------------------------------------------------------------------===//
+
+static nb::object objectOf(ForwardAnalysis::State state) {
+  return nb::borrow(static_cast<PyObject *>(state));
 }
 
 namespace {
-/// Passes the questions of the analysis on to an object of `analysis.dataflow`.
-class PythonAnalysis final : ForwardAnalysis {
-public:
-  nb::object stateOf(nb::handle states, nb::handle handle, bool whole) {
-    Value value = toValue(handle);
-    self = states;
-    scope = scopeAround(value, whole);
-    std::optional<State> state =
-        orThrow(askAnalysis([&] { return fixedPoint.lookup(value, scope); }));
-    return state ? nb::cast(*state) : nb::none();
-  }
+/// Passes the solver's questions on to an object of `analysis.dataflow`.
+struct PythonAnalysis final : ForwardAnalysis {
+  PythonAnalysis(nb::handle self, Operation *scope)
+      : self(self), scope(scope) {}
 
-private:
-  void forgetStates() override {
-    (void)callPython(scope, [&] { self.attr("clear")(); });
+  State getEntryState(Value value) override {
+    return call("entry_state", value);
   }
-  std::optional<State> getEntryState(Value value) override {
-    return call([&] { return self.attr("entry_state")(toPython(value)); });
+  State join(Value value, State known, State incoming) override {
+    return call("join", value, {known, incoming});
   }
-  std::optional<State> join(Value value, State known, State incoming,
-                            unsigned numUpdates) override {
-    return call([&] {
-      return self.attr("join")(toPython(value), known, incoming, numUpdates);
-    });
+  State visitArgument(Value argument, const States &operands) override {
+    return call("visit_argument", argument, operands);
   }
-  std::optional<State> visitArgument(BlockArgument argument,
-                                     const States &operands) override {
-    return call([&] {
-      return self.attr("visit_argument")(toPython(argument), list(operands));
-    });
-  }
-  std::optional<States> visitOperation(Operation *op,
-                                       const States &operands) override {
+  States visitOperation(Operation *op, const States &operands) override {
     States results;
-    if (failed(callPython(scope, [&] {
-          for (nb::handle state :
-               self.attr("visit_operation")(toPython(op), list(operands)))
-            results.push_back(nb::cast<State>(state));
-        })))
-      return std::nullopt;
+    if (State list = call("visit_operation", op, operands))
+      for (nb::handle state : nb::borrow<nb::list>(objectOf(list)))
+        results.push_back(state.ptr());
     return results;
   }
 
-  std::optional<State> call(function_ref<nb::object()> method) {
-    std::optional<State> state;
-    (void)callPython(scope, [&] { state = nb::cast<State>(method()); });
-    return state;
-  }
-  static nb::list list(const States &states) {
-    nb::list result;
-    for (State state : states)
-      result.append(state);
-    return result;
+  template <typename Subject>
+  State call(const char *method, Subject subject, const States &states = {}) {
+    LogicalResult called = callPython(scope, [&] {
+      nb::list given;
+      for (State state : states)
+        given.append(objectOf(state));
+      kept.push_back(self.attr(method)(toPython(subject), *given));
+    });
+    return succeeded(called) ? kept.back().ptr() : nullptr;
   }
 
-  FixedPoint fixedPoint{*this};
   nb::handle self;
-  Operation *scope = nullptr;
+  Operation *scope;
+  std::vector<nb::object> kept;
 };
 } // namespace
 
-static void bindScopes(nb::module_ &m) {
-  auto any = nb::arg().none();
-  m.def("live_at", liveAt, any, nb::arg());
-  m.def("is_dead_after", isDeadAfter, any, any);
-  m.def("integer_range", integerRangeOf, any, nb::arg());
-  nb::class_<PythonAnalysis>(m, "FixedPoint")
-      .def(nb::init<>())
-      .def("lookup", &PythonAnalysis::stateOf, nb::arg(), any, nb::arg());
+/// Returns the states of the values, and whether each block may run, by key.
+template <typename State, typename Convert>
+static nb::tuple byKey(const Solution<State> &solution, ChangeLog &log,
+                       Convert convert) {
+  nb::dict states, blocks;
+  for (auto &[value, state] : solution.states)
+    states[nb::int_(log.keyOf(value))] = state ? convert(*state) : nb::none();
+  for (auto [block, runs] : solution.blocks)
+    blocks[nb::int_(log.keyOf(block))] = runs;
+  return nb::make_tuple(states, blocks);
+}
+
+static void bindDataFlow(nb::module_ &m) {
+  using Range = ConstantIntRanges;
+  m.def("solve", [](ChangeLog &log, nb::handle scope, nb::handle self) {
+    PythonAnalysis analysis(self, toOp(scope));
+    return byKey(askAnalysis([&] { return analysis.solve(analysis.scope); }),
+                 log, objectOf);
+  });
+  m.def("solve_ranges", [](ChangeLog &log, nb::handle scope) {
+    return byKey(askAnalysis([op = toOp(scope)] { return solveRanges(op); }),
+                 log, [](const Range &range) { return nb::cast(range); });
+  });
+  m.def("infer_ranges", [](nb::handle op, const std::vector<Range> &operands) {
+    auto ranges =
+        askAnalysis([&, op = toOp(op)] { return inferRanges(op, operands); });
+    return std::vector(ranges.begin(), ranges.end());
+  });
+  m.def("full_range", [](nb::handle value) {
+    return IntegerValueRange::getMaxRange(toValue(value)).getValue();
+  });
+  nb::class_<Range>(m, "Range").def("decimals", [](const Range &range) {
+    return nb::make_tuple(llvm::toString(range.smin(), 10, true),
+                          llvm::toString(range.smax(), 10, true),
+                          llvm::toString(range.umin(), 10, false),
+                          llvm::toString(range.umax(), 10, false));
+  });
 }
 
 //===----------------------------------------------------------------------===//
@@ -386,7 +401,7 @@ static nb::tuple storageOf(nb::handle handle) {
 
 void lathe::bindAnalysis(nb::module_ &m) {
   bindLooks(m);
-  bindSymbols(m);
-  bindScopes(m);
+  bindFollowing(m);
+  bindDataFlow(m);
   m.def("storage_of", storageOf, nb::arg().none());
 }

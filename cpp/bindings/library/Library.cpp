@@ -10,27 +10,13 @@
 #include "engine/library/RewriteSets.h"
 #include "engine/library/Tiling.h"
 
+#include "mlir/Interfaces/TilingInterface.h"
+
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/tuple.h>
+
 using namespace mlir;
 using namespace lathe;
-
-static nb::dict listDescriptors(nb::handle context) {
-  nb::dict options;
-  for (RegisteredOperationName op :
-       getPatternDescriptors(fromPython<MLIRContext *>(context))) {
-    std::vector<std::string> names;
-    for (StringAttr name : op.getAttributeNames())
-      names.push_back(name.str());
-    options[op.getStringRef().str().c_str()] = names;
-  }
-  return options;
-}
-
-static nb::dict listExtraSets() {
-  nb::dict options;
-  for (const ExtraSet &set : getExtraSets())
-    options[set.name.str().c_str()] = set.option.str();
-  return options;
-}
 
 static void addDescribedSet(PyLibrary &library, const std::string &name,
                             nb::handle descriptor) {
@@ -46,7 +32,11 @@ static void addDescribedSet(PyLibrary &library, const std::string &name,
 static void addExtraSet(PyLibrary &library, const std::string &name,
                         nb::handle control,
                         std::optional<std::vector<std::string>> roots) {
-  FusionControl decide = hasSingleUseProducer;
+  // As in MLIR's fusion pass.
+  FusionControl decide = [](OpOperand *operand) {
+    Operation *producer = operand->get().getDefiningOp();
+    return producer && producer->hasOneUse();
+  };
   if (!control.is_none())
     decide = [control, owner = library.owner](OpOperand *operand) {
       bool fuse = false;
@@ -56,31 +46,23 @@ static void addExtraSet(PyLibrary &library, const std::string &name,
       return fuse;
     };
   RewritePatternSet set(library.getContext());
-  for (const ExtraSet &extra : getExtraSets())
-    if (extra.name == name)
-      extra.populate(set, decide);
+  populateExtraSet(set, name, decide);
   if (roots)
     orThrow(keepPatternsFor(set, *roots));
   nameAnonymousPatterns(set, name);
   library.add(std::move(set));
 }
 
-static nb::list iterationDomain(nb::handle op) {
-  nb::list loops;
-  for (DomainLoop loop :
-       orThrow(getIterationDomain(fromPython<Operation *>(op))))
-    loops.append(nb::make_tuple(loop.size, loop.isReduction));
-  return loops;
-}
-
 static nb::tuple tileOp(const PyRewriter &rewriter, nb::handle handle,
                         nb::list sizes, std::vector<int64_t> interchange,
-                        bool parallel, nb::list producers) {
+                        bool parallel, nb::list producers,
+                        bool fuseDestinations) {
   auto *op = fromPython<Operation *>(handle);
   TilingOptions options{{},
                         llvm::to_vector(interchange),
                         parallel,
-                        fromPythonList<Operation *>(producers)};
+                        fromPythonList<Operation *>(producers),
+                        fuseDestinations};
   for (nb::handle size : sizes) {
     if (nb::isinstance<nb::int_>(size))
       options.sizes.push_back(
@@ -95,13 +77,17 @@ static nb::tuple tileOp(const PyRewriter &rewriter, nb::handle handle,
 
 void lathe::bindLibrary(nb::module_ &m) {
   auto any = nb::arg().none();
-  m.def("pattern_descriptors", listDescriptors);
-  m.def("extra_sets", listExtraSets);
+  m.def("pattern_descriptors", [](nb::handle context) {
+    return getPatternDescriptors(fromPython<MLIRContext *>(context));
+  });
   m.def("add_described_set", addDescribedSet);
   m.def("add_extra_set", addExtraSet, nb::arg(), nb::arg(), any, any);
 
-  m.def("is_tileable",
-        [](nb::handle op) { return isTileable(fromPython<Operation *>(op)); });
-  m.def("iteration_domain", iterationDomain, any);
+  m.def("reduces_in_parts", [](nb::handle op) {
+    return isa<PartialReductionOpInterface>(fromPython<Operation *>(op));
+  });
+  m.def("iteration_domain", [](nb::handle op) {
+    return getIterationDomain(fromPython<Operation *>(op));
+  });
   m.def("tile", tileOp);
 }

@@ -60,7 +60,7 @@ private:
   llvm::DenseMap<StringAttr, PyOperationRef> known;
   /// A name that two symbols have had since the last look at all of them.
   StringAttr twice;
-  ChangedOps changes;
+  ChangeLog log;
 };
 } // namespace
 
@@ -91,7 +91,11 @@ void LiveSymbolTable::update(Operation *op) {
 
 StringAttr LiveSymbolTable::refresh() {
   Block &body = getBody();
-  if (!changes.take(getOwner(), [&](Operation *op) { update(op); }) || twice) {
+  if (auto changes = log.take())
+    for (Operation *op :
+         llvm::concat<Operation *>(changes->placed, changes->modified))
+      update(op);
+  if (log.watch(getOwner()) || twice) {
     twice = {};
     for (Operation &op : body)
       update(&op);

@@ -2,9 +2,4 @@ target_sources(LatheEngine PRIVATE
   Changes.cpp
   DataFlow.cpp
   Dominators.cpp
-  FixedPoint.cpp
-  Liveness.cpp
-  Scope.cpp
-  Structure.cpp
-  SymbolUsers.cpp
 )

@@ -6,82 +6,73 @@
 
 #include "engine/analysis/Changes.h"
 
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Interfaces/CallInterfaces.h"
+
 #include <atomic>
 
 using namespace mlir;
 using namespace lathe;
-using Listener = RewriterBase::Listener;
 
 /// Zero until someone asks, which spares threads from contending for it.
 static std::atomic<uint64_t> version = 0;
 
 static thread_local bool unheard = false;
-/// Only a thread that has asked a follower is sure to hold the GIL.
+/// Only a thread that has taken from a log is sure to hold the GIL.
 static thread_local bool hasAsked = false;
-static auto &followers = *new std::vector<Follower *>;
+static auto &logs = *new std::vector<ChangeLog *>;
 
 void lathe::noteUnknownChange() {
   if (version.load(std::memory_order_relaxed))
     ++version;
 }
 
-bool Follower::follow() {
-  hasAsked = true;
-  if (!llvm::is_contained(followers, this))
-    followers.push_back(this);
-  uint64_t now = unheard || !version ? ++version : version.load();
-  return std::exchange(heard, now) == now;
+void ChangeFeed::notifyOperationInserted(Operation *op,
+                                         OpBuilder::InsertPoint previous) {
+  ChangeLog::tellAll([&](ChangeLog &log) {
+    log.left(op, previous.getBlock());
+    if (log.isInScope(op))
+      log.placedOps.insert(op);
+  });
 }
 
-Follower::~Follower() { llvm::erase(followers, this); }
+void ChangeFeed::notifyOperationModified(Operation *op) {
+  ChangeLog::tellAll([&](ChangeLog &log) {
+    if (log.isInScope(op))
+      log.modifiedOps.insert(op);
+  });
+}
 
-/// Counts a change, and tells the followers that have not missed one.
-static void tellFollowers(function_ref<void(Follower &)> notify) {
-  if (!version.load(std::memory_order_relaxed))
+void ChangeFeed::notifyOperationErased(Operation *op) {
+  if (!defers)
+    ChangeLog::tellAll([&](ChangeLog &log) { log.erased(op); });
+}
+
+void ChangeFeed::notifyBlockInserted(Block *block, Region *, Region::iterator) {
+  ChangeLog::tellAll([&](ChangeLog &log) {
+    if (log.isInScope(block->getParentOp()))
+      log.placedBlocks.insert(block);
+  });
+}
+
+void ChangeFeed::notifyBlockErased(Block *block) {
+  if (!defers)
+    ChangeLog::tellAll([&](ChangeLog &log) { log.erased(block); });
+}
+
+void ChangeFeed::endStep(const Step &step) {
+  if (step.kind != StepKind::Pattern || step.byUser)
     return;
-  uint64_t before = version++;
-  if (!hasAsked)
-    return;
-  llvm::erase_if(followers,
-                 [&](Follower *one) { return one->heard != before; });
-  for (Follower *follower : followers) {
-    ++follower->heard;
-    notify(*follower);
-  }
+  // A conversion does not even say what MLIR's patterns change in place.
+  ChangeLog::tellAll([&](ChangeLog &log) {
+    if (log.mindsMoves || defers)
+      log.heard = 0;
+  });
 }
 
-void lathe::noteSilentMoves() {
-  tellFollowers([](Follower &next) { next.notifySilentMoves(); });
-}
-
-namespace {
-struct ChangeListener final : Listener {
-  void notifyOperationInserted(Operation *op,
-                               OpBuilder::InsertPoint previous) override {
-    tellFollowers(
-        [&](Follower &next) { next.notifyOperationInserted(op, previous); });
-  }
-  void notifyOperationModified(Operation *op) override {
-    tellFollowers([&](Follower &next) { next.notifyOperationModified(op); });
-  }
-  void notifyOperationErased(Operation *op) override {
-    tellFollowers([&](Follower &next) { next.notifyOperationErased(op); });
-  }
-  void notifyBlockInserted(Block *block, Region *previous,
-                           Region::iterator position) override {
-    tellFollowers([&](Follower &next) {
-      next.notifyBlockInserted(block, previous, position);
-    });
-  }
-  void notifyBlockErased(Block *block) override {
-    tellFollowers([&](Follower &next) { next.notifyBlockErased(block); });
-  }
-};
-} // namespace
-
-Listener &lathe::changeListener() {
-  static ChangeListener listener;
-  return listener;
+RewriterBase::Listener &lathe::changeListener() {
+  static ChangeFeed feed;
+  return feed;
 }
 
 UnheardChanges::UnheardChanges(bool possible)
@@ -95,74 +86,113 @@ UnheardChanges::~UnheardChanges() {
 }
 
 //===----------------------------------------------------------------------===//
-// Cache
+// ChangeLog
 //===----------------------------------------------------------------------===//
 
+ChangeLog::~ChangeLog() { llvm::erase(logs, this); }
+
+void ChangeLog::tellAll(function_ref<void(ChangeLog &)> tell) {
+  if (!version.load(std::memory_order_relaxed))
+    return;
+  uint64_t before = version++;
+  if (!hasAsked)
+    return;
+  llvm::erase_if(logs, [&](ChangeLog *log) { return log->heard != before; });
+  for (ChangeLog *log : logs) {
+    ++log->heard;
+    tell(*log);
+  }
+}
+
 /// Other IR may be a draft, which is freed without notice.
-bool Cache::countIfInScope(Operation *op) {
+bool ChangeLog::isInScope(Operation *op) const {
   while (op && !scopes.contains(op))
     op = op->getParentOp();
-  numChanges += op != nullptr;
   return op;
 }
 
-void Cache::notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) {
-  if (countIfInScope(op))
-    placedOps.insert(op);
+void ChangeLog::left(Operation *op, Block *block) {
+  if (!block || !(op->getNumSuccessors() || isa<CallOpInterface>(op)) ||
+      !isInScope(block->getParentOp()))
+    return;
+  cutBlocks.insert(block);
+  lostEdge = true;
 }
 
-void Cache::notifyOperationModified(Operation *op) {
-  if (countIfInScope(op))
-    modifiedOps.insert(op);
-}
-
-void Cache::notifyBlockInserted(Block *block, Region *, Region::iterator) {
-  if (countIfInScope(block->getParentOp()))
-    placedBlocks.insert(block);
-}
-
-void Cache::notifyOperationErased(Operation *op) {
+void ChangeLog::erased(Operation *op) {
   for (Region &region : op->getRegions())
     for (Block &block : region)
-      notifyBlockErased(&block);
+      erased(&block);
+  left(op, op->getBlock());
+  for (Value result : op->getResults())
+    forget(result);
   forget(op);
   placedOps.erase(op);
   modifiedOps.erase(op);
   scopes.erase(op);
 }
 
-void Cache::notifyBlockErased(Block *block) {
+void ChangeLog::erased(Block *block) {
   for (Operation &op : *block)
-    notifyOperationErased(&op);
+    erased(&op);
+  for (Value argument : block->getArguments())
+    forget(argument);
   forget(block);
   placedBlocks.erase(block);
+  cutBlocks.erase(block);
 }
 
-void Cache::catchUp() {
-  if (follow()) {
-    auto place = [&](Operation *op) { update(op, /*placed=*/true); };
-    for (Block *block : placedBlocks.get()) {
-      update(block);
+void ChangeLog::forget(Part part) {
+  if (auto key = keys.find(part); key != keys.end()) {
+    parts[key->second] = nullptr;
+    keys.erase(key);
+  }
+}
+
+/// A conversion takes these back without notice when a pattern declines.
+static bool isUnusedCast(Operation *op) {
+  return isa_and_present<UnrealizedConversionCastOp>(op) &&
+         llvm::all_of(op->getUsers(), isUnusedCast);
+}
+
+size_t ChangeLog::keyOf(Part part) {
+  auto [key, isNew] = keys.try_emplace(part, parts.size());
+  if (isNew) {
+    parts.push_back(part);
+    auto value = dyn_cast<Value>(part);
+    if (isUnusedCast(value ? value.getDefiningOp()
+                           : dyn_cast<Operation *>(part)))
+      fleeting.push_back(part);
+  }
+  return key->second;
+}
+
+std::optional<ChangeLog::Changes> ChangeLog::take() {
+  for (Part part : std::exchange(fleeting, {}))
+    forget(part);
+  std::optional<Changes> changes;
+  hasAsked = true;
+  if (!llvm::is_contained(logs, this))
+    logs.push_back(this);
+  uint64_t now = unheard || !version ? ++version : version.load();
+  if (std::exchange(heard, now) == now) {
+    changes.emplace().lostEdge = std::exchange(lostEdge, false);
+    llvm::append_range(changes->cut, cutBlocks.get());
+    auto place = [&](Operation *op) { changes->placed.push_back(op); };
+    llvm::append_range(changes->blocks, placedBlocks.get());
+    for (Block *block : changes->blocks)
       block->walk(place);
-    }
     for (Operation *op : placedOps.get())
       op->walk(place);
-    for (Operation *op : modifiedOps.get())
-      update(op, /*placed=*/false);
+    llvm::append_range(changes->modified, modifiedOps.get());
   } else {
     scopes.clear();
-    numChanges = 0;
-    reset();
+    keys.clear();
+    parts.clear();
   }
   placedBlocks.clear();
+  cutBlocks.clear();
   placedOps.clear();
   modifiedOps.clear();
+  return changes;
 }
-
-bool ChangedOps::take(Operation *scope, function_ref<void(Operation *)> visit) {
-  visitor = visit;
-  catchUp();
-  return !scopes.insert(scope).second;
-}
-
-void ChangedOps::update(Operation *op, bool) { visitor(op); }

@@ -17,11 +17,30 @@ namespace lathe {
 /// Anything may have changed.
 void noteUnknownChange();
 
-/// Takes the changes that are known in detail, from any thread.
-mlir::RewriterBase::Listener &changeListener();
+/// Passes the changes that are known in detail on to the analyses, from any
+/// thread.
+class ChangeFeed final : public Observer {
+public:
+  /// A conversion `defers` erasures until it commits.
+  explicit ChangeFeed(bool defers = false) : defers(defers) {}
 
-/// One of MLIR's patterns has run. Those also move ops without notice.
-void noteSilentMoves();
+private:
+  void notifyOperationInserted(mlir::Operation *op,
+                               mlir::OpBuilder::InsertPoint previous) override;
+  void notifyOperationModified(mlir::Operation *op) override;
+  void notifyOperationErased(mlir::Operation *op) override;
+  void notifyBlockInserted(mlir::Block *block, mlir::Region *previous,
+                           mlir::Region::iterator position) override;
+  void notifyBlockErased(mlir::Block *block) override;
+  void endStep(const Step &step) override;
+  void notifyRolledBack(uint64_t) override { noteUnknownChange(); }
+  void endIteration() override { noteUnknownChange(); }
+
+  bool defers;
+};
+
+/// The feed for changes outside runs.
+mlir::RewriterBase::Listener &changeListener();
 
 /// Says whether the code that this thread runs in its scope, such as a pass of
 /// MLIR's, changes IR without reporting. If so, nothing is kept.
@@ -35,72 +54,61 @@ private:
   bool outer;
 };
 
-/// Is told what `changeListener` hears. Followers are for threads that hold the
-/// GIL whenever they ask one or report a change.
-class Follower : public mlir::RewriterBase::Listener {
+/// Gathers the changes in some scopes, for an analysis that looks at them with
+/// its next question, when the IR is whole again. Logs are for threads that
+/// hold the GIL whenever they take from one or report a change.
+class ChangeLog {
 public:
-  Follower() = default;
-  Follower(const Follower &) = delete;
-  ~Follower() override;
+  using Part =
+      llvm::PointerUnion<mlir::Operation *, mlir::Block *, mlir::Value>;
+  struct Changes {
+    /// Those that are new or have moved, and the ops in them.
+    std::vector<mlir::Block *> blocks;
+    std::vector<mlir::Operation *> placed;
+    std::vector<mlir::Operation *> modified;
+    /// Those that a branch or a call has left.
+    std::vector<mlir::Block *> cut;
+    /// Whether there is one, or was one that has been erased since.
+    bool lostEdge = false;
+  };
 
-  virtual void notifySilentMoves() { heard = 0; }
+  /// MLIR's patterns move ops without notice, which some analyses must mind.
+  explicit ChangeLog(bool mindsMoves = false) : mindsMoves(mindsMoves) {}
+  ChangeLog(const ChangeLog &) = delete;
+  ~ChangeLog();
 
+  /// Returns the changes since the last call. If it has missed some, as it has
+  /// at first, it returns nothing and forgets its scopes and keys.
+  std::optional<Changes> take();
+  /// Returns whether `scope` is new to it.
+  bool watch(mlir::Operation *scope) { return scopes.insert(scope).second; }
+
+  /// A key stands for a part of a scope, and never for one that later gets the
+  /// same address.
+  size_t keyOf(Part part);
+  /// Returns null once that part has been erased.
+  Part find(size_t key) const { return parts.at(key); }
+
+private:
+  friend ChangeFeed;
+  /// Counts a change, and tells the logs that have not missed one.
+  static void tellAll(llvm::function_ref<void(ChangeLog &)> tell);
+  bool isInScope(mlir::Operation *op) const;
+  void left(mlir::Operation *op, mlir::Block *block);
+  void erased(mlir::Operation *op);
+  void erased(mlir::Block *block);
+  void forget(Part part);
+
+  bool mindsMoves, lostEdge = false;
   /// The last change up to which it has heard everything.
   uint64_t heard = 0;
-
-protected:
-  /// Returns whether it has been told of every change since the last call.
-  bool follow();
-};
-
-/// What an analysis knows about some scopes. It gathers the changes in those,
-/// and looks at them with the next question, when the IR is whole again.
-class Cache : public Follower {
-protected:
-  /// Each question begins with this.
-  void catchUp();
-
-  virtual void reset() = 0;
-  /// `op` has changed, or if `placed` it is new or has moved.
-  virtual void update(mlir::Operation *op, bool placed) = 0;
-  /// `block` is new or has moved. Its ops follow.
-  virtual void update(mlir::Block *block) {}
-  /// These are called at once, before the memory goes.
-  virtual void forget(mlir::Operation *op) {}
-  virtual void forget(mlir::Block *block) {}
-
   llvm::DenseSet<mlir::Operation *> scopes;
-  /// How many changes there have been in them.
-  uint64_t numChanges = 0;
-
-private:
-  void notifyOperationInserted(mlir::Operation *op,
-                               mlir::OpBuilder::InsertPoint) override;
-  void notifyOperationModified(mlir::Operation *op) override;
-  void notifyOperationErased(mlir::Operation *op) override;
-  void notifyBlockInserted(mlir::Block *block, mlir::Region *,
-                           mlir::Region::iterator) override;
-  void notifyBlockErased(mlir::Block *block) override;
-  bool countIfInScope(mlir::Operation *op);
-
   Touched<mlir::Operation> placedOps, modifiedOps;
-  Touched<mlir::Block> placedBlocks;
-};
-
-/// The ops that have changed in one scope, for an index that is kept elsewhere.
-class ChangedOps final : Cache {
-public:
-  /// Calls `visit` for each since the last call. Returns false if it has missed
-  /// some, as it has at first.
-  bool take(mlir::Operation *scope,
-            llvm::function_ref<void(mlir::Operation *)> visit);
-
-private:
-  void reset() override {}
-  void update(mlir::Operation *op, bool placed) override;
-  void notifySilentMoves() override {}
-
-  llvm::function_ref<void(mlir::Operation *)> visitor;
+  Touched<mlir::Block> placedBlocks, cutBlocks;
+  llvm::DenseMap<Part, size_t> keys;
+  std::vector<Part> parts;
+  /// Those whose keys hold for one question only.
+  std::vector<Part> fleeting;
 };
 
 } // namespace lathe

@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "engine/analysis/Analyses.h"
-#include "engine/support/Text.h"
 
 #include "mlir/Analysis/DataFlow/ConstantPropagationAnalysis.h"
 #include "mlir/Analysis/DataFlow/DeadCodeAnalysis.h"
@@ -18,13 +17,50 @@ using namespace mlir::dataflow;
 using namespace lathe;
 
 namespace {
-/// MLIR looks through all the symbols of the module at each visit of a call.
+/// MLIR joins all the ways to a point whenever one of them changes. So a point
+/// that keeps coming up waits until the solver has nothing else to do, which a
+/// reminder finds out by going round its queue.
 template <typename Analysis>
-struct WithSymbolTables final : Analysis {
-  using Analysis::Analysis;
-  using Sparse = AbstractSparseForwardDataFlowAnalysis;
+struct Patient : Analysis {
   static TypeID resolveTypeID() { return Analysis::resolveTypeID(); }
 
+  /// All analyses of the solver count their visits in `clock`.
+  template <typename... Arguments>
+  Patient(DataFlowSolver &solver, uint64_t &clock, Arguments &...arguments)
+      : Analysis(solver, arguments...), solver(solver), clock(clock) {}
+
+  LogicalResult visit(ProgramPoint *point) override {
+    if (point != &reminder) {
+      ++clock;
+      if (++numVisits[point] <= kPromptVisits)
+        return Analysis::visit(point);
+      if (waiting.empty())
+        solver.enqueue({&reminder, this});
+      waiting.insert(point);
+    } else if (std::exchange(reminded, clock) != clock) {
+      solver.enqueue({&reminder, this});
+    } else {
+      for (ProgramPoint *next : waiting.takeVector())
+        if (failed(Analysis::visit(next)))
+          return failure();
+    }
+    return success();
+  }
+
+  static constexpr unsigned kPromptVisits = 4;
+  DataFlowSolver &solver;
+  uint64_t &clock, reminded = 0;
+  DenseMap<ProgramPoint *, unsigned> numVisits;
+  SetVector<ProgramPoint *> waiting;
+  ProgramPoint reminder;
+};
+
+template <typename Analysis>
+struct Linear final : Patient<Analysis> {
+  using Sparse = AbstractSparseForwardDataFlowAnalysis;
+  using Patient<Analysis>::Patient;
+
+  /// MLIR looks through all the symbols of the module at each visit of a call.
   LogicalResult
   visitCallOperation(CallOpInterface call,
                      ArrayRef<const AbstractSparseLattice *>,
@@ -68,19 +104,35 @@ struct LiteralConstants : SparseConstantPropagation {
 };
 } // namespace
 
-template <typename Analysis, typename... Arguments>
-static std::unique_ptr<DataFlowSolver> runSolver(Operation *scope,
-                                                 Arguments &...arguments) {
-  auto solver =
-      std::make_unique<DataFlowSolver>(DataFlowConfig().setInterprocedural(
-          scope->hasTrait<OpTrait::SymbolTable>()));
-  solver->load<DeadCodeAnalysis>();
-  solver->load<WithSymbolTables<LiteralConstants>>();
-  solver->load<WithSymbolTables<Analysis>>(arguments...);
+/// `read` takes the state out of a `Lattice`.
+template <typename Analysis, typename Lattice, typename Read,
+          typename... Arguments>
+static auto runSolver(Operation *scope, Read read, Arguments &...arguments) {
+  DataFlowSolver solver(DataFlowConfig().setInterprocedural(
+      scope->hasTrait<OpTrait::SymbolTable>()));
+  uint64_t clock = 0;
+  solver.load<Patient<DeadCodeAnalysis>>(clock);
+  solver.load<Linear<LiteralConstants>>(clock);
+  solver.load<Linear<Analysis>>(clock, arguments...);
   // What it has found half way need not hold.
-  if (failed(solver->initializeAndRun(scope)))
-    solver->eraseAllStates();
-  return solver;
+  if (failed(solver.initializeAndRun(scope)))
+    solver.eraseAllStates();
+
+  Solution<typename std::invoke_result_t<Read, Lattice &>::value_type> solution;
+  auto record = [&](Value value) {
+    const Lattice *lattice = solver.lookupState<Lattice>(value);
+    solution.states.emplace_back(value,
+                                 lattice ? read(*lattice) : std::nullopt);
+  };
+  scope->walk([&](Block *block) {
+    auto *runs =
+        solver.lookupState<Executable>(solver.getProgramPointBefore(block));
+    solution.blocks.emplace_back(block, runs && runs->isLive());
+    llvm::for_each(block->getArguments(), record);
+    for (Operation &op : *block)
+      llvm::for_each(op.getResults(), record);
+  });
+  return solution;
 }
 
 //===----------------------------------------------------------------------===//
@@ -143,55 +195,33 @@ struct RangeAnalysis : IntegerRangeAnalysis {
 };
 } // namespace
 
-ForwardAnalysis::State IntegerRanges::keep(IntegerValueRange range) {
-  ranges.push_back(std::move(range));
-  return ranges.size() - 1;
+static std::optional<ConstantIntRanges>
+ifKnown(const IntegerValueRange &range) {
+  if (range.isUninitialized())
+    return std::nullopt;
+  return range.getValue();
 }
 
-void IntegerRanges::solve(Operation *scope) {
-  auto solver = runSolver<RangeAnalysis>(scope);
-  record(*solver, scope, [&](Value value) {
-    auto *lattice = solver->lookupState<IntegerValueRangeLattice>(value);
-    return keep(lattice ? lattice->getValue() : IntegerValueRange());
-  });
+Solution<ConstantIntRanges> lathe::solveRanges(Operation *scope) {
+  return runSolver<RangeAnalysis, IntegerValueRangeLattice>(
+      scope, [](auto &lattice) { return ifKnown(lattice.getValue()); });
 }
 
-std::optional<ForwardAnalysis::State>
-IntegerRanges::getEntryState(Value value) {
-  return keep(IntegerValueRange::getMaxRange(value));
-}
-
-std::optional<ForwardAnalysis::States>
-IntegerRanges::visitOperation(Operation *op, const States &operands) {
+SmallVector<std::optional<ConstantIntRanges>>
+lathe::inferRanges(Operation *op, ArrayRef<ConstantIntRanges> operands) {
+  SmallVector<std::optional<ConstantIntRanges>> results(op->getNumResults());
+  auto setRange = [&](Value value, const IntegerValueRange &range) {
+    if (value.getDefiningOp() == op)
+      results[cast<OpResult>(value).getResultNumber()] = ifKnown(range);
+  };
   auto inferrable = dyn_cast<InferIntRangeInterface>(op);
-  if (!inferrable || !hasSafeDivisors(op))
-    return llvm::map_to_vector<4>(
-        op->getResults(), [&](Value result) { return *getEntryState(result); });
-  States results(op->getNumResults(), keep(IntegerValueRange()));
-  inferrable.inferResultRangesFromOptional(
-      llvm::map_to_vector(operands, [&](State state) { return ranges[state]; }),
-      [&](Value value, const IntegerValueRange &range) {
-        if (value.getDefiningOp() == op)
-          results[cast<OpResult>(value).getResultNumber()] = keep(range);
-      });
+  if (inferrable && hasSafeDivisors(op))
+    inferrable.inferResultRangesFromOptional(
+        llvm::to_vector_of<IntegerValueRange>(operands), setRange);
+  else
+    for (Value result : op->getResults())
+      setRange(result, IntegerValueRange::getMaxRange(result));
   return results;
-}
-
-llvm::Expected<ConstantIntRanges> IntegerRanges::getRange(Value value,
-                                                          Operation *scope) {
-  unsigned width = ConstantIntRanges::getStorageBitwidth(value.getType());
-  if (!width) {
-    std::string type;
-    llvm::raw_string_ostream(type) << value.getType();
-    return misuse("only integers have a range, and this value is of type " +
-                  type);
-  }
-  llvm::Expected<std::optional<State>> state = lookup(value, scope);
-  if (!state)
-    return state.takeError();
-  if (!*state || ranges[**state].isUninitialized())
-    return ConstantIntRanges::maxRange(width);
-  return ranges[**state].getValue();
 }
 
 //===----------------------------------------------------------------------===//
@@ -209,20 +239,18 @@ struct UserLattice final : AbstractSparseLattice {
   ChangeResult join(const AbstractSparseLattice &other) override {
     return join(static_cast<const UserLattice &>(other).state);
   }
-  ChangeResult join(std::optional<State> incoming) {
+  ChangeResult join(State incoming) {
     if (incoming && state && incoming != state)
-      incoming = user->join(getAnchor(), *state, *incoming, numUpdates);
+      incoming = user->join(getAnchor(), state, incoming);
     if (!incoming || incoming == state)
       return ChangeResult::NoChange;
     state = incoming;
-    ++numUpdates;
     return ChangeResult::Change;
   }
   void print(raw_ostream &os) const override { os << state; }
 
   ForwardAnalysis *user = nullptr;
-  std::optional<State> state;
-  unsigned numUpdates = 0;
+  State state = nullptr;
 };
 
 class UserAnalysis : public SparseForwardDataFlowAnalysis<UserLattice> {
@@ -238,7 +266,7 @@ protected:
     return lattice;
   }
 
-  void update(UserLattice *lattice, std::optional<State> state) {
+  void update(UserLattice *lattice, State state) {
     propagateIfChanged(lattice, lattice->join(state));
   }
 
@@ -256,7 +284,7 @@ protected:
         setToEntryState(lattice);
       if (!lattice->state)
         return std::nullopt;
-      states.push_back(*lattice->state);
+      states.push_back(lattice->state);
     }
     return states;
   }
@@ -266,7 +294,8 @@ protected:
     std::optional<States> states = readOperands(op);
     if (!states)
       return success();
-    if (!(states = user.visitOperation(op, *states)))
+    states = user.visitOperation(op, *states);
+    if (states->empty())
       return failure();
     for (auto [result, state] : llvm::zip_equal(results, *states))
       update(result, state);
@@ -298,10 +327,9 @@ protected:
 };
 } // namespace
 
-void FixedPoint::solve(Operation *scope) {
-  auto solver = runSolver<UserAnalysis>(scope, analysis);
-  record(*solver, scope, [&](Value value) {
-    auto *lattice = solver->lookupState<UserLattice>(value);
-    return lattice ? lattice->state : std::nullopt;
-  });
+Solution<State> ForwardAnalysis::solve(Operation *scope) {
+  auto read = [](const UserLattice &lattice) {
+    return lattice.state ? std::optional(lattice.state) : std::nullopt;
+  };
+  return runSolver<UserAnalysis, UserLattice>(scope, read, *this);
 }

@@ -6,7 +6,6 @@
 
 #include "engine/conversion/Conversion.h"
 
-#include "engine/analysis/Changes.h"
 #include "engine/check/Checker.h"
 #include "engine/conversion/ConversionDriver.h"
 #include "engine/conversion/ConversionGuard.h"
@@ -159,6 +158,7 @@ void ConversionDriver::convert() {
               : applyPartialConversion(ops, asking, patterns, config));
     });
   });
+  heard.reset();
   parent.reset();
   rewriter = nullptr;
   if (!assertion)
@@ -209,6 +209,7 @@ llvm::Expected<std::vector<Operation *>> ConversionDriver::execute() {
   };
   noteIfCast(root);
   run.observe<InputCasts>(*this);
+  run.observe<ChangeFeed>(/*defers=*/true);
   // Casts that stay are blamed on a pattern whatever the checks.
   run.observe<Recorder>(run, /*blames=*/true);
   if (job.trace)

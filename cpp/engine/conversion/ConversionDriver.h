@@ -7,6 +7,7 @@
 #ifndef LATHE_ENGINE_CONVERSION_CONVERSIONDRIVER_H
 #define LATHE_ENGINE_CONVERSION_CONVERSIONDRIVER_H
 
+#include "engine/analysis/Changes.h"
 #include "engine/conversion/Conversion.h"
 #include "engine/conversion/Legalization.h"
 
@@ -138,6 +139,8 @@ private:
   Phase phase = Phase::Listing;
   mlir::ConversionPatternRewriter *rewriter = nullptr;
   std::optional<ConversionTap> tap;
+  /// Analyses follow the changes while ops are being legalized.
+  std::optional<UnheardChanges> heard;
   llvm::DenseMap<const void *, unsigned> erasedWithUses;
   /// For an analysis: the ops that the driver set out to legalize.
   llvm::DenseSet<mlir::Operation *> listed;

@@ -6,6 +6,7 @@
 
 #include "engine/conversion/ConversionGuard.h"
 
+#include "engine/analysis/Changes.h"
 #include "engine/support/Text.h"
 
 #include "mlir/IR/Dominance.h"
@@ -219,8 +220,10 @@ void ConversionGuard::update(Operation *op, function_ref<void()> change) {
   noteChange(op);
   updatedRoot |= op == matched;
   if (isBeingModified(op))
-    return change();
-  rewriter.modifyOpInPlace(op, change);
+    change();
+  else
+    rewriter.modifyOpInPlace(op, change);
+  changeListener().notifyOperationModified(op);
 }
 
 Error ConversionGuard::startModification(Operation *op) {

@@ -6,6 +6,7 @@
 
 #include "engine/conversion/Legalization.h"
 
+#include "engine/analysis/Changes.h"
 #include "engine/support/Text.h"
 
 using namespace mlir;
@@ -141,6 +142,8 @@ void Legalization::beginQuery(Operation *op) {
   settle();
   bool again = current().asked == op && !current().legalized;
   numRepeats = again ? numRepeats + 1 : 0;
+  if (again)
+    changeListener().notifyOperationModified(op);
 }
 
 void Legalization::endQuery(Operation *op, Legality legality) {

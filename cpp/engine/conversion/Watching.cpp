@@ -36,6 +36,8 @@ void ConversionTap::notifyOperationInserted(Operation *op,
 void ConversionTap::notifyBlockInserted(Block *block, Region *previous,
                                         Region::iterator position) {
   ForwardingListener::notifyBlockInserted(block, previous, position);
+  // A new signature rewires the branches to a block without notice.
+  noteUnknownChange();
   if (!previous)
     driver.recorder.inserted(block);
   if ((!previous || driver.job.trace) && block->getParentOp())
@@ -188,6 +190,7 @@ LogicalResult ConversionDriver::probe(ConversionPatternRewriter &given) {
   rewriter = &given;
   recorder.start(ConversionState(given));
   phase = Phase::Legalizing;
+  heard.emplace(/*possible=*/false);
   return success();
 }
 
@@ -201,6 +204,7 @@ bool ConversionDriver::mayCommit() {
     for (const Legalization::Made &entry : recorder.getMade())
       madeByPatterns.insert(entry.address);
     phase = Phase::Committing;
+    heard.reset();
     run.closeStep();
     if (options.mode == ConversionMode::Analysis)
       run.stop(StopReason::Analyzed);

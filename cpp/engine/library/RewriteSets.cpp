@@ -30,13 +30,16 @@ void populateFoldReshapeOpsByExpansionPatterns(RewritePatternSet &,
 void populateLinalgNamedOpsGeneralizationPatterns(RewritePatternSet &);
 } // namespace mlir::linalg
 
-SmallVector<RegisteredOperationName>
+std::map<std::string, std::vector<std::string>>
 lathe::getPatternDescriptors(MLIRContext *context) {
   context->getOrLoadDialect("transform");
-  return llvm::filter_to_vector(
-      context->getRegisteredOperations(), [](RegisteredOperationName op) {
-        return op.hasInterface<transform::PatternDescriptorOpInterface>();
-      });
+  std::map<std::string, std::vector<std::string>> options;
+  for (RegisteredOperationName op : context->getRegisteredOperations())
+    if (op.hasInterface<transform::PatternDescriptorOpInterface>())
+      llvm::transform(op.getAttributeNames(),
+                      std::back_inserter(options[op.getStringRef().str()]),
+                      std::mem_fn(&StringAttr::str));
+  return options;
 }
 
 namespace {
@@ -84,39 +87,24 @@ llvm::Error lathe::populateFromDescriptor(RewritePatternSet &set,
   return llvm::Error::success();
 }
 
-ArrayRef<ExtraSet> lathe::getExtraSets() {
-  using Set = RewritePatternSet &;
-  using Control = const FusionControl &;
-  static const ExtraSet sets[] = {
-      {"linalg.elementwise_fusion", "control",
-       linalg::populateElementwiseOpsFusionPatterns},
-      {"linalg.fold_reshape_by_collapsing", "control",
-       linalg::populateFoldReshapeOpsByCollapsingPatterns},
-      {"linalg.fold_reshape_by_expansion", "control",
-       linalg::populateFoldReshapeOpsByExpansionPatterns},
-      {"linalg.generalize_named_ops", "ops",
-       [](Set set, Control) {
-         linalg::populateLinalgNamedOpsGeneralizationPatterns(set);
-       }},
-      {"math.algebraic_simplification", "ops",
-       [](Set set, Control) {
-         populateMathAlgebraicSimplificationPatterns(set);
-       }},
-      {"math.expand_ops", "ops",
-       [](Set set, Control) { math::populateExpansionPatterns(set); }},
-      {"math.polynomial_approximation", "ops",
-       [](Set set, Control) {
-         populateMathPolynomialApproximationPatterns(set);
-       }},
-      {"math.uplift_to_fma", "",
-       [](Set set, Control) { populateUpliftToFMAPatterns(set); }},
-  };
-  return sets;
-}
-
-bool lathe::hasSingleUseProducer(OpOperand *operand) {
-  Operation *producer = operand->get().getDefiningOp();
-  return producer && producer->hasOneUse();
+void lathe::populateExtraSet(RewritePatternSet &set, StringRef name,
+                             const FusionControl &control) {
+  if (name == "linalg.elementwise_fusion")
+    linalg::populateElementwiseOpsFusionPatterns(set, control);
+  else if (name == "linalg.fold_reshape_by_collapsing")
+    linalg::populateFoldReshapeOpsByCollapsingPatterns(set, control);
+  else if (name == "linalg.fold_reshape_by_expansion")
+    linalg::populateFoldReshapeOpsByExpansionPatterns(set, control);
+  else if (name == "linalg.generalize_named_ops")
+    linalg::populateLinalgNamedOpsGeneralizationPatterns(set);
+  else if (name == "math.algebraic_simplification")
+    populateMathAlgebraicSimplificationPatterns(set);
+  else if (name == "math.expand_ops")
+    math::populateExpansionPatterns(set);
+  else if (name == "math.polynomial_approximation")
+    populateMathPolynomialApproximationPatterns(set);
+  else if (name == "math.uplift_to_fma")
+    populateUpliftToFMAPatterns(set);
 }
 
 static StringRef rootOf(const std::unique_ptr<RewritePattern> &pattern) {

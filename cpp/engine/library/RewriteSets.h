@@ -10,10 +10,13 @@
 #include "mlir/IR/PatternMatch.h"
 #include "llvm/Support/Error.h"
 
+#include <map>
+
 namespace lathe {
 
-/// Returns the transform ops that stand for sets of patterns.
-llvm::SmallVector<mlir::RegisteredOperationName>
+/// Returns the transform ops that stand for sets of patterns, with the names of
+/// their attributes.
+std::map<std::string, std::vector<std::string>>
 getPatternDescriptors(mlir::MLIRContext *context);
 
 /// Adds the patterns of such an op, which must outlive them.
@@ -23,18 +26,9 @@ llvm::Error populateFromDescriptor(mlir::RewritePatternSet &set,
 /// Decides whether to fuse the owner of an operand with its producer.
 using FusionControl = std::function<bool(mlir::OpOperand *)>;
 
-/// A set that no transform op stands for.
-struct ExtraSet {
-  llvm::StringRef name;
-  /// `control`, `ops` or nothing.
-  llvm::StringRef option;
-  void (*populate)(mlir::RewritePatternSet &, const FusionControl &);
-};
-
-llvm::ArrayRef<ExtraSet> getExtraSets();
-
-/// What MLIR's fusion pass uses for a `FusionControl`.
-bool hasSingleUseProducer(mlir::OpOperand *operand);
+/// Adds one of the sets that no transform op stands for.
+void populateExtraSet(mlir::RewritePatternSet &set, llvm::StringRef name,
+                      const FusionControl &control);
 
 /// Drops the patterns for other ops than `roots`. Fails if there is none for
 /// one of those.

@@ -6,15 +6,12 @@
 
 #include "engine/library/Tiling.h"
 
-#include "engine/analysis/Analyses.h"
 #include "engine/rewrite/GuardedRewriter.h"
 #include "engine/support/Text.h"
-#include "engine/support/Verifier.h"
 #include "interpose/Interpose.h"
 
 #include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
-#include "mlir/Interfaces/IndexingMapOpInterface.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -85,102 +82,17 @@ Error TiledDraft::commit(GuardedRewriter &rewriter, Operation *replaced) {
   return Error::success();
 }
 
-bool lathe::isTileable(Operation *op) { return isa<TilingInterface>(op); }
-
-static Error checkTileable(Operation *op) {
-  if (!isTileable(op))
-    return misuse(describe(op) + " cannot be tiled: it has no TilingInterface");
-  if (!op->getBlock())
-    return misuse(describe(op) + " is in no block; insert it first");
-  if (auto complaint = Verifier(op->getContext()).verify(op))
-    return misuse("an op must verify to be tiled: " + complaint->str());
-  return Error::success();
-}
-
-llvm::Expected<SmallVector<DomainLoop>>
-lathe::getIterationDomain(Operation *op) {
-  if (Error error = checkTileable(op))
-    return error;
+std::vector<DomainLoop> lathe::getIterationDomain(Operation *op) {
   TiledDraft draft(op->getContext());
   draft.builder.setInsertionPoint(op);
   auto tileable = cast<TilingInterface>(op);
-  SmallVector<DomainLoop> loops;
+  std::vector<DomainLoop> loops;
   for (auto [range, kind] :
        llvm::zip(tileable.getIterationDomain(draft.builder),
                  tileable.getLoopIteratorTypes()))
     loops.push_back({getConstantIntValue(range.size),
                      kind == utils::IteratorType::reduction});
   return loops;
-}
-
-/// MLIR takes the slice that a tile reads to start at the index of its first
-/// element, and to be indexed like the whole. That holds only for sums of
-/// positive multiples of `loop`.
-static bool hasSliceableAccesses(Operation *op, unsigned loop) {
-  bool sliceable = true;
-  auto check = [&](AffineExpr expr) {
-    auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
-    if (!binary || expr.getKind() == AffineExprKind::Add ||
-        !expr.isFunctionOfDim(loop))
-      return;
-    auto factor = dyn_cast<AffineConstantExpr>(binary.getRHS());
-    sliceable &= expr.getKind() == AffineExprKind::Mul && factor &&
-                 factor.getValue() > 0;
-  };
-  if (auto indexed = dyn_cast<IndexingMapOpInterface>(op))
-    for (AffineMap map : indexed.getIndexingMapsArray())
-      for (AffineExpr result : map.getResults())
-        result.walk(check);
-  return sliceable;
-}
-
-/// Whether the tiles of `op` cover its results, unlike those of a diagonal.
-static bool coversResults(Operation *op) {
-  auto indexed = dyn_cast<IndexingMapOpInterface>(op);
-  return !indexed ||
-         llvm::all_of(
-             ArrayRef<AffineMap>(indexed.getIndexingMapsArray())
-                 .take_back(op->getNumResults()),
-             [](AffineMap map) { return map.isProjectedPermutation(); });
-}
-
-static bool isFusable(Operation *producer) {
-  auto tileable = dyn_cast<TilingInterface>(producer);
-  return tileable && isMemoryEffectFree(producer) && coversResults(producer) &&
-         llvm::all_of(
-             llvm::seq<unsigned>(tileable.getLoopIteratorTypes().size()),
-             [&](unsigned loop) {
-               return hasSliceableAccesses(producer, loop);
-             });
-}
-
-/// Refuses what MLIR would tile into a program with other results. Returns
-/// whether a reduction is tiled.
-static llvm::Expected<bool> checkLoops(TilingInterface op,
-                                       const TilingOptions &options) {
-  bool tilesReduction = false;
-  for (auto [loop, size, kind] :
-       llvm::enumerate(options.sizes, op.getLoopIteratorTypes())) {
-    if (isZeroInteger(size))
-      continue;
-    auto refuse = [&, loop = loop](StringRef reason) {
-      return misuse("cannot tile loop " + Twine(loop) + " of " + describe(op) +
-                    ": " + reason);
-    };
-    if (auto value = dyn_cast<Value>(size))
-      if (!value.getType().isIndex() || !properlyDominates(value, op))
-        return refuse("its size must be an index that is defined before it");
-    if (!hasSliceableAccesses(op, loop))
-      return refuse("an indexing map divides or reverses it");
-    if (kind != utils::IteratorType::reduction)
-      continue;
-    if (!isa<PartialReductionOpInterface>(*op))
-      return refuse("the op needs all of this reduction at once");
-    if (options.parallel)
-      return refuse("it is a reduction, so its tiles cannot run in parallel");
-    tilesReduction = true;
-  }
-  return tilesReduction;
 }
 
 static LogicalResult build(RewriterBase &builder, TilingInterface op,
@@ -206,14 +118,8 @@ static LogicalResult build(RewriterBase &builder, TilingInterface op,
 
 llvm::Expected<Tiled> lathe::tile(GuardedRewriter &rewriter, Operation *op,
                                   const TilingOptions &options) {
-  if (Error error = checkTileable(op))
-    return error;
   if (Error error = rewriter.checkRemovable(op))
     return error;
-  auto tileable = cast<TilingInterface>(op);
-  llvm::Expected<bool> tilesReduction = checkLoops(tileable, options);
-  if (!tilesReduction)
-    return tilesReduction.takeError();
 
   using Fusion = scf::SCFTileAndFuseOptions;
   using LoopType = scf::SCFTilingOptions::LoopType;
@@ -224,11 +130,8 @@ llvm::Expected<Tiled> lathe::tile(GuardedRewriter &rewriter, Operation *op,
   fusion.setFusionControlFn(
       [&](tensor::ExtractSliceOp, OpResult value,
           bool isDestination) -> std::optional<Fusion::ControlFnResult> {
-        // The start of a reduction would be computed anew for each of its
-        // tiles.
-        if ((isDestination && (*tilesReduction || !coversResults(op))) ||
-            !llvm::is_contained(options.producers, value.getOwner()) ||
-            !isFusable(value.getOwner()))
+        if ((isDestination && !options.fuseDestinations) ||
+            !llvm::is_contained(options.producers, value.getOwner()))
           return std::nullopt;
         return Fusion::ControlFnResult();
       });
@@ -238,7 +141,7 @@ llvm::Expected<Tiled> lathe::tile(GuardedRewriter &rewriter, Operation *op,
   SmallVector<Value> replacements;
   LogicalResult built = failure();
   std::optional<std::string> assertion = trapAssertions([&] {
-    built = build(draft.builder, tileable, fusion,
+    built = build(draft.builder, cast<TilingInterface>(op), fusion,
                   !options.producers.empty() && op->getNumResults(), tiled,
                   replacements);
   });

@@ -14,17 +14,12 @@ namespace lathe {
 
 class GuardedRewriter;
 
-bool isTileable(mlir::Operation *op);
+// These take an op that has `TilingInterface`, is in a block and verifies.
 
-/// One dimension of an op's iteration domain.
-struct DomainLoop {
-  /// Unset if it is dynamic.
-  std::optional<int64_t> size;
-  bool isReduction;
-};
+/// The size of a loop, unless it is dynamic, and whether it is a reduction.
+using DomainLoop = std::tuple<std::optional<int64_t>, bool>;
 
-llvm::Expected<llvm::SmallVector<DomainLoop>>
-getIterationDomain(mlir::Operation *op);
+std::vector<DomainLoop> getIterationDomain(mlir::Operation *op);
 
 struct TilingOptions {
   /// One for each loop. Zero leaves the loop alone, and not all are zero.
@@ -33,8 +28,10 @@ struct TilingOptions {
   llvm::SmallVector<int64_t> interchange;
   /// Whether to make one `scf.forall` rather than a nest of `scf.for`.
   bool parallel = false;
-  /// What to compute inside the loops, if that gives the same result.
+  /// What to compute inside the loops, and whether also where it gives the
+  /// start value of a result.
   llvm::SmallVector<mlir::Operation *> producers;
+  bool fuseDestinations = false;
 };
 
 struct Tiled {

@@ -13,37 +13,6 @@
 using namespace mlir;
 using namespace lathe;
 
-namespace {
-/// Keeps the analyses up to date.
-struct ChangeFeed final : Observer {
-  void notifyOperationInserted(Operation *op,
-                               OpBuilder::InsertPoint previous) override {
-    next.notifyOperationInserted(op, previous);
-  }
-  void notifyOperationModified(Operation *op) override {
-    next.notifyOperationModified(op);
-  }
-  void notifyOperationErased(Operation *op) override {
-    next.notifyOperationErased(op);
-  }
-  void notifyBlockInserted(Block *block, Region *previous,
-                           Region::iterator position) override {
-    next.notifyBlockInserted(block, previous, position);
-  }
-  void notifyBlockErased(Block *block) override {
-    next.notifyBlockErased(block);
-  }
-  // MLIR's patterns and drivers also move ops without notice.
-  void endStep(const Step &step) override {
-    if (step.kind == StepKind::Pattern && !step.byUser)
-      noteSilentMoves();
-  }
-  void endIteration() override { noteUnknownChange(); }
-
-  RewriterBase::Listener &next = changeListener();
-};
-} // namespace
-
 PatternDriver::PatternDriver(const Job &job)
     : job(job), run(job.host, &job.patterns, job.patterns.getEntries().size(),
                     job.checks, job.atomic),

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import threading
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +14,8 @@ from mlir import ir
 from .. import _lathe
 from ..support.errors import UsageError
 from ..support.walking import Value
+from .fixed_point import FixedPoint
+from .following import Key
 
 _State = TypeVar("_State")
 
@@ -28,12 +30,40 @@ class IntegerRange:
     umax: int
 
 
+def range_width(type: ir.Type) -> int:
+    """Of an integer, an index or such elements, as MLIR stores their ranges. For other types it is 0."""
+    element = type.element_type if isinstance(type, ir.ShapedType) else type
+    if isinstance(element, ir.IndexType):
+        return 64
+    return element.width if isinstance(element, ir.IntegerType) else 0
+
+
+class _Ranges(FixedPoint[_lathe.Range]):
+    """What MLIR's `IntegerRangeAnalysis` finds."""
+
+    def entry_state(self, value: Value) -> _lathe.Range:
+        return _lathe.full_range(value)
+
+    def visit_operation(self, op: ir.OpView, /, *operands: _lathe.Range) -> list[_lathe.Range | None]:
+        return _lathe.infer_ranges(op, operands)
+
+    def solve(self, scope: ir.OpView) -> tuple[dict[Key, _lathe.Range | None], dict[Key, bool]]:
+        return _lathe.solve_ranges(self.log, scope)
+
+
+_ranges = [_Ranges("the analysis of ranges", interprocedural) for interprocedural in (False, True)]
+
+
 def integer_range(value: Value, *, interprocedural: bool = False) -> IntegerRange:
     """Bounds on an integer or an index, or on each element of a vector or tensor of them.
 
     It analyzes the function of `value`, or with `interprocedural` the whole module.
     """
-    return IntegerRange(*map(int, _lathe.integer_range(value, bool(interprocedural))))
+    value = _lathe.as_value(value)
+    if not range_width(value.type):
+        raise UsageError(f"only integers have a range, and this value is of type {value.type}")
+    found = _ranges[bool(interprocedural)].state_of(value) or _lathe.full_range(value)
+    return IntegerRange(*map(int, found.decimals()))
 
 
 class SparseForwardAnalysis(ABC, Generic[_State]):
@@ -72,75 +102,60 @@ class SparseForwardAnalysis(ABC, Generic[_State]):
 
     def __getitem__(self, value: Value) -> _State | None:
         """The state of `value` at the fixed point, or None if it is in code that never runs."""
-        return self._solutions[bool(self.interprocedural)].lookup(value)
+        return self._solutions[bool(self.interprocedural)].state_of(value)
 
     @cached_property
     def _solutions(self) -> list[_Solution[_State]]:
         return [_Solution(self, interprocedural) for interprocedural in (False, True)]
 
 
-class _Solution(Generic[_State]):
-    """The states of one analysis. The extension knows each by its place in a list."""
+class _Solution(FixedPoint[_State]):
+    """Holds the user's analysis to its contract. The solver calls these methods by name."""
 
     def __init__(self, analysis: SparseForwardAnalysis[_State], interprocedural: bool) -> None:
-        self._analysis, self._interprocedural = analysis, interprocedural
-        self._states: list[_State] = []
-        self._fixed_point = _lathe.FixedPoint()
-        self._lock = threading.RLock()
-        self._is_busy = False
+        super().__init__(f"the analysis {type(analysis).__name__}", interprocedural)
+        self._analysis = analysis
 
-    def lookup(self, value: Value) -> _State | None:
-        with self._lock:
-            if self._is_busy:
-                raise self._misuse("asks itself about a value while it runs; use the states that it is given")
-            self._is_busy = True
-            try:
-                number = self._fixed_point.lookup(self, value, self._interprocedural)
-            finally:
-                self._is_busy = False
-            return None if number is None else self._states[number]
+    def solve(self, scope: ir.OpView) -> tuple[dict[Key, _State | None], dict[Key, bool]]:
+        self._updates = Counter[Key]()
+        return _lathe.solve(self.log, scope, self)
 
-    def clear(self) -> None:
-        self._states.clear()
-
-    def _misuse(self, problem: str) -> UsageError:
-        return UsageError(f"the analysis {type(self._analysis).__name__} {problem}")
-
-    def _keep(self, state: _State | None, method: str) -> int:
+    def _checked(self, state: _State | None, method: str) -> _State:
         if state is None:
-            raise self._misuse(f"returned None from {method}, where a state is needed")
-        self._states.append(state)
-        return len(self._states) - 1
+            raise UsageError(f"{self.name} returned None from {method}, where a state is needed")
+        return state
 
-    def entry_state(self, value: Value) -> int:
-        return self._keep(self._analysis.entry_state(value), "entry_state")
+    def entry_state(self, value: Value) -> _State:
+        return self._checked(self._analysis.entry_state(value), "entry_state")
 
-    def join(self, value: Value, known: int, incoming: int, updates: int) -> int:
-        before = self._states[known]
-        after = self._analysis.join(before, self._states[incoming])
-        if after is before or after == before:
+    def join(self, value: Value, known: _State, incoming: _State) -> _State:
+        """Returns `known` itself if that covers `incoming`."""
+        joined = self._checked(self._analysis.join(known, incoming), "join")
+        if joined is known or joined == known:
             return known
-        if updates >= self._analysis.max_updates:
+        key = self.log.key(value)
+        if self._updates[key] >= self._analysis.max_updates:
             where = _lathe.describe_location(value.location) or "an unknown location"
-            raise self._misuse(
-                f"reaches no fixed point: the state of the value at {where} "
-                f"has changed {updates} times, last from {before!r} to {after!r}; make `join` give up "
-                "precision sooner, or raise `max_updates`"
+            raise UsageError(
+                f"{self.name} reaches no fixed point: the state of the value at {where} "
+                f"has changed {self._updates[key]} times, last from {known!r} to {joined!r}; make `join` "
+                "give up precision sooner, or raise `max_updates`"
             )
-        return self._keep(after, "join")
+        self._updates[key] += 1
+        return joined
 
-    def visit_operation(self, op: ir.OpView, operands: list[int]) -> list[int]:
-        states = self._analysis.visit_operation(op, [self._states[number] for number in operands])
+    def visit_operation(self, op: ir.OpView, /, *operands: _State) -> list[_State]:
+        states = self._analysis.visit_operation(op, list(operands))
         results = op.operation.results
         if states is None:
             return [self.entry_state(result) for result in results]
         if (not isinstance(states, list) and type(states) is not tuple) or len(states) != len(results):
-            raise self._misuse(
-                f"must return a list of {len(results)} from visit_operation for '{op.operation.name}', "
-                f"with a state for each result, not {states!r}"
+            raise UsageError(
+                f"{self.name} must return a list of {len(results)} from visit_operation for "
+                f"'{op.operation.name}', with a state for each result, not {states!r}"
             )
-        return [self._keep(state, "visit_operation") for state in states]
+        return [self._checked(state, "visit_operation") for state in states]
 
-    def visit_argument(self, argument: ir.BlockArgument[Any], operands: list[int]) -> int:
-        state = self._analysis.visit_argument(argument, [self._states[number] for number in operands])
-        return self.entry_state(argument) if state is None else self._keep(state, "visit_argument")
+    def visit_argument(self, argument: ir.BlockArgument[Any], *operands: _State) -> _State:
+        state = self._analysis.visit_argument(argument, list(operands))
+        return self.entry_state(argument) if state is None else state

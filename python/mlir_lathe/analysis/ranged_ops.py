@@ -11,15 +11,7 @@ from mlir import ir
 
 from ..dialect.models import Method, Model, claiming
 from ..support.errors import UsageError
-from .dataflow import IntegerRange
-
-
-def _width(type: ir.Type) -> int:
-    """Of an integer, an index or such elements, as MLIR stores their ranges. For other types it is 0."""
-    element = type.element_type if isinstance(type, ir.ShapedType) else type
-    if isinstance(element, ir.IndexType):
-        return 64
-    return element.width if isinstance(element, ir.IntegerType) else 0
+from .dataflow import IntegerRange, range_width
 
 
 def _wrapped(low: int, high: int, least: int, size: int) -> tuple[int, int]:
@@ -65,6 +57,8 @@ class InferIntRangeInterface(Model):
                 raise UsageError(
                     f"infer_result_ranges() must return a list with a range for each result, not {answer!r}"
                 )
-            return [_bounds(each, _width(result.type)) for each, result in zip(answer, results, strict=True)]
+            return [
+                _bounds(each, range_width(result.type)) for each, result in zip(answer, results, strict=True)
+            ]
 
         return {"infer_result_ranges": claiming(self.native_names[0], infer, lambda *_: "bounds its results")}

@@ -15,7 +15,7 @@ import numpy as np
 from mlir import ir
 
 from .. import _lathe
-from ..analysis.calls import callee
+from ..analysis.calls import callee, lookup_symbol
 from ..support.errors import UsageError
 from ..support.parsing import parse_unverified
 from ..support.walking import Value, captured_by, has_body, ops_under, place_of
@@ -259,6 +259,6 @@ def _add_symbols(module: ir.Module, origin: ir.Operation) -> None:
     while pending:
         for op in ops_under(pending.pop()):
             for reference in _lathe.symbols_in(all_attributes(op)):
-                if reference not in added and (symbol := _lathe.lookup_symbol(origin, reference)) is not None:
+                if reference not in added and (symbol := lookup_symbol(origin, reference)) is not None:
                     added.add(reference)
                     pending.append(symbol.operation.clone(ir.InsertionPoint(module.body)).operation)

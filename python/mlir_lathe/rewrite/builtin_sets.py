@@ -18,13 +18,24 @@ from .patterns import PatternSource, check_function
 from .trees import op_name
 
 _PREFIX = "transform.apply_patterns."
+# The sets that no transform op stands for, with their options. `RewriteSets.cpp` has their patterns.
+_EXTRA_SETS: dict[str, list[str]] = {
+    "linalg.elementwise_fusion": ["control"],
+    "linalg.fold_reshape_by_collapsing": ["control"],
+    "linalg.fold_reshape_by_expansion": ["control"],
+    "linalg.generalize_named_ops": ["ops"],
+    "math.algebraic_simplification": ["ops"],
+    "math.expand_ops": ["ops"],
+    "math.polynomial_approximation": ["ops"],
+    "math.uplift_to_fma": [],
+}
 
 
 @functools.cache
 def _options_by_set() -> dict[str, Sequence[str]]:
     described = _lathe.pattern_descriptors(ir.Context.current or ir.Context())
     options = {name.removeprefix(_PREFIX): names for name, names in described.items()}
-    return dict(sorted((options | {name: one.split() for name, one in _lathe.extra_sets().items()}).items()))
+    return dict(sorted((options | _EXTRA_SETS).items()))
 
 
 def _nearest(word: str, known: Iterable[str]) -> str:
@@ -145,7 +156,7 @@ def rewrite_patterns(name: str, /, **options: object) -> PatternSource:
             raise UsageError(f"the set {name!r} has no option {key!r}{advice}")
 
     given = {key: value for key, value in options.items() if value is not None}
-    patterns = (_ExtraSet if name in _lathe.extra_sets() else _DescribedSet)(name, given)
+    patterns = (_ExtraSet if name in _EXTRA_SETS else _DescribedSet)(name, given)
     if given:
         # A wrong value is refused here, where it was written.
         patterns._add_to(_lathe.Library(ir.Context.current or ir.Context(), True))

@@ -8,7 +8,7 @@ from mlir.dialects import arith, func
 
 import mlir_lathe as lathe
 from mlir_lathe import analysis
-from rewriting import walk
+from rewriting import find, walk
 
 pytestmark = pytest.mark.usefixtures("context")
 
@@ -16,12 +16,13 @@ pytestmark = pytest.mark.usefixtures("context")
 class Odd(analysis.SparseForwardAnalysis):
     """The remainders modulo 2 that a value may have."""
 
-    visits = 0
+    visits = joins = 0
 
     def entry_state(self, value):
         return frozenset([0, 1])
 
     def join(self, known, incoming):
+        self.joins += 1
         return known | incoming
 
     def visit_operation(self, op, operands):
@@ -139,20 +140,93 @@ KEEP_ALL = lathe.GreedyConfig(
 )
 
 
-@pytest.mark.parametrize("driver", [lathe.walk_and_apply_patterns, lathe.apply_patterns_greedily])
-def test_the_work_is_linear_through_loops_branches_and_calls(driver):
-    def visits(size):
+def convert_sums(module, patterns):
+    target = lathe.ConversionTarget()
+    target.add_illegal_op(arith.AddIOp)
+    target.add_legal_op(arith.MulIOp, arith.ConstantOp)
+    lathe.apply_partial_conversion(module, target, patterns)
+
+
+def early_exits(size):
+    step = "%v{1} = arith.addi %v{0}, %v0 : i32  cf.cond_br %c, ^exit(%v{1} : i32), ^b{0}\n^b{0}:"
+    return ir.Module.parse(f"""func.func @f(%v0: i32, %c: i1) -> i32 {{
+      {" ".join(step.format(i, i + 1) for i in range(3 * size))}
+      return %v0 : i32
+    ^exit(%r: i32):
+      return %r : i32 }}""")
+
+
+@pytest.mark.parametrize("make", [program, early_exits])
+@pytest.mark.parametrize(
+    "driver", [lathe.walk_and_apply_patterns, lathe.apply_patterns_greedily, convert_sums]
+)
+def test_the_work_is_linear_through_loops_branches_and_calls(driver, make):
+    def work(size):
         odd = Odd()
 
-        @lathe.pattern(arith.AddIOp)
-        def multiply(op, rewriter):
+        def multiply(op, operands, rewriter):
             odd[op.lhs]
-            rewriter.replace_op(op, arith.muli(op.lhs, op.rhs))
+            rewriter.replace_op(op, arith.muli(operands.lhs, operands.rhs))
 
-        driver(program(size), [multiply])
-        return odd.visits
+        if driver is convert_sums:
+            driver(make(size), [lathe.conversion_pattern(arith.AddIOp)(multiply)])
+        else:
+            driver(make(size), [lathe.pattern(arith.AddIOp)(lambda op, rewriter: multiply(op, op, rewriter))])
+        return odd.visits + odd.joins
 
-    assert visits(100) <= 15 * visits(10)
+    assert work(100) <= 15 * work(10)
+
+
+@pytest.mark.parametrize("rolls_back", [False, True])
+def test_answers_in_a_conversion_are_those_of_a_new_analysis(rolls_back):
+    module, odd, seen = ir.Module.parse(SUMS), Odd(), []
+
+    @lathe.conversion_pattern(arith.AddIOp, benefit=2)
+    def make_illegal_op(op, adaptor, rewriter):
+        if rolls_back:
+            rewriter.replace_op(op, arith.subi(adaptor.lhs, adaptor.rhs))
+            seen.append((str(module), answers(module, odd)))
+
+    @lathe.conversion_pattern(arith.AddIOp)
+    def multiply(op, adaptor, rewriter):
+        seen.append((str(module), answers(module, odd)))
+        rewriter.replace_op(op, arith.muli(adaptor.lhs, arith.constant(op.result.type, 3)))
+
+    convert_sums(module, [make_illegal_op, multiply])
+    seen.append((str(module), answers(module, odd)))
+    assert len(seen) == (9 if rolls_back else 5)
+    for text, kept in seen:
+        assert kept == answers(ir.Module.parse(text), Odd())
+
+
+SUMS = f"""func.func @f(%a: i32) -> i32 {{
+  %two = arith.constant 2 : i32
+  %v0 = arith.andi %a, %two : i32
+  cf.br ^next
+^next:
+  {chain(4)}
+  return %v4 : i32 }}"""
+
+
+def test_a_range_is_found_again_behind_a_float():
+    sums = "\n".join(f"%v{i + 1} = arith.addf %v{i}, %v0 : f32" for i in range(100))
+    module = ir.Module.parse(f"""func.func @f(%a: f32) {{
+      cf.br ^next(%a : f32)
+    ^next(%v0: f32):
+      {sums}
+      %less = arith.cmpf olt, %v100, %v0 : f32
+      %wide = arith.extui %less : i1 to i32
+      return }}""")
+    wide = find(module, "arith.extui").result
+
+    @lathe.pattern("cf.br")
+    def negate(op, rewriter):
+        for _ in range(20):
+            with rewriter.modify_in_place(op):
+                op.operands[0] = arith.negf(op.operands[0])
+            assert analysis.integer_range(wide).umax == 1
+
+    assert lathe.walk_and_apply_patterns(module, [negate]).changed
 
 
 def test_a_name_is_found_as_soon_as_it_is_defined_and_no_longer():

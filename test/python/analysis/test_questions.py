@@ -231,6 +231,14 @@ def test_symbols():
     assert analysis.symbol_uses(nested) == []
 
 
+def test_a_name_need_not_be_text():
+    module = ir.Module.parse(
+        r'func.func private @"\FF"()  func.func @f() { call @"\FF"() : () -> () return }'
+    )
+    odd, f = module.body
+    assert (analysis.callers(odd), analysis.callees(f)) == ([f], [odd])
+
+
 def test_the_call_graph():
     module = ir.Module.parse(CALLS)
     external, even, main, odd, leaf, _ = module.body
