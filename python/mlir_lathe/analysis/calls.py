@@ -8,8 +8,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..support.errors import UsageError
-from ..support.walking import AnyOp, has_body, ops_under
-from .following import describe, parent_of
+from ..support.walking import AnyOp, describe, has_body, ops_under, parent_of
 from .symbol_users import SymbolUsers, function_around, is_function, name_of
 
 _users = SymbolUsers("the search for the users of symbols")

@@ -15,8 +15,8 @@ from typing import Generic, NamedTuple, TypeVar
 from mlir import ir
 
 from .. import _lathe
-from ..support.walking import AnyOp, Value, nested_ops, verifies
-from .following import Changes, Follower, Key, block_of, check_analyzable, parent_of, scope_around, users_of
+from ..support.walking import AnyOp, Value, block_of, nested_ops, parent_of, users_of, verifies
+from .following import Changes, Follower, Key, check_analyzable, scope_around
 from .symbol_users import name_of
 
 State = TypeVar("State")

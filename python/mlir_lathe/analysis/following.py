@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from mlir import ir
 
 from .. import _lathe
 from ..support.errors import UsageError
-from ..support.walking import AnyOp, Value, place_of, why_invalid
+from ..support.walking import AnyOp, Value, block_of, describe, why_invalid
 
 Key: TypeAlias = int
 """Stands for an op, a block or a value. Unlike a handle, it keeps no IR alive."""
@@ -64,33 +64,6 @@ class Follower(threading.local):
             raise
         finally:
             self._is_busy = False
-
-
-def describe(op: AnyOp) -> str:
-    return f"'{op.operation.name}'{place_of(op.operation)}"
-
-
-def parent_of(op: AnyOp) -> ir.Operation | None:
-    return op.operation.parent if op.operation.attached else None
-
-
-def with_ancestors(op: AnyOp) -> Iterator[ir.Operation]:
-    around: ir.Operation | None = op.operation
-    while around is not None:
-        yield around
-        around = parent_of(around)
-
-
-def block_of(part: AnyOp | Value) -> ir.Block | None:
-    """The block that holds an op or defines a value."""
-    owner = part.owner if isinstance(part, ir.Value) else part
-    if isinstance(owner, ir.Block):
-        return owner
-    return None if parent_of(owner) is None else owner.operation.block
-
-
-def users_of(value: Value) -> list[ir.OpView]:
-    return [use.owner for use in value.uses]
 
 
 def scope_around(value: Value, whole: bool) -> ir.OpView:

@@ -15,19 +15,8 @@ from mlir import ir
 
 from .. import _lathe
 from ..support.errors import UsageError
-from ..support.walking import AnyOp, Value, nested_ops
-from .following import (
-    Changes,
-    Follower,
-    Key,
-    block_of,
-    check_analyzable,
-    describe,
-    scope_around,
-    stray_use,
-    users_of,
-    with_ancestors,
-)
+from ..support.walking import AnyOp, Value, block_of, describe, nested_ops, users_of, with_ancestors
+from .following import Changes, Follower, Key, check_analyzable, scope_around, stray_use
 
 
 @dataclass(slots=True)

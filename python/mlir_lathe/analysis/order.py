@@ -9,8 +9,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..support.errors import UsageError
-from ..support.walking import AnyOp, Value, captured_by
-from .following import block_of, users_of, with_ancestors
+from ..support.walking import AnyOp, Value, captured_by, is_available, users_of
 from .liveness import Liveness
 
 _liveness = Liveness("liveness")
@@ -21,15 +20,8 @@ def _dominates(a: Any, b: Any, properly: bool, post: bool) -> bool:
         return _lathe.block_dominates(a, b, post) or (not properly and a == b)
     if post or not isinstance(a, ir.Value):
         return _lathe.op_dominates(a, b, post) or (not properly and a.operation == b.operation)
-    owner, user = _lathe.as_value(a).owner, _lathe.as_op(b).operation
-    if isinstance(owner, ir.Block):
-        block = block_of(user)
-        return block is not None and (owner == block or _lathe.block_dominates(owner, block, False))
-    if owner.operation == user:
-        return not properly or _lathe.op_dominates(owner, user, False)
-    # An op dominates what is in it, but its results do not.
-    encloses = len(owner.operation.regions) > 0 and owner.operation in with_ancestors(user)
-    return not encloses and _lathe.op_dominates(owner, user, False)
+    value, user = _lathe.as_value(a), _lathe.as_op(b)
+    return (not properly and value.owner == user) or is_available(value, user)
 
 
 def dominates(a: AnyOp | Value | ir.Block, b: AnyOp | ir.Block) -> bool:

@@ -8,8 +8,8 @@ from typing import TypeAlias
 from mlir import ir
 
 from .. import _lathe
-from ..support.walking import AnyOp, ops_under
-from .following import Changes, Follower, Key, parent_of, with_ancestors
+from ..support.walking import AnyOp, ops_under, parent_of, with_ancestors
+from .following import Changes, Follower, Key
 
 Path: TypeAlias = tuple[bytes, ...]
 """The names in a symbol reference."""

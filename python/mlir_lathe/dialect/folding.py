@@ -9,6 +9,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..support.errors import UsageError
+from ..support.walking import is_available
 
 Method = Callable[..., Any]
 
@@ -80,7 +81,7 @@ def _is_available(value: ir.Value[Any], op: ir.Operation) -> bool:
         source = operand.owner
         if operand == value or (not isinstance(source, ir.Block) and value in source.operation.operands):
             return True
-    return _lathe.dominates(value, op, True, _lathe.Direction.FORWARD)
+    return is_available(value, op)
 
 
 def constant_maker(method: Method) -> Method:

@@ -11,11 +11,10 @@ from mlir import ir
 from mlir.dialects import linalg
 
 from .. import _lathe
-from ..analysis.following import describe, parent_of
 from ..analysis.ops import constant_value, effects
 from ..analysis.order import properly_dominates
 from ..support.errors import UsageError
-from ..support.walking import AnyOp, Value, why_invalid
+from ..support.walking import AnyOp, Value, describe, parent_of, why_invalid
 from .rewriter import Rewriter
 
 

@@ -1,5 +1,7 @@
 """Small queries and edits that `mlir.ir` lacks."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -21,14 +23,14 @@ def nested_ops(root: ir.Operation) -> list[ir.Operation]:
     return ops_under(root)[1:]
 
 
-def verifies(op: "AnyOp | ir.Module") -> bool:
+def verifies(op: AnyOp | ir.Module) -> bool:
     try:
         return op.operation.verify()
     except ir.MLIRError:
         return False
 
 
-def why_invalid(op: "AnyOp | ir.Module") -> str | None:
+def why_invalid(op: AnyOp | ir.Module) -> str | None:
     try:
         op.operation.verify()
     except ir.MLIRError as error:
@@ -40,6 +42,44 @@ def top_of(op: ir.Operation) -> ir.Operation:
     while op.attached and op.parent is not None:
         op = op.parent
     return op
+
+
+def describe(op: AnyOp) -> str:
+    return f"'{op.operation.name}'{place_of(op.operation)}"
+
+
+def parent_of(op: AnyOp) -> ir.Operation | None:
+    return op.operation.parent if op.operation.attached else None
+
+
+def with_ancestors(op: AnyOp) -> Iterator[ir.Operation]:
+    around: ir.Operation | None = op.operation
+    while around is not None:
+        yield around
+        around = parent_of(around)
+
+
+def block_of(part: AnyOp | Value) -> ir.Block | None:
+    """The block that holds an op or defines a value."""
+    owner = part.owner if isinstance(part, ir.Value) else part
+    if isinstance(owner, ir.Block):
+        return owner
+    return None if parent_of(owner) is None else owner.operation.block
+
+
+def users_of(value: Value) -> list[ir.OpView]:
+    return [use.owner for use in value.uses]
+
+
+def is_available(value: Value, op: AnyOp) -> bool:
+    """Whether `op` may use `value`."""
+    owner = value.owner
+    if isinstance(owner, ir.Block):
+        block = block_of(op)
+        return block is not None and (owner == block or _lathe.block_dominates(owner, block, False))
+    # An op dominates what is in it, but its results do not.
+    encloses = len(owner.operation.regions) > 0 and owner.operation in list(with_ancestors(op))[1:]
+    return not encloses and _lathe.op_dominates(owner, op, False)
 
 
 def captured_by(regions: Sequence[ir.Region]) -> list[Value]:
