@@ -1,6 +1,6 @@
 """The default lowering: from MLIR's usual dialects to the `llvm` dialect, without folding."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import cache
 
@@ -15,7 +15,7 @@ from ..report.report import RewriteError
 from ..rewrite.patterns import PatternSource
 from ..support.errors import UsageError
 from ..support.pipelines import parse_pipeline
-from ..support.walking import Value, erase_blocks, first_error, ops_under, place_of, reachable_from
+from ..support.walking import erase_blocks, first_error, ops_under, place_of, reachable_from
 from .bufferization import (
     BUFFERIZE,
     after_bufferizing,
@@ -26,12 +26,15 @@ from .bufferization import (
 from .building import element_of
 from .expansions import LIBM, expand_arithmetic, mend_affine_ceilings
 from .fences import fenced
+from .memrefs import expand_memref_ops, without_memory_space
+from .retyping import retype, values_under
 from .vectors import (
     can_unroll_transfers,
     expand_dynamic_rows,
     expand_predicated_divisions,
     flatten_arithmetic,
     unmask_extremes,
+    unroll_accesses,
     widen_accesses,
 )
 
@@ -81,7 +84,7 @@ _TO_SIMPLE_OPS: _Steps = [
     ("memref-expand", ("memref.reshape",)),
     (
         "expand-strided-metadata",
-        ("memref.subview", "memref.expand_", "memref.collapse_", "memref.extract_", "memref.realloc"),
+        ("memref.subview", "memref.collapse_", "memref.extract_", "memref.realloc"),
     ),
     ("convert-complex-to-standard", ("complex.",)),
     ("math-expand-ops{ops=clampf}", ("math.clampf",)),
@@ -118,7 +121,8 @@ def run_passes(module: ir.Operation, pipeline: str) -> None:
 
 def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | None) -> None:
     _erase_schedules(module)
-    _check_index_width(module)
+    types = {value.type for value in values_under(module)}
+    _check_index_width(module, types)
     for op in ops_under(module):
         if not module.context.is_registered_operation(op.name):
             raise _cannot_lower(op)
@@ -126,7 +130,7 @@ def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | No
     if _has(module, _AGGREGATES):
         _decompose(module)
     _lower_affine(module)
-    if _has_tensors(module):
+    if any(isinstance(type, ir.RankedTensorType | ir.UnrankedTensorType) for type in types):
         replace_tensor_bitcasts(module)
         replace_whole_selects(module)
         with fenced(module):
@@ -134,12 +138,17 @@ def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | No
         before_bufferizing(module)
         run_passes(module, BUFFERIZE)
         after_bufferizing(module)
+    # What is on the other side of a cast may have pointers into that space.
+    if any(without_memory_space(type) != type for type in types) and not _has(module, (_CAST,)):
+        retype(module, without_memory_space)
+    expand_memref_ops(ops_under(module))
     if on_buffers:
         on_buffers(module)
     _lower_affine(module)
     expand_arithmetic(ops_under(module))
     flatten_arithmetic(ops_under(module))
     expand_dynamic_rows(ops_under(module))
+    unroll_accesses(ops_under(module))
     needed = _has(
         module, LIBM + tuple(each for _, prefixes in _TO_LOOPS + _TO_SIMPLE_OPS for each in prefixes)
     )
@@ -178,9 +187,9 @@ def _erase_schedules(module: ir.Operation) -> None:
                 op.erase()
 
 
-def _check_index_width(module: ir.Operation) -> None:
+def _check_index_width(module: ir.Operation, types: set[ir.Type]) -> None:
     if (width := _lathe.index_width(module)) != 64 and any(
-        isinstance(element_of(value.type), ir.IndexType) for value in _values_under(module)
+        isinstance(element_of(type), ir.IndexType) for type in types
     ):
         raise UsageError(
             f"cannot lower the module: its data layout gives index {width} bits, and here it has 64"
@@ -212,18 +221,6 @@ def _is_for_libm(name: str) -> bool:
 
 def _has(module: ir.Operation, prefixes: tuple[str, ...]) -> bool:
     return any(op.name.startswith(prefixes) for op in ops_under(module))
-
-
-def _has_tensors(module: ir.Operation) -> bool:
-    return any(
-        isinstance(value.type, ir.RankedTensorType | ir.UnrankedTensorType) for value in _values_under(module)
-    )
-
-
-def _values_under(module: ir.Operation) -> Iterator[Value]:
-    for op in ops_under(module):
-        yield from op.results
-        yield from (value for region in op.regions for block in region for value in block.arguments)
 
 
 def _run_steps(module: ir.Operation, steps: _Steps) -> None:

@@ -18,9 +18,12 @@ from ..support.walking import Value, has_body, ops_under, symbols_of, text_of
 from .assertions import extent_of, index_constant
 from .building import TEMPORARY, attributes_of, element_of, is_named, make, replace
 from .callouts import CALLOUT
+from .memrefs import is_contiguous
 
 SCOPED = "lathe.scoped"
 """Names the location of an allocation in a loop, and of the op that is sure to free it in the same round."""
+FREED = "lathe.freed"
+"""The same outside of loops."""
 
 _LARGEST_ON_STACK = 64 << 10
 _STACK_FOR_FUNCTION = 512 << 10
@@ -159,15 +162,11 @@ def _is_for_one_round(allocation: ir.Operation) -> bool:
 
 def _bytes(type: Any) -> int | None:
     """At least the size of a memref, or None if that is not known."""
-    if not type.has_static_shape or not _is_contiguous(type):
+    if not type.has_static_shape or not is_contiguous(type):
         return None
     element = type.element_type
     lanes = math.prod(element.shape) if isinstance(element, ir.VectorType) else 1
     return math.prod([*type.shape, lanes, -(-getattr(element_of(element), "width", 128) // 8)])
-
-
-def _is_contiguous(type: Any) -> bool:
-    return bool(type.layout == ir.AffineMapAttr.get(ir.AffineMap.get_identity(type.rank)))
 
 
 def _place(allocation: ir.Operation, frame: _Frame) -> None:
@@ -193,8 +192,8 @@ def _place(allocation: ir.Operation, frame: _Frame) -> None:
         frees = [
             ir.Operation.create("memref.dealloc", [], [buffer], loc=allocation.location, ip=point).operation
         ]
-    for op in [allocation, *frees] if is_in_loop else ():
-        op.location = ir.Location.name(SCOPED, op.location)
+    for op in allocation, *frees:
+        op.location = ir.Location.name(SCOPED if is_in_loop else FREED, op.location)
 
 
 def _ancestor_in(block: ir.Block, op: Any) -> Any:
@@ -207,7 +206,7 @@ def _expand_copy(op: Any) -> None:
     """MLIR leaves a copy between strided buffers to its runner's library, which here is Python."""
     source, target = op.operands
     types = source.type, target.type
-    if not all(isinstance(type, ir.MemRefType) for type in types) or all(map(_is_contiguous, types)):
+    if not all(isinstance(type, ir.MemRefType) for type in types) or all(map(is_contiguous, types)):
         return
     row = _row_type(*types)
     indices: list[Value] = []
@@ -236,7 +235,7 @@ def _row_type(*types: Any) -> ir.Type | None:
     if not first.rank or not 0 < first.shape[-1] <= _LONGEST_ROW:
         return None
     if not isinstance(first.element_type, ir.IntegerType | ir.FloatType) or any(
-        not _is_contiguous(type) and getattr(type.layout, "strides", [0])[-1] != 1 for type in types
+        not is_contiguous(type) and getattr(type.layout, "strides", [0])[-1] != 1 for type in types
     ):
         return None
     return ir.VectorType.get(first.shape[-1:], first.element_type)

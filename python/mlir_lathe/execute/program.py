@@ -26,7 +26,8 @@ from .machine_code import compile_for_host
 from .memory import Uses, manage_memory
 from .passing import Access, Argument, pass_arrays
 from .runtime import Runtime, StdioRuntime
-from .signature import Array, Parameter, Signature
+from .signature import Array, Parameter, Signature, types_of
+from .temporaries import free_on_return
 
 FUNCTIONS = ("func.func", "llvm.func")
 
@@ -173,11 +174,14 @@ class Program:
 
     def _standalone(self, form: Literal["assembly", "object"]) -> bytes:
         module = _lathe.copy_module(self._unlowered.operation)
+        result_types = {}
         with module.context:
-            for _, function in symbols_of(module.operation):
+            for name, function in symbols_of(module.operation):
                 if function.name == "func.func" and has_body(function):
                     _export(function.opview)
+                    result_types[name] = types_of(function)[1]
         lower_to_llvm(module.operation, manage_memory)
+        free_on_return(module.operation, result_types)
         round_exactly(module)
         return compile_for_host(module.operation, self._opt_level, form)
 

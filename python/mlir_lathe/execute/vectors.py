@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from mlir import ir
 
 from ..support.walking import text_of
-from .building import attributes_of, compare, constant, convert, make, replace, select, shaped_like
+from .building import attributes_of, compare, compute, constant, convert, make, replace, select, shaped_like
 
 _MOST_UNROLLED_ROWS = 256
 _ONLY_FLAT = (
@@ -53,6 +54,41 @@ def _select(op: ir.Operation, data: list[Any], position: list[Any]) -> Any:
         chosen = _select(op, data, [*position[:axis], row, *position[axis + 1 :]])
         result = select(compare("eq", position[axis], row), chosen, result)
     return result
+
+
+def unroll_accesses(ops: Sequence[Any]) -> None:
+    """Gives each row of a `vector.load` or `vector.store` an op of its own. MLIR lowers only those."""
+    for op in ops:
+        if op.name not in ("vector.load", "vector.store"):
+            continue
+        operands = list(op.operands)
+        stored = [operands.pop(0)] if op.name == "vector.store" else []
+        (base, *start), type = operands, (stored or op.results)[0].type
+        if (
+            not 1 < type.rank <= len(start)
+            or type.scalable
+            or isinstance(base.type.element_type, ir.VectorType)
+        ):
+            continue
+        row = ir.VectorType.get(type.shape[-1:], type.element_type)
+        with ir.InsertionPoint(op), op.location:
+            loaded = [] if stored else [make("ub.poison", type, value=ir.Attribute.parse("#ub.poison"))]
+            for position in itertools.product(*map(range, type.shape[:-1])):
+                steps = [0] * (len(start) - type.rank) + [*position, 0]
+                indices = [compute("arith.addi", *each) for each in zip(start, steps, strict=True)]
+                at = ir.DenseI64ArrayAttr.get(position)
+                if stored:
+                    make(
+                        op.name,
+                        None,
+                        make("vector.extract", row, *stored, static_position=at),
+                        base,
+                        *indices,
+                    )
+                else:
+                    part = make(op.name, row, base, *indices)
+                    loaded = [make("vector.insert", type, part, *loaded, static_position=at)]
+        replace(op, *loaded)
 
 
 def flatten_arithmetic(ops: Sequence[ir.Operation]) -> None:

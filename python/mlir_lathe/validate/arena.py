@@ -63,7 +63,7 @@ class Arena:
         self._heap.value = end
         ctypes.memset(address + ARENA_BYTES, shadow, size)
         if freeable:
-            (ctypes.c_int64 * 3).from_address(address - 24)[:] = 1, 0, size  # See `@heap_allocate`.
+            (ctypes.c_int64 * 3).from_address(address - 24)[:] = [1, 0, size]  # See `@heap_allocate`.
             ctypes.memset(address - 8 + ARENA_BYTES, _HEADER, 8)
         if self._edges is not None:
             self._edges.append(address + size)

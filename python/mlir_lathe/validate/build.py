@@ -149,7 +149,7 @@ class Build:
                 del op.attributes["llvm.emit_c_interface"]
 
     def _on_buffers(self, root: ir.Operation) -> None:
-        guard_buffers(root, self.sites, one_by_one=self._explains)
+        guard_buffers(root, self.sites, self._is_original, one_by_one=self._explains)
         self.is_parallel = announce_rounds(root, self.sites)
         if self.is_parallel:
             self._world.arena.keep_stamps()

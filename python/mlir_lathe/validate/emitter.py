@@ -47,7 +47,8 @@ def attribute(text: str) -> ir.Attribute:
 @cache
 def _number(type: ir.Type, number: float) -> ir.Attribute:
     lanes, scalar = lanes_of(type)
-    value = (ir.FloatAttr if isinstance(scalar, ir.FloatType) else ir.IntegerAttr).get(scalar, number)
+    is_float = isinstance(scalar, ir.FloatType)
+    value = ir.FloatAttr.get(scalar, number) if is_float else ir.IntegerAttr.get(scalar, int(number))
     return value if lanes is None else ir.DenseElementsAttr.get_splat(type, value)
 
 

@@ -16,6 +16,8 @@ from ..execute.building import element_of
 from ..support.errors import UsageError
 from ..support.walking import Value, ops_under, text_of
 from .emitter import callee_of
+from .layouts import lacks_strides
+from .scalable import VSCALE_OPS, is_scalable
 
 _MOST_FROM_ONE_ATTRIBUTE = 16
 _LAYOUT_ATTRIBUTES = ("operandSegmentSizes", "predicate", "alignment", "op_bundle_sizes")
@@ -61,6 +63,10 @@ class Facts:
     """How many ops free a buffer."""
     has_buffers: bool
     most_lanes: int
+    is_scalable: bool
+    """Whether it depends on `vscale`."""
+    lacks_strides: bool
+    """Whether the layout of a memref does."""
     divides_by_symbol: bool
     """Whether an affine map does. That symbol must be positive."""
     factors: tuple[int, ...]
@@ -96,6 +102,8 @@ class Facts:
             sum(map(_is_free, ops)),
             not all(isinstance(type, ir.VectorType) for type in shaped),
             max((math.prod(type.shape) for type in shaped if isinstance(type, ir.VectorType)), default=0),
+            any(map(is_scalable, shaped)) or any(op.name in VSCALE_OPS for op in ops),
+            any(map(lacks_strides, shaped)),
             any(map(_divides_by_symbol, expressions)),
             tuple(_factors(ops, expressions)),
             _affine_arguments(ops, arguments),

@@ -60,6 +60,8 @@ class Fitter:
         self._inputs, self._attempt = inputs, attempt
         self._remedies: dict[int, list[_Move]] = {}
         self._failures: Counter[int] = Counter()
+        self.slow: list[Plan] = []
+        """Repaired plans that ran out of steps. No smaller ones may fit."""
 
     def fit(self, plan: Plan, fixed: Collection[int] = ()) -> Plan | None:
         """Tries the plan and, while it fails, others like it. The `fixed` knobs stay as they are."""
@@ -92,6 +94,9 @@ class Fitter:
             if counted or is_further:
                 remedies += [] if move in remedies else [move]
                 return other, outcome, counted
+            if outcome.fault == Fault.OUT_OF_STEPS:
+                self.slow.append(other)
+                return None
             if len(tried) > _MOST_MOVES:
                 break
         self._failures[failure.site] += 1

@@ -5,7 +5,7 @@ An index that leaves its row, for one, may still be inside the buffer.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
@@ -22,11 +22,12 @@ from ..execute.assertions import (
     require,
     require_equal,
 )
+from ..execute.building import constant
 from ..execute.lowering import run_passes
+from ..execute.memrefs import mixed
 from ..support.walking import Value, ops_under, text_of
 from .emitter import Emitter, Site
 
-_CAST = "builtin.unrealized_conversion_cast"
 _DISAGREE = "the sizes of its operands and its result do not agree"
 _RESHAPING = (
     "tensor.reshape",
@@ -55,7 +56,7 @@ def guard_source(module: ir.Operation, is_original: bool) -> None:
                 _guard_basis(op.opview)
 
 
-def guard_buffers(module: ir.Operation, sites: list[Site], one_by_one: bool) -> None:
+def guard_buffers(module: ir.Operation, sites: list[Site], is_original: bool, one_by_one: bool) -> None:
     """Guards a module that has no tensors, and turns each assertion into a call of the monitor.
 
     With `one_by_one`, each of the conditions that an assertion joins has a call of its own.
@@ -65,16 +66,14 @@ def guard_buffers(module: ir.Operation, sites: list[Site], one_by_one: bool) -> 
         if op.name.startswith(("scf.for", "scf.parallel", "memref.", "vector.transfer_")):
             masked = op.parent is not None and op.parent.name == "vector.mask"
             with ir.InsertionPoint(op.parent if masked and op.parent else op), op.location:
-                _guard(op.opview, masked)
+                _guard(op.opview, masked, is_original)
+                if one_by_one and op.name == "memref.subview":
+                    _guard_subview(op.opview)
         elif op.name.startswith("linalg.") and len(op.regions):
             with ir.InsertionPoint(op), op.location:
                 guard_loops(op)
     if any(op.name.startswith(("memref.", "linalg.")) for op in ops):
-        # MLIR aborts on an `expand_shape` to several dynamic sizes, and `guard_source` has seen to them.
-        hidden = [_renamed(op, _CAST) for op in ops if op.name == "memref.expand_shape"]
         run_passes(module, "generate-runtime-verification{verbose-level=0}")
-        for op in hidden:
-            _renamed(op, "memref.expand_shape")
     for op in ops_under(module):
         if op.name == "cf.assert":
             emit = Emitter(op.block, sites)
@@ -91,19 +90,17 @@ def _conjuncts(condition: Value) -> list[Value]:
     return [part for operand in owner.operands for part in _conjuncts(operand)]
 
 
-def _renamed(op: ir.Operation, name: str) -> ir.Operation:
-    attributes = {key: op.attributes[key] for key in op.attributes}
-    with ir.InsertionPoint(op), op.location:
-        new = ir.Operation.create(name, [op.results[0].type], list(op.operands), attributes).operation
-    op.results[0].replace_all_uses_with(new.results[0])
-    op.erase()
-    return new
-
-
-def _guard(op: ir.OpView, masked: bool) -> None:
+def _guard(op: ir.OpView, masked: bool, is_original: bool) -> None:
     if isinstance(op, scf.ForOp):
-        unsigned = "unsignedCmp" in op.attributes
-        require(Predicate.ugt if unsigned else Predicate.sgt, op.step, 0, "a step is not positive")
+        _guard_for(op)
+    elif isinstance(op, scf.ParallelOp) and not is_original:
+        # Merging two loops takes the step of the inner one out of the outer one, which may have no round.
+        bounds = zip(op.lowerBound, op.upperBound, strict=True)
+        has_rounds = reduce(arith.andi, (arith.cmpi(Predicate.slt, *each) for each in bounds))
+        for step in op.step:
+            require(
+                Predicate.sgt, arith.select(has_rounds, step, index_constant(1)), 0, "a step is not positive"
+            )
     elif isinstance(op, scf.ParallelOp | scf.ForallOp):
         for step in op.step if isinstance(op, scf.ParallelOp) else op.dynamicStep:
             require(Predicate.sgt, step, 0, "a step is not positive")
@@ -111,6 +108,31 @@ def _guard(op: ir.OpView, masked: bool) -> None:
         _guard_transfer(op)
     for size in _sizes(op):
         require(Predicate.ule, size, _LARGEST_SIZE, "a size is negative or too large")
+
+
+def _guard_for(op: Any) -> None:
+    unsigned, type = "unsignedCmp" in op.attributes, op.step.type
+    require(Predicate.ugt if unsigned else Predicate.sgt, op.step, 0, "a step is not positive")
+    # MLIR counts the rounds as if it did not wrap, and its lowering goes round again. An index would not end.
+    if isinstance(type, ir.IntegerType):
+        last = arith.subi(constant(type, -1 if unsigned else (1 << type.width - 1) - 1), op.step)
+        with ir.InsertionPoint.at_block_begin(op.body):
+            within = Predicate.ule if unsigned else Predicate.sle
+            require(within, op.induction_variable, last, "the induction variable overflows")
+
+
+def _guard_subview(op: Any) -> None:
+    """MLIR checks this too, but in a branch, which hides the numbers that sizes are fitted by."""
+    parts = (op.static_offsets, op.offsets), (op.static_sizes, op.sizes), (op.static_strides, op.strides)
+    for axis, (offset, size, stride) in enumerate(zip(*(mixed(*each) for each in parts), strict=True)):
+        last = arith.addi(offset, arith.muli(arith.subi(size, index_constant(1)), stride))
+        last = arith.select(arith.cmpi(Predicate.sgt, size, index_constant(0)), last, index_constant(-1))
+        require(
+            Predicate.slt,
+            last,
+            extent_of(op.source, axis),
+            f"a subview ends out of bounds in dimension {axis}",
+        )
 
 
 def _sizes(op: ir.OpView) -> Sequence[Value]:
@@ -121,18 +143,11 @@ def _sizes(op: ir.OpView) -> Sequence[Value]:
     )
 
 
-def _mixed(static: Iterable[int], dynamic: Iterable[Value]) -> list[Value]:
-    values = iter(dynamic)
-    return [
-        next(values) if size == ir.ShapedType.get_dynamic_size() else index_constant(size) for size in static
-    ]
-
-
 def _guard_packing(op: Any) -> None:
     """The packed side has as many tiles as the other needs, and without a padding value they are all full."""
     view, is_pack = op.opview, op.name == "linalg.pack"
     plain, packed = (view.source, view.dest) if is_pack else (view.dest, view.source)
-    rank, tiles = plain.type.rank, _mixed(view.static_inner_tiles, view.inner_tiles)
+    rank, tiles = plain.type.rank, mixed(view.static_inner_tiles, view.inner_tiles)
     order = list(view.outer_dims_perm or ()) or list(range(rank))
     tile_of = dict(zip(view.inner_dims_pos, tiles, strict=True))
     for index, tile in enumerate(tiles):
@@ -160,11 +175,11 @@ def _guard_shape(op: Any) -> None:
             _guard_reshape(op)
         return
     if op.name == "tensor.pad":
-        low, high = _mixed(view.static_low, view.low), _mixed(view.static_high, view.high)
+        low, high = mixed(view.static_low, view.low), mixed(view.static_high, view.high)
         parts = [[extent_of(source, axis), low[axis], high[axis]] for axis in range(result.rank)]
         wholes = [None if result.is_dynamic_dim(axis) else size for axis, size in enumerate(result.shape)]
     else:
-        sizes = _mixed(view.static_output_shape, view.output_shape)
+        sizes = mixed(view.static_output_shape, view.output_shape)
         parts = [[sizes[axis.value] for axis in group] for group in view.reassociation]
         wholes = [extent_of(source, axis) for axis in range(len(parts))]
     for each, whole in zip(parts, wholes, strict=True):
@@ -206,7 +221,7 @@ def _guard_transfer(op: vector.TransferReadOp | vector.TransferWriteOp) -> None:
 
 
 def _guard_basis(op: Any) -> None:
-    basis = _mixed(op.static_basis, op.dynamic_basis)
+    basis = mixed(op.static_basis, op.dynamic_basis)
     for size in basis:
         require(Predicate.sgt, size, 0, "a basis is not positive")
     if isinstance(op, affine.AffineDelinearizeIndexOp):

@@ -23,7 +23,8 @@ State = dict[str, Array]
 
 _USUAL_ELEMENTS = 1 << 19
 _MOST_ELEMENTS = 1 << 24
-_UNRANKED = (None,) * 3
+_UNRANKED = (None,) * 5
+"""The first of these sizes stands for the rank."""
 
 
 class Plan(NamedTuple):
@@ -166,8 +167,7 @@ class Inputs:
     def elements(self, knobs: Sequence[int]) -> int:
         """Those of the arguments whose sizes are not static."""
         sizes = iter(knobs)
-        shapes = (_shape_of(each) for each in self.parameters if None in _shape_of(each))
-        return sum(math.prod([next(sizes) if size is None else size for size in shape]) for shape in shapes)
+        return sum(math.prod(_sized(each, sizes)) for each in self.parameters if None in _shape_of(each))
 
     def is_possible(self, plan: Plan) -> bool:
         sizes = plan.knobs[: self.size_count]
@@ -205,9 +205,9 @@ class Inputs:
         return state
 
     def _shape(self, parameter: Parameter, sizes: Iterator[int]) -> tuple[int, ...]:
-        shape = [next(sizes) if size is None else size for size in _shape_of(parameter)]
+        shape = _sized(parameter, sizes)
         if parameter.shape is None:
-            return tuple(shape[: self.rng.choice([1, 1, 2, 2, 3, 0])])
+            return tuple(shape)
         # Rows must not overlap under static strides.
         strides = [abs(step or 0) for step in parameter.strides or ()]
         for axis, own in enumerate(strides):
@@ -253,6 +253,11 @@ class Inputs:
 
 def _shape_of(parameter: Parameter) -> tuple[int | None, ...]:
     return _UNRANKED if parameter.shape is None else parameter.shape
+
+
+def _sized(parameter: Parameter, sizes: Iterator[int]) -> list[int]:
+    shape = [next(sizes) if size is None else size for size in _shape_of(parameter)]
+    return shape[1 : 1 + shape[0] % len(shape)] if parameter.shape is None else shape
 
 
 def given_case(pair: Pair, arguments: object) -> Case:

@@ -19,6 +19,7 @@ from .bench import Bench, in_child, in_one_child
 from .comparison import Inconclusive
 from .options import Options
 from .pair import Pair
+from .scalable import VSCALES
 from .search import run_trial
 from .slices import Function, Slice
 from .trial import Trial
@@ -49,7 +50,7 @@ def judge_all(functions: Sequence[tuple[str, Version, Version]], options: Option
         verdicts = in_one_child([partial(run_trial, pair) for pair in pairs], pieces, options.time_limit)
     found = iter(verdicts)
     return [
-        _with_hint(next(found) or _run(each), each, before, after) if isinstance(each, Pair) else each
+        _completed(next(found) or _run(each), each, before, after) if isinstance(each, Pair) else each
         for each, (_, before, after) in zip(prepared, functions, strict=True)
     ]
 
@@ -73,11 +74,34 @@ def _prepare(name: str, before: Version, after: Version, options: Options) -> Pa
         return Verdict(notes=[str(error)])
 
 
-def _with_hint(verdict: Verdict, pair: Pair, before: Version, after: Version) -> Verdict:
+def _completed(verdict: Verdict, pair: Pair, before: Version, after: Version) -> Verdict:
+    if pair.vscale and not verdict.notes and not pair.is_unchanged:
+        return _with_other_vscales(verdict, pair, before, after)
     if verdict.missed_edges and not verdict.remarks and (hint := _hint(pair, before, after)):
         hinted = _run(replace(pair, calls=[hint]))
         return hinted._replace(inputs=verdict.inputs + 1) if hinted.notes else verdict
     return verdict
+
+
+def _with_other_vscales(verdict: Verdict, first: Pair, before: Version, after: Version) -> Verdict:
+    verdicts = {first.vscale: verdict}
+    for vscale in VSCALES[1:]:
+        try:
+            pair = pair_of(first.name, before, after, first.options, vscale=vscale)
+        except Incomparable as error:
+            verdicts[vscale] = Verdict(reason=str(error))
+            continue
+        # The user's vectors have one length.
+        if pair.calls is None or pair.before.signature.arguments == first.before.signature.arguments:
+            verdicts[vscale] = _run(pair)
+            if verdicts[vscale].notes:
+                return verdicts[vscale]
+    compared = [each for each in verdicts.values() if not each.reason]
+    if not compared:
+        return verdict
+    gaps = [f"with vscale = {vscale}, {each.reason}" for vscale, each in verdicts.items() if each.reason]
+    shortfall = "; ".join(filter(None, [compared[0].shortfall, *gaps]))
+    return compared[0]._replace(inputs=sum(each.inputs for each in compared), shortfall=shortfall)
 
 
 def _run(pair: Pair) -> Verdict:
@@ -96,7 +120,8 @@ def judge_again(name: str, before: Version, after: Version, earlier: Verdict) ->
             proof := _ask_solver(*_functions(name, before, after), options, shrink=False)[0]
         ):
             return proof
-        pair = pair_of(name, before, after, options, with_writers=False)
+        vscale = (earlier.evidence and earlier.evidence.vscale) or VSCALES[0]
+        pair = pair_of(name, before, after, options, with_writers=False, vscale=vscale)
         if earlier.evidence is None:
             return Verdict(reason="the solver cannot tell") if is_by_solver else Verdict()
         if pair.is_unchanged:
@@ -186,22 +211,32 @@ def _hint(pair: Pair, before: Version, after: Version) -> Sequence[object] | Non
     return None if example is None else _call_of(example, pair)
 
 
-def pair_of(name: str, before: Version, after: Version, options: Options, with_writers: bool = True) -> Pair:
+def pair_of(
+    name: str,
+    before: Version,
+    after: Version,
+    options: Options,
+    with_writers: bool = True,
+    vscale: int = VSCALES[0],
+) -> Pair:
     """Raises `Incomparable` if the two versions cannot be given the same inputs."""
     reference, writers = (options.reference or {}).get(name), []
     try:
         if reference:
-            second = _function(name, after, "after the change, ").slice(before.source(name))
+            second = _function(name, after, "after the change, ").slice(before.source(name), vscale)
             first = replace(second, signature=_signature_for_reference(before.source(name), second))
         else:
-            first, second = _slices(name, before, after)
+            first, second = _slices(name, before, after, vscale)
             if with_writers and first.digest != second.digest:
-                writers = _writers(_functions(name, before, after), first)
+                writers = _writers(_functions(name, before, after), first, vscale)
     except UsageError as error:
         raise Incomparable(str(error)) from None
     calls = options.calls_of(name, before.is_helper(name))
     valid = _valid_values(before.source(name), first.signature, options)
-    return Pair(name, first, second, options, calls, reference, valid, writers)
+    is_scalable = first.facts.is_scalable or second.facts.is_scalable
+    return Pair(
+        name, first, second, options, calls, reference, valid, writers, vscale if is_scalable else None
+    )
 
 
 def _signature_for_reference(source: Function, lowered: Slice) -> Signature:
@@ -233,12 +268,12 @@ def _valid_values(source: Function, signature: Signature, options: Options) -> l
     return valid if len(types) == len(signature.arguments) else []
 
 
-def _slices(name: str, before: Version, after: Version) -> tuple[Slice, Slice]:
+def _slices(name: str, before: Version, after: Version, vscale: int) -> tuple[Slice, Slice]:
     old, new = _functions(name, before, after)
     # A function that no longer mentions a global may have lost its store.
     globals = [*old.globals_used(), *new.globals_used()]
-    first = old.slice(before.source(name), globals)
-    second = new.slice(old if old.op.name == "func.func" else before.source(name), globals)
+    first = old.slice(before.source(name), vscale, globals)
+    second = new.slice(old if old.op.name == "func.func" else before.source(name), vscale, globals)
     _check_signatures(first.signature, second.signature)
     # Only what both have alike can be given the same contents, and compared.
     shared = {}
@@ -256,13 +291,17 @@ def _slices(name: str, before: Version, after: Version) -> tuple[Slice, Slice]:
     return replace(first, globals=shared), replace(second, globals=alike)
 
 
-def _writers(functions: tuple[Function, Function], piece: Slice) -> list[Slice | None]:
+def _writers(functions: tuple[Function, Function], piece: Slice, vscale: int) -> list[Slice | None]:
     old, new = functions
     private = [name for name, each in piece.globals.items() if each.is_known and not each.is_public]
     read = [name for name in private if old.reads(name) or new.reads(name)]
     writers = old.writers_of(read) if read else []
     try:
-        return [each.slice(each, private) for each in writers] if len(writers) <= _MOST_WRITERS else [None]
+        return (
+            [each.slice(each, vscale, private) for each in writers]
+            if len(writers) <= _MOST_WRITERS
+            else [None]
+        )
     except UsageError:
         return [None]
 

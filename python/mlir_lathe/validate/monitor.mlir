@@ -17,7 +17,7 @@ llvm.mlir.global @rounding(0 : i64) : i64 // As for `llvm.set.rounding`
 llvm.mlir.global @steering(0 : i64) : i64 // The marks of the values that chose a branch or an address
 llvm.mlir.global @fault(0 : i64) : i64    // A `Fault`
 llvm.mlir.global @site(0 : i64) : i64
-llvm.mlir.global @left(0 : i64) : i64     // What the last assertion compared
+llvm.mlir.global @left(0 : i64) : i64     // What the assertion compared that failed
 llvm.mlir.global @right(0 : i64) : i64
 llvm.mlir.global @heap_blocks(0 : i64) : i64  // Allocated less freed
 llvm.mlir.global @heap_bytes(0 : i64) : i64
@@ -172,8 +172,11 @@ func.func @require(%holds: i1, %site: i64) {
 func.func @require_that(%holds: i1, %left: i64, %right: i64, %site: i64) {
   %left_at = llvm.mlir.addressof @left : !llvm.ptr
   %right_at = llvm.mlir.addressof @right : !llvm.ptr
-  llvm.store %left, %left_at : i64, !llvm.ptr
-  llvm.store %right, %right_at : i64, !llvm.ptr
+  scf.if %holds {
+  } else {
+    llvm.store %left, %left_at : i64, !llvm.ptr
+    llvm.store %right, %right_at : i64, !llvm.ptr
+  }
   call @require(%holds, %site) : (i1, i64) -> ()
   return
 }

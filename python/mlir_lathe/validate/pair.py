@@ -13,6 +13,12 @@ from .values import Numbers, Values
 _MOST_CONSTANTS = 48
 _AFFINE_INDICES = 1 << 24
 _SAFE_INDICES = 1 << 56
+_ONLY_MOVING = {
+    *("func.func", "func.return", "arith.constant", "ub.poison"),
+    *(f"vector.{name}" for name in ("extract", "insert", "extract_strided_slice", "insert_strided_slice")),
+    *(f"vector.{name}" for name in ("from_elements", "to_elements", "interleave", "deinterleave")),
+    *(f"vector.{name}" for name in ("broadcast", "shape_cast", "shuffle", "transpose")),
+}
 
 
 @dataclass(frozen=True)
@@ -29,10 +35,22 @@ class Pair:
     """For each argument, the only numbers that it may hold."""
     writers: Sequence[Slice | None] = ()
     """The functions that may have left something in its private globals. None is one that cannot run."""
+    vscale: int | None = None
+    """What its scalable vectors have been fixed for, if it has any."""
 
     @property
     def is_unchanged(self) -> bool:
         return self.reference is None and self.before.digest == self.after.digest
+
+    @property
+    def has_inputs(self) -> bool:
+        return bool(self.before.signature.arguments or self.before.globals or self.before.externals)
+
+    @property
+    def has_fixed_poison(self) -> bool:
+        """Whether the original has poison in the same places on all inputs."""
+        takes_index = any(each.element.name == "index" for each in self.before.signature.arguments)
+        return not self.has_inputs or (self.before.facts.ops <= _ONLY_MOVING and not takes_index)
 
     @property
     def bufferizes(self) -> bool:

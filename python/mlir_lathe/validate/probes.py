@@ -68,7 +68,9 @@ def blur_approximations(module: ir.Operation) -> None:
             name = callee_of(op) or op.name.removeprefix("llvm.intr.")
             if name in _APPROXIMATE or (name in LIBM and name[:-1] in _APPROXIMATE):
                 emit, result = Emitter(function.regions[0].blocks[0], []), op.results[0]
-                if isinstance(scalar := lanes_of(result.type)[1], ir.F32Type | ir.F64Type):
+                if isinstance(
+                    scalar := lanes_of(result.type)[1], ir.F16Type | ir.BF16Type | ir.F32Type | ir.F64Type
+                ):
                     emit.point, emit.location = ir.InsertionPoint.after(op), op.location
                     trifle = emit.same("fmul", result, emit.constant(result.type, 2.0**-scalar.width))
                     blurred: Any = emit.same("fadd", result, trifle)

@@ -64,6 +64,8 @@ def run_trial(pair: Pair, bench: Bench) -> Verdict:
         return Verdict(
             trial.counted + trial.idle, remarks=remarks, shortfall=shortfall, missed_edges=missed_edges
         )
+    if trial.filled and not trial.differs_when_filled:
+        return Verdict(trial.filled, remarks=list(trial.remarks.values()))
     if not trial.refusals:
         return Verdict(reason="it was given no input")
     idle = ", or does nothing" if trial.idle else ""
@@ -247,8 +249,14 @@ class _Search:
         while trial.counted < wanted:
             if trial.idle >= max(self._wanted, 100) and not trial.refusals and not trial.counted:
                 return
+            is_spent = trial.filled >= _FEWEST_INPUTS and _work_of(self._bench) - self._start > _ALL_WORK
+            if not trial.counted and (trial.filled >= self._wanted or (is_spent and not self._is_asked)):
+                return
             style, is_tame = self._next_style(), self._is_tame
-            if not self._good and self._drawn % 4 == 1 and self._pair.before.has_sizes:
+            if not self._good and self._fitter.slow and self._drawn > _FEWEST_INPUTS:
+                plan = min(self._fitter.slow, key=lambda each: inputs.elements(each.knobs))
+                self._fitter.slow, self._slow = [], max(self._slow, 3)
+            elif not self._good and self._drawn % 4 == 1 and self._pair.before.has_sizes:
                 plan = inputs.distinct(style)
             elif self._good and rng.random() < 0.1 + 0.7 * self._misses / self._drawn:
                 plan = inputs.varied(rng.choice(self._good), style, is_tame)

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from mlir import ir
@@ -11,10 +11,13 @@ from mlir import ir
 from .. import _lathe
 from ..execute.callouts import Callouts
 from ..execute.program import FUNCTIONS
+from ..execute.retyping import retype
 from ..execute.signature import Parameter, Signature
 from ..support.errors import UsageError
 from ..support.walking import has_body, ops_under, symbols_of, text_of
 from .facts import Facts, accesses_to_globals, telling_attributes
+from .layouts import made_contiguous
+from .scalable import fix_vscale
 
 _MOST_LANES = 4096
 _LAYOUT = "dlti.dl_spec"
@@ -112,25 +115,32 @@ class Function:
         ]
         return [function for function in found if not (function.is_private and function.is_called)]
 
-    def slice(self, original: "Function", extra: Iterable[str] = ()) -> Slice:
+    def slice(self, original: "Function", vscale: int, extra: Iterable[str] = ()) -> Slice:
         """`original` is the function before any lowering, and `extra` are globals to have even if unused."""
         if self.op.name not in FUNCTIONS:
             raise UsageError(f"it is a '{self.op.name}', and no lowering made it a 'func.func'")
-        signature = Signature.of(self.op, original.op)
-        symbols = self._scope.symbols
-        names = self._scope.closure([self.symbol, *extra])
         module = ir.Module.create(self.op.location)
         if self.op.parent and _LAYOUT in self.op.parent.attributes:
             module.operation.attributes[_LAYOUT] = self.op.parent.attributes[_LAYOUT]
-        for name in names:
-            symbols[name].clone(ir.InsertionPoint(module.body))
-        globals = {name: _describe(symbols[name]) for name in names if _is_variable(symbols[name])}
-        externals = {
-            name: _signature_of(symbols[name])
-            for name in names
-            if symbols[name].name in FUNCTIONS and not has_body(symbols[name])
+        symbols = {
+            name: self._scope.symbols[name].clone(ir.InsertionPoint(module.body)).operation
+            for name in self._scope.closure([self.symbol, *extra])
         }
-        facts = Facts.of(self.op, [symbols[name] for name in names])
+        function = symbols[self.symbol]
+        facts = Facts.of(function, [*symbols.values()])
+        if facts.lacks_strides:
+            with module.context, self.op.location:
+                retype(module.operation, made_contiguous)
+        if facts.is_scalable:
+            fix_vscale(module.operation, vscale)
+            facts = replace(Facts.of(function, [*symbols.values()]), is_scalable=True)
+        signature = Signature.of(function, original.op)
+        globals = {name: _describe(op) for name, op in symbols.items() if _is_variable(op)}
+        externals = {
+            name: _signature_of(op)
+            for name, op in symbols.items()
+            if op.name in FUNCTIONS and not has_body(op)
+        }
         if facts.most_lanes > _MOST_LANES:
             raise UsageError(
                 f"its vectors of {facts.most_lanes:,} elements would take LLVM too long to compile"

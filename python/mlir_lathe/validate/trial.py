@@ -13,7 +13,7 @@ from .bench import Bench, Side
 from .comparison import Inconclusive, compare
 from .effects import compare_effects
 from .monitor import POISON, Fault
-from .outcome import USUAL, Case, Outcome, Runs
+from .outcome import USUAL, Case, Conditions, Outcome, Runs
 from .pair import Pair
 from .reference import Reference
 from .rounding import Tolerance
@@ -27,6 +27,8 @@ _GUARDED_STEPS_PER_SECOND = 20_000_000
 _NATIVE_STEPS_PER_SECOND = 2_000_000_000
 _QUICK_RUN = 2_000_000
 _MODEST = 4096
+_FILLER = 0x3F
+"""Floats of these bytes are of an ordinary size."""
 
 
 class Fuel(NamedTuple):
@@ -61,6 +63,9 @@ class Trial:
         self.longest = Fuel(GUARDED_RUN, int(pair.options.time_limit * _NATIVE_STEPS_PER_SECOND))
         self.counted = self.idle = 0
         """The inputs on which the original gave something, and those on which it did nothing."""
+        self.filled = 0
+        """Those on which it gave only poison, and the two were seen to agree all the same."""
+        self.differs_when_filled = False
         self.refusals: Counter[str] = Counter()
         self.remarks: dict[str, Evidence] = {}
         self.doubt = ""
@@ -84,10 +89,8 @@ class Trial:
         tells, has_poison = _tells(old)
         # To get past where other inputs went wrong is something, even if nothing comes of it.
         tells = tells or (not has_poison and self._furthest > 0 and self._furthest & ~_blocks(old) == 0)
-        if not tells and has_poison:
-            return self._refuse(old, "the original gives only poison or uninitialized values")
 
-        shown, gaps = old, old.gaps
+        shown, gaps, after = old, old.gaps, before
         if not self.pair.is_unchanged:
             after = self._run_new(case, old, fuel)
             shown, gaps = after[USUAL] if self.pair.reference else old, gaps + after[USUAL].gaps
@@ -98,12 +101,16 @@ class Trial:
             for difference in differences:
                 if difference.kind == "miscompile":
                     self.counted += 1
-                    raise Found(Evidence(case, difference, dict(before)))
+                    raise Found(Evidence(case, difference, dict(before), self.pair.vscale))
                 if (
                     difference.kind not in self.remarks
                     or difference.size > self.remarks[difference.kind].difference.size
                 ):
-                    self.remarks[difference.kind] = Evidence(case, difference, {})
+                    self.remarks[difference.kind] = Evidence(case, difference, {}, self.pair.vscale)
+        if not tells and has_poison:
+            if not self.counted and self._agree_beyond_poison(before, after):
+                self.filled += 1
+            return self._refuse(old, "the original gives only poison or uninitialized values")
         self.counted += tells
         self.idle += not tells
         return Attempt(shown, tells, () if old.is_native else gaps)
@@ -116,6 +123,22 @@ class Trial:
         before.update(evidence.original)
         after = self._run_new(case, old, self.longest)
         return next((each for each in self._judge(before, after) if each.kind == "miscompile"), None)
+
+    def _agree_beyond_poison(self, before: Runs, after: Runs) -> bool:
+        """Anything may replace poison, so the two need not agree. If they do, that is evidence all the same.
+
+        Memory that nothing wrote is filled with numbers for this. Other poison agrees only with poison.
+        """
+        old, new = (_with_filled_memory(runs) for runs in (before, after))
+        if old[USUAL].fault or not _tells(old[USUAL])[0]:
+            return self.pair.has_fixed_poison and not _tells(new[USUAL])[0]
+        try:
+            is_same = all(each.kind != "miscompile" for each in self._judge(old, new))
+        except Inconclusive:
+            is_same = False
+        self.differs_when_filled |= not is_same
+        # The code that writes it may be behind a comparison that few inputs pass.
+        return is_same and (all(old[USUAL].reached) or not (old[USUAL].gaps and self.pair.has_inputs))
 
     def _refuse(self, outcome: Outcome, reason: str) -> Attempt:
         self.refusals[reason] += 1
@@ -189,6 +212,13 @@ class Trial:
         }
         shapes = [{label: each.values.shape for label, each in run.observed.items()} for run in (old, new)]
         return 1 in sizes and (len(sizes) > 1 or not shapes[0].items() <= shapes[1].items())
+
+
+def _with_filled_memory(runs: Runs) -> Runs:
+    def run(conditions: Conditions) -> Outcome:
+        return runs[conditions._replace(filler=_FILLER) if conditions.filler is None else conditions]
+
+    return Runs(runs.case, run)
 
 
 def _blocks(outcome: Outcome) -> int:

@@ -28,6 +28,7 @@ class Evidence(NamedTuple):
     case: Case
     difference: Difference
     original: dict[Conditions, Outcome]
+    vscale: int | None = None
 
     @property
     def arguments(self) -> list[Array]:

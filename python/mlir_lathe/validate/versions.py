@@ -11,6 +11,7 @@ from .. import _lathe
 from ..bisect.guarding import transformed_safely
 from ..bisect.halfway import lowered_safely
 from ..execute.evaluation import LOWERED_DIALECTS, can_evaluate
+from ..report.actions import ActionListener, Around, listening
 from ..report.report import RewriteError
 from ..support.errors import DeadCodeWarning
 from ..support.folding import held_back
@@ -18,6 +19,10 @@ from ..support.pipelines import Transform, transformed
 from ..support.walking import checked_module, first_error, ops_under
 from .options import Options
 from .slices import Function, functions_of
+
+_FOLDING_PASSES = ("canonicalize", "sccp")
+_CASTS = ("builtin.unrealized_conversion_cast", "bufferization.to_")
+"""A lowering may count on those passes to remove these."""
 
 
 class Version:
@@ -74,17 +79,31 @@ class Version:
         return self.source(name).is_private and not all(self.source(each).is_private for each in self.names)
 
 
+class _Skipper(ActionListener):
+    """Leaves out the passes of MLIR's that are there to fold."""
+
+    has_skipped = False
+
+    def around_pass(self, name: str, text: str, op: ir.Operation) -> Around:
+        skips = text.partition("{")[0] in _FOLDING_PASSES
+        self.has_skipped |= skips
+        yield not skips
+
+
+def _can_run(op: ir.Operation, has_skipped: bool) -> bool:
+    is_left_over = has_skipped and op.name.startswith(_CASTS)
+    return not is_left_over and (op.name.startswith(LOWERED_DIALECTS) or can_evaluate(op))
+
+
 def _lower(module: ir.Operation, lowering: Transform) -> ir.Module:
     """Lowers without folding, unless the lowering does not get through without."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeadCodeWarning)
         try:
-            with held_back(module.context):
+            with held_back(module.context), listening(module.context, skipper := _Skipper()) as scope:
+                scope.only_passes = True
                 lowered = transformed(module, lowering)
-            if all(
-                op.name.startswith(LOWERED_DIALECTS) or can_evaluate(op)
-                for op in ops_under(lowered.operation)
-            ):
+            if all(_can_run(op, skipper.has_skipped) for op in ops_under(lowered.operation)):
                 lowered.operation.verify()
                 return lowered
         except (ir.MLIRError, RewriteError):

@@ -29,7 +29,8 @@ _REMARKS: dict[str, tuple[Severity, str, str]] = {
 
 def describe_evidence(evidence: Evidence) -> list[str]:
     case = evidence.case
-    notes = [f"argument {index} = {show(array)}" for index, array in enumerate(case.arguments)]
+    notes = [f"vscale = {evidence.vscale}"] if evidence.vscale else []
+    notes += [f"argument {index} = {show(array)}" for index, array in enumerate(case.arguments)]
     notes += [f"the global @{name} = {show(array)}" for name, array in case.globals.items()]
     for index, (host, shift, _) in case.shares.items():
         if index != host:

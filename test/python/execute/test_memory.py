@@ -213,3 +213,34 @@ def test_a_tensor_is_spared_by_a_linalg_op_whose_body_has_unknown_effects():
     }""")
     given = np.float32([1.5, 2.5])
     assert (list(program.call("f", given)), list(given)) == ([1, 2], [1.5, 2.5])
+
+
+def test_a_call_into_an_object_file_leaves_only_its_result(tmp_path):
+    jit("""!t = tensor<100000xi32>
+    func.func @f(%n: index) -> (i32, !t) {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %one = arith.constant 1 : i32
+      %ones = tensor.splat %one : !t
+      %r = scf.for %i = %c0 to %n step %c1 iter_args(%t = %ones) -> !t {
+        %x = tensor.extract %t[%c0] : !t
+        %y = arith.addi %x, %x : i32
+        %next = tensor.splat %y : !t
+        scf.yield %next : !t
+      }
+      return %one, %r : i32, !t
+    }""").write_object(tmp_path / "f.o")
+    source = b"""
+      #include <malloc.h>
+      struct { int one; struct { int *allocated, *aligned; long offset, size, stride; } t; } r;
+      void _mlir_ciface_f(void *result, long n);
+      long used(void) { return mallinfo2().uordblks + mallinfo2().hblkhd; }
+      int main(void) {
+        long start = used();
+        _mlir_ciface_f(&r, 5);
+        long blocks = (used() - start) / 400000, last = r.t.aligned[99999];
+        free(r.t.allocated);
+        return blocks + last;
+      }"""
+    subprocess.run(["cc", "f.o", "-xc", "-"], input=source, cwd=tmp_path, check=True)
+    assert subprocess.run(tmp_path / "a.out", check=False).returncode == 1 + 32

@@ -169,7 +169,7 @@ def test_a_seed_gives_the_same_inputs():
     ("signature", "body", "extra", "reason"),
     [
         (I8, f"{ZERO}; %r = arith.remui %a, %z : i8", "", "the original divides by zero at -:4"),
-        (I8, "%r = ub.poison : i8", "", "only poison"),
+        (I8, "%c = arith.constant 8 : i8; %r = arith.shli %a, %c : i8", "", "only poison"),
         (I8, '%r = "toy.op"() : () -> i8', "", "cannot lower 'toy.op'"),
         ("(%a: i256)", "", "", "i256"),
         (

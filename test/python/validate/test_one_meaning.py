@@ -202,7 +202,7 @@ def bits_of(words):
 def run_guarded(module, calls):
     """For each call, what a check makes of it: "undefined", "poison" or the bits of the results."""
     function = functions_of(module.operation)["f"]
-    piece = function.slice(function)
+    piece = function.slice(function, 1)
 
     def work(bench):
         machine = Machine(piece, bench.world(Pair("f", piece, piece, Options()), piece), is_original=True)

@@ -280,3 +280,79 @@ def test_complex_constants_are_read_without_harm():
     type = "tensor<2xcomplex<f32>>"
     report = compare(f"() -> {type}", f"%r = arith.constant dense<(1.0, $)> : {type}", "2.0", "3.0")
     assert "the imaginary part" in report.explain()
+
+
+def test_scalable_vectors_are_tried_at_several_lengths():
+    case = "() -> vector<[4]xi1>", "%n = arith.constant 8 : index; %r = vector.$ : vector<[4]xi1>"
+    report = compare(*case, "create_mask %n", "constant_mask [4]")
+    assert codes(report) == ["miscompile"]
+    assert "vscale = 4" in report.explain()
+    whole = "%v = vector.vscale; %k = arith.constant 4 : index; %n = arith.muli %v, %k : index;"
+    masks = (f"{whole} %r = vector.{op} : vector<[4]xi1>" for op in ("create_mask %n", "constant_mask [4]"))
+    report = compare(case[0], "$", *masks)
+    assert (report.findings, report.inputs) == ([], {"f": 3})
+
+
+def test_the_place_of_a_scalable_part_scales():
+    types = "vector<[2]xi8> from vector<[4]xi8>"
+    halves = "%r = vector.scalable.extract %a[2] : " + types
+    fixed = "%v = vector.vscale; %n = arith.addi %v, %v : index; %m = memref.alloca() : memref<16xi8>;"
+    fixed += "vector.store %a, %m[%c0] : memref<16xi8>, vector<[4]xi8>;"
+    fixed += "%r = vector.load %m[%n] : memref<16xi8>, vector<[2]xi8>"
+    assert not compare("(%a: vector<[4]xi8>) -> vector<[2]xi8>", "$", halves, fixed, inputs=5).findings
+
+
+def test_what_starts_from_unwritten_memory_is_compared_only_if_the_two_agree():
+    body = "%m = memref.alloca() : memref<i32>; %x = memref.load %m[] : memref<i32>; %r = arith.$ : i32"
+    assert not compare(UNARY, body, "addi %x, %a", "addi %a, %x", inputs=5).findings
+    assert codes(compare(UNARY, body, "addi %x, %a", "subi %x, %a", inputs=5)) == ["unchecked"]
+    assert codes(compare(UNARY, body, "addi %x, %a", "divui %x, %a")) == ["miscompile"]
+
+
+def test_poison_is_compared_only_where_no_input_can_avoid_it():
+    case = "%p = ub.poison : i32; %r = arith.$ : i32", "addi %p, %p", "muli %p, %p"
+    assert not compare("() -> i32", *case).findings
+    assert codes(compare("() -> i32", *case[:2], "constant 0")) == ["unchecked"]
+    assert codes(compare(UNARY, *case, inputs=5)) == ["unchecked"]
+
+
+@pytest.mark.parametrize(
+    ("layout", "expected"), [("d floordiv 2, d mod 2", "miscompile"), ("d mod 2", "unchecked")]
+)
+def test_a_layout_without_strides_must_keep_elements_apart(layout, expected):
+    alias = f"!m = memref<4xi32, affine_map<(d) -> ({layout})>>"
+    assert codes(compare("(%m: !m) -> i32", "%r = memref.load %m[$] : !m", "%c0", "%c1", alias)) == [expected]
+
+
+def test_the_rank_and_large_sizes_are_fitted():
+    type = "tensor<40x3x2x700xi8>"
+    body = f"%t = tensor.cast %a : tensor<*xi8> to {type}; %r = arith.$ %t, %t : {type}"
+    assert codes(compare(f"(%a: tensor<*xi8>) -> {type}", body, "addi", "muli")) == ["miscompile"]
+
+
+def test_loops_that_never_run_may_be_merged():
+    inner = "scf.parallel (%j) = (%c0) to (%c1) step (%s) { func.call @g(%a) : (i32) -> i32 }"
+    body = f"scf.parallel (%i) = (%c0) to (%n) step (%c1) {{ {inner} }}"
+    source = module("(%n: index, %s: index, %a: i32)", body, CALLED)
+    report = lathe.check_results(source, "canonicalize", inputs=[(0, 0, 1), (2, 1, 1)])
+    assert (report.changed, report.findings, report.inputs) == (True, [], {"f": 2})
+
+
+def test_a_loop_whose_variable_wraps_says_nothing():
+    count = "%r = scf.for %i = %z to %e step %s iter_args(%x = %z) -> i8 : i8 { scf.yield %i : i8 }"
+    case = "(%e: i8) -> i8", constants("i8", z=0, s=100) + "$", count, constants("i8", r=0)
+    assert codes(compare(*case, inputs=[(100,), (127,)])) == ["few-inputs"]
+
+
+def test_a_lowering_does_not_canonicalize_a_fault_into_the_original():
+    body = "%x = arith.index_cast %a : index to i8; %r = arith.index_cast %x : i8 to index"
+    source = module("(%a: index) -> index", body)
+    for lowering in "canonicalize", "func.func(cse,canonicalize{top-down=false})":
+        assert "miscompile" in codes(
+            report_of(lathe.check_results, source, "canonicalize", lowering=lowering)
+        )
+
+
+def test_a_flag_allows_a_narrow_function_to_be_approximated():
+    source = module("(%a: bf16) -> bf16", "%r = math.expm1 %a fastmath<fast> : bf16")
+    assert not lathe.check_results(source, "convert-math-to-llvm", inputs=[(4e-24,)]).findings
