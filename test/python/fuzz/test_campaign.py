@@ -129,6 +129,14 @@ def test_the_seed_decides_and_the_executor_does_not(context):
     assert any(search(jobs=1, seed=seed) != first for seed in (1, 2))
 
 
+def test_programs_are_aimed_at_the_dialect_in_the_name_of_the_transform(context):
+    def affine_rewrite(module):
+        if "affine." in str(module):
+            module.operation.attributes["test.seen"] = ir.UnitAttr.get()
+
+    assert lathe.fuzz(affine_rewrite, crashes_only=True, max_programs=100, jobs=1).changed > 50
+
+
 class Tiny(lathe.Dialect, name="tiny"): ...
 
 
