@@ -1,8 +1,9 @@
 """Reads the command line, and refuses one that would destroy a file that it reads."""
 
 import os
-import stat
 import sys
+
+from .overwriting import find_overwrite
 
 # What `mlir-opt` lacks: each name, what `--help` calls its value unless it is a switch, and its description.
 _FLAGS = [
@@ -89,29 +90,16 @@ def parse(args: list[bytes], dialects: list[str]) -> dict[str, str] | None:
 
     given = _main.parse_command_line(args, dialects, _FLAGS)
     flags = {name: os.fsdecode(value) for name, value in given.items()}
-    taken = {_identity(path): "a plug-in" for path in values_of(b"load", args) if os.path.isfile(path)}
-    taken[_identity(0 if flags["input"] == "-" else flags["input"])] = "the input"
+    sources: list[tuple[str, str | int]] = [("a plug-in", path) for path in values_of(b"load", args)]
+    sources.append(("the input", 0 if flags["input"] == "-" else flags["input"]))
     outputs = [("-o", flags["output"])]
     outputs += [
         (f"--{flag.decode()}", path) for flag in _OTHER_OUTPUTS for path in values_of(flag, args)[-1:]
     ]
-    for flag, path in outputs:
-        if path in ("", "-") or (identity := _identity(path)) is None:
-            continue
-        if identity in taken:
-            print_error(f"{flag} {path} would overwrite {taken[identity]}; name another file")
-            return None
-        taken[identity] = f"the file of {flag}"
+    if error := find_overwrite([(flag, path) for flag, path in outputs if path not in ("", "-")], sources):
+        print_error(error)
+        return None
     return flags
-
-
-def _identity(file: str | int) -> object:
-    """Equal for all names of one file. None for a device or a pipe, which loses nothing."""
-    try:
-        status = os.stat(file)
-    except OSError:
-        return os.path.realpath(file) if isinstance(file, str) else None
-    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 
 
 def print_error(error: object) -> None:

@@ -5,7 +5,8 @@ import tempfile
 from collections.abc import Iterable
 from typing import TypeAlias
 
-# It stands there because `lathe-opt` needs it without importing this package.
+# They stand there because `lathe-opt` needs them without importing this package.
+from _lathe_opt.overwriting import find_overwrite
 from _lathe_opt.replacing import is_replaceable, replacing
 
 from .errors import UsageError
@@ -30,11 +31,8 @@ def write_file(path: AnyPath, data: str | bytes) -> None:
 
 def refuse_to_overwrite(flag: str, output: AnyPath, sources: Iterable[tuple[str, AnyPath | int]]) -> None:
     """Raises if `output`, which `flag` named, is one of `sources`: each a role, with a path or descriptor."""
-    if not os.path.isfile(output):
-        return
-    for role, source in sources:
-        if os.path.exists(source) and os.path.samestat(os.stat(source), os.stat(output)):
-            raise UsageError(f"{flag} {os.fspath(output)} would overwrite {role}; name another file")
+    if error := find_overwrite([(flag, output)], sources):
+        raise UsageError(error)
 
 
 def scratch_descriptor() -> int:

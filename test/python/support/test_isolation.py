@@ -77,15 +77,20 @@ def test_nothing_outlives_a_child(sigchld):
     assert all(map(is_gone, pids))
 
 
-def test_a_child_ends_with_a_parent_that_is_killed():
+def test_a_child_and_its_programs_end_with_a_parent_that_is_killed():
+    def work(parent):
+        parent.send([os.getpid(), subprocess.Popen(["sleep", "600"]).pid])
+        spin()
+
     def parent(caller):
-        caller.send(Child(lambda _: time.sleep(600)).pid)
+        children = [Child(work), Child(work)]
+        caller.send([pid for child in children for pid in child.receive()])
         time.sleep(600)
 
     with Child(parent) as child:
-        pid = child.receive()
+        pids = child.receive()
         os.kill(child.pid, signal.SIGKILL)
-        assert is_gone(pid)
+        assert all(map(is_gone, pids))
 
 
 def test_a_crash_is_seen_though_a_grandchild_holds_the_channel():
