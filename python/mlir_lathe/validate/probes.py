@@ -61,20 +61,27 @@ def announce_rounds(module: ir.Operation, sites: list[Site]) -> bool:
 def blur_approximations(module: ir.Operation) -> None:
     """Makes the results of `exp` and its kin depend on the direction of rounding, as those of a sum do.
 
-    What it adds is lost when rounding to nearest.
+    What it adds and takes away is lost when rounding to nearest.
     """
     for _, function in symbols_of(module):
         for op in ops_under(function) if function.name == "llvm.func" else ():
             name = callee_of(op) or op.name.removeprefix("llvm.intr.")
             if name in _APPROXIMATE or (name in LIBM and name[:-1] in _APPROXIMATE):
                 emit, result = Emitter(function.regions[0].blocks[0], []), op.results[0]
-                if isinstance(
-                    scalar := lanes_of(result.type)[1], ir.F16Type | ir.BF16Type | ir.F32Type | ir.F64Type
-                ):
+                if isinstance(lanes_of(result.type)[1], ir.F16Type | ir.BF16Type | ir.F32Type | ir.F64Type):
                     emit.point, emit.location = ir.InsertionPoint.after(op), op.location
-                    trifle = emit.same("fmul", result, emit.constant(result.type, 2.0**-scalar.width))
-                    blurred: Any = emit.same("fadd", result, trifle)
-                    result.replace_all_uses_except(blurred, [trifle.owner.operation, blurred.owner.operation])
+                    _blur(emit, result)
+
+
+def _blur(emit: Emitter, result: Any) -> None:
+    uses = [(use.owner, use.operand_number) for use in result.uses]
+    scalar: Any = lanes_of(result.type)[1]
+    trifle = emit.same("fmul", result, emit.constant(result.type, 2.0**-scalar.width))
+    moved = emit.same("fsub", emit.same("fadd", result, trifle), trifle)
+    # That would lose an infinity, and the sign of a zero.
+    blurred = emit.same("select", emit.compare("one", moved, 0.0), moved, result)
+    for user, place in uses:
+        user.operands[place] = blurred
 
 
 def add_probes(module: ir.Operation, monitor: Monitor, sites: list[Site], explains: bool) -> int:

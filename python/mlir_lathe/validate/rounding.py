@@ -110,9 +110,12 @@ class Suspects:
         limit = np.where(np.isfinite(error), limit, 0)
         explained = (error > 0) & (error <= limit)
         may_spread = relaxed | (tolerance.given is None or tolerance.given >= usual)
+        # Rounding toward zero gives the largest number for an overflow, so an infinity is as far as that.
+        largest = float(float_info(was.dtype).max)
+        reach = np.where(np.isinf(new) & np.isfinite(old), distance(old, np.copysign(largest, new)), error)
 
         def is_within(spread: Array) -> Array:
-            return np.asarray(may_spread & (spread > 0) & (error <= limit + _SPREAD_FACTOR * spread))
+            return np.asarray(may_spread & (spread > 0) & (reach <= limit + _SPREAD_FACTOR * spread))
 
         own = np.zeros_like(error)
         for conditions in ROUNDED:
@@ -124,6 +127,9 @@ class Suspects:
             return np.asarray(explained)
 
         theirs = self.spread(self._after, ROUNDED)
+        # Where neither has one digit that holds, a few runs do not show how far it can move.
+        is_noise = (own > abs(old) / 4) & (theirs > abs(new) / 4)
+        explained |= may_spread & is_noise & np.isfinite(error)
         possible = explained | is_within(own + theirs)
         if not possible.all():  # Those are wrong for certain, and the rest would take more runs.
             return np.asarray(possible)

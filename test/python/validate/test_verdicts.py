@@ -356,3 +356,11 @@ def test_a_lowering_does_not_canonicalize_a_fault_into_the_original():
 def test_a_flag_allows_a_narrow_function_to_be_approximated():
     source = module("(%a: bf16) -> bf16", "%r = math.expm1 %a fastmath<fast> : bf16")
     assert not lathe.check_results(source, "convert-math-to-llvm", inputs=[(4e-24,)]).findings
+
+
+def test_results_that_are_all_rounding_error_differ_by_rounding():
+    body = "%e = math.exp2 %a : bf16; %t = math.tan %e : bf16; %r = math.exp %t : bf16"
+    source = module("(%a: bf16) -> bf16", body)
+    assert codes(lathe.check_results(source, "math-expand-ops", inputs=[(10.4375,), (0.65625,)])) == [
+        "rounding"
+    ]
