@@ -14,6 +14,7 @@ from .values import Values
 
 _MOST_STEPS = 80
 _MOST_GUESSES = 8
+_REPEATS = 4
 
 
 class Edges:
@@ -25,9 +26,12 @@ class Edges:
         self._closest: dict[int, tuple[float, Case]] = {}
         self._hits: set[int] = set()
         self._searched: set[int] = set()
+        self._others: list[Case] = []
 
     def note(self, case: Case, gaps: Sequence[float]) -> None:
         """Takes what came of an input."""
+        if gaps and not case.shares and len(self._others) <= _REPEATS:
+            self._others.append(case)
         for place, gap in enumerate(gaps):
             if math.isfinite(gap) and not case.shares:
                 self._closest.setdefault(place, (gap, case))  # The first inputs are the tamest.
@@ -60,12 +64,15 @@ class Edges:
         def rounded(number: float) -> float:
             return round(number) if is_integer else float(values.as_array([number])[0])
 
+        def attempt(case: Case, number: float) -> Sequence[float]:
+            self._runs -= 1
+            arguments = list(case.arguments)
+            arguments[index] = np.full(arguments[index].shape, values.as_array([number])[0])
+            return self._attempt(case._replace(arguments=arguments))
+
         def gap_at(number: float) -> float:
             if number not in points and self._runs > 0 and math.isfinite(number):
-                self._runs -= 1
-                arguments = list(case.arguments)
-                arguments[index] = np.full(old.shape, values.as_array([number])[0])
-                gaps = self._attempt(case._replace(arguments=arguments))
+                gaps = attempt(case, number)
                 points[number] = gaps[place] if place < len(gaps) else math.inf
             return points.get(number, math.inf)
 
@@ -79,6 +86,10 @@ class Edges:
         if nearest is not None and len({*points.values()}) > 1:
             for number in _neighbours(nearest, values.as_array([nearest]), is_integer):
                 gap_at(number)
+        # With these other arguments, both sides of the edge may happen to give the same.
+        if nearest is not None and not points[nearest] and len(case.arguments) > 1:
+            for other in self._others[1:]:
+                attempt(other, nearest)
 
 
 def _guesses(

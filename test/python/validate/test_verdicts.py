@@ -77,6 +77,12 @@ WRONG = {
         "%y = arith.xori %x, %q : i32; %t = arith.cmpi eq, %y, %k : i32; %r = arith.select %t, $, %a : i32",
         *("%a", "%k", "", "is now 5"),
     ),
+    "an edge at which small numbers give the same": (
+        "(%a: i32, %b: i32) -> i32",
+        constants("i32", p=3, k=12726981, m=7) + "%x = arith.muli %a, %p : i32; %y = arith.andi %b, %m : i32;"
+        "%t = arith.cmpi $, %x, %k : i32; %r = arith.select %t, %y, %b : i32",
+        *("sle", "slt", "", "argument 0 = 4242327"),
+    ),
     "a size past a narrow type": (
         "(%m: memref<?xi32>)",
         loop("%w = arith.index_cast %i : index to $; %v = arith.extsi %w : $ to i64;"
