@@ -178,23 +178,14 @@ class BroadcastInDim:
         return None if fits else f"cannot broadcast {operand} to {result} along {broadcast_dimensions}"
 
 
-def is_permutation(dimensions, type):
-    return sorted(dimensions) == list(range(type.rank))
-
-
 @typing_of(StableHLO.TransposeOp)
 class Transpose(Inferring):
     @staticmethod
     def infer_return_types(operand, permutation):
-        return (
-            tensor(map(operand.get_dim_size, permutation), operand)
-            if is_permutation(permutation, operand)
-            else operand
-        )
-
-    @staticmethod
-    def verify_types(operand, permutation):
-        return None if is_permutation(permutation, operand) else "needs each dimension once"
+        shape = operand.shape
+        if sorted(permutation) != list(range(len(shape))):
+            return "needs each dimension once"
+        return tensor([shape[each] for each in permutation], operand)
 
 
 @typing_of(StableHLO.ReverseOp, traits=alike("operand", "result"))
@@ -208,36 +199,33 @@ class Reverse:
 class Slice(Inferring):
     @staticmethod
     def infer_return_types(operand, start_indices, limit_indices, strides):
-        bounds = zip(start_indices, limit_indices, strides, strict=False)
-        return tensor((len(range(start, limit, step or 1)) for start, limit, step in bounds), operand)
-
-    @staticmethod
-    def verify_types(operand, start_indices, limit_indices, strides):
         lists = (operand.shape, start_indices, limit_indices, strides)
         if len(set(map(len, lists))) > 1 or not all(
             0 <= start <= limit and (limit <= size or size == DYNAMIC) and step > 0
             for size, start, limit, step in zip(*lists, strict=True)
         ):
             return "needs a range within each dimension"
-        return None
+        return tensor(map(len, map(range, start_indices, limit_indices, strides)), operand)
 
 
 def fits_within(sizes, type):
     return len(sizes) == type.rank and all(
-        DYNAMIC in (size, whole) or 0 <= size <= whole for size, whole in zip(sizes, type.shape, strict=True)
+        size == DYNAMIC or (size >= 0 and (size <= whole or whole == DYNAMIC))
+        for size, whole in zip(sizes, type.shape, strict=True)
     )
 
 
 @typing_of(StableHLO.DynamicSliceOp)
 class DynamicSlice(Inferring):
     @staticmethod
-    def infer_return_types(operand, slice_sizes):
-        return tensor((max(size, 0) for size in slice_sizes), operand)
-
-    @staticmethod
-    def verify_types(operand, start_indices, slice_sizes):
-        fits = fits_within(slice_sizes, operand) and len(start_indices) == len(slice_sizes)
-        return None if fits else "needs a start, and a size that fits, for each dimension"
+    def infer_return_types(operand, start_indices, slice_sizes):
+        if (
+            DYNAMIC in slice_sizes
+            or not fits_within(slice_sizes, operand)
+            or len(start_indices) != operand.rank
+        ):
+            return "needs a start, and a size that fits, for each dimension"
+        return tensor(slice_sizes, operand)
 
 
 @typing_of(StableHLO.DynamicUpdateSliceOp, traits=alike("operand", "result"))
@@ -261,17 +249,12 @@ def padded_shape(shape, *amounts):
 class Pad(Inferring):
     @staticmethod
     def infer_return_types(operand, edge_padding_low, edge_padding_high, interior_padding):
-        shape = padded_shape(operand.shape, edge_padding_low, edge_padding_high, interior_padding)
-        return tensor((size if size == DYNAMIC else max(size, 0) for size in shape), operand)
-
-    @staticmethod
-    def verify_types(operand, edge_padding_low, edge_padding_high, interior_padding):
         lists = (operand.shape, edge_padding_low, edge_padding_high, interior_padding)
         if len(set(map(len, lists))) > 1 or any(
             DYNAMIC < n < 0 for n in interior_padding + padded_shape(*lists)
         ):
             return "needs a padding for each dimension that leaves no negative size"
-        return None
+        return tensor(padded_shape(*lists), operand)
 
 
 @typing_of(StableHLO.ConcatenateOp)
@@ -307,33 +290,35 @@ def sides_of(numbers):
 class DotGeneral:
     @staticmethod
     def infer_return_types(lhs, rhs, dot_dimension_numbers):
-        (batch, left), (right_batch, right) = sides_of(dot_dimension_numbers)
-        shape = lhs.shape
-        shared = [size for each in batch for size in shape[each : each + 1]]
-        return tensor(shared + without(shape, batch + left) + without(rhs.shape, right_batch + right), lhs)
+        sizes, free = [], []
+        for type, (batch, summed) in zip((lhs, rhs), sides_of(dot_dimension_numbers), strict=True):
+            shape = type.shape
+            if not are_dimensions(batch + summed, len(shape)):
+                return f"needs different dimensions of {type} to batch and to contract"
+            sizes.append([[shape[each] for each in batch], [shape[each] for each in summed]])
+            free += without(shape, batch + summed)
+        if not all(map(sizes_agree, *sizes)):
+            return f"needs the same sizes on both sides, not {sizes}"
+        return tensor(sizes[0][0] + free, lhs)
 
     @staticmethod
     def is_compatible_return_types(inferred, actual):
         """The result may have another element type, in which the products are summed."""
         return sizes_agree(inferred[0].shape, actual[0].shape)
 
-    @staticmethod
-    def verify_types(lhs, rhs, dot_dimension_numbers):
-        sizes = []
-        for type, (batch, summed) in zip((lhs, rhs), sides_of(dot_dimension_numbers), strict=True):
-            shape = type.shape
-            if not are_dimensions(batch + summed, len(shape)):
-                return f"needs different dimensions of {type} to batch and to contract"
-            sizes.append([[shape[each] for each in batch], [shape[each] for each in summed]])
-        return None if all(map(sizes_agree, *sizes)) else f"needs the same sizes on both sides, not {sizes}"
-
 
 @typing_of(StableHLO.ReduceOp)
 class Reduce:
     @staticmethod
     def infer_return_types(inputs, init_values, dimensions):
-        shape = without(inputs[0].shape, dimensions)
-        return [tensor(shape, init) for init in init_values]
+        shapes = [type.shape for type in inputs]
+        if not shapes or not all(sizes_agree(shape, shapes[0]) for shape in shapes[1:]):
+            return "needs inputs of one shape"
+        if any(init.rank for init in init_values):
+            return "needs a scalar to start each reduction with"
+        if not are_dimensions(dimensions, len(shapes[0])):
+            return "needs dimensions of its inputs"
+        return [tensor(without(shapes[0], dimensions), init) for init in init_values]
 
     @staticmethod
     def is_compatible_return_types(inferred, actual):
@@ -341,11 +326,3 @@ class Reduce:
         return len(inferred) == len(actual) and all(
             sizes_agree(a.shape, b.shape) for a, b in zip(inferred, actual, strict=True)
         )
-
-    @staticmethod
-    def verify_types(inputs, init_values, dimensions):
-        if not inputs or not all(sizes_agree(other.shape, inputs[0].shape) for other in inputs[1:]):
-            return "needs inputs of one shape"
-        if any(init.rank for init in init_values):
-            return "needs a scalar to start each reduction with"
-        return None if are_dimensions(dimensions, inputs[0].rank) else "needs dimensions of its inputs"

@@ -204,3 +204,26 @@ def test_only_types_that_differ_are_asked_about(D, invalid):
     assert asked[0] == ["i32", "f32"]
     with invalid("requires the same type for 'x' and 'y', but got 'i32' and 'i8'"):
         ir.Module.parse(text.format("i8"))
+
+
+def test_inference_may_say_what_is_wrong(D, invalid, refused):
+    class Halve(D.Operation, name="halve", assembly_format="$x attr-dict `:` type($x)"):
+        x: Operand[ir.IntegerType]
+        half: Result
+
+        @staticmethod
+        def infer_return_types(x):
+            return "needs an even width" if x.width % 2 else ir.IntegerType.get_signless(x.width // 2)
+
+    D.load()
+    for text in ("d.halve %x : i7", '"d.halve"(%x) : (i7) -> i3'):
+        with invalid("needs an even width"):
+            ir.Module.parse(f"func.func @f(%x: i7) {{ %0 = {text} return }}")
+    module = ir.Module.parse("%0 = arith.constant 1 : i7\n%1 = arith.addi %0, %0 : i7")
+    constant, add = module.body
+    with refused("Halve(): the op needs an even width"):
+        Halve(constant)
+    reason = lathe.rule(
+        "halve", lathe.op("arith.addi", x, x), lathe.op("arith.extsi", lathe.op(Halve, x), results=["i7"])
+    ).why_not(add)
+    assert "cannot infer the result types of 'd.halve'" in reason

@@ -133,9 +133,10 @@ def test_a_verifier_of_types_makes_up_for_that_of_cpp(Shop):
             return "cannot add bits" if sum.width == 1 else None
 
     assert lacks(Shop, "shop.add") == ["its folder"]
-    with ir.Context(), pytest.raises(ir.MLIRError, match="cannot add bits"):
+    with ir.Context():
         Shop.load()
-        ir.Module.parse("%0 = arith.constant true\n%1 = shop.add %0, %0 : i1")
+        with pytest.raises(ir.MLIRError, match="cannot add bits"):
+            ir.Module.parse("%0 = arith.constant true\n%1 = shop.add %0, %0 : i1")
 
 
 def test_opaque_types_and_attributes_get_their_parameters(Goods):
