@@ -86,9 +86,9 @@ from .external.tool import OptTool, ToolPasses
 from .findings.finding import Finding
 from .fuzz.api import fuzz
 from .fuzz.results import Campaign, Fault
+from .passes.api import register_pass
 from .passes.crashes import Crash
 from .passes.diagnostics import PassError
-from .passes.registry import register_pass
 from .prove.api import prove_refinement, prove_rule, prove_rules
 from .prove.proof import Counterexample, Proof
 from .reduce.api import ReduceResult, reduce

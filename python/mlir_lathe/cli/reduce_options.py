@@ -4,8 +4,8 @@ import argparse
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from ..reduce.command import DEFAULT_TIMEOUT, CommandTest
 from ..support.errors import UsageError
@@ -26,8 +26,7 @@ _PASS_OPTIONS = {
 _CLOSERS = {"{": "}", "(": ")", "[": "]", "'": "'", '"': '"'}
 
 
-@dataclass(frozen=True)
-class Stage:
+class Stage(NamedTuple):
     """One reduction. Each starts from the result of the last."""
 
     test: CommandTest

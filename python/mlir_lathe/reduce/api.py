@@ -1,9 +1,10 @@
 """`lathe.reduce`."""
 
+import copy
 import os
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from mlir import ir
@@ -88,7 +89,8 @@ def reduce(
     if timeout is not None:
         check_timeout(timeout)
         if isinstance(test, CommandTest):
-            test, timeout = replace(test, timeout=timeout), None
+            test = copy.copy(test)
+            test.timeout, timeout = timeout, None
 
     start = _lathe.copy_module(root)
     pipelines = [passes] if isinstance(passes, str) else passes

@@ -13,7 +13,6 @@ import tempfile
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from pathlib import Path
 from typing import NamedTuple
@@ -73,32 +72,40 @@ class Cancellation:
             self.request()
 
 
-@dataclass(frozen=True)
 class CommandTest:
-    """A test for `reduce` that runs a program. With no condition, exit status 0 means interesting."""
+    """A test for `reduce` that runs a program. With no condition, exit status 0 means interesting.
 
-    command: Sequence[str | os.PathLike[str]]
-    """The program and its arguments. The candidate's path replaces `{}`, or else comes last."""
-    _: KW_ONLY
-    fails: bool = False
-    """Interesting only if the exit status is not 0, as in `mlir-reduce`."""
-    crashes: bool = False
-    """Interesting only if the program aborts or faults."""
-    hangs: bool = False
-    """Interesting only if the program outlasts `timeout`."""
-    prints: str | None = None
-    """Interesting only if this text is in the program's output or error output."""
-    timeout: float = DEFAULT_TIMEOUT
-    """Seconds after which the program and its children are killed."""
+    Args:
+        command: The program and its arguments. The candidate's path replaces `{}`, or else comes last.
+        fails: Interesting only if the exit status is not 0, as in `mlir-reduce`.
+        crashes: Interesting only if the program aborts or faults.
+        hangs: Interesting only if the program outlasts `timeout`.
+        prints: Interesting only if this text is in the program's output or error output.
+        timeout: Seconds after which the program and its children are killed.
+    """
 
-    def __post_init__(self) -> None:
-        if isinstance(self.command, str | os.PathLike) or not self.command:
-            raise UsageError(f"a test command is a list of a program and its arguments, not {self.command!r}")
-        check_timeout(self.timeout)
-        if self.prints == "":
+    def __init__(
+        self,
+        command: Sequence[str | os.PathLike[str]],
+        *,
+        fails: bool = False,
+        crashes: bool = False,
+        hangs: bool = False,
+        prints: str | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+    ) -> None:
+        if isinstance(command, str | os.PathLike) or not command:
+            raise UsageError(f"a test command is a list of a program and its arguments, not {command!r}")
+        check_timeout(timeout)
+        if prints == "":
             raise UsageError("the text to look for is empty")
-        if self.hangs and (self.crashes or self.fails):
+        if hangs and (crashes or fails):
             raise UsageError("a program that hangs has no exit status, so it cannot also crash or fail")
+        self.command, self.timeout = command, timeout
+        self.fails, self.crashes, self.hangs, self.prints = fails, crashes, hangs, prints
+
+    def __repr__(self) -> str:
+        return f"CommandTest({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
 
     def __call__(self, module: ir.Module) -> bool:
         return run_command(self, str(module), Cancellation()).interesting

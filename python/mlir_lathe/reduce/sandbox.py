@@ -5,7 +5,6 @@ hang. So if the caller may start some, a server is forked when the reduction beg
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -20,6 +19,8 @@ from .step import Step, StepFailed
 # An edit that takes longer than this, plus a millisecond for each op, is taken to hang.
 EDIT_SECONDS = 60
 
+Size = tuple[int, int]
+
 
 class Edit(NamedTuple):
     """A step, by its index, and the range of its sites."""
@@ -32,6 +33,7 @@ class Edit(NamedTuple):
 class _Attempt(NamedTuple):
     edit: Edit | None
     generic: bool
+    best: Size | None
 
 
 class Printed(NamedTuple):
@@ -42,7 +44,7 @@ class Printed(NamedTuple):
     is_generic: bool
 
     @property
-    def size(self) -> tuple[int, int]:
+    def size(self) -> Size:
         return self.ops, len(self.text)
 
 
@@ -59,13 +61,12 @@ class Raised(NamedTuple):
 Outcome = Printed | Unfit | Raised
 
 
-@dataclass(frozen=True)
-class Printer:
+class Printer(NamedTuple):
     allow_invalid: bool = False
     debug_info: bool = False
 
-    def print(self, module: ir.Module, generic: bool) -> Printed | Unfit:
-        """Returns text that parses back to the same ops."""
+    def print(self, module: ir.Module, generic: bool, best: Size | None = None) -> Printed | Unfit:
+        """Returns text that parses back to the same ops, unless it is no smaller than `best` anyway."""
         # Only the generic form is safe to print without running the verifier.
         generic = generic or self.allow_invalid
         op, names = module.operation, _op_names(module)
@@ -76,6 +77,9 @@ class Printer:
                 enable_debug_info=self.debug_info, print_generic_op_form=generic, assume_verified=True
             )
             assert isinstance(text, str)
+            printed = Printed(1 + len(names), text, generic)
+            if best is not None and printed.size >= best:
+                return printed
             parse = parse_unverified if self.allow_invalid else ir.Module.parse
             parsed = parse(text, context=module.context)
         except Exception as error:  # A verifier in Python may raise anything at ill-formed IR.
@@ -83,7 +87,7 @@ class Printer:
         # Some custom forms leave out a body, which their parser makes anew.
         if _op_names(parsed) != names:
             return Unfit("its text parses to other ops")
-        return Printed(1 + len(names), text, generic)
+        return printed
 
 
 def _op_names(module: ir.Module) -> list[str]:
@@ -104,12 +108,13 @@ class Sandbox:
         workers = _Workers(_Workbench(module, steps, printer))
         self._workers = _Server(workers) if among_threads else workers
 
-    def attempt(self, edit: Edit | None, *, may_be_generic: bool) -> Outcome:
-        """Returns what an edit, or none, makes of the module."""
-        outcome = self._workers.attempt(_Attempt(edit, generic=False))
+    def attempt(self, edit: Edit | None, best: Printed | None) -> Outcome:
+        """Returns what an edit, or none, makes of the module. That prints as `best`, if this is known."""
+        size, may_be_generic = (None, True) if best is None else (best.size, best.is_generic)
+        outcome = self._workers.attempt(_Attempt(edit, generic=False, best=size))
         if may_be_generic and isinstance(outcome, Unfit) and not self._printer.allow_invalid:
             # The fault may be in a custom printer or parser.
-            return self._workers.attempt(_Attempt(edit, generic=True))
+            return self._workers.attempt(_Attempt(edit, generic=True, best=size))
         return outcome
 
     def commit(self, edit: Edit) -> None:
@@ -132,7 +137,7 @@ class _Workbench:
         self._candidate = {}
 
     def attempt(self, request: _Attempt) -> Outcome:
-        edit, generic = request
+        edit, generic, best = request
         if edit is None:
             return self._printer.print(self._module, generic)
         self._candidate = {}
@@ -142,7 +147,7 @@ class _Workbench:
             return Unfit("the step failed")
         except Exception:
             return Raised()
-        return self._printer.print(self._candidate[edit], generic)
+        return self._printer.print(self._candidate[edit], generic, best)
 
     def _run(self, edit: Edit) -> ir.Module:
         return self._steps[edit.step].run(self._module, edit.start, edit.stop)

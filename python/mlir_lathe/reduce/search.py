@@ -101,7 +101,7 @@ class Search:
         for chunk in bisection:
             self._report(self._steps[step].name)
             edit = Edit(step, chunk.start, chunk.stop)
-            outcome = self._sandbox.attempt(edit, may_be_generic=self._best.is_generic)
+            outcome = self._sandbox.attempt(edit, self._best)
             if isinstance(outcome, Raised):
                 if found := wait_until(0):
                     return found
@@ -131,7 +131,7 @@ class Search:
         return self._judge.retest(self._best.text, partial(_lathe.copy_module, self.module.operation))
 
     def _print_input(self) -> Printed:
-        outcome = self._sandbox.attempt(None, may_be_generic=True)
+        outcome = self._sandbox.attempt(None, None)
         assert not isinstance(outcome, Raised)
         if isinstance(outcome, Printed):
             return outcome

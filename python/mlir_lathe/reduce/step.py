@@ -1,8 +1,7 @@
 """What the search knows about a kind of step."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from mlir import ir
 
@@ -13,8 +12,7 @@ class StepFailed(Exception):
     """A step gave up on these sites, so there is no candidate."""
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     """One way to make a module smaller. The search chooses where; the verifier and the test judge."""
 
     name: str
