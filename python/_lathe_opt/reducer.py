@@ -10,6 +10,6 @@ def main() -> int:
     status: int = import_quickly("mlir_lathe.cli.reduce").main()
     # Taking Python and MLIR apart costs as much as several tests. The command has flushed all that it wrote,
     # but a plug-in may have left something to do at exit.
-    if "mlir_lathe.cli.plugins" not in sys.modules:
+    if "mlir_lathe.passes.plugins" not in sys.modules:
         os._exit(status)
     return status

@@ -14,11 +14,11 @@ from ..external.flags import is_for_reading, is_pipeline, name_of, value_of
 from ..external.tool import ToolPasses
 from ..fuzz.target import Target, World
 from ..passes.flags import pipeline_of_flags
+from ..passes.plugins import load_plugins
 from ..support.errors import UsageError
 from ..support.isolation import Died, call_isolated
 from ..support.pipelines import parse_pipeline
 from ..validate.options import Options
-from .plugins import load_plugins
 
 
 def of_run_line(reading: Sequence[str], options: Options, passes: ToolPasses, lowering: str | None) -> Target:

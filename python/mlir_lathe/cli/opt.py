@@ -28,10 +28,10 @@ from _lathe_opt.installed import may_have_plugins
 
 from .. import _lathe
 from ..passes.diagnostics import emit, emit_exception, emit_finding
+from ..passes.plugins import blame, load_plugins
 from ..support.errors import UsageError
 from ..support.pipelines import may_call_python
 from ..support.views import has_views
-from .plugins import blame, load_plugins
 
 if TYPE_CHECKING:
     from ..dialect.dialect import Dialect
@@ -54,7 +54,7 @@ def run_with_python(args: list[bytes], specs: Sequence[str], is_watched: bool) -
         supervision = Supervision(_CRASH_HELP)
     try:
         if any(values_of(flag, args) for flag in NATIVE_EXTENSIONS):
-            from .opt_extensions import check_extensions
+            from ..passes.native_plugins import check_extensions
 
             check_extensions(args)
         dialects = load_plugins(specs, include_dirs_in(args))

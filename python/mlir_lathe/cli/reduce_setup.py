@@ -31,9 +31,9 @@ def set_up(options: argparse.Namespace, stages: list[Stage]) -> Setup:
         context.enable_multithreading(False)
         return Setup(context, [make_plan()] * len(stages))
 
+    from ..passes.plugins import import_plugin, load_plugins
     from ..reduce.user_steps import full_plan, run_pipeline
     from ..rewrite.pattern_set import PatternSet
-    from .plugins import import_plugin, load_plugins
 
     context = ir.Context()
     context.enable_multithreading(False)

@@ -13,12 +13,12 @@ from mlir import ir
 
 from ..execute.program import Program
 from ..passes.flags import pipeline_of_flags
+from ..passes.plugins import load_plugins
 from ..report.report import RewriteError
 from ..support.errors import UsageError
 from ..support.parsing import parse_unverified
 from ..support.pipelines import transformed
 from ..support.walking import checked_module
-from .plugins import load_plugins
 from .words import split_flags
 
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..dialect.stubs import STUB_IMPORTS, module_stub
+from ..passes.plugins import blame, import_plugin
 from ..support.errors import UsageError
 from ..support.files import refuse_to_overwrite, write_file
 from ..tablegen.stubs import dialect_stub
-from .plugins import blame, import_plugin
 
 _HEADER = "# Written by lathe-stubs. Run it again after a change.\n"
 

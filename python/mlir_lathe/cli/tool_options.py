@@ -44,7 +44,7 @@ def load_shared_dialects(context: ir.Context, tool: OptTool) -> None:
     from _lathe_opt.flags import include_dirs_in
 
     from ..external.flags import name_of, value_of
-    from .plugins import load_plugins
+    from ..passes.plugins import load_plugins
 
     if os.path.basename(tool.program) != "lathe-opt":
         return

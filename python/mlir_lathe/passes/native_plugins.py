@@ -7,10 +7,10 @@ from mlir import ir
 
 from _lathe_opt.flags import values_of
 
-from ..passes.crashes import last_words
 from ..support.errors import UsageError
 from ..support.isolation import Died, call_isolated
 from ..support.walking import ops_under, place_of
+from .crashes import last_words
 
 _ENTRY_POINTS = {
     "load-dialect-plugin": "mlirGetDialectPluginInfo",
