@@ -27,6 +27,8 @@ class Edges:
         self._hits: set[int] = set()
         self._searched: set[int] = set()
         self._others: list[Case] = []
+        self._roots: list[tuple[int, Array]] = []
+        """Each is an argument, and a number for it that is at an edge or next to one."""
 
     def note(self, case: Case, gaps: Sequence[float]) -> None:
         """Takes what came of an input."""
@@ -55,6 +57,17 @@ class Edges:
                     and place not in self._hits
                 ):
                     self._solve(place, case, index, values)
+        # Both sides of an edge may happen to give the same, with the other arguments that it was found with.
+        for other in self._others[1:] if len(self._inputs.values) > 1 else ():
+            for index, number in self._roots:
+                if self._runs > 0:
+                    self._attempt_with(other, index, number)
+
+    def _attempt_with(self, case: Case, index: int, number: Array) -> Sequence[float]:
+        self._runs -= 1
+        arguments = list(case.arguments)
+        arguments[index] = np.full(arguments[index].shape, number)
+        return self._attempt(case._replace(arguments=arguments))
 
     def _solve(self, place: int, case: Case, index: int, values: Values) -> None:
         """Gives all elements of one argument the same number, and finds the root of the gap in it."""
@@ -64,15 +77,9 @@ class Edges:
         def rounded(number: float) -> float:
             return round(number) if is_integer else float(values.as_array([number])[0])
 
-        def attempt(case: Case, number: float) -> Sequence[float]:
-            self._runs -= 1
-            arguments = list(case.arguments)
-            arguments[index] = np.full(arguments[index].shape, values.as_array([number])[0])
-            return self._attempt(case._replace(arguments=arguments))
-
         def gap_at(number: float) -> float:
             if number not in points and self._runs > 0 and math.isfinite(number):
-                gaps = attempt(case, number)
+                gaps = self._attempt_with(case, index, values.as_array([number])[0])
                 points[number] = gaps[place] if place < len(gaps) else math.inf
             return points.get(number, math.inf)
 
@@ -84,12 +91,9 @@ class Edges:
                 break
         nearest = min(points, key=lambda number: abs(points[number]), default=None)
         if nearest is not None and len({*points.values()}) > 1:
-            for number in _neighbours(nearest, values.as_array([nearest]), is_integer):
-                gap_at(number)
-        # With these other arguments, both sides of the edge may happen to give the same.
-        if nearest is not None and not points[nearest] and len(case.arguments) > 1:
-            for other in self._others[1:]:
-                attempt(other, nearest)
+            around = [nearest, *_neighbours(nearest, values.as_array([nearest]), is_integer)]
+            if 0 in [gap_at(number) for number in around]:
+                self._roots += [(index, number) for number in values.as_array(around)]
 
 
 def _guesses(

@@ -83,6 +83,12 @@ WRONG = {
         "%t = arith.cmpi $, %x, %k : i32; %r = arith.select %t, %y, %b : i32",
         *("sle", "slt", "", "argument 0 = 4242327"),
     ),
+    "an edge that moves, where small numbers give the same": (
+        "(%a: i32, %b: i32) -> i32",
+        constants("i32", p=15, k="$", m=7) + "%x = arith.addi %a, %p : i32; %y = arith.andi %b, %m : i32;"
+        "%t = arith.cmpi sgt, %x, %k : i32; %r = arith.select %t, %y, %b : i32",
+        *("12834351", "12834352", "", "argument 0 = 12834337"),
+    ),
     "a size past a narrow type": (
         "(%m: memref<?xi32>)",
         loop("%w = arith.index_cast %i : index to $; %v = arith.extsi %w : $ to i64;"
