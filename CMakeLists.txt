@@ -32,7 +32,24 @@ install(DIRECTORY "${LATHE_MLIR_DIR}/_mlir_libs" DESTINATION mlir-stubs
 
 # Most of the compiler's work is on MLIR's headers. So it reads them once, and instantiates their templates for
 # a few large files.
-target_precompile_headers(LatheEngine PRIVATE <engine/support/Precompiled.h>)
-target_precompile_headers(_lathe PRIVATE <bindings/base/Upstream.h> <engine/support/Precompiled.h>)
+set(common_headers
+  <mlir/IR/Builders.h>
+  <mlir/IR/BuiltinOps.h>
+  <mlir/IR/BuiltinTypes.h>
+  <mlir/IR/Dominance.h>
+  <mlir/IR/ExtensibleDialect.h>
+  <mlir/IR/Matchers.h>
+  <mlir/IR/OpImplementation.h>
+  <mlir/IR/PatternMatch.h>
+  <mlir/Interfaces/ControlFlowInterfaces.h>
+  <mlir/Interfaces/FunctionInterfaces.h>
+  <mlir/Interfaces/InferTypeOpInterface.h>
+  <mlir/Interfaces/SideEffectInterfaces.h>
+  <mlir/Transforms/DialectConversion.h>
+  <mlir/Transforms/GreedyPatternRewriteDriver.h>
+  <llvm/Support/FormatVariadic.h>
+)
+target_precompile_headers(LatheEngine PRIVATE ${common_headers})
+target_precompile_headers(_lathe PRIVATE <bindings/base/Upstream.h> ${common_headers})
 lathe_compile_together(LatheEngine dialect)
 lathe_compile_together(_lathe patches)

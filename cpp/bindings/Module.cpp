@@ -4,12 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/conversion/Conversion.h"
-#include "bindings/rewrite/Drivers.h"
-#include "bindings/rewrite/Patterns.h"
-#include "bindings/rewrite/Rewriter.h"
-#include "bindings/support/Interop.h"
-#include "bindings/support/Log.h"
+#include "bindings/base/Upstream.h"
 
 using namespace lathe;
 

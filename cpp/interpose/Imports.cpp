@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "interpose/Imports.h"
+#include "interpose/Interpose.h"
 
 #include "mlir-c/IR.h"
 #include "llvm/ADT/DenseSet.h"

@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "interpose/Imports.h"
 #include "interpose/Interpose.h"
 
 #include "mlir/Conversion/LLVMCommon/Pattern.h"

@@ -6,7 +6,7 @@
 
 #include "bindings/patches/Factory.h"
 #include "bindings/support/Callback.h"
-#include "bindings/support/Log.h"
+#include "bindings/support/Interop.h"
 #include "engine/actions/ActionScope.h"
 #include "engine/actions/Census.h"
 #include "engine/tools/CallbackPass.h"
@@ -16,8 +16,6 @@
 #include "llvm/Support/SaveAndRestore.h"
 
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/vector.h>
 
 using namespace mlir;
 using namespace lathe;
@@ -134,10 +132,6 @@ static void bindScope(nb::module_ &m) {
   });
 }
 
-static nb::tuple fieldsOf(const OpSketch &op) {
-  return nb::make_tuple(text(op.name.getStringRef()), toPython(op.loc));
-}
-
 static void bindCensus(nb::module_ &m) {
   m.def("copy_module", [](nb::handle source) {
     auto module = dyn_cast<ModuleOp>(fromPython<Operation *>(source));
@@ -189,29 +183,18 @@ static void bindCensus(nb::module_ &m) {
       .def("erased_dead_code", [](const Census &self, const Census &later) {
         nb::list ops;
         for (const OpSketch &op : self.findErasedDeadCode(later))
-          ops.append(fieldsOf(op));
+          ops.append(
+              nb::make_tuple(text(op.name.getStringRef()), toPython(op.loc)));
         return ops;
       });
-  struct Absentees {
-    std::unique_ptr<Absence> absence;
-  };
-  nb::class_<Absentees>(m, "Absence")
-      .def("__init__",
-           [](Absentees *self, nb::handle root,
-              const std::vector<unsigned> &positions) {
-             new (self) Absentees{std::make_unique<Absence>(
-                 fromPython<Operation *>(root), positions)};
-           })
-      .def("end", [](Absentees &self) { self.absence.reset(); });
-  m.def("replay_folds",
-        [](nb::handle copy, const std::vector<Casualty> &casualties,
-           size_t limit) {
-          nb::list steps;
-          for (auto [kind, op] :
-               replayFolds(fromPython<Operation *>(copy), casualties, limit))
-            steps.append(nb::make_tuple(nameOf(kind), fieldsOf(op)));
-          return steps;
-        });
+  m.def("fold_or_erase", [](nb::handle op) {
+    GreedyRewriteConfig config;
+    config.setStrictness(GreedyRewriteStrictness::ExistingOps);
+    bool changed = false;
+    (void)applyOpPatternsGreedily(fromPython<Operation *>(op),
+                                  FrozenRewritePatternSet(), config, &changed);
+    return changed;
+  });
 }
 
 static void bindMirror(nb::module_ &m) {

@@ -55,12 +55,19 @@ T orThrow(llvm::Expected<T> value) {
 // Each adds a part of the extension, which `mlir_lathe/_lathe/*.pyi` describes.
 void bindActions(nb::module_ &m);
 void bindAnalysis(nb::module_ &m);
+void bindConversionDriver(nb::module_ &m);
+void bindConversionPatterns(nb::module_ &m);
+void bindConverter(nb::module_ &m);
 void bindDialects(nb::module_ &m);
+void bindDrivers(nb::module_ &m);
 void bindInterfaces(nb::module_ &m);
 void bindLibrary(nb::module_ &m);
+void bindLog(nb::module_ &m);
 void bindParser(nb::module_ &m);
 void bindPasses(nb::module_ &m);
 void bindPatches(nb::module_ &m);
+void bindPatterns(nb::module_ &m);
+void bindRewriter(nb::module_ &m);
 void bindRules(nb::module_ &m);
 
 } // namespace lathe

@@ -22,21 +22,6 @@ struct PyConverter {
   bool spoiled = false;
 };
 
-/// Converts a type or a sequence of types, which must belong to `context`.
-llvm::SmallVector<mlir::Type> typesFromPython(nb::handle object,
-                                              mlir::MLIRContext *context);
-
-/// Returns one element as itself, and any other number as a list.
-template <typename Range>
-nb::object toPythonOneOrList(Range &&range) {
-  return llvm::hasSingleElement(range) ? toPython(*range.begin())
-                                       : nb::object(toPythonList(range));
-}
-
-void bindConverter(nb::module_ &m);
-void bindConversionPatterns(nb::module_ &m);
-void bindConversionDriver(nb::module_ &m);
-
 } // namespace lathe
 
 #endif // LATHE_BINDINGS_CONVERSION_CONVERSION_H

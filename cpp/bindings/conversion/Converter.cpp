@@ -7,8 +7,8 @@
 #include "bindings/conversion/Conversion.h"
 
 #include "bindings/patches/Factory.h"
-#include "bindings/rewrite/Rewriter.h"
-#include "bindings/support/PythonHost.h"
+#include "bindings/patches/Frame.h"
+#include "bindings/support/Callback.h"
 #include "engine/conversion/ConversionGuard.h"
 #include "engine/conversion/PatternSets.h"
 #include "engine/support/Text.h"
@@ -19,29 +19,8 @@ using namespace mlir;
 using namespace lathe;
 using namespace lathe::upstream;
 
-/// Returns one type as it is, and any other number in parentheses.
-static std::string spell(TypeRange types) {
-  std::string text;
-  llvm::raw_string_ostream os(text);
-  llvm::interleaveComma(types, os);
-  return types.size() == 1 ? text : "(" + text + ")";
-}
-
-SmallVector<Type> lathe::typesFromPython(nb::handle object,
-                                         MLIRContext *context) {
-  SmallVector<Type> types;
-  if (nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object))
-    types = fromPythonList<Type>(object);
-  else if (nb::isinstance<PyType>(object))
-    types = {fromPython<Type>(object)};
-  else
-    throwExpected("an ir.Type or a list of them", object);
-  for (Type type : types)
-    if (type.getContext() != context)
-      throw UsageError("the type " + spell(type) +
-                       " belongs to another context");
-  return types;
-}
+// `mlir_lathe.conversion.callbacks` wraps each of the user's functions, and has
+// checked the types and the context of what those return.
 
 /// Runs `body`, which calls a conversion function. MLIR's patterns take it for
 /// granted that a builtin type converts, so after an exception the next
@@ -64,7 +43,7 @@ convertWith(PyConverter &self, nb::handle function, T subject,
     nb::object converted = function(toPython(subject));
     if (converted.is_none())
       return;
-    results.append(typesFromPython(converted, subject.getContext()));
+    results.append(fromPythonList<Type>(converted));
     answer = success();
   });
   return answer;
@@ -81,7 +60,7 @@ static void addValueConversion(PyConverter &self, nb::handle function) {
   self.converter->addConversion(
       [&self, function](Value value, SmallVectorImpl<Type> &results)
           -> std::optional<LogicalResult> {
-        Conversion *conversion = Conversion::current();
+        ConversionDriver *conversion = ConversionDriver::current();
         if (!conversion || isa<OpResult>(value) || value.getParentRegion())
           return convertWith(self, function, value, results);
         // The block has been replaced, and its argument has no surroundings
@@ -100,20 +79,14 @@ static void addTypeAttributeConversion(PyConverter &self, nb::handle function) {
         TypeConverter::AttributeConversionResult answer;
         callConversion(self, type.getContext(), [&] {
           nb::object converted = function(toPython(type), toPython(attribute));
-          if (converted.is_none())
-            return;
-          auto result = fromPython<Attribute>(converted);
-          if (result.getContext() != type.getContext())
-            throw UsageError(
-                "the converted attribute belongs to another context");
-          answer = result;
+          if (!converted.is_none())
+            answer = fromPython<Attribute>(converted);
         });
         return answer;
       });
 }
 
-/// Calls `function`, with the arguments that `mlir_lathe.conversion.converter`
-/// expects, to build values of `types` at the insertion point of `builder`.
+/// Has `function` build values of `types` at the insertion point of `builder`.
 static SmallVector<Value> materialize(nb::handle function, OpBuilder &builder,
                                       TypeRange types, ValueRange inputs,
                                       Location loc, Type original) {
@@ -129,22 +102,19 @@ static SmallVector<Value> materialize(nb::handle function, OpBuilder &builder,
     PyOperationRef op = handleOf(before);
     setDefaultInsertionPoint(op, block);
     llvm::scope_exit tidy([&] { llvm::consumeError(frame.tieLooseEnds()); });
-    nb::object built = function(toPythonOneOrList(types), toPythonList(inputs),
-                                toPython(original));
+    nb::object built =
+        function(toPythonList(types), toPythonList(inputs), toPython(original));
     frame.check(frame.tieLooseEnds());
     if (built.is_none()) {
       guard.decline({});
       return frame.check(guard.finish());
     }
-    values = valuesFromPython(built);
+    values = fromPythonList<Value>(built);
     for (Value value : values) {
       frame.check(guard.checkUsable(value));
       if (value.getDefiningOp() == before)
         frame.check(misuse("it returned the cast that it was to replace"));
     }
-    if (TypeRange(ValueRange(values)) != types)
-      frame.check(misuse("it must return " + spell(types) + ", not " +
-                         spell(ValueRange(values))));
   });
   return succeeded(called) ? values : SmallVector<Value>();
 }

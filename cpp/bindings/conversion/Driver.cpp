@@ -6,10 +6,9 @@
 
 #include "bindings/conversion/Conversion.h"
 
-#include "bindings/rewrite/Drivers.h"
-#include "bindings/rewrite/Rewriter.h"
-#include "bindings/support/PythonHost.h"
-#include "engine/conversion/Conversion.h"
+#include "bindings/rewrite/Rewrite.h"
+#include "bindings/support/Callback.h"
+#include "engine/conversion/ConversionDriver.h"
 #include "engine/support/Text.h"
 
 using namespace mlir;

@@ -4,19 +4,24 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/rewrite/Patterns.h"
+#include "bindings/rewrite/Rewrite.h"
 
 #include "bindings/conversion/Conversion.h"
-#include "bindings/rewrite/Rewriter.h"
-#include "bindings/support/PythonHost.h"
+#include "bindings/rules/Reader.h"
+#include "bindings/support/Callback.h"
 #include "engine/conversion/ConversionGuard.h"
 #include "engine/conversion/PatternSets.h"
-#include "engine/support/Text.h"
 
 using namespace mlir;
 using namespace lathe;
 using namespace nb::literals;
 using Signature = ConversionGuard::Signature;
+
+/// Returns one value as itself, and any other number as a list.
+static nb::object toPythonOneOrList(ValueRange values) {
+  return values.size() == 1 ? toPython(values.front())
+                            : nb::object(toPythonList(values));
+}
 
 static const TypeConverter *converterOf(nb::handle converter) {
   return converter.is_none()
@@ -26,17 +31,11 @@ static const TypeConverter *converterOf(nb::handle converter) {
 
 static void addPattern(PyLibrary &self, nb::handle record, nb::handle converter,
                        nb::handle rewriterType) {
-  auto field = [&](const char *name) { return nb::object(record.attr(name)); };
-  UserConversionPattern pattern;
-  pattern.name = nb::cast<std::string>(field("name"));
-  pattern.source = nb::cast<std::string>(field("source"));
-  pattern.benefit = nb::cast<unsigned>(field("benefit"));
-  pattern.boundedRecursion = nb::cast<bool>(field("bounded_recursion"));
-  if (!field("root").is_none())
-    pattern.root = opNameFromPython(field("root"), self.getContext());
-  pattern.converter = converterOf(converter);
+  UserConversionPattern pattern{
+      Reader{self.getContext()}.identity(record),
+      nb::cast<bool>(record.attr("bounded_recursion")), converterOf(converter)};
   pattern.body =
-      [function = nb::handle(field("call").ptr()),
+      [function = nb::handle(record.attr("call").ptr()),
        caller = PatternCaller("pattern '" + pattern.name + "'", rewriterType)](
           Operation *root, ArrayRef<ValueRange> operands,
           ConversionPatternRewriter &rewriter) {
@@ -53,22 +52,9 @@ static void addPattern(PyLibrary &self, nb::handle record, nb::handle converter,
   self.library->add(std::move(set), converterOf(converter));
 }
 
-static const BuiltInSet &setNamed(StringRef name) {
-  for (const BuiltInSet &set : builtInSets())
-    if (set.name == name)
-      return set;
-  auto names = llvm::map_to_vector(
-      builtInSets(), [](const BuiltInSet &set) { return set.name; });
-  std::string advice = suggest(name, names);
-  throw UsageError(
-      "there is no pattern set named '" + name + "'" +
-      (advice.empty() ? "; there are " + llvm::join(names, ", ") : advice));
-}
-
-static void addSet(PyLibrary &self, std::string_view name,
-                   nb::handle converter) {
+static void addSet(PyLibrary &self, size_t index, nb::handle converter) {
   RewritePatternSet set(self.getContext());
-  setNamed(name).addTo(set, converterOf(converter));
+  builtInSets()[index].addTo(set, converterOf(converter));
   if (converter.is_none())
     return self.add(std::move(set));
   self.library->add(std::move(set), converterOf(converter));
@@ -111,29 +97,11 @@ static const TypeConverter *retain(nb::handle native) {
   if (native.is_none())
     return nullptr;
   const TypeConverter *converter = converterOf(native[0]);
-  std::shared_ptr<void> &owner = Conversion::current()->converters[converter];
+  std::shared_ptr<void> &owner =
+      ConversionDriver::current()->converters[converter];
   if (!owner)
     owner = share(nb::borrow(native));
   return converter;
-}
-
-static Signature signatureOf(Block *block, nb::handle entries,
-                             MLIRContext *context) {
-  Signature signature(block->getNumArguments());
-  if (nb::len(entries) < block->getNumArguments())
-    throw UsageError("the block has " + Twine(block->getNumArguments()) +
-                     " arguments, but the signature has " +
-                     Twine(nb::len(entries)) + " entries; drop one with []");
-  unsigned index = 0;
-  for (nb::handle entry : entries) {
-    SmallVector<Type> types = typesFromPython(entry, context);
-    if (!types.empty() && index < block->getNumArguments())
-      signature.addInputs(index, types);
-    else if (!types.empty())
-      signature.addInputs(types);
-    ++index;
-  }
-  return signature;
 }
 
 template <typename T>
@@ -171,8 +139,13 @@ static void bindRewriting(nb::module_ &m) {
          nb::handle native) {
         ConversionGuard &guard = guardOf(self);
         Block *block = fromPython<Block *>(handle);
-        Signature signature =
-            signatureOf(block, entries, guard.getTop()->getContext());
+        Signature signature(block->getNumArguments());
+        for (unsigned index = 0; index < entries.size(); ++index) {
+          auto types = fromPythonList<Type>(entries[index]);
+          if (!types.empty())
+            index < block->getNumArguments() ? signature.addInputs(index, types)
+                                             : signature.addInputs(types);
+        }
         return toPython(checked(
             self, guard.convertSignature(block, signature, retain(native))));
       },
@@ -180,20 +153,14 @@ static void bindRewriting(nb::module_ &m) {
 }
 
 void lathe::bindConversionPatterns(nb::module_ &m) {
-  nb::enum_<BuiltInSet::Needs>(m, "Needs")
-      .value("NOTHING", BuiltInSet::Needs::Nothing)
-      .value("CONVERTER", BuiltInSet::Needs::Converter)
-      .value("LLVM_CONVERTER", BuiltInSet::Needs::LLVMConverter);
   m.def("set_names", [] {
     nb::list names;
     for (const BuiltInSet &set : builtInSets())
       names.append(set.name.str());
     return names;
   });
-  m.def("set_needs",
-        [](std::string_view name) { return setNamed(name).needs; });
   m.def("sets_for", setsFor);
-  m.def("add_set", addSet, "library"_a, "name"_a, "converter"_a.none());
+  m.def("add_set", addSet, "library"_a, "index"_a, "converter"_a.none());
   m.def("add_conversion_pattern", addPattern, "library"_a, "pattern"_a,
         "converter"_a.none(), "rewriter"_a);
   bindRewriting(m);

@@ -6,9 +6,8 @@
 
 #include "bindings/dialect/Hooks.h"
 
-#include "bindings/rewrite/Patterns.h"
-#include "bindings/rewrite/Rewriter.h"
-#include "bindings/support/PythonHost.h"
+#include "bindings/rewrite/Rewrite.h"
+#include "bindings/support/Callback.h"
 #include "mlir/CAPI/Support.h"
 #include "llvm/ADT/ScopeExit.h"
 

@@ -4,8 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/rewrite/Patterns.h"
-#include "bindings/rewrite/Rewriter.h"
+#include "bindings/rewrite/Rewrite.h"
 #include "bindings/support/Callback.h"
 #include "engine/library/RewriteSets.h"
 #include "engine/library/Tiling.h"

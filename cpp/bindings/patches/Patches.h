@@ -11,7 +11,7 @@
 // private. interpose/README.md lists each patch, and what needs it.
 
 #include "bindings/patches/Handles.h"
-#include "interpose/Imports.h"
+#include "interpose/Interpose.h"
 
 namespace lathe::patches {
 

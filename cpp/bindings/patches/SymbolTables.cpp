@@ -12,7 +12,7 @@
 #include "bindings/patches/Frame.h"
 #include "bindings/patches/Patches.h"
 #include "engine/analysis/Changes.h"
-#include "engine/conversion/Conversion.h"
+#include "engine/conversion/ConversionDriver.h"
 #include "engine/support/Text.h"
 
 using namespace mlir;
@@ -21,7 +21,7 @@ using upstream::PyOperationRef;
 
 /// A conversion keeps the ops that it has replaced, whose names are free again.
 static StringAttr symbolNameOf(Operation *op) {
-  Conversion *conversion = Conversion::current();
+  ConversionDriver *conversion = ConversionDriver::current();
   return conversion && conversion->isReplaced(op)
              ? StringAttr()
              : op->getAttrOfType<StringAttr>(SymbolTable::getSymbolAttrName());

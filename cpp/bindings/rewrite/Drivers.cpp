@@ -4,25 +4,20 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/rewrite/Drivers.h"
+#include "bindings/rewrite/Rewrite.h"
 
-#include "bindings/rewrite/Patterns.h"
-#include "bindings/support/Log.h"
-#include "bindings/support/PythonHost.h"
+#include "bindings/support/Callback.h"
+#include "bindings/support/Interop.h"
+#include "engine/run/Ancestry.h"
 #include "engine/support/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
 using namespace lathe;
-using namespace nb::literals;
 
 /// Returns the fields of a `mlir_lathe.events.records.Outcome`.
 static nb::tuple fieldsOf(Outcome &outcome, nb::handle owner) {
-  static const char *const reasons[] = {
-      "finished",         "unreported-change", "max-iterations",
-      "max-num-rewrites", "rewrite-bound",     "endless-loop",
-      "analyzed",         "not-legalized",     "invalid-ir"};
   const PatternLibrary &library = *nb::cast<PyLibrary &>(owner).library;
   library.completeCounts(outcome.counts);
   nb::list counts;
@@ -33,16 +28,16 @@ static nb::tuple fieldsOf(Outcome &outcome, nb::handle owner) {
   auto take = [&](Log &log) {
     return toPython(std::move(log), library.getContext(), &library, owner);
   };
-  return nb::make_tuple(
-      outcome.changed, reasons[static_cast<int>(outcome.stopReason)],
-      outcome.iterations, outcome.limit, counts, take(outcome.events),
-      take(outcome.changes), take(outcome.trace));
+  return nb::make_tuple(outcome.changed, int(outcome.stopReason),
+                        outcome.iterations, outcome.limit, counts,
+                        take(outcome.events), take(outcome.changes),
+                        take(outcome.trace));
 }
 
 nb::object lathe::runJob(ArrayRef<Operation *> ops, nb::handle options,
                          function_ref<llvm::Error(const Job &)> driver) {
   PythonHost host(ops);
-  nb::object library = options[0], concluded;
+  nb::object library = options[0], concluded = nb::none();
   auto conclude = [&](Outcome &outcome, ArrayRef<Operation *> roots) {
     (void)callPython(roots.front()->getLoc(), [&] {
       nb::list handles;
@@ -62,25 +57,59 @@ nb::object lathe::runJob(ArrayRef<Operation *> ops, nb::handle options,
 static GreedyOptions greedyOptions(nb::handle fields) {
   GreedyOptions options;
   options.config.setMaxIterations(nb::cast<int64_t>(fields[0]))
+      .setMaxNumRewrites(nb::cast<int64_t>(fields[1]))
       .setUseTopDownTraversal(nb::cast<bool>(fields[2]))
       .enableFolding(nb::cast<bool>(fields[3]))
       .enableConstantCSE(nb::cast<bool>(fields[4]))
       .setStrictness(GreedyRewriteStrictness(nb::cast<int>(fields[5])))
       .setRegionSimplificationLevel(
           GreedySimplifyRegionLevel(nb::cast<int>(fields[6])));
-  if (!fields[1].is_none()) {
-    options.config.setMaxNumRewrites(nb::cast<int64_t>(fields[1]));
-    options.bounded =
-        options.config.getMaxNumRewrites() != GreedyRewriteConfig::kNoLimit;
-  }
+  options.allowance = nb::cast<int64_t>(fields[8]);
   if (!fields[7].is_none())
     options.config.setScope(fromPython<Region *>(fields[7]));
   return options;
 }
 
-static llvm::Error applyOnThreads(Operation *op, const Job &job,
-                                  const GreedyOptions &options,
-                                  unsigned threads) {
+//===----------------------------------------------------------------------===//
+// For `mlir_lathe.rewrite.threads`
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// Serves the runs that have given up the GIL, and call no Python.
+struct SharedHost final : Host {
+  bool hasRaised() override { return interrupted; }
+  std::atomic<bool> interrupted = false;
+};
+} // namespace
+
+/// Returns the ops in `root`, if threads can rewrite the inside of each and
+/// leave the ops themselves alone.
+static nb::list listIndependentOps(nb::handle root) {
+  Operation *top = fromPython<Operation *>(root);
+  auto isIsolated = [](Operation &op) {
+    return op.hasTrait<OpTrait::IsIsolatedFromAbove>();
+  };
+  if (!top->getContext()->isMultithreadingEnabled() || !isIsolated(*top) ||
+      top->getNumRegions() != 1 || !top->getRegion(0).hasOneBlock())
+    return {};
+  HandleCache cache(top);
+  nb::list ops;
+  for (Operation &op : top->getRegion(0).front()) {
+    if (!isa<SymbolOpInterface>(op) || op.getNumResults() ||
+        (op.getNumRegions() && !isIsolated(op)))
+      return {};
+    ops.append(handleOf(&op).releaseObject());
+  }
+  return ops;
+}
+
+/// Returns `work()`, which may have threads rewrite the ops in `root`.
+static nb::object shareOut(nb::handle root, PyLibrary &patterns, bool verifies,
+                           nb::handle work) {
+  Operation *op = fromPython<Operation *>(root);
+  PythonHost(op).finish(verifies ? Verifier(op->getContext()).admit(op)
+                                 : checkDepth(op));
+  patterns.library->freeze();
   // Python's handlers of diagnostics, and its handles, need the GIL.
   std::vector<Diagnostic> held;
   llvm::scope_exit deliver([&] {
@@ -91,18 +120,29 @@ static llvm::Error applyOnThreads(Operation *op, const Job &job,
   ScopedDiagnosticHandler hold(op->getContext(), [&](Diagnostic &diagnostic) {
     held.push_back(std::move(diagnostic));
   });
-  auto conclude = [&](Outcome &outcome, ArrayRef<Operation *> roots) {
-    nb::gil_scoped_acquire gil;
-    handles::catchUp();
-    job.conclude(outcome, roots);
-  };
-  Job unlocked = job;
-  unlocked.conclude = conclude;
-  nb::gil_scoped_release released;
-  return applyInParallel(op, unlocked, options, threads, [&] {
-    nb::gil_scoped_acquire gil;
-    job.host.pollSignals();
-    return job.host.hasRaised();
+  return work();
+}
+
+static nb::object runShare(nb::handle share, nb::handle options,
+                           nb::handle config, SharedHost &host,
+                           nb::handle areAllDone) {
+  SmallVector<Operation *> ops = fromPythonList<Operation *>(share);
+  GreedyOptions greedy = greedyOptions(config);
+  return runJob(ops, options, [&](const Job &job) {
+    auto conclude = [&](Outcome &outcome, ArrayRef<Operation *> roots) {
+      nb::gil_scoped_acquire gil;
+      job.conclude(outcome, roots);
+    };
+    Job unlocked{job.patterns, host,      job.checks,
+                 job.atomic,   job.trace, conclude};
+    nb::gil_scoped_release released;
+    return applyToShare(ops, unlocked, greedy, [&](bool converged) {
+      nb::gil_scoped_acquire gil;
+      bool done = true;
+      (void)callPython(ops.front()->getLoc(),
+                       [&] { done = areAllDone(converged).is(Py_True); });
+      return done;
+    });
   });
 }
 
@@ -116,20 +156,21 @@ void lathe::bindDrivers(nb::module_ &m) {
   m.def("describe_location", [](nb::handle loc) {
     return text(describe(fromPython<Location>(loc)));
   });
-  m.def(
-      "apply_greedily",
-      [](nb::handle root, nb::handle options, nb::handle config,
-         bool mustConverge, unsigned threads) {
-        Operation *op = fromPython<Operation *>(root);
-        GreedyOptions greedy = greedyOptions(config);
-        greedy.mustConverge = mustConverge;
-        return runJob(op, options, [&](const Job &job) {
-          return threads > 1 && canSplit(op, job, greedy)
-                     ? applyOnThreads(op, job, greedy, threads)
-                     : applyGreedily(op, job, greedy);
-        });
-      },
-      "op"_a, "job"_a, "config"_a, "must_converge"_a = true, "threads"_a = 1);
+  nb::class_<SharedHost>(m, "SharedHost")
+      .def(nb::init<>())
+      .def("interrupt", [](SharedHost &self) { self.interrupted = true; });
+  m.def("independent_ops", listIndependentOps);
+  m.def("share_out", shareOut);
+  m.def("apply_to_share", runShare);
+  m.def("apply_greedily", [](nb::handle root, nb::handle options,
+                             nb::handle config, bool mustConverge) {
+    Operation *op = fromPython<Operation *>(root);
+    GreedyOptions greedy = greedyOptions(config);
+    greedy.mustConverge = mustConverge;
+    return runJob(op, options, [&](const Job &job) {
+      return applyGreedily(op, job, greedy);
+    });
+  });
   m.def("apply_to_ops",
         [](nb::handle roots, nb::handle options, nb::handle config) {
           SmallVector<Operation *> ops = fromPythonList<Operation *>(roots);

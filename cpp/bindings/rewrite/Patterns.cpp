@@ -4,11 +4,11 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/rewrite/Patterns.h"
+#include "bindings/rewrite/Rewrite.h"
 
-#include "bindings/rewrite/Rewriter.h"
 #include "bindings/rules/Reader.h"
-#include "bindings/support/PythonHost.h"
+#include "bindings/support/Callback.h"
+#include "bindings/support/Interop.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -72,16 +72,16 @@ public:
   }
 
 private:
-  static nb::object convert(Term::Kind kind, const void *pointer) {
+  static nb::object convert(TermKind kind, const void *pointer) {
     switch (kind) {
-    case Term::Kind::Op:
+    case TermKind::Op:
       return toPython(static_cast<Operation *>(const_cast<void *>(pointer)));
-    case Term::Kind::Region:
+    case TermKind::Region:
       return toPython(static_cast<Region *>(const_cast<void *>(pointer)));
-    case Term::Kind::Value:
+    case TermKind::Value:
       return toPython(Value::getFromOpaquePointer(pointer));
-    case Term::Kind::Type:
-    case Term::Kind::ResultType:
+    case TermKind::Type:
+    case TermKind::ResultType:
       return toPython(Type::getFromOpaquePointer(pointer));
     default:
       return toPython(Attribute::getFromOpaquePointer(pointer));
@@ -91,7 +91,7 @@ private:
   nb::handle function;
   /// The names of the last arguments.
   nb::handle keywords;
-  SmallVector<std::pair<unsigned, Term::Kind>> arguments;
+  SmallVector<std::pair<unsigned, TermKind>> arguments;
 };
 } // namespace
 
@@ -123,7 +123,7 @@ static UserPattern::Body guarding(BoundFunction guard, UserPattern::Body body) {
 static UserPattern readPattern(nb::handle record, MLIRContext *context,
                                nb::handle rewriterType) {
   Reader read{context};
-  UserPattern pattern = read.identity(record);
+  UserPattern pattern{read.identity(record), {}};
   for (nb::handle entry : record.attr("variants")) {
     auto &variant = pattern.variants.emplace_back(read.variant(entry));
     if (nb::object body = entry.attr("body"); body.is_none()) {
@@ -171,8 +171,9 @@ void lathe::bindPatterns(nb::module_ &m) {
                    [](PyLibrary &self) {
                      nb::list names;
                      for (const auto &entry : self.library->getEntries())
-                       if (entry.root)
-                         names.append(entry.root->getStringRef().str());
+                       names.append(entry.root
+                                        ? text(entry.root->getStringRef())
+                                        : nb::object(nb::none()));
                      return names;
                    })
       .def("release_context",

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/rewrite/Rewriter.h"
+#include "bindings/rewrite/Rewrite.h"
 
 #include "bindings/patches/Factory.h"
 #include "bindings/support/Callback.h"

@@ -19,6 +19,20 @@ static T field(nb::handle record, const char *name) {
   return nb::cast<T>(record.attr(name));
 }
 
+/// Finds the member that has the name `given`, but for case and underscores.
+template <typename Enum>
+static Enum member(nb::handle given) {
+  auto name = nb::cast<std::string>(given);
+  llvm::erase(name, '_');
+  unsigned index = 0;
+  for (StringRef candidate : llvm::split(membersOf(Enum()), ',')) {
+    if (candidate.trim().equals_insensitive(name))
+      return Enum(index);
+    ++index;
+  }
+  throw std::invalid_argument("the extension does not know " + name);
+}
+
 OperationName Reader::opName(nb::handle name) const {
   return orThrow(lookupOpName(nb::cast<std::string>(name), context));
 }
@@ -45,14 +59,13 @@ Evaluation Reader::literal(nb::handle object) const {
 }
 
 Term Reader::term(nb::handle record) const {
-  Term term{field<Term::Kind>(record, "kind"),
+  Term term{member<TermKind>(record.attr("kind")),
             {},
             field<unsigned>(record, "position"),
             StringAttr::get(context, field<std::string>(record, "name")),
             field<double>(record, "number")};
   for (nb::handle hop : record.attr("path"))
-    term.path.push_back(
-        {nb::cast<Hop::Kind>(hop[0]), nb::cast<unsigned>(hop[1])});
+    term.path.push_back({member<HopKind>(hop[0]), nb::cast<unsigned>(hop[1])});
   return term;
 }
 
@@ -67,9 +80,9 @@ Test Reader::test(nb::handle record) const {
   auto expect = [&](auto uniqued) {
     test.expected = reinterpret_cast<uintptr_t>(uniqued.getAsOpaquePointer());
   };
-  if (test.term.kind == Term::Kind::OpName)
+  if (test.term.kind == TermKind::OpName)
     expect(opName(expected));
-  else if (test.term.kind == Term::Kind::Flags)
+  else if (test.term.kind == TermKind::Flags)
     test.term.index = flagsOf(fromPython<Attribute>(expected));
   else if (nb::isinstance<nb::int_>(expected))
     test.expected = PyLong_AsUnsignedLongLongMask(expected.ptr());
@@ -81,10 +94,9 @@ Test Reader::test(nb::handle record) const {
 }
 
 Expression Reader::expression(nb::handle record) const {
-  Expression result{
-      lookupOperator(field<std::string>(record, "operator")).value(),
-      {},
-      field<unsigned>(record, "position")};
+  Expression result{member<Operator>(record.attr("operator")),
+                    {},
+                    field<unsigned>(record, "position")};
   result.text = field<std::string>(record, "text");
   if (result.op == Operator::Literal)
     result.literal = literal(record.attr("literal"));
@@ -113,7 +125,7 @@ Replacement::Op Reader::op(nb::handle record) const {
     op.attributes.emplace_back(
         StringAttr::get(context, nb::cast<std::string>(entry[0])),
         expression(entry[1]));
-  op.types = field<Replacement::Op::Types>(record, "types");
+  op.types = member<ResultTypes>(record.attr("types"));
   for (nb::handle type : record.attr("result_types"))
     op.resultTypes.push_back(expression(type));
   op.regions = field<std::vector<unsigned>>(record, "regions");
@@ -144,8 +156,8 @@ UserPattern::Variant Reader::variant(nb::handle record) const {
   return variant;
 }
 
-UserPattern Reader::identity(nb::handle record) const {
-  UserPattern pattern;
+PatternIdentity Reader::identity(nb::handle record) const {
+  PatternIdentity pattern;
   pattern.name = field<std::string>(record, "name");
   pattern.source = field<std::string>(record, "source");
   pattern.benefit = field<unsigned>(record, "benefit");

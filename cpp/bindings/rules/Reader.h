@@ -14,8 +14,7 @@ namespace lathe {
 
 /// Reads the records of `mlir_lathe.rewrite.lowering.records`.
 struct Reader {
-  /// Without its variants.
-  UserPattern identity(nb::handle record) const;
+  PatternIdentity identity(nb::handle record) const;
   /// Without its body.
   UserPattern::Variant variant(nb::handle record) const;
   Replacement replacement(nb::handle record) const;

@@ -1,4 +1,4 @@
-//===- Rules.cpp - What lowering a rule needs -----------------------------===//
+//===- Rules.cpp - What lowering a rule asks about ops --------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -6,75 +6,84 @@
 
 #include "bindings/patches/Classes.h"
 #include "bindings/rules/Reader.h"
-#include "engine/rules/OpFacts.h"
+#include "engine/rules/KnownOps.h"
+#include "engine/support/Verifier.h"
 
 #include <nanobind/stl/pair.h>
 
 using namespace mlir;
 using namespace lathe;
 
-void lathe::bindRules(nb::module_ &m) {
-  nb::enum_<Hop::Kind>(m, "HopKind")
-      .value("OPERAND", Hop::Kind::Operand)
-      .value("TERMINATOR", Hop::Kind::Terminator)
-      .value("ARGUMENT", Hop::Kind::Argument);
-  nb::enum_<Term::Kind>(m, "TermKind")
-      .value("OP", Term::Kind::Op)
-      .value("OP_NAME", Term::Kind::OpName)
-      .value("NUM_OPERANDS", Term::Kind::NumOperands)
-      .value("NUM_RESULTS", Term::Kind::NumResults)
-      .value("NUM_REGIONS", Term::Kind::NumRegions)
-      .value("ONE_USE", Term::Kind::OneUse)
-      .value("RESULT_TYPE", Term::Kind::ResultType)
-      .value("REGION", Term::Kind::Region)
-      .value("ATTRIBUTE", Term::Kind::Attribute)
-      .value("NO_ATTRIBUTE", Term::Kind::NoAttribute)
-      .value("FLAGS", Term::Kind::Flags)
-      .value("CONSTANT", Term::Kind::Constant)
-      .value("NEGATIVE", Term::Kind::Negative)
-      .value("NATURAL", Term::Kind::Natural)
-      .value("FLOAT", Term::Kind::Float)
-      .value("NUM_ARGUMENTS", Term::Kind::NumArguments)
-      .value("NO_EFFECTS", Term::Kind::NoEffects)
-      .value("VALUE", Term::Kind::Value)
-      .value("VISIBLE", Term::Kind::Visible)
-      .value("RESULT_NUMBER", Term::Kind::ResultNumber)
-      .value("TYPE", Term::Kind::Type);
-  nb::enum_<Replacement::Op::Types>(m, "ResultTypes")
-      .value("GIVEN", Replacement::Op::Types::Given)
-      .value("INFERRED", Replacement::Op::Types::Inferred)
-      .value("SAME_AS_ROOT", Replacement::Op::Types::SameAsRoot);
+/// The least and the most.
+using Count = std::pair<unsigned, std::optional<unsigned>>;
 
-  nb::class_<OpFacts>(m, "OpFacts")
-      .def(
-          "__init__",
-          [](OpFacts *self, nb::handle name, nb::handle context) {
-            new (self) OpFacts(
-                Reader{fromPython<MLIRContext *>(context)}.opName(name));
-          },
-          nb::keep_alive<1, 3>())
-      .def_ro("operands", &OpFacts::operands)
-      .def_ro("results", &OpFacts::results)
-      .def_ro("regions", &OpFacts::regions)
-      .def_ro("successors", &OpFacts::successors)
-      .def_ro("is_registered", &OpFacts::isRegistered)
-      .def_ro("infers_types", &OpFacts::infersTypes)
-      .def_ro("has_implicit_body", &OpFacts::hasImplicitBody)
-      .def_ro("num_operand_segments", &OpFacts::numOperandSegments)
-      .def_ro("num_result_segments", &OpFacts::numResultSegments)
-      .def_ro("attributes", &OpFacts::attributes)
-      .def_ro("required_attributes", &OpFacts::requiredAttributes)
-      .def("find_domain", &OpFacts::findDomain)
-      .def("has_body_for", &OpFacts::hasBodyFor)
-      .def("check_attribute",
-           [](OpFacts &self, const std::string &key, nb::handle value) {
-             Evaluation checked = Reader{self.name.getContext()}.literal(value);
-             return self.checkAttribute(key, std::get<Attribute>(checked));
-           })
-      .def("find_class", [](OpFacts &self) {
-        if (std::optional<nb::object> defined = definedClassOf(self.name))
-          return defined;
-        return upstream::PyGlobals::get().lookupOperationClass(
-            self.name.getStringRef());
-      });
+namespace {
+/// Reads a count from the four traits that ODS has for it.
+template <template <typename> class Zero, template <typename> class One,
+          template <unsigned> class Exactly, template <unsigned> class AtLeast>
+struct Counter {
+  template <unsigned N = 8>
+  static Count of(OperationName name) {
+    if (name.hasTrait<AtLeast<N>::template Impl>())
+      return {N, std::nullopt};
+    if constexpr (N > 1) {
+      return name.hasTrait<Exactly<N>::template Impl>() ? Count{N, N}
+                                                        : of<N - 1>(name);
+    } else {
+      return name.hasTrait<One>()    ? Count{1, 1}
+             : name.hasTrait<Zero>() ? Count{0, 0}
+                                     : Count{0, std::nullopt};
+    }
+  }
+};
+} // namespace
+
+/// Returns the fields of a `mlir_lathe.rewrite.lowering.registry.Registered`.
+static nb::tuple describeOp(nb::handle given, nb::handle context) {
+  using namespace OpTrait;
+  OperationName name = Reader{fromPython<MLIRContext *>(context)}.opName(given);
+  nb::list attributes;
+  for (StringAttr attribute : name.getAttributeNames())
+    attributes.append(attribute.str());
+  std::optional<nb::object> cls = definedClassOf(name);
+  return nb::make_tuple(
+      Counter<ZeroOperands, OneOperand, NOperands, AtLeastNOperands>::of(name),
+      Counter<ZeroResults, OneResult, NResults, AtLeastNResults>::of(name),
+      Counter<ZeroRegions, OneRegion, NRegions, AtLeastNRegions>::of(name),
+      Counter<ZeroSuccessors, OneSuccessor, NSuccessors,
+              AtLeastNSuccessors>::of(name),
+      attributes, mayInferResultTypes(name), hasImplicitBody(name),
+      name.hasTrait<Elementwise>() && keepsOperandType(name),
+      cls ? cls
+          : upstream::PyGlobals::get().lookupOperationClass(
+                name.getStringRef()));
+}
+
+/// Returns what `check` reports about `op`, if it fails.
+static std::optional<std::string> complaintOf(Operation *op,
+                                              function_ref<bool()> check) {
+  auto complaint = Verifier(op->getContext()).check(op->getLoc(), check);
+  return complaint ? std::optional(complaint->message) : std::nullopt;
+}
+
+void lathe::bindRules(nb::module_ &m) {
+  m.def("describe_op", describeOp);
+  m.def("verify_alone", [](nb::handle draft) {
+    Operation *op = fromPython<Operation *>(draft);
+    return complaintOf(op, [&] { return verifiesAlone(op); });
+  });
+  m.def("build_implicit_body", [](nb::handle draft) {
+    Operation *op = fromPython<Operation *>(draft);
+    return complaintOf(op, [&] { return succeeded(buildImplicitBody(op)); });
+  });
+  m.def("verify_attribute",
+        [](nb::handle draft, const std::string &key, nb::handle value) {
+          Operation *op = fromPython<Operation *>(draft);
+          NamedAttrList given;
+          given.append(key, fromPython<Attribute>(value));
+          return complaintOf(op, [&] {
+            return succeeded(op->getName().verifyInherentAttrs(
+                given, [&] { return emitError(op->getLoc()); }));
+          });
+        });
 }

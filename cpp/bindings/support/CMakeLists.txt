@@ -2,5 +2,4 @@ target_sources(_lathe PRIVATE
   Callback.cpp
   Interop.cpp
   Log.cpp
-  PythonHost.cpp
 )

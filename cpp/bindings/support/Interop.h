@@ -8,8 +8,11 @@
 #define LATHE_BINDINGS_SUPPORT_INTEROP_H
 
 #include "bindings/patches/Factory.h"
+#include "engine/run/Events.h"
 
 namespace lathe {
+
+class PatternLibrary;
 
 /// Each returns a handle of the most derived class, or None for null. An op
 /// gives an `OpView`. The handle keeps the owner of its IR alive.
@@ -68,6 +71,17 @@ llvm::SmallVector<T> fromPythonList(nb::handle objects) {
     result.push_back(fromPython<T>(object));
   return result;
 }
+
+/// Names and attributes may hold any bytes.
+nb::str text(llvm::StringRef string);
+/// What `mlir_lathe.events.records.PatternId` is read from.
+nb::tuple identity(const PatternLibrary &library, unsigned pattern);
+
+/// Returns an iterable that makes each event as it is reached, and that is
+/// false if there are none. `owner` keeps `library` alive.
+nb::object toPython(Log log, mlir::MLIRContext *context,
+                    const PatternLibrary *library = nullptr,
+                    nb::handle owner = nb::none());
 
 } // namespace lathe
 

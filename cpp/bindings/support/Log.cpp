@@ -4,7 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/support/Log.h"
+#include "bindings/support/Interop.h"
+#include "engine/rewrite/PatternLibrary.h"
 
 using namespace mlir;
 using namespace lathe;

@@ -8,7 +8,6 @@
 // so that `lathe-opt` loads neither unless it has a plug-in.
 
 #include "engine/tools/OptMain.h"
-#include "interpose/Imports.h"
 #include "interpose/Interpose.h"
 
 #include <nanobind/nanobind.h>

@@ -7,7 +7,6 @@
 #include "engine/actions/Census.h"
 
 #include "mlir/Interfaces/SideEffectInterfaces.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -54,10 +53,6 @@ Digest::Digest(Operation *root, bool withLocations, bool withAddresses) {
   });
   isClosed = numDefined == numbers.size();
 }
-
-//===----------------------------------------------------------------------===//
-// Census
-//===----------------------------------------------------------------------===//
 
 Census::Census(Operation *root) {
   root->walk<WalkOrder::PreOrder>([&](Operation *op) {
@@ -155,64 +150,4 @@ std::vector<OpSketch> Census::findErasedDeadCode(const Census &later) const {
     if (entry.isDead && !later.find(entry) && !inUse.contains(entry.op.loc))
       erased.push_back(entry.op);
   return erased;
-}
-
-//===----------------------------------------------------------------------===//
-// Doing a part of the work again
-//===----------------------------------------------------------------------===//
-
-static std::vector<Operation *> listInPreOrder(Operation *root) {
-  std::vector<Operation *> ops;
-  root->walk<WalkOrder::PreOrder>([&](Operation *op) { ops.push_back(op); });
-  return ops;
-}
-
-Absence::Absence(Operation *root, ArrayRef<unsigned> positions) {
-  std::vector<Operation *> ops = listInPreOrder(root);
-  for (unsigned position : positions) {
-    Operation *op = position < ops.size() ? ops[position] : root;
-    if (!op->getBlock() || op->mightHaveTrait<OpTrait::IsTerminator>())
-      continue;
-    places.push_back({op, op->getBlock(), std::next(op->getIterator())});
-    op->remove();
-  }
-}
-
-Absence::~Absence() {
-  for (const Place &place : llvm::reverse(places))
-    place.block->getOperations().insert(place.next, place.op);
-}
-
-std::vector<std::pair<StepKind, OpSketch>>
-lathe::replayFolds(Operation *copy, ArrayRef<Casualty> casualties,
-                   size_t limit) {
-  struct : RewriterBase::Listener {
-    void notifyOperationErased(Operation *op) override { erased.insert(op); }
-    llvm::DenseSet<Operation *> erased;
-  } listener;
-  GreedyRewriteConfig config;
-  config.setStrictness(GreedyRewriteStrictness::ExistingOps)
-      .setListener(&listener);
-  std::vector<Operation *> ops = listInPreOrder(copy);
-
-  std::vector<std::pair<StepKind, OpSketch>> steps;
-  auto replay = [&](Casualty casualty, bool mayFold) {
-    auto [position, isGone] = casualty;
-    Operation *op = ops[position];
-    if (steps.size() == limit || listener.erased.contains(op))
-      return;
-    bool isDead = isOpTriviallyDead(op), changed = false;
-    if (isDead ? !isGone : !mayFold)
-      return;
-    OpSketch sketch(op);
-    (void)applyOpPatternsGreedily(op, FrozenRewritePatternSet(), config,
-                                  &changed);
-    if (changed)
-      steps.emplace_back(isDead ? StepKind::DeadCode : StepKind::Fold, sketch);
-  };
-  for (Casualty casualty : casualties)
-    replay(casualty, /*mayFold=*/true);
-  for (Casualty casualty : llvm::reverse(casualties))
-    replay(casualty, /*mayFold=*/false);
-  return steps;
 }

@@ -61,34 +61,6 @@ private:
   llvm::DenseMap<mlir::Operation *, unsigned> positions;
 };
 
-/// Takes the ops at `positions` out of their blocks while it lives, but for
-/// terminators. A conversion lists its ops before it tries a pattern, and never
-/// minds one that was away just then.
-class Absence {
-public:
-  Absence(mlir::Operation *root, llvm::ArrayRef<unsigned> positions);
-  Absence(const Absence &) = delete;
-  ~Absence();
-
-private:
-  struct Place {
-    mlir::Operation *op;
-    mlir::Block *block;
-    mlir::Block::iterator next;
-  };
-  std::vector<Place> places;
-};
-
-/// An op by its position in a pre-order walk, and whether it is gone.
-using Casualty = std::pair<unsigned, bool>;
-
-/// Folds are not actions, so any number can hide between two. This makes at
-/// most `limit` of them again, on a copy of the IR as it was before: it gives
-/// each casualty to the greedy driver without patterns. Returns the steps.
-std::vector<std::pair<StepKind, OpSketch>>
-replayFolds(mlir::Operation *copy, llvm::ArrayRef<Casualty> casualties,
-            size_t limit);
-
 } // namespace lathe
 
 #endif // LATHE_ENGINE_ACTIONS_CENSUS_H

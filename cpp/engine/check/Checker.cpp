@@ -4,9 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/check/Checker.h"
+#include "engine/check/Checks.h"
 
-#include "engine/check/StepCheck.h"
 #include "engine/run/Ancestry.h"
 #include "engine/run/Recorder.h"
 
@@ -203,8 +202,8 @@ void Checker::checkOuterSymbols(Operation *root) {
 llvm::Error Checker::admit() {
   if (extent != Extent::StepsAndResult)
     for (Operation *root : run.getRoots())
-      if (std::optional<Complaint> complaint = run.getVerifier().verify(root))
-        return invalidInput(*complaint);
+      if (llvm::Error error = run.getVerifier().admit(root))
+        return error;
   return llvm::Error::success();
 }
 

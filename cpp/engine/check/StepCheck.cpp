@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/check/StepCheck.h"
+#include "engine/check/Checks.h"
 
 #include "engine/run/Ancestry.h"
 

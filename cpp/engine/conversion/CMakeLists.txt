@@ -1,5 +1,4 @@
 target_sources(LatheEngine PRIVATE
-  BranchTypes.cpp
   Conversion.cpp
   ConversionGuard.cpp
   Legalization.cpp

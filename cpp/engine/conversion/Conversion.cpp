@@ -4,10 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/conversion/Conversion.h"
-
-#include "engine/check/Checker.h"
 #include "engine/conversion/ConversionDriver.h"
+
+#include "engine/check/Checks.h"
 #include "engine/conversion/ConversionGuard.h"
 #include "engine/run/Ancestry.h"
 #include "engine/run/Recorder.h"
@@ -39,7 +38,7 @@ struct ProbePattern final : RewritePattern {
 };
 } // namespace
 
-Conversion *Conversion::current() {
+ConversionDriver *ConversionDriver::current() {
   return innermostDriver && &innermostDriver->run == Run::current()
              ? innermostDriver
              : nullptr;

@@ -8,10 +8,29 @@
 #define LATHE_ENGINE_CONVERSION_CONVERSIONDRIVER_H
 
 #include "engine/analysis/Changes.h"
-#include "engine/conversion/Conversion.h"
 #include "engine/conversion/Legalization.h"
+#include "engine/rewrite/Drivers.h"
+
+#include "mlir/Transforms/DialectConversion.h"
 
 namespace lathe {
+
+enum class ConversionMode { Full, Partial, Analysis };
+
+struct ConversionOptions {
+  ConversionMode mode;
+  mlir::ConversionConfig config;
+};
+
+/// A conversion is always atomic. Returns, in order, the ops that an analysis
+/// could legalize, or those that a partial conversion could not.
+llvm::Expected<std::vector<mlir::Operation *>>
+applyConversion(mlir::Operation *op, const Job &job, const Target &target,
+                const ConversionOptions &options);
+
+/// Does what the `reconcile-unrealized-casts` pass does, and returns the casts
+/// that remain.
+llvm::SmallVector<mlir::Operation *> reconcileCasts(mlir::Operation *root);
 
 class ConversionDriver;
 
@@ -34,24 +53,30 @@ struct ConversionTap final : mlir::RewriterBase::ForwardingListener {
 /// As a listener, it hears of patterns as they run and of changes as they are
 /// committed. Conversion.cpp starts and ends it, and Watching.cpp has what MLIR
 /// calls in between.
-class ConversionDriver final : public Conversion,
-                               private DriverPolicy,
+class ConversionDriver final : private DriverPolicy,
                                public mlir::RewriterBase::Listener {
 public:
   ConversionDriver(mlir::Operation *root, const Job &job, const Target &target,
                    const ConversionOptions &options);
+  /// The one that the innermost run on this thread is, or null.
+  static ConversionDriver *current();
+
   llvm::Expected<std::vector<mlir::Operation *>> execute();
   mlir::LogicalResult probe(mlir::ConversionPatternRewriter &rewriter);
 
-  bool isPendingCast(mlir::Operation *op) const override {
+  /// Whether `op` is a cast that the driver has inserted for now, and will
+  /// erase without notice.
+  bool isPendingCast(mlir::Operation *op) const {
     return llvm::isa<mlir::UnrealizedConversionCastOp>(op) &&
            !ownCasts.contains(op);
   }
-  bool isReplaced(mlir::Operation *op) const override {
+  /// Whether `op` has been replaced or erased, and only waits for the commit.
+  bool isReplaced(mlir::Operation *op) const {
     return phase == Phase::Legalizing && rewriter &&
            ConversionState(*rewriter).isReplaced(op);
   }
-  ConversionState::Values getReplacement(mlir::Value value) const override {
+  /// What has replaced `value` so far, or else `value`.
+  ConversionState::Values getReplacement(mlir::Value value) const {
     if (phase == Phase::Legalizing && rewriter)
       return ConversionState(*rewriter).getReplacement(value);
     return {value};
@@ -59,16 +84,20 @@ public:
   bool isLegal(mlir::Operation *op) const {
     return target.classify(op) == Legality::Legal;
   }
-  void noteReplaced(mlir::Operation *op, mlir::ValueRange values) override {
+
+  /// The pattern that is running is replacing `op` with `values`, or erasing
+  /// it.
+  void noteReplaced(mlir::Operation *op, mlir::ValueRange values) {
     static_cast<Listener &>(run).notifyOperationReplaced(op, values);
   }
-  void noteErasedWithUses(mlir::Operation *op) override {
+  /// It erased `op`, whose users must then all go too.
+  void noteErasedWithUses(mlir::Operation *op) {
     erasedWithUses[op] = *recorder.current().pattern;
   }
-  void noteLeftRoot() override {
-    recorder.current().result = Legalization::LeftRoot;
-  }
-  void noteIrreversible() override { recorder.current().irreversible = true; }
+  /// It neither replaced nor updated its root.
+  void noteLeftRoot() { recorder.current().result = Legalization::LeftRoot; }
+  /// It did what a rollback does not undo.
+  void noteIrreversible() { recorder.current().irreversible = true; }
 
   void noteIfCast(mlir::Operation *op) {
     if (llvm::isa<mlir::UnrealizedConversionCastOp>(op))
@@ -80,6 +109,8 @@ public:
   /// The casts of the input, of patterns and of materializations.
   llvm::DenseSet<const void *> ownCasts;
   const Job &job;
+  /// What the driver points at until it ends.
+  llvm::DenseMap<const mlir::TypeConverter *, std::shared_ptr<void>> converters;
 
 private:
   enum class Phase { Listing, Legalizing, Committing };
@@ -118,11 +149,11 @@ private:
   }
   void notifyOperationInserted(mlir::Operation *op,
                                mlir::OpBuilder::InsertPoint previous) override {
-    if (previous.isSet())
-      return;
-    noteIfCast(op);
-    if (!madeByPatterns.erase(op))
+    // The ops that patterns made are announced before any is materialized.
+    if (!previous.isSet() && ++numAnnounced > numMade) {
+      noteIfCast(op);
       materialized.insert(op);
+    }
   }
   using Listener::notifyOperationReplaced;
   void notifyOperationReplaced(mlir::Operation *op,
@@ -148,9 +179,9 @@ private:
   /// Whether each op was legalizable, in pre-order. Undoing an analysis may
   /// make new ops.
   std::vector<bool> legalizable;
-  /// During the commit: the new ops that have yet to be announced, and those
-  /// that were announced besides.
-  llvm::DenseSet<const void *> madeByPatterns, materialized;
+  /// For the commit.
+  size_t numMade = 0, numAnnounced = 0;
+  llvm::DenseSet<const void *> materialized;
 };
 
 } // namespace lathe

@@ -19,7 +19,8 @@ using llvm::Error;
 ConversionGuard::ConversionGuard(ConversionPatternRewriter &rewriter,
                                  Operation *root, HandleListener &handles)
     : GuardedRewriter(rewriter, root, handles), converting(rewriter),
-      state(rewriter), conversion(*Conversion::current()), matched(root) {}
+      state(rewriter), conversion(*ConversionDriver::current()), matched(root) {
+}
 
 //===----------------------------------------------------------------------===//
 // Preconditions
@@ -261,40 +262,16 @@ Error ConversionGuard::finish() {
   return Error::success();
 }
 
-//===----------------------------------------------------------------------===//
-// Materializations
-//===----------------------------------------------------------------------===//
-
 MaterializationGuard::MaterializationGuard(OpBuilder &builder,
                                            Operation *before,
                                            HandleListener &handles)
     : MaterializationGuard(std::make_unique<IRRewriter>(builder), before,
                            handles) {}
 
-MaterializationGuard::MaterializationGuard(std::unique_ptr<IRRewriter> owned,
-                                           Operation *before,
-                                           HandleListener &handles)
-    : GuardedRewriter(*owned, before, handles), owned(std::move(owned)) {}
-
 MaterializationGuard::~MaterializationGuard() = default;
 
-static Error onlyBuilds() {
+Error MaterializationGuard::refuse() {
   return misuse("it may only build new ops, and not change others");
-}
-
-Error MaterializationGuard::replaceUses(Value, Value,
-                                        std::optional<ArrayRef<OpOperand *>>) {
-  return onlyBuilds();
-}
-Error MaterializationGuard::changeDirectly(Operation *op,
-                                           function_ref<void()> change) {
-  return isNew(op) ? GuardedRewriter::changeDirectly(op, change) : onlyBuilds();
-}
-Error MaterializationGuard::checkRemovable(Operation *) const {
-  return onlyBuilds();
-}
-Error MaterializationGuard::checkRemovable(Block *) const {
-  return onlyBuilds();
 }
 
 //===----------------------------------------------------------------------===//

@@ -7,7 +7,7 @@
 #ifndef LATHE_ENGINE_CONVERSION_CONVERSIONGUARD_H
 #define LATHE_ENGINE_CONVERSION_CONVERSIONGUARD_H
 
-#include "engine/conversion/Conversion.h"
+#include "engine/conversion/ConversionDriver.h"
 #include "engine/rewrite/GuardedRewriter.h"
 
 namespace lathe {
@@ -70,7 +70,7 @@ private:
 
   mlir::ConversionPatternRewriter &converting;
   const ConversionState state;
-  Conversion &conversion;
+  ConversionDriver &conversion;
   mlir::Operation *const matched;
   bool updatedRoot = false;
   llvm::SmallVector<Rewiring, 0> rewirings;
@@ -85,33 +85,33 @@ public:
   ~MaterializationGuard() override;
 
   Error replaceUses(mlir::Value, mlir::Value,
-                    std::optional<llvm::ArrayRef<mlir::OpOperand *>>) override;
+                    std::optional<llvm::ArrayRef<mlir::OpOperand *>>) override {
+    return refuse();
+  }
   Error changeDirectly(mlir::Operation *op,
-                       llvm::function_ref<void()> change) override;
+                       llvm::function_ref<void()> change) override {
+    return isNew(op) ? GuardedRewriter::changeDirectly(op, change) : refuse();
+  }
 
 private:
   MaterializationGuard(std::unique_ptr<mlir::IRRewriter> owned,
-                       mlir::Operation *before, HandleListener &handles);
-  Error checkRemovable(mlir::Operation *) const override;
-  Error checkRemovable(mlir::Block *) const override;
+                       mlir::Operation *before, HandleListener &handles)
+      : GuardedRewriter(*owned, before, handles), owned(std::move(owned)) {}
+  Error checkRemovable(mlir::Operation *) const override { return refuse(); }
+  Error checkRemovable(mlir::Block *) const override { return refuse(); }
+  static Error refuse();
 
   std::unique_ptr<mlir::IRRewriter> owned;
 };
 
-struct UserConversionPattern {
-  std::string name;
-  /// The Python file and line.
-  std::string source;
-  /// Without one, the pattern is offered every op.
-  std::optional<mlir::OperationName> root;
-  unsigned benefit = 1;
+struct UserConversionPattern : PatternIdentity {
   bool boundedRecursion = false;
   const mlir::TypeConverter *converter = nullptr;
   /// Gets the root and, for each of its operands, the converted values.
   std::function<mlir::LogicalResult(mlir::Operation *,
                                     llvm::ArrayRef<mlir::ValueRange>,
                                     mlir::ConversionPatternRewriter &)>
-      body;
+      body = {};
 };
 
 void addConversionPattern(mlir::RewritePatternSet &set,

@@ -28,6 +28,56 @@
 using namespace mlir;
 using namespace lathe;
 
+namespace {
+/// MLIR's pattern for any branch is 1:1 only, and leaves the blocks alone.
+struct BranchTypeConversion final
+    : OpInterfaceConversionPattern<BranchOpInterface> {
+  using Base::Base;
+
+  LogicalResult
+  matchAndRewrite(BranchOpInterface op, ArrayRef<ValueRange> operands,
+                  ConversionPatternRewriter &rewriter) const override {
+    SmallVector<SmallVector<Value>> forwarded(op->getNumSuccessors());
+    llvm::BitVector isForwarded(operands.size());
+    for (auto [index, values] : llvm::enumerate(forwarded)) {
+      for (OpOperand &operand :
+           op.getSuccessorOperands(index).getMutableForwardedOperands()) {
+        isForwarded.set(operand.getOperandNumber());
+        llvm::append_range(values, operands[operand.getOperandNumber()]);
+      }
+    }
+    for (auto [index, values] : llvm::enumerate(operands))
+      if (!isForwarded[index] && values.size() != 1)
+        return rewriter.notifyMatchFailure(
+            op, "only the operands that it forwards can be converted 1:N");
+
+    for (auto [index, values] : llvm::enumerate(forwarded)) {
+      // Another branch may have converted the block already.
+      Block *block = op->getSuccessor(index);
+      unsigned produced =
+          op.getSuccessorOperands(index).getProducedOperandCount();
+      if (TypeRange(block->getArguments().drop_front(produced)) ==
+          TypeRange(ValueRange(values)))
+        continue;
+      auto signature = typeConverter->convertBlockSignature(block);
+      if (!signature)
+        return rewriter.notifyMatchFailure(
+            op, "the arguments of a successor cannot be converted");
+      rewriter.applySignatureConversion(block, *signature, typeConverter);
+    }
+    rewriter.modifyOpInPlace(op, [&] {
+      for (auto [index, values] : llvm::enumerate(operands))
+        if (!isForwarded[index])
+          op->setOperand(index, values.front());
+      for (auto [index, values] : llvm::enumerate(forwarded))
+        op.getSuccessorOperands(index).getMutableForwardedOperands().assign(
+            values);
+    });
+    return success();
+  }
+};
+} // namespace
+
 void BuiltInSet::addTo(RewritePatternSet &set,
                        const TypeConverter *converter) const {
   for (StringRef dialect : llvm::split(dialects, ' '))
@@ -36,19 +86,18 @@ void BuiltInSet::addTo(RewritePatternSet &set,
 }
 
 #define PLAIN(NAME, DIALECTS, ...)                                             \
-  {NAME, BuiltInSet::Needs::Nothing, DIALECTS,                                 \
+  {NAME, DIALECTS,                                                             \
    [](RewritePatternSet &set, const TypeConverter *) { __VA_ARGS__; }}
-#define CONVERTING(NAME, NEEDS, CLASS, DIALECTS, ...)                          \
-  {NAME, BuiltInSet::Needs::NEEDS, DIALECTS,                                   \
-   [](RewritePatternSet &set, const TypeConverter *given) {                    \
+#define CONVERTING(NAME, CLASS, DIALECTS, ...)                                 \
+  {NAME, DIALECTS, [](RewritePatternSet &set, const TypeConverter *given) {    \
      const auto &converter = *static_cast<const CLASS *>(given);               \
      __VA_ARGS__;                                                              \
    }}
 #define TO_LLVM(DIALECT, ...)                                                  \
-  CONVERTING(DIALECT "-to-llvm", LLVMConverter, LLVMTypeConverter,             \
-             DIALECT " arith llvm", __VA_ARGS__)
+  CONVERTING(DIALECT "-to-llvm", LLVMTypeConverter, DIALECT " arith llvm",     \
+             __VA_ARGS__)
 #define TYPES(NAME, DIALECTS, ...)                                             \
-  CONVERTING(NAME "-types", Converter, TypeConverter, DIALECTS, __VA_ARGS__)
+  CONVERTING(NAME "-types", TypeConverter, DIALECTS, __VA_ARGS__)
 
 ArrayRef<BuiltInSet> lathe::builtInSets() {
   // Each has what the pass of its name puts in its conversion.
@@ -75,7 +124,8 @@ ArrayRef<BuiltInSet> lathe::builtInSets() {
               repairMemRefLowering(set)),
       TO_LLVM("ub", ub::populateUBToLLVMConversionPatterns(converter, set)),
       TO_LLVM("vector", populateVectorToLLVMConversionPatterns(converter, set)),
-      TYPES("branch", "cf", populateBranchTypes(set, converter)),
+      TYPES("branch", "cf",
+            set.add<BranchTypeConversion>(converter, set.getContext())),
       TYPES("call", "func",
             populateCallOpTypeConversionPattern(set, converter)),
       TYPES(

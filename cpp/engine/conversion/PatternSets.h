@@ -16,24 +16,18 @@ class TypeConverter;
 namespace lathe {
 
 struct BuiltInSet {
-  enum class Needs { Nothing, Converter, LLVMConverter };
-
-  /// `converter` must be what the set needs.
+  /// A set that ends in `-to-llvm` needs an `LLVMTypeConverter`, and one that
+  /// ends in `-types` a converter of any kind.
   void addTo(mlir::RewritePatternSet &set,
              const mlir::TypeConverter *converter) const;
 
   llvm::StringRef name;
-  Needs needs;
   /// The dialects whose ops it makes, with spaces between them.
   llvm::StringRef dialects;
   void (*populate)(mlir::RewritePatternSet &, const mlir::TypeConverter *);
 };
 
 llvm::ArrayRef<BuiltInSet> builtInSets();
-
-/// Converts the operands of any branch, also 1:N, and the blocks it goes to.
-void populateBranchTypes(mlir::RewritePatternSet &set,
-                         const mlir::TypeConverter &converter);
 
 std::unique_ptr<mlir::TypeConverter> makeConverter();
 std::unique_ptr<mlir::TypeConverter>

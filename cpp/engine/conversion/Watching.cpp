@@ -201,8 +201,7 @@ bool ConversionDriver::mayCommit() {
       return false;
     }
     recorder.finish(/*failed=*/false);
-    for (const Legalization::Made &entry : recorder.getMade())
-      madeByPatterns.insert(entry.address);
+    numMade = recorder.countMadeOps();
     phase = Phase::Committing;
     heard.reset();
     run.closeStep();

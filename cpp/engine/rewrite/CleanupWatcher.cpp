@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/rewrite/Greedy.h"
+#include "engine/rewrite/PatternDriver.h"
 
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 

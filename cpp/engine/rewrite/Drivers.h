@@ -26,8 +26,9 @@ struct Job {
 
 struct GreedyOptions {
   mlir::GreedyRewriteConfig config;
-  /// Whether to end a run that makes far more rewrites than its input has ops.
-  bool bounded = true;
+  /// A run ends that makes far more rewrites than its input has ops. This many
+  /// do not count, and `kNoLimit` lifts the bound.
+  int64_t allowance = 0;
   /// Whether a run that does not converge has failed.
   bool mustConverge = true;
 };
@@ -39,16 +40,11 @@ llvm::Error applyToOps(llvm::ArrayRef<mlir::Operation *> ops, const Job &job,
                        GreedyOptions options);
 llvm::Error walkAndApply(mlir::Operation *op, const Job &job);
 
-/// Whether rewriting each op in `root` on its own gives what `applyGreedily`
-/// would. The caller must also know that no pattern calls Python.
-bool canSplit(mlir::Operation *root, const Job &job,
-              const GreedyOptions &options);
-
-/// Does what `applyGreedily` does, with the ops in `root` divided among
-/// `threads`. Meanwhile this thread keeps asking whether it `isInterrupted`.
-llvm::Error applyInParallel(mlir::Operation *root, const Job &job,
-                            const GreedyOptions &options, unsigned threads,
-                            llvm::function_ref<bool()> isInterrupted);
+/// For `mlir_lathe.rewrite.threads`. After each iteration, `areAllDone` is told
+/// whether `ops` have converged, and waits for the other threads.
+llvm::Error applyToShare(llvm::ArrayRef<mlir::Operation *> ops, const Job &job,
+                         const GreedyOptions &options,
+                         llvm::function_ref<bool(bool)> areAllDone);
 
 } // namespace lathe
 

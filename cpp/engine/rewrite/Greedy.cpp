@@ -4,10 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/rewrite/Greedy.h"
-
 #include "engine/actions/ActionScope.h"
 #include "engine/analysis/Changes.h"
+#include "engine/rewrite/PatternDriver.h"
 #include "engine/run/Ancestry.h"
 #include "engine/support/Text.h"
 #include "engine/tools/CallbackPass.h"
@@ -17,6 +16,40 @@
 
 using namespace mlir;
 using namespace lathe;
+
+namespace {
+/// Subclasses say what the driver is applied to.
+class GreedyDriver : public PatternDriver {
+protected:
+  GreedyDriver(const Job &job, const GreedyOptions &options);
+  ~GreedyDriver() = default;
+
+  /// Applies the driver to `next`, and returns whether it converged.
+  bool rewrite(Region &next);
+  /// `completed` iterations have not sufficed, and another begins.
+  void beginIteration(int64_t completed);
+  /// Gives back what `park` has taken.
+  void unpark();
+  /// Takes the IR away from the driver, which then finds nothing left to do.
+  void park();
+
+  const GreedyOptions &options;
+  GreedyRewriteConfig config;
+
+private:
+  bool isFailure(StopReason reason) const override;
+  LogicalResult bailOut(PatternRewriter &rewriter) override;
+  Operation *getPinnedOp() const override {
+    Region *scope = options.config.getScope();
+    return scope ? scope->getParentOp() : nullptr;
+  }
+
+  /// What the driver is working on. The op-list driver has only a scope.
+  Region *region = nullptr;
+  /// Regions that have been emptied, and their blocks.
+  SmallVector<std::pair<Region *, std::unique_ptr<Region>>, 0> parked;
+};
+} // namespace
 
 GreedyDriver::GreedyDriver(const Job &job, const GreedyOptions &options)
     : PatternDriver(job), options(options), config(options.config) {
@@ -139,19 +172,6 @@ private:
 };
 } // namespace
 
-/// Rewrites that the user has allowed by name do not count against our bound,
-/// which still has to end a loop of folds.
-static int64_t allowanceOf(const GreedyOptions &options) {
-  if (!options.bounded)
-    return kNoLimit;
-  int64_t rewrites = options.config.getMaxNumRewrites();
-  int64_t iterations = std::max<int64_t>(options.config.getMaxIterations(), 1);
-  if (rewrites == kNoLimit)
-    return 0;
-  return rewrites < INT64_MAX / 2 / iterations ? rewrites * iterations
-                                               : kNoLimit;
-}
-
 llvm::Error lathe::applyGreedily(Operation *op, const Job &job,
                                  GreedyOptions options) {
   if (!op->hasTrait<OpTrait::IsIsolatedFromAbove>())
@@ -166,7 +186,7 @@ llvm::Error lathe::applyGreedily(Operation *op, const Job &job,
     if (!op->isAncestor(scope->getParentOp()) && job.atomic)
       return misuse("an atomic run cannot have a scope around its op");
   }
-  return RegionDriver(op, job, options).execute(op, allowanceOf(options));
+  return RegionDriver(op, job, options).execute(op, options.allowance);
 }
 
 //===----------------------------------------------------------------------===//
@@ -235,5 +255,49 @@ llvm::Error lathe::applyToOps(ArrayRef<Operation *> ops, const Job &job,
       roots.insert(topOf(op));
   }
   return OpListDriver(ops, job, options)
-      .execute(roots.getArrayRef(), allowanceOf(options));
+      .execute(roots.getArrayRef(), options.allowance);
+}
+
+//===----------------------------------------------------------------------===//
+// On one thread's share of the functions
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// One driver would take each function through the same number of iterations,
+/// so this calls it for one iteration at a time.
+class ShareDriver final : public GreedyDriver {
+public:
+  ShareDriver(const Job &job, const GreedyOptions &options,
+              function_ref<bool(bool)> areAllDone)
+      : GreedyDriver(job, options), areAllDone(areAllDone) {
+    config.setMaxIterations(1);
+  }
+
+private:
+  void drive() override {
+    int64_t limit = options.config.getMaxIterations();
+    bool converged = true;
+    for (int64_t completed = 0; completed != limit; ++completed) {
+      beginIteration(completed);
+      converged = true;
+      for (Operation *op : run.getRoots())
+        for (Region &next : op->getRegions())
+          converged &= rewrite(next);
+      run.endIteration();
+      if (run.hasStopped() || areAllDone(converged))
+        break;
+    }
+    if (!converged)
+      run.stop(StopReason::MaxIterations, limit);
+  }
+
+  function_ref<bool(bool)> areAllDone;
+};
+} // namespace
+
+llvm::Error lathe::applyToShare(ArrayRef<Operation *> ops, const Job &job,
+                                const GreedyOptions &options,
+                                function_ref<bool(bool)> areAllDone) {
+  return ShareDriver(job, options, areAllDone)
+      .execute(ops, options.allowance, Extent::StepsAndResult);
 }

@@ -7,13 +7,16 @@
 #ifndef LATHE_ENGINE_REWRITE_PATTERNDRIVER_H
 #define LATHE_ENGINE_REWRITE_PATTERNDRIVER_H
 
-#include "engine/check/Checker.h"
+#include "engine/check/Checks.h"
 #include "engine/rewrite/Drivers.h"
 #include "engine/run/Recorder.h"
 
 namespace lathe {
 
 constexpr int64_t kNoLimit = mlir::GreedyRewriteConfig::kNoLimit;
+
+/// Has `run` record the changes of the greedy driver that no pattern asked for.
+void watchCleanup(Run &run);
 
 /// A run with the usual observers, and the bound on its length.
 class PatternDriver : public DriverPolicy {

@@ -14,36 +14,6 @@
 using namespace mlir;
 using namespace lathe;
 
-std::optional<Operator> lathe::lookupOperator(StringRef name) {
-  // clang-format off
-  static constexpr StringLiteral names[] = {
-      "literal", "bound_value", "bound_type", "bound_attribute", "root_type",
-      "select", "eq", "ne", "and", "or",
-      "xor", "add", "sub", "mul", "div", "floordiv", "mod", "shl", "shr",
-      "sdiv", "srem", "ashr", "smin", "smax",
-      "sadd_overflows", "ssub_overflows", "smul_overflows",
-      "udiv", "urem", "lshr", "umin", "umax",
-      "uadd_overflows", "usub_overflows", "umul_overflows",
-      "lt", "le", "gt", "ge", "slt", "sle", "sgt", "sge",
-      "ult", "ule", "ugt", "uge",
-      "invert", "neg", "abs", "log2", "popcount", "count_leading_zeros",
-      "count_trailing_zeros", "is_power_of_two", "is_negative", "is_nan",
-      "is_finite", "has_exact_inverse",
-      "zext", "sext", "trunc", "sitofp", "uitofp", "fptosi", "fptoui", "fpcast",
-      "bitcast",
-      "type_of", "element_type", "with_element_type", "bit_width", "signed_min",
-      "signed_max", "rank", "dim", "num_elements", "has_static_shape",
-      "has_shape_of", "is_integer", "is_index", "is_float", "is_vector",
-      "is_tensor", "is_memref",
-      "at", "is_identity"};
-  // clang-format on
-  static_assert(std::size(names) == size_t(Operator::IsIdentity) + 1);
-  const StringLiteral *found = llvm::find(names, name);
-  if (found == std::end(names))
-    return std::nullopt;
-  return Operator(found - names);
-}
-
 //===----------------------------------------------------------------------===//
 // Reading an outcome
 //===----------------------------------------------------------------------===//

@@ -7,115 +7,77 @@
 #ifndef LATHE_ENGINE_RULES_EXPRESSION_H
 #define LATHE_ENGINE_RULES_EXPRESSION_H
 
-#include "engine/rules/Number.h"
+#include "engine/support/Text.h"
 
-#include "mlir/IR/Operation.h"
-
-#include <vector>
+#include <variant>
 
 namespace lathe {
 
-/// `docs/rules.md` gives the meaning of each. They are sorted by what they
-/// take.
-enum class Operator {
-  // Leaves.
-  Literal,
-  BoundValue,
-  BoundType,
-  BoundAttribute,
-  RootType,
-  // Anything.
-  Select,
-  Eq,
-  Ne,
-  And,
-  Or,
-  // Two numbers.
-  Xor,
-  Add,
-  Sub,
-  Mul,
-  Div,
-  FloorDiv,
-  Mod,
-  Shl,
-  Shr,
-  SDiv,
-  SRem,
-  AShr,
-  SMin,
-  SMax,
-  SAddOverflows,
-  SSubOverflows,
-  SMulOverflows,
-  UDiv,
-  URem,
-  LShr,
-  UMin,
-  UMax,
-  UAddOverflows,
-  USubOverflows,
-  UMulOverflows,
-  Lt,
-  Le,
-  Gt,
-  Ge,
-  SLt,
-  SLe,
-  SGt,
-  SGe,
-  ULt,
-  ULe,
-  UGt,
-  UGe,
-  // One number.
-  Invert,
-  Neg,
-  Abs,
-  Log2,
-  Popcount,
-  CountLeadingZeros,
-  CountTrailingZeros,
-  IsPowerOfTwo,
-  IsNegative,
-  IsNaN,
-  IsFinite,
-  HasExactInverse,
-  // A number and a type.
-  ZExt,
-  SExt,
-  Trunc,
-  SIToFP,
-  UIToFP,
-  FPToSI,
-  FPToUI,
-  FPCast,
-  Bitcast,
-  // A type.
-  TypeOf,
-  ElementType,
-  WithElementType,
-  BitWidth,
-  SignedMin,
-  SignedMax,
-  Rank,
-  Dim,
-  NumElements,
-  HasStaticShape,
-  HasShapeOf,
-  IsInteger,
-  IsIndex,
-  IsFloat,
-  IsVector,
-  IsTensor,
-  IsMemRef,
-  // An attribute.
-  At,
-  IsIdentity,
+/// How the bits of an integer are read.
+enum class Reading { Signed, Unsigned, Either };
+
+/// A scalar or a splat. A *plain* number has no type yet: it is a signed
+/// integer of whatever width it needs, or a double.
+struct Number {
+  static Number plain(int64_t value) {
+    return {llvm::APInt(64, value, /*isSigned=*/true), {}};
+  }
+
+  /// Fails unless `attribute` is an integer, a float or a splat of one.
+  static std::optional<Number> of(mlir::Attribute attribute);
+
+  const llvm::APInt *getInteger() const {
+    return std::get_if<llvm::APInt>(&value);
+  }
+  const llvm::APFloat *getFloat() const {
+    return std::get_if<llvm::APFloat>(&value);
+  }
+  mlir::Type getElementType() const;
+
+  /// Returns this number in `type`, which may have a shape. A typed number must
+  /// have that element type already, and a plain one must fit it.
+  std::optional<Number> as(mlir::Type type,
+                           Reading reading = Reading::Either) const;
+
+  /// Returns null if the type has a shape that no constant can have.
+  mlir::TypedAttr toAttribute() const;
+
+  std::variant<llvm::APInt, llvm::APFloat> value;
+  mlir::Type type;
 };
 
-/// Finds an operator by its name in Python.
-std::optional<Operator> lookupOperator(llvm::StringRef name);
+/// Like `getElementTypeOrSelf`, but quick for scalars, and null for null.
+mlir::Type elementTypeOf(mlir::Type type);
+
+/// The width of an integer, an index or a float, or else 0.
+unsigned bitWidthOf(mlir::Type element);
+
+/// `docs/rules.md` gives the meaning of each. They are sorted by what they
+/// take.
+LATHE_NAMED_ENUM(Operator,
+                 // Leaves.
+                 Literal, BoundValue, BoundType, BoundAttribute, RootType,
+                 // Anything.
+                 Select, Eq, Ne, And, Or,
+                 // Two numbers.
+                 Xor, Add, Sub, Mul, Div, FloorDiv, Mod, Shl, Shr, SDiv, SRem,
+                 AShr, SMin, SMax, SAddOverflows, SSubOverflows, SMulOverflows,
+                 UDiv, URem, LShr, UMin, UMax, UAddOverflows, USubOverflows,
+                 UMulOverflows, Lt, Le, Gt, Ge, SLt, SLe, SGt, SGe, ULt, ULe,
+                 UGt, UGe,
+                 // One number.
+                 Invert, Neg, Abs, Log2, Popcount, CountLeadingZeros,
+                 CountTrailingZeros, IsPowerOfTwo, IsNegative, IsNaN, IsFinite,
+                 HasExactInverse,
+                 // A number and a type.
+                 ZExt, SExt, Trunc, SIToFP, UIToFP, FPToSI, FPToUI, FPCast,
+                 Bitcast,
+                 // A type.
+                 TypeOf, ElementType, WithElementType, BitWidth, SignedMin,
+                 SignedMax, Rank, Dim, NumElements, HasStaticShape, HasShapeOf,
+                 IsInteger, IsIndex, IsFloat, IsVector, IsTensor, IsMemRef,
+                 // An attribute.
+                 At, IsIdentity)
 
 struct Expression;
 

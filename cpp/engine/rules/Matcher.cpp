@@ -32,12 +32,12 @@ static Place follow(ArrayRef<Hop> path, Operation *op) {
   for (auto [kind, index] : path) {
     if (!op)
       return {};
-    if (kind == Hop::Kind::Operand) {
+    if (kind == HopKind::Operand) {
       if (index >= op->getNumOperands())
         return {};
       value = op->getOperand(index);
       op = value.getDefiningOp();
-    } else if (kind == Hop::Kind::Argument) {
+    } else if (kind == HopKind::Argument) {
       if (index >= op->getBlock()->getNumArguments())
         return {};
       value = op->getBlock()->getArgument(index);
@@ -106,57 +106,57 @@ static Operation *firstWithEffects(Block &block) {
 
 std::optional<uint64_t> Term::read(Operation *root) const {
   auto [op, value] = follow(path, root);
-  if (kind >= Kind::Value ? !value : !op)
+  if (kind >= TermKind::Value ? !value : !op)
     return std::nullopt;
 
   switch (kind) {
-  case Kind::Op:
+  case TermKind::Op:
     return present(op);
-  case Kind::OpName:
+  case TermKind::OpName:
     return present(op->getName().getAsOpaquePointer());
-  case Kind::NumOperands:
+  case TermKind::NumOperands:
     return op->getNumOperands();
-  case Kind::NumResults:
+  case TermKind::NumResults:
     return op->getNumResults();
-  case Kind::NumRegions:
+  case TermKind::NumRegions:
     return op->getNumRegions();
-  case Kind::OneUse:
+  case TermKind::OneUse:
     return presentIf(op->hasOneUse());
-  case Kind::ResultType:
+  case TermKind::ResultType:
     if (index >= op->getNumResults())
       return std::nullopt;
     return present(op->getResult(index).getType().getAsOpaquePointer());
-  case Kind::Region:
+  case TermKind::Region:
     return present(index < op->getNumRegions() ? &op->getRegion(index)
                                                : nullptr);
-  case Kind::Attribute:
+  case TermKind::Attribute:
     return present(op->getAttr(name).getAsOpaquePointer());
-  case Kind::NoAttribute:
+  case TermKind::NoAttribute:
     return presentIf(!op->getAttr(name));
-  case Kind::Flags:
+  case TermKind::Flags:
     return presentIf((flagsOf(op->getAttr(name)) & index) == index);
-  case Kind::Constant:
+  case TermKind::Constant:
     return present(constantOf(op).getAsOpaquePointer());
-  case Kind::Negative:
-  case Kind::Natural:
-    return integerOf(op, kind == Kind::Negative);
-  case Kind::Float:
+  case TermKind::Negative:
+  case TermKind::Natural:
+    return integerOf(op, kind == TermKind::Negative);
+  case TermKind::Float:
     return presentIf(isFloat(op, number));
-  case Kind::NumArguments:
+  case TermKind::NumArguments:
     return op->getBlock()->getNumArguments();
-  case Kind::NoEffects:
+  case TermKind::NoEffects:
     return presentIf(!firstWithEffects(*op->getBlock()));
-  case Kind::Value:
+  case TermKind::Value:
     return present(value.getAsOpaquePointer());
-  case Kind::Visible:
+  case TermKind::Visible:
     return presentIf(
         root->getParentRegion() &&
         value.getParentRegion()->isAncestor(root->getParentRegion()));
-  case Kind::ResultNumber:
+  case TermKind::ResultNumber:
     if (!op)
       return std::nullopt;
     return cast<OpResult>(value).getResultNumber();
-  case Kind::Type:
+  case TermKind::Type:
     return present(value.getType().getAsOpaquePointer());
   }
   llvm_unreachable("every kind has a case");
@@ -170,27 +170,27 @@ std::string Term::describe(Operation *root) const {
   auto [op, value] = follow(path, root);
   if (!op && !value)
     return "missing";
-  if (kind == Kind::Type)
+  if (kind == TermKind::Type)
     return toText(value.getType());
   if (!op)
     return "a block argument";
 
   switch (kind) {
-  case Kind::NumOperands:
-  case Kind::NumResults:
-  case Kind::NumRegions:
-  case Kind::NumArguments:
-  case Kind::ResultNumber:
+  case TermKind::NumOperands:
+  case TermKind::NumResults:
+  case TermKind::NumRegions:
+  case TermKind::NumArguments:
+  case TermKind::ResultNumber:
     return std::to_string(*read(root));
-  case Kind::OneUse:
+  case TermKind::OneUse:
     return std::to_string(llvm::range_size(op->getUses()));
-  case Kind::ResultType:
+  case TermKind::ResultType:
     return toText(op->getResult(index).getType());
-  case Kind::Attribute:
-  case Kind::NoAttribute:
-  case Kind::Flags:
+  case TermKind::Attribute:
+  case TermKind::NoAttribute:
+  case TermKind::Flags:
     return op->getAttr(name) ? toText(op->getAttr(name)) : "missing";
-  case Kind::NoEffects:
+  case TermKind::NoEffects:
     return quote(firstWithEffects(*op->getBlock()));
   default:
     if (Attribute constant = value ? constantOf(op) : nullptr)

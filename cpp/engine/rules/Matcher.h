@@ -7,41 +7,34 @@
 #ifndef LATHE_ENGINE_RULES_MATCHER_H
 #define LATHE_ENGINE_RULES_MATCHER_H
 
-#include "mlir/IR/Operation.h"
+#include "engine/support/Text.h"
 
 #include <memory>
 #include <vector>
 
 namespace lathe {
 
-/// One step from an op, or from the op that defines a value.
-struct Hop {
-  enum class Kind {
+LATHE_NAMED_ENUM(
+    HopKind,
     /// To its operand `index`.
     Operand,
     /// To the last op of its region `index`, which must have one block.
     Terminator,
     /// To the argument `index` of the block that it is in.
-    Argument,
-  };
+    Argument)
 
+/// One step from an op, or from the op that defines a value.
+struct Hop {
   bool operator==(const Hop &other) const {
     return kind == other.kind && index == other.index;
   }
 
-  Kind kind;
+  HopKind kind;
   unsigned index;
 };
 
-/// Something to read from the IR near a root op. `path` leads from the root to
-/// an op, or to a value and the op that defines it.
-struct Term {
-  enum class Kind {
-    Op,
-    OpName,
-    NumOperands,
-    NumResults,
-    NumRegions,
+LATHE_NAMED_ENUM(
+    TermKind, Op, OpName, NumOperands, NumResults, NumRegions,
     /// Present if the results of the op have one use in all.
     OneUse,
     /// The type of result `index` of the op.
@@ -65,14 +58,13 @@ struct Term {
     /// Of the block that the op is in.
     NumArguments,
     /// Present if nothing before the op in its block has a memory effect.
-    NoEffects,
-    Value,
+    NoEffects, Value,
     /// Present if the value may be used in the region that the root is in.
-    Visible,
-    ResultNumber,
-    Type,
-  };
+    Visible, ResultNumber, Type)
 
+/// Something to read from the IR near a root op. `path` leads from the root to
+/// an op, or to a value and the op that defines it.
+struct Term {
   /// Returns a number or an opaque pointer, unless the IR has no such thing.
   std::optional<uint64_t> read(mlir::Operation *root) const;
 
@@ -86,7 +78,7 @@ struct Term {
                llvm::bit_cast<uint64_t>(other.number);
   }
 
-  Kind kind;
+  TermKind kind;
   llvm::SmallVector<Hop, 3> path;
   unsigned index = 0;
   mlir::StringAttr name;

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/rules/Replacement.h"
+#include "engine/rules/UserPattern.h"
 
 #include "engine/dialect/OpModel.h"
 #include "engine/rules/KnownOps.h"
@@ -139,14 +139,14 @@ bool Draft::createConstant(const Replacement::Op &op) {
 }
 
 bool Draft::addResultTypes(const Replacement::Op &op, OperationState &state) {
-  if (op.types == Replacement::Op::Types::SameAsRoot)
+  if (op.types == ResultTypes::SameAsRoot)
     llvm::append_range(state.types, root->getResultTypes());
   for (const Expression &type : op.resultTypes) {
     Evaluation outcome = type.evaluate(bindings);
     if (!state.types.emplace_back(toType(outcome)))
       return decline(type.explain(outcome, bindings));
   }
-  if (op.types != Replacement::Op::Types::Inferred)
+  if (op.types != ResultTypes::Inferred)
     return true;
   if (op.keepsOperandType && !state.operands.empty())
     return state.addTypes(state.operands.front().getType()), true;

@@ -16,18 +16,23 @@ llvm::Error lathe::tooDeep() {
                 Twine(kMaxDepth) + " levels");
 }
 
-bool lathe::isShallow(Operation *op, function_ref<void(Operation *)> visit,
+static bool isShallow(Operation *op, function_ref<void(Operation *)> visit,
                       unsigned depth) {
-  if (visit)
-    visit(op);
-  if (depth >= kMaxDepth && op->getNumRegions())
-    return false;
   for (Region &region : op->getRegions())
     for (Block &block : region)
-      for (Operation &nested : block)
-        if (!isShallow(&nested, visit, depth + 1))
+      for (Operation &nested : block) {
+        if (visit)
+          visit(&nested);
+        if (nested.getNumRegions() &&
+            (depth >= kMaxDepth || !isShallow(&nested, visit, depth + 1)))
           return false;
+      }
   return true;
+}
+
+llvm::Error lathe::checkDepth(Operation *op,
+                              function_ref<void(Operation *)> visit) {
+  return isShallow(op, visit, 1) ? llvm::Error::success() : tooDeep();
 }
 
 Operation *lathe::ownerOf(Value value) {

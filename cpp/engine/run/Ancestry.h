@@ -16,10 +16,11 @@ namespace lathe {
 /// about twice this depth.
 constexpr unsigned kMaxDepth = 1500;
 llvm::Error tooDeep();
-/// Whether `op` is within that bound. It gives `visit` the ops in pre-order.
-bool isShallow(mlir::Operation *op,
-               llvm::function_ref<void(mlir::Operation *)> visit = nullptr,
-               unsigned depth = 0);
+/// Fails unless `op` is within that bound. It gives `visit` the ops inside
+/// `op`, in pre-order.
+llvm::Error
+checkDepth(mlir::Operation *op,
+           llvm::function_ref<void(mlir::Operation *)> visit = nullptr);
 
 /// Returns the op that defines `value`, or else the op around its block.
 mlir::Operation *ownerOf(mlir::Value value);

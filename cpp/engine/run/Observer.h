@@ -19,7 +19,7 @@ namespace lathe {
 /// between a `beginStep` and an `endStep`.
 class Observer : public mlir::RewriterBase::Listener {
 public:
-  /// Called first. An error refuses the input.
+  /// Called first, on IR that may be too deep. An error refuses the input.
   virtual llvm::Error admit() { return llvm::Error::success(); }
   /// Called for each op below the roots before the driver starts.
   virtual void survey(mlir::Operation *op) {}

@@ -46,37 +46,31 @@ void Run::registerHooks() {
 //===----------------------------------------------------------------------===//
 
 llvm::Error Run::prepare() {
-  std::vector<Operation *> input;
-  for (Operation *root : roots) {
+  for (Operation *root : roots)
     for (Run *run = outer; run; run = run->outer)
       if (llvm::any_of(run->roots, [top = topOf(root)](Operation *busy) {
             return topOf(busy) == top;
           }))
         return misuse("a driver is already running on this IR; call the next "
                       "one after it returns, or on a clone");
-    if (!isShallow(root, [&](Operation *op) { input.push_back(op); }))
-      return tooDeep();
-  }
-  inputSize = input.size() - roots.size();
-  maxFollowed = 1'000'000 + 100 * inputSize;
-  stackFloor = static_cast<char *>(__builtin_frame_address(0)) - (4 << 20);
-
   for (auto &observer : observers)
     if (llvm::Error error = observer->admit())
       return error;
+
   if (atomic)
-    snapshot = &observe<Snapshot>(host);
-  ArrayRef<Operation *> laterRoots = roots;
-  for (Operation *op : input) {
-    if (!laterRoots.empty() && op == laterRoots.front()) {
-      laterRoots.consume_front();
-      if (snapshot)
-        snapshot->addRoot(op);
-      continue;
-    }
-    for (auto &observer : observers)
-      observer->survey(op);
+    snapshot = &observe<Snapshot>(host, !policy->defersChanges());
+  for (Operation *root : roots) {
+    if (snapshot)
+      snapshot->addRoot(root);
+    if (llvm::Error error = checkDepth(root, [&](Operation *op) {
+          ++inputSize;
+          for (auto &observer : observers)
+            observer->survey(op);
+        }))
+      return error;
   }
+  maxFollowed = 1'000'000 + 100 * inputSize;
+  stackFloor = static_cast<char *>(__builtin_frame_address(0)) - (4 << 20);
   return llvm::Error::success();
 }
 
@@ -108,7 +102,7 @@ llvm::Error Run::execute(ArrayRef<Operation *> ops, DriverPolicy &driver,
   if (outcome.stopReason < StopReason::Refused)
     conclude(outcome, roots);
   if (isUndone)
-    snapshot->restore(/*rebuild=*/!refusal.empty());
+    snapshot->restore(roots, /*rebuild=*/!refusal.empty());
   return refusal.empty() ? llvm::Error::success() : misuse(refusal);
 }
 

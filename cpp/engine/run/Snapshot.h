@@ -14,53 +14,57 @@
 
 namespace lathe {
 
+/// Ops in pre-order, as flat words. By the time that those are read, the IR in
+/// them may be gone. Its pointers then only serve as names.
+class Description {
+public:
+  Description() = default;
+  Description(const Description &) = delete;
+  ~Description();
+
+  /// `parent` is null for a root.
+  void add(mlir::Operation *op, mlir::Block *parent);
+  bool operator==(const Description &other) const;
+
+  llvm::SmallVector<const void *, 0> words;
+  /// Copies, for the ops that have properties.
+  llvm::SmallVector<std::pair<mlir::OperationName, void *>, 0> properties;
+
+private:
+  llvm::BumpPtrAllocator memory;
+};
+
 /// Every conversion takes one and few need it. So this is not a clone, but a
-/// flat description from which `restore` builds one, which is far cheaper to
-/// make and to drop.
+/// description from which `restore` builds one, which is far cheaper to make
+/// and to drop.
 class Snapshot final : public Observer {
 public:
-  explicit Snapshot(Host &host) : host(host), taken(host.now()) {}
-  Snapshot(const Snapshot &) = delete;
-  ~Snapshot() override;
+  /// Unless the driver `freesOldIR` as it goes, no new IR can have its address.
+  Snapshot(Host &host, bool freesOldIR)
+      : host(host), taken(host.now()), freesOldIR(freesOldIR) {}
 
   /// Comes before the survey of the ops in `root`, which must be isolated from
   /// above or top-level.
-  void addRoot(mlir::Operation *root) { record(root, nullptr); }
+  void addRoot(mlir::Operation *root) { input.add(root, nullptr); }
 
-  /// Gives each root its old attributes and contents. If it has them already
-  /// they stay, unless `rebuild` is set. Handles to the old contents work
-  /// again.
-  void restore(bool rebuild);
+  /// Gives each of `roots` its old attributes and contents. If it has them
+  /// already they stay, unless `rebuild` is set. Handles to the old contents
+  /// work again.
+  void restore(llvm::ArrayRef<mlir::Operation *> roots, bool rebuild);
 
 private:
-  void survey(mlir::Operation *op) override { record(op, op->getBlock()); }
+  void survey(mlir::Operation *op) override { input.add(op, op->getBlock()); }
   void notifyOperationInserted(mlir::Operation *op,
                                mlir::OpBuilder::InsertPoint previous) override;
   void notifyBlockInserted(mlir::Block *block, mlir::Region *previous,
                            mlir::Region::iterator) override;
 
-  void record(mlir::Operation *op, mlir::Block *parent);
-  struct ValueRecord;
-  struct OpRecord;
-  struct BlockRecord;
-  struct RegionRecord;
-  class Rebuilder;
-
-  template <typename T>
-  llvm::MutableArrayRef<T> allocate(size_t size) {
-    return {size ? memory.Allocate<T>(size) : nullptr, size};
-  }
-  BlockRecord describe(mlir::Block *block);
-  /// Whether `op` and all in it are as the next of `records` say. Takes those.
-  static bool matches(mlir::Operation *op, llvm::ArrayRef<OpRecord *> &records);
-
   Host &host;
   const Host::Time taken;
+  const bool freesOldIR;
+  Description input;
   /// New IR, which may have the address of something old that was erased.
   std::vector<std::pair<mlir::IRUnit, Host::Time>> made;
-  llvm::BumpPtrAllocatorImpl<llvm::MallocAllocator, 4096, 4096, 4> memory;
-  std::vector<OpRecord *> ops;
-  std::vector<std::pair<mlir::OperationName, void *>> properties;
 };
 
 } // namespace lathe

@@ -12,6 +12,12 @@
 
 #include <string>
 
+/// Declares an enum whose members Python knows by their names, which it spells
+/// in its own way. Use it outside classes.
+#define LATHE_NAMED_ENUM(NAME, ...)                                            \
+  enum class NAME : uint8_t { __VA_ARGS__ };                                   \
+  constexpr llvm::StringLiteral membersOf(NAME) { return #__VA_ARGS__; }
+
 namespace lathe {
 
 /// Returns `file:line:column` if `loc` has one, or else an empty string.

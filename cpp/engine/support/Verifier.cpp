@@ -6,6 +6,7 @@
 
 #include "engine/support/Verifier.h"
 
+#include "engine/run/Ancestry.h"
 #include "engine/support/Text.h"
 #include "interpose/Interpose.h"
 
@@ -29,10 +30,6 @@ Complaint::Complaint(Diagnostic &diagnostic)
 }
 
 std::string Complaint::str() const { return located(loc, message); }
-
-llvm::Error lathe::invalidInput(const Complaint &complaint) {
-  return misuse("the input does not verify: " + complaint.str());
-}
 
 Verifier::Verifier(MLIRContext *context)
     : context(context), capturingThread(std::thread::id()) {}
@@ -78,4 +75,12 @@ std::optional<Complaint> Verifier::verify(Operation *root) {
   if (complaint && complaint->message.empty())
     complaint->message = "a verifier failed without a message";
   return complaint;
+}
+
+llvm::Error Verifier::admit(Operation *op) {
+  if (llvm::Error error = checkDepth(op))
+    return error;
+  if (std::optional<Complaint> complaint = verify(op))
+    return misuse("the input does not verify: " + complaint->str());
+  return llvm::Error::success();
 }

@@ -30,8 +30,6 @@ struct Complaint {
   std::vector<std::string> notes;
 };
 
-llvm::Error invalidInput(const Complaint &complaint);
-
 /// Runs the verifier of `op` that does not look into its regions.
 bool verifiesAlone(mlir::Operation *op);
 
@@ -41,6 +39,9 @@ public:
 
   /// Verifies `op` and all that is in it.
   std::optional<Complaint> verify(mlir::Operation *op);
+
+  /// The same for the input of a run, which may also be too deep.
+  llvm::Error admit(mlir::Operation *op);
 
   /// Runs `verifiers`, and returns their complaint if they fail. One that has
   /// no location of its own gets `loc`.

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "engine/run/Ancestry.h"
 #include "engine/trace/Mirror.h"
 
 using namespace mlir;
@@ -16,6 +17,9 @@ public:
 
 private:
   llvm::Error admit() override {
+    for (Operation *root : run.getRoots())
+      if (llvm::Error error = checkDepth(root))
+        return error;
     mirror.emplace(run.getRoots(), log, /*unaided=*/false);
     room = log.size() + kMaxStepBytes;
     return llvm::Error::success();

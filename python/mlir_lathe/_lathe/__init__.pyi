@@ -1,19 +1,17 @@
 """The extension. Nothing here is public."""
 
-from ._actions import Absence as Absence
 from ._actions import Census as Census
 from ._actions import Listening as Listening
 from ._actions import Mirror as Mirror
 from ._actions import address_of as address_of
 from ._actions import copy_module as copy_module
 from ._actions import digest as digest
+from ._actions import fold_or_erase as fold_or_erase
 from ._actions import function_around as function_around
 from ._actions import may_stop_threads as may_stop_threads
 from ._actions import ops_under as ops_under
-from ._actions import replay_folds as replay_folds
 from ._analysis import *  # noqa: F403
 from ._conversion import Converter as Converter
-from ._conversion import Needs as Needs
 from ._conversion import add_conversion_pattern as add_conversion_pattern
 from ._conversion import add_set as add_set
 from ._conversion import apply_conversion as apply_conversion
@@ -22,7 +20,6 @@ from ._conversion import reconcile_casts as reconcile_casts
 from ._conversion import remap_value as remap_value
 from ._conversion import replace_op_with_multiple as replace_op_with_multiple
 from ._conversion import set_names as set_names
-from ._conversion import set_needs as set_needs
 from ._conversion import sets_for as sets_for
 from ._dialect import add_dialect as add_dialect
 from ._dialect import add_op as add_op
@@ -52,17 +49,21 @@ from ._dialect import transform_library as transform_library
 from ._library import *  # noqa: F403
 from ._rewrite import Library as Library
 from ._rewrite import RewriterBase as RewriterBase
+from ._rewrite import SharedHost as SharedHost
 from ._rewrite import apply_greedily as apply_greedily
 from ._rewrite import apply_to_ops as apply_to_ops
+from ._rewrite import apply_to_share as apply_to_share
 from ._rewrite import context_of as context_of
 from ._rewrite import count_registered_ops as count_registered_ops
 from ._rewrite import describe_location as describe_location
+from ._rewrite import independent_ops as independent_ops
 from ._rewrite import rehearse_pattern as rehearse_pattern
+from ._rewrite import share_out as share_out
 from ._rewrite import walk_and_apply as walk_and_apply
-from ._rules import HopKind as HopKind
-from ._rules import OpFacts as OpFacts
-from ._rules import ResultTypes as ResultTypes
-from ._rules import TermKind as TermKind
+from ._rules import build_implicit_body as build_implicit_body
+from ._rules import describe_op as describe_op
+from ._rules import verify_alone as verify_alone
+from ._rules import verify_attribute as verify_attribute
 from ._tools import borrow_context as borrow_context
 from ._tools import emit_diagnostic as emit_diagnostic
 from ._tools import parse_unverified as parse_unverified

@@ -8,6 +8,7 @@ made to leave the remaining ops alone. Runs number their points and turns alike.
 from __future__ import annotations
 
 import math
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -29,6 +30,7 @@ from ..events.changes import Erased, Modified
 from ..events.records import PatternId
 from ..report.actions import Around, noting_errors, sketch
 from ..report.following import Follower
+from .redoing import take_out
 
 # To look at each point of a large module would take quadratic time and space. Beyond these numbers of ops,
 # ever fewer points are sampled, and the search comes back for those between the two samples that matter.
@@ -235,7 +237,7 @@ class Cutter(_Turns):
         self.result: ir.Module | None = None
         """Stays None if the conversion fails, since it insists on an op that was left."""
         self._module, self._first, self._left = module, turns[0], turns[count:]
-        self._absence: _lathe.Absence | None = None
+        self._absence = ExitStack()
         self._spares_frame = spares_frame
         self._left_alone: set[int] = set()
 
@@ -256,16 +258,15 @@ class Cutter(_Turns):
         # One of MLIR's would fail over an illegal op that it was shown and that no pattern converted.
         left = [turn for turn in self._left if not (self._spares_frame and turn.is_frame)]
         positions = [turn.position for turn in left if turn.position is not None]
-        self._absence = _lathe.Absence(self._module, positions)
+        self._absence = take_out(self._module, positions)
         with noting_errors(self._module.context) as errors:
             yield from super().around_conversion()
-        self._absence.end()
+        self._absence.close()
         # Ours fails only over casts that remain, and those do no harm here.
         if (self._causes.in_driver or not errors) and _lathe.digest(self._module, locations=False)[2]:
             self.result = _lathe.copy_module(self._module)
         self._stop()
 
     def around_attempt(self, pattern: PatternId, op: ir.Operation) -> Around:
-        if self._absence:
-            self._absence.end()
+        self._absence.close()
         return super().around_attempt(pattern, op)

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from mlir import ir
 from mlir.passmanager import PassManager
@@ -17,7 +16,6 @@ from mlir.passmanager import PassManager
 from .. import _lathe
 from ..events.actions import Action, PassBegan
 from ..events.causes import Cause
-from ..events.records import Op
 from ..external import generic
 from ..external.tool import ToolPasses, run_observer
 from ..report.actions import ActionListener, listening, on_diagnostics, sketch
@@ -28,6 +26,7 @@ from ..support.pipelines import Transform, as_transform
 from ..support.walking import ops_under, verifies
 from .exposing import steps_by_op
 from .listeners import Cutter, Enough, Sample, Sampler, Turn
+from .redoing import replay_folds
 from .step import Step, describe_run
 from .tool_steps import ToolSteps
 
@@ -100,9 +99,9 @@ class Steps:
             split = partial(steps_by_op, before.module, after.module, cause, run)
         elif cause.kind == "fold" or after.turns is not None:
             replayed, turns = _lathe.copy_module(before.module), after.turns or []
-            folds = _lathe.replay_folds(replayed, after.casualties, sys.maxsize)
+            folds = list(replay_folds(replayed, after.casualties))
             inner = [
-                Step(Cause(kind, cause.pass_name, op=Op(*op)), partial(_replay, before, after, count))
+                Step(Cause(kind, cause.pass_name, op=op), partial(_replay, before, after, count))
                 for count, (kind, op) in enumerate(folds, 1)
             ]
             if any(turn.is_frame for turn in turns):
@@ -226,5 +225,5 @@ def _parse(text: str, context: ir.Context) -> ir.Module:
 
 def _replay(before: Sample, after: Sample, count: int) -> ir.Module:
     module = _lathe.copy_module(before.module)
-    _lathe.replay_folds(module, after.casualties, count)
+    list(islice(replay_folds(module, after.casualties), count))
     return module

@@ -12,6 +12,7 @@ from mlir import ir
 from .. import _lathe
 from ..support.errors import UsageError
 from ..support.walking import Value
+from . import callbacks
 
 Converted: TypeAlias = "ir.Type | Sequence[ir.Type]"
 _Function = TypeVar("_Function", bound=Callable[..., object])
@@ -35,20 +36,13 @@ def _check_takes(function: object, *parameters: str) -> None:
             raise UsageError(f"expected {expected}: {error}") from None
 
 
-def _with_original(function: Callable[..., object], type: object, inputs: object, original: object) -> object:
-    return function(type, inputs, original_type=original)
-
-
-def _without_original(function: Callable[..., object], type: object, inputs: object, _: object) -> object:
-    return function(type, inputs)
-
-
 def _materializing(function: Callable[..., object]) -> Callable[..., object]:
-    """Gives `function` the arguments that the extension calls it with."""
-    if inspect.isfunction(function) and "original_type" in inspect.signature(function).parameters:
-        return partial(_with_original, function)
-    _check_takes(function, "type", "inputs")
-    return partial(_without_original, function)
+    takes_original = (
+        inspect.isfunction(function) and "original_type" in inspect.signature(function).parameters
+    )
+    if not takes_original:
+        _check_takes(function, "type", "inputs")
+    return partial(callbacks.materialize, function, takes_original)
 
 
 class TypeConverter:
@@ -76,7 +70,7 @@ class TypeConverter:
         Its answers are cached.
         """
         _check_takes(function, "type")
-        self._add("add_conversion", function)
+        self._add("add_conversion", partial(callbacks.convert, function))
         return function
 
     def add_value_conversion(self, function: _Function) -> _Function:
@@ -85,7 +79,7 @@ class TypeConverter:
         It is asked each time, and not where there is only a type, as in a function's signature.
         """
         _check_takes(function, "value")
-        self._add("add_value_conversion", function)
+        self._add("add_value_conversion", partial(callbacks.convert, function))
         return function
 
     def add_type_attribute_conversion(self, function: _Function) -> _Function:
@@ -95,7 +89,7 @@ class TypeConverter:
         conversions ask with `convert_type_attribute`.
         """
         _check_takes(function, "type", "attribute")
-        self._add("add_type_attribute_conversion", function)
+        self._add("add_type_attribute_conversion", partial(callbacks.convert_attribute, function))
         return function
 
     def add_source_materialization(self, function: _Function) -> _Function:

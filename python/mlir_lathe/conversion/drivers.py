@@ -44,7 +44,7 @@ def _explain(
     events = list(outcome.events)
     errors = [event.message for event in events if isinstance(event, ErrorReported)]
     trees, provenance = legalizations(events), Provenance(roots, outcome.changes, job.is_strict)
-    setting = Setting(set(job.library.roots) if trees else (), sets_for, errors)
+    setting = Setting(set(filter(None, job.library.roots)) if trees else (), sets_for, errors)
     findings = explain_failures(trees, setting)
     casts = (provenance.leftover_cast(event) for event in events if isinstance(event, CastRemains))
     findings += [explain_leftover_cast(cast, sets_for) for cast in casts]

@@ -15,9 +15,12 @@ from ..rewrite.patterns import PatternSource, check_function, check_identity, so
 from ..rewrite.trees import OpName, op_name
 from ..support.errors import UsageError
 from ..support.pickling import Decorated
+from ..support.spelling import nearest
 from .adaptor import adaptor_class
 from .converter import LLVMTypeConverter, Native, TypeConverter, check_converter
 from .rewriter import ConversionRewriter
+
+_TO_LLVM, _TYPES = "-to-llvm", "-types"
 
 
 class _Converting(PatternSource):
@@ -144,23 +147,23 @@ def conversion_pattern(
 
 
 class _BuiltIn(_Converting):
-    def __init__(self, needs: dict[str, _lathe.Needs], converter: TypeConverter | None) -> None:
+    def __init__(self, sets: Sequence[str], converter: TypeConverter | None) -> None:
         super().__init__(converter)
-        self._needs = needs
+        self._sets = sets
 
     def _add_to(self, library: _lathe.Library) -> object:
         native = self._native(library.context)
-        for name, needs in self._needs.items():
-            if needs is _lathe.Needs.NOTHING:
-                _lathe.add_set(library, name, None)
-            else:
+        for name in self._sets:
+            converter = None
+            if name.endswith((_TO_LLVM, _TYPES)):
                 assert native
                 self._check_driver(library)
-                _lathe.add_set(library, name, native.converter)
+                converter = native.converter
+            _lathe.add_set(library, _lathe.set_names().index(name), converter)
         return native
 
     def __repr__(self) -> str:
-        return f"conversion_patterns({', '.join(map(repr, self._needs))})"
+        return f"conversion_patterns({', '.join(map(repr, self._sets))})"
 
 
 def conversion_pattern_names() -> list[str]:
@@ -174,14 +177,17 @@ def conversion_patterns(*names: str, type_converter: TypeConverter | None = None
     The sets that end in `-to-llvm` take an `LLVMTypeConverter`, and make one if none is given. Those that
     end in `-types` need a converter of any kind.
     """
+    known = _lathe.set_names()
     if not names or not all(isinstance(name, str) for name in names):
-        raise UsageError(f"expected names of sets, not {names!r}; there are {', '.join(_lathe.set_names())}")
-    needs = {name: _lathe.set_needs(name) for name in names}
-    if type_converter is None and _lathe.Needs.LLVM_CONVERTER in needs.values():
+        raise UsageError(f"expected names of sets, not {names!r}; there are {', '.join(known)}")
+    if type_converter is None and any(name.endswith(_TO_LLVM) for name in names):
         type_converter = LLVMTypeConverter()
-    for name, need in needs.items():
-        if need is _lathe.Needs.LLVM_CONVERTER and not isinstance(type_converter, LLVMTypeConverter):
+    for name in names:
+        if name not in known:
+            advice = nearest(name, known) or f"; there are {', '.join(known)}"
+            raise UsageError(f"there is no pattern set named '{name}'{advice}")
+        if name.endswith(_TO_LLVM) and not isinstance(type_converter, LLVMTypeConverter):
             raise UsageError(f"the set '{name}' needs a lathe.LLVMTypeConverter, not {type_converter!r}")
-        if need is _lathe.Needs.CONVERTER and type_converter is None:
+        if name.endswith(_TYPES) and type_converter is None:
             raise UsageError(f"the set '{name}' needs a type_converter")
-    return _BuiltIn(needs, type_converter)
+    return _BuiltIn(list(dict.fromkeys(names)), type_converter)

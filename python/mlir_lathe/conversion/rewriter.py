@@ -11,6 +11,7 @@ from .. import _lathe
 from ..rewrite.rewriter import Rewriter
 from ..support.errors import UsageError
 from ..support.walking import AnyOp, Value
+from .callbacks import types_of
 from .converter import Converted, TypeConverter, check_converter
 
 
@@ -54,10 +55,14 @@ class ConversionRewriter(Rewriter):
         check_converter(converter)
         if not isinstance(block, ir.Block):
             raise UsageError(f"expected an ir.Block, got {type(block).__name__}")
-        native = converter._native(block.owner.context) if converter else None
-        return _lathe.convert_signature(
-            self, block, _as_list(signature, "the types for each argument"), native
-        )
+        context = block.owner.context
+        entries = [types_of(entry, context) for entry in _as_list(signature, "the types for each argument")]
+        if len(entries) < len(block.arguments):
+            raise UsageError(
+                f"the block has {len(block.arguments)} arguments, "
+                f"but the signature has {len(entries)} entries; drop one with []"
+            )
+        return _lathe.convert_signature(self, block, entries, converter and converter._native(context))
 
     def convert_region_types(
         self, region: ir.Region, converter: TypeConverter, entry_signature: Sequence[Converted] | None = None

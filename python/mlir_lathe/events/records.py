@@ -86,12 +86,26 @@ class Step(NamedTuple):
         return f"the folder of '{self.root.name}'" if self.kind == "fold" else "the driver's clean-up"
 
 
+STOP_REASONS = (
+    "finished",
+    "unreported-change",
+    "max-iterations",
+    "max-num-rewrites",
+    "rewrite-bound",
+    "endless-loop",
+    "analyzed",
+    "not-legalized",
+    "invalid-ir",
+)
+"""`StopReason` of `cpp/engine/run/Events.h`, in its order: from the best to the worst."""
+
+
 class Outcome(NamedTuple):
     """Each log is read anew whenever it is iterated over, and is false if it is empty."""
 
     changed: bool
     stop_reason: str = "finished"
-    """A `StopReason` of `cpp/engine/run/Events.h`, in lower case with hyphens."""
+    """One of `STOP_REASONS`."""
     iterations: int = 0
     limit: int = 0
     """The number that the run reached, if a limit stopped it."""

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import difflib
 import enum
 import functools
 import inspect
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from mlir import ir
 
 from .. import _lathe
 from ..support.errors import UsageError
+from ..support.spelling import nearest
 from .patterns import PatternSource, check_function
 from .trees import op_name
 
@@ -36,12 +36,6 @@ def _options_by_set() -> dict[str, Sequence[str]]:
     described = _lathe.pattern_descriptors(ir.Context.current or ir.Context())
     options = {name.removeprefix(_PREFIX): names for name, names in described.items()}
     return dict(sorted((options | _EXTRA_SETS).items()))
-
-
-def _nearest(word: str, known: Iterable[str]) -> str:
-    known = list(known)
-    close = [name for name in known if word and word in name] or difflib.get_close_matches(word, known)
-    return f"; did you mean {' or '.join(map(repr, close[:3]))}?" if close else ""
 
 
 def _first_error(error: Any) -> str:
@@ -112,7 +106,7 @@ class _DescribedSet(_Set):
             return ir.Operation.parse(f"{_PREFIX}{self._name} {key} = {word}").attributes[key]
         except ir.MLIRError as error:
             _, listed, cases = _first_error(error).rstrip("]").partition("[")
-            advice = f", only one of {cases}{_nearest(case, cases.split(', '))}" if listed else ""
+            advice = f", only one of {cases}{nearest(case, cases.split(', '))}" if listed else ""
             raise UsageError(f"the option '{key}' cannot be {case!r}{advice}") from None
 
 
@@ -148,11 +142,11 @@ def rewrite_patterns(name: str, /, **options: object) -> PatternSource:
         raise UsageError(f"expected the name of a set of patterns, not {name!r}")
     name, known = name.removeprefix(_PREFIX), _options_by_set()
     if name not in known:
-        advice = _nearest(name, known) or "; lathe.rewrite_pattern_names() lists them"
+        advice = nearest(name, known) or "; lathe.rewrite_pattern_names() lists them"
         raise UsageError(f"there is no set of patterns named {name!r}{advice}")
     for key in options:
         if key not in known[name]:
-            advice = _nearest(key, known[name]) or f"; it takes {', '.join(known[name]) or 'none'}"
+            advice = nearest(key, known[name]) or f"; it takes {', '.join(known[name]) or 'none'}"
             raise UsageError(f"the set {name!r} has no option {key!r}{advice}")
 
     given = {key: value for key, value in options.items() if value is not None}

@@ -12,6 +12,7 @@ from mlir.rewrite import GreedySimplifyRegionLevel as GreedySimplifyRegionLevel
 
 from ..support.errors import UsageError
 
+_NO_LIMIT = -1
 _ENUMS: dict[str, type[Enum]] = {
     "strictness": GreedyRewriteStrictness,
     "region_simplification_level": GreedySimplifyRegionLevel,
@@ -74,6 +75,14 @@ class GreedyConfig:
 
     @cached_property
     def _fields(self) -> tuple[object, ...]:
-        """The fields in order, as the extension reads them."""
-        values = (getattr(self, field) for field in self.__dataclass_fields__)
-        return tuple(value.value if isinstance(value, Enum) else value for value in values)
+        """The fields in order and the allowance, as the extension reads them."""
+        values = {field: getattr(self, field) for field in self.__dataclass_fields__}
+        if self.max_num_rewrites is None:
+            values["max_num_rewrites"] = _NO_LIMIT
+        plain = (value.value if isinstance(value, Enum) else value for value in values.values())
+        return (*plain, self._allowance())
+
+    def _allowance(self) -> int:
+        """Rewrites allowed by name do not count against our bound, which still ends a loop of folds."""
+        allowed = (self.max_num_rewrites or 0) * max(self.max_iterations, 1)
+        return allowed if 0 <= allowed < 2**62 else _NO_LIMIT

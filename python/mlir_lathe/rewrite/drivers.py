@@ -95,9 +95,12 @@ def apply_patterns_greedily(
         config = dataclasses.replace(config, enable_folding=False)
     compiled = compile_patterns(patterns, _lathe.context_of(op))
     job = make_job(compiled, checks, trace, atomic, partial(_explain, config, "error"))
-    return conclude(
-        job, *_lathe.apply_greedily(op, job, config._fields, True, threads if compiled.native else 1)
-    )
+    if threads > 1:
+        from .threads import apply_on_threads, divide  # Its imports are slow, and few runs need them.
+
+        if shares := divide(op.operation, job, config, threads):
+            return conclude(job, *apply_on_threads(op.operation, shares, job, config))
+    return conclude(job, *_lathe.apply_greedily(op, job, config._fields, True))
 
 
 def apply_op_patterns_greedily(
@@ -160,4 +163,4 @@ def canonicalize(
         else compile_canonicalization(context)
     )
     job = make_job(compiled, checks, trace, atomic, partial(_explain, config, "warning"))
-    return conclude(job, *_lathe.apply_greedily(op, job, config._fields, must_converge=False))
+    return conclude(job, *_lathe.apply_greedily(op, job, config._fields, False))

@@ -10,7 +10,7 @@ from mlir import ir
 
 from .. import _lathe
 from ..events.legalization import legalizations
-from ..events.records import Outcome
+from ..events.records import STOP_REASONS, Outcome
 from ..findings.finding import Finding
 from ..report import observe
 from ..report.report import Report, RewriteError
@@ -43,7 +43,10 @@ class Job(NamedTuple):
 
     def read(self, fields: Sequence[Any], roots: list[ir.Operation]) -> tuple[Outcome, list[Finding]]:
         """The extension calls this before it undoes a failed run, and returns the result."""
-        outcome = Outcome(*fields)
+        changed, reason, *others = fields
+        return self.explained(Outcome(changed, STOP_REASONS[reason], *others), roots)
+
+    def explained(self, outcome: Outcome, roots: list[ir.Operation]) -> tuple[Outcome, list[Finding]]:
         is_clean = outcome.stop_reason == "finished" and not outcome.events
         return outcome, [] if is_clean else self.explain(self, outcome, roots)
 

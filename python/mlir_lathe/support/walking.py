@@ -23,6 +23,15 @@ def nested_ops(root: ir.Operation) -> list[ir.Operation]:
     return ops_under(root)[1:]
 
 
+def is_live(op: ir.Operation) -> bool:
+    """Whether `op` has not been erased."""
+    try:
+        _lathe.context_of(op)
+    except UsageError:
+        return False
+    return True
+
+
 def verifies(op: AnyOp | ir.Module) -> bool:
     try:
         return op.operation.verify()

@@ -86,3 +86,12 @@ def test_what_cannot_be_divided_runs_on_one_thread():
     assert not lathe.apply_patterns_greedily(ir.Module.create(), RULES, threads=2).changed
     with pytest.raises(lathe.UsageError, match="threads must be"):
         lathe.apply_patterns_greedily(functions(1), RULES, threads=0)
+
+
+def test_a_run_that_is_too_long_in_the_last_share_alone_is_explained():
+    module = ir.Module.parse("""
+      func.func @idle() { return }
+      func.func @busy(%a: i32) -> i32 { %r = arith.addi %a, %a : i32 return %r : i32 }""")
+    with pytest.raises(lathe.RewriteError, match="square") as caught:
+        lathe.apply_patterns_greedily(module, RULES, lathe.GreedyConfig(max_iterations=1), threads=2)
+    assert (caught.value.report.stop_reason, caught.value.report.limit) == ("max-iterations", 1)

@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Sequence
-from functools import cache
+from functools import cached_property
 
 from mlir import ir
 
-from ..._lathe import OpFacts
+from ...dialect.fields import Kind
 from ...findings.finding import plural
 from ...support.errors import UsageError
 from ..trees import FASTMATH_FLAGS, OVERFLOW_FLAGS, BlockTree, Constant, OpTree, ResultOf, Var, op_name
+from .registry import OpFacts
 
 SEGMENTS = "operandSegmentSizes"
 _SINGLE, _OPTIONAL = 1, 0
 _FLAG_ATTRIBUTES = ("fastmath", "overflowFlags", "isExact")
 _IRREGULAR_BODIES = ("linalg.elementwise", "linalg.fill_rng_2d")
 """One needs its kind and the other mixed types, so neither can be asked how many operands it has."""
-
-_DOMAINS: dict[str, str | None] = {}
-"""For MLIR's own ops, whose verifiers take a while to ask."""
 
 
 def flag_attributes(flags: frozenset[str]) -> dict[str, str]:
@@ -39,56 +36,52 @@ def segments_attribute(sizes: Sequence[int]) -> str:
     return f"array<i32: {', '.join(map(str, sizes))}>"
 
 
-@cache
-def _required_parameters(cls: type) -> set[str]:
-    """Only the builder that ODS generated tells which attributes of one of MLIR's ops have no default."""
-    generated = next(base for base in reversed(cls.__mro__) if "OPERATION_NAME" in vars(base))
-    parameters = inspect.signature(vars(generated)["__init__"]).parameters.values()
-    return {parameter.name for parameter in parameters if parameter.default is parameter.empty}
-
-
 class Definition:
     """The definition of the op of a tree, in one context."""
 
     def __init__(self, tree: OpTree, context: ir.Context) -> None:
         self.name = op_name(tree.name)
         self.facts = OpFacts(self.name, context)
+        self.registered, self._context = self.facts.registered, context
+
+    @cached_property
+    def num_segments(self) -> int:
+        return self.facts.count_segments(Kind.OPERAND)
 
     def check_count(self, noun: str, count: int, *, or_more: bool = False) -> None:
-        least, most = getattr(self.facts, f"{noun}s")
+        least, most = self.facts.count(Kind[noun.upper()])
         if (count < least and not or_more) or (most is not None and count > most):
             allowed = plural(least if most is None else most, noun)
             bound = "" if least == most else "at least " if most is None else f"from {least} to "
             raise UsageError(f"'{self.name}' has {bound}{allowed}, not {count}{' or more' * or_more}")
-        is_named = self.facts.has_implicit_body and self.name not in _IRREGULAR_BODIES
+        is_named = self.registered.has_implicit_body and self.name not in _IRREGULAR_BODIES
         if noun == "operand" and is_named and not or_more and not self.facts.has_body_for(count):
             raise UsageError(f"'{self.name}' does not have {plural(count, noun)}; its `outs` count too")
 
     def check_attribute(self, key: str, value: object) -> None:
-        if isinstance(value, ir.Attribute) and (reason := self.facts.check_attribute(key, value)):
+        # One of another context is refused later.
+        if not isinstance(value, ir.Attribute) or value.context is not self._context:
+            return
+        if reason := self.facts.why_not(key, value):
             raise UsageError(f"'{self.name}' cannot have {key} = {value}: {reason}")
 
     def check_flags(self, flags: frozenset[str]) -> None:
         for flag in sorted(flags):
             (key,) = flag_attributes(frozenset([flag]))
-            if self.facts.is_registered and key not in self.facts.attributes:
+            if self.facts.is_registered and key not in self.registered.attributes:
                 raise UsageError(f"'{self.name}' has no attribute '{key}' to hold the flag '{flag}'")
 
     def check_required_attributes(self, given: Sequence[str]) -> None:
         others = (*given, *_FLAG_ATTRIBUTES, SEGMENTS)
-        missing = [key for key in self.facts.attributes if key not in others]
-        required = self.facts.required_attributes
-        if required is None and missing and (cls := self.facts.find_class()):
-            required = list(_required_parameters(cls))
-        for key in missing:
-            if key in (required or ()):
+        for key in self.registered.attributes:
+            if key not in others and self.facts.requires(key):
                 raise UsageError(f"'{self.name}' cannot be built without the attribute '{key}'")
 
     def _arities(self) -> Sequence[int] | None:
-        return getattr(self.facts.find_class(), "_ODS_OPERAND_SEGMENTS", None)
+        return getattr(self.registered.cls, "_ODS_OPERAND_SEGMENTS", None)
 
     def check_groups(self, sizes: Sequence[int]) -> None:
-        wanted = self.facts.num_operand_segments
+        wanted = self.num_segments
         if len(sizes) != wanted:
             raise UsageError(f"'{self.name}' has {wanted} segments of operands, not {len(sizes)}")
         for index, (size, arity) in enumerate(zip(sizes, self._arities() or (), strict=False)):
@@ -98,7 +91,7 @@ class Definition:
 
     def only_groups(self, count: int) -> list[int] | None:
         """The sizes of the segments, if `count` operands can fill them in just one way."""
-        if self.facts.has_implicit_body:
+        if self.registered.has_implicit_body:
             return [count - 1, 1] if count else None
         arities = self._arities()
         if not arities:
@@ -110,11 +103,7 @@ class Definition:
         return [1] * len(arities) if flexible == [_OPTIONAL] * spare else None
 
     def domain(self) -> str | None:
-        if not self.facts.is_registered or self.facts.required_attributes is not None:
-            return None
-        if self.name not in _DOMAINS:
-            _DOMAINS[self.name] = self.facts.find_domain()
-        return _DOMAINS[self.name]
+        return self.facts.domain()
 
 
 class Domains:

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from ..._lathe import HopKind, TermKind
 from ...support.errors import UsageError
 from ..expressions import ATTRIBUTE, OP, REGION, TYPE, VALUE, Expr
 from ..trees import BlockTree, Constant, OpTree, ResultOf, Var
 from .facts import SEGMENTS, Definition, flag_attributes, segments_attribute
-from .records import Path, Term, Test
+from .records import HopKind, Path, Term, TermKind, Test
 
 ROLES = {
     TermKind.OP: OP,
@@ -144,7 +143,7 @@ class Match:
         attributes = dict(tree.attributes)
         if definition:
             definition.check_flags(tree.flags)
-            if tree.groups and definition.facts.num_operand_segments:
+            if tree.groups and definition.num_segments:
                 definition.check_groups(tree.groups)
                 attributes[SEGMENTS] = segments_attribute(tree.groups)
         for name, attribute in attributes.items():

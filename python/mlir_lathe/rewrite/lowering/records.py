@@ -3,9 +3,53 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
-from ..._lathe import HopKind, ResultTypes, TermKind
+
+class _Named(str, Enum):
+    """The extension finds its own member by the name."""
+
+    @staticmethod
+    def _generate_next_value_(name: str, start: int, count: int, last_values: list[str]) -> str:
+        return name
+
+
+class HopKind(_Named):
+    OPERAND = auto()
+    TERMINATOR = auto()
+    ARGUMENT = auto()
+
+
+class TermKind(_Named):
+    OP = auto()
+    OP_NAME = auto()
+    NUM_OPERANDS = auto()
+    NUM_RESULTS = auto()
+    NUM_REGIONS = auto()
+    ONE_USE = auto()
+    RESULT_TYPE = auto()
+    REGION = auto()
+    ATTRIBUTE = auto()
+    NO_ATTRIBUTE = auto()
+    FLAGS = auto()
+    CONSTANT = auto()
+    NEGATIVE = auto()
+    NATURAL = auto()
+    FLOAT = auto()
+    NUM_ARGUMENTS = auto()
+    NO_EFFECTS = auto()
+    VALUE = auto()
+    VISIBLE = auto()
+    RESULT_NUMBER = auto()
+    TYPE = auto()
+
+
+class ResultTypes(_Named):
+    GIVEN = auto()
+    INFERRED = auto()
+    SAME_AS_ROOT = auto()
+
 
 Path = tuple[tuple[HopKind, int], ...]
 

@@ -4,14 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..._lathe import HopKind, ResultTypes, TermKind
+from ...dialect.fields import Kind
 from ...support.errors import UsageError
 from ..expressions import ATTRIBUTE, NUMBER, REGION, TYPE, VALUE, Expr, Symbolic
 from ..trees import Constant, OpTree, ResultOf, ValueTree, Var, op_name
 from .conditions import lower
 from .facts import SEGMENTS, Definition, Domains, flag_attributes, segments_attribute
 from .match import Match
-from .records import Build, BuiltConstant, Expression, LoweredReplacement, Path, Source, Term, Test
+from .records import (
+    Build,
+    BuiltConstant,
+    Expression,
+    HopKind,
+    LoweredReplacement,
+    Path,
+    ResultTypes,
+    Source,
+    Term,
+    TermKind,
+    Test,
+)
 
 
 def _root_type(index: int = 0) -> Expression:
@@ -54,7 +66,7 @@ def _result_count(tree: object, match: Match) -> tuple[int, int | None]:
     assert match.context is not None
     if tree.results is not None:
         return len(tree.results), len(tree.results)
-    return Definition(tree, match.context).facts.results
+    return Definition(tree, match.context).facts.count(Kind.RESULT)
 
 
 def _check_result_count(given: tuple[int, int | None], wanted: tuple[int, int | None], root: OpTree) -> None:
@@ -120,7 +132,7 @@ class _Builder:
             isinstance(tree.value, int | float)
             and usual_type == _root_type()
             and root
-            and root.facts.results[1] == 0
+            and root.facts.count(Kind.RESULT)[1] == 0
         ):
             raise UsageError("a constant needs a `type`, since the root has no result")
         return BuiltConstant(value, usual_type if is_number else None, insists_on_type=False)
@@ -151,7 +163,7 @@ class _Builder:
         attributes = self._attributes(tree)
         if definition := self._match.definition(tree):
             self._check(tree, definition, types, attributes)
-            if definition.facts.num_operand_segments and SEGMENTS not in attributes:
+            if definition.num_segments and SEGMENTS not in attributes:
                 attributes[SEGMENTS] = self._segments(tree, definition)
         build = Build(
             op_name(tree.name), None, operands, rest, list(attributes.items()), types, result_types, regions
@@ -194,7 +206,7 @@ class _Builder:
     def _check(
         self, tree: OpTree, definition: Definition, types: ResultTypes, attributes: dict[str, Expression]
     ) -> None:
-        facts = definition.facts
+        facts = definition.registered
         definition.check_count(
             "operand", len(tree.operands), or_more=bool(tree.operands) and tree.more_operands
         )
@@ -207,7 +219,7 @@ class _Builder:
         for name, value in attributes.items():
             definition.check_attribute(name, value.literal)
         definition.check_required_attributes(list(attributes))
-        if facts.num_result_segments and "resultSegmentSizes" not in attributes:
+        if definition.facts.count_segments(Kind.RESULT) and "resultSegmentSizes" not in attributes:
             raise UsageError(f"'{tree.name}' cannot be built without the attribute 'resultSegmentSizes'")
         if types == ResultTypes.INFERRED and not facts.infers_types:
             raise UsageError(f"cannot infer the result types of '{tree.name}'; give them as `results`")
@@ -224,7 +236,7 @@ class _Builder:
             path for op, path in self._match.ops if (op.name, len(op.operands), op.more_operands) == shape
         ]
         if len(models) != 1:
-            example = ", ".join(["[...]"] * definition.facts.num_operand_segments)
+            example = ", ".join(["[...]"] * definition.num_segments)
             raise UsageError(
                 f"the operands of '{tree.name}' could fill its segments in several ways or in none; "
                 f"give a list for each: {example}"

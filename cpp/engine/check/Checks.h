@@ -1,11 +1,11 @@
-//===- StepCheck.h - Did one step break what it touched -------------------===//
+//===- Checks.h - Is the IR valid, and which step broke it ----------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef LATHE_ENGINE_CHECK_STEPCHECK_H
-#define LATHE_ENGINE_CHECK_STEPCHECK_H
+#ifndef LATHE_ENGINE_CHECK_CHECKS_H
+#define LATHE_ENGINE_CHECK_CHECKS_H
 
 #include "engine/check/BlockOrder.h"
 #include "engine/run/Run.h"
@@ -13,6 +13,22 @@
 #include "mlir/IR/SymbolTable.h"
 
 namespace lathe {
+
+enum class Extent {
+  Input,
+  /// A conversion passes through invalid IR by design.
+  InputAndResult,
+  Everything,
+  /// The caller has verified the input.
+  StepsAndResult,
+};
+
+/// Gives `run` the observers that its `Checks` ask for.
+///
+/// MLIR's verifier judges the input and the result. A step of the user's that
+/// breaks what it touched stops the run at once, because MLIR's folders may
+/// crash on it. With full checks, all is verified after each step.
+void addChecks(Run &run, Extent extent);
 
 /// Returns the first operand in `root` that its value does not dominate.
 mlir::OpOperand *findUndominatedUse(mlir::Operation *root);
@@ -141,4 +157,4 @@ private:
 
 } // namespace lathe
 
-#endif // LATHE_ENGINE_CHECK_STEPCHECK_H
+#endif // LATHE_ENGINE_CHECK_CHECKS_H

@@ -1,14 +1,17 @@
-//===- Rewriter.h - The rewriter that a pattern is given ------------------===//
+//===- Rewrite.h - Rewriters, patterns and drivers, for Python ------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef LATHE_BINDINGS_REWRITE_REWRITER_H
-#define LATHE_BINDINGS_REWRITE_REWRITER_H
+#ifndef LATHE_BINDINGS_REWRITE_REWRITE_H
+#define LATHE_BINDINGS_REWRITE_REWRITE_H
 
 #include "bindings/patches/Frame.h"
+#include "bindings/support/Interop.h"
+#include "engine/rewrite/Drivers.h"
 #include "engine/rewrite/GuardedRewriter.h"
+#include "engine/rewrite/PatternLibrary.h"
 
 namespace lathe {
 
@@ -48,8 +51,35 @@ llvm::SmallVector<mlir::Value> valuesFromPython(nb::handle object);
 mlir::OperationName opNameFromPython(nb::handle name,
                                      mlir::MLIRContext *context);
 
-void bindRewriter(nb::module_ &m);
+/// Where `mlir_lathe.rewrite` compiles patterns to: a library for our drivers,
+/// or a set that belongs to someone else.
+///
+/// It borrows the Python functions in it, since the garbage collector could not
+/// see a cycle through here. Whoever holds it must hold them.
+struct PyLibrary {
+  void add(UserPattern pattern);
+  void add(mlir::RewritePatternSet &&set);
+  mlir::MLIRContext *getContext() const {
+    return fromPython<mlir::MLIRContext *>(context);
+  }
+
+  nb::object context;
+  std::unique_ptr<PatternLibrary> library;
+  /// For someone else's set: it, and what its patterns must keep alive.
+  mlir::RewritePatternSet *foreignSet = nullptr;
+  std::shared_ptr<nb::object> owner = nullptr;
+};
+
+/// Adds a Python list of patterns, rules and sets to `set`, which any driver
+/// may then apply. It needs the GIL, and throws what compiling them raises.
+void populateFromPython(mlir::RewritePatternSet &set, nb::handle patterns);
+
+/// Runs `driver` with the job that `options`, a
+/// `mlir_lathe.rewrite.running.Job`, describes. Returns what its `read`
+/// did, or throws what a callback raised.
+nb::object runJob(llvm::ArrayRef<mlir::Operation *> ops, nb::handle options,
+                  llvm::function_ref<llvm::Error(const Job &)> driver);
 
 } // namespace lathe
 
-#endif // LATHE_BINDINGS_REWRITE_REWRITER_H
+#endif // LATHE_BINDINGS_REWRITE_REWRITE_H
