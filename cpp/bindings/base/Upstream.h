@@ -16,9 +16,10 @@
 #pragma pop_macro("NDEBUG")
 #include <cassert>
 
+#include "engine/support/Text.h"
+
 #include "mlir/Bindings/Python/IRCore.h"
 #include "mlir/CAPI/IR.h"
-#include "llvm/Support/Error.h"
 
 namespace nb = nanobind;
 

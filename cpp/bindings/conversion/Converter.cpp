@@ -4,14 +4,13 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/conversion/Conversion.h"
+#include "bindings/rewrite/Rewrite.h"
 
 #include "bindings/patches/Factory.h"
 #include "bindings/patches/Frame.h"
 #include "bindings/support/Callback.h"
 #include "engine/conversion/ConversionGuard.h"
 #include "engine/conversion/PatternSets.h"
-#include "engine/support/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
 
@@ -101,7 +100,7 @@ static SmallVector<Value> materialize(nb::handle function, OpBuilder &builder,
     Frame frame(before, "a materialization", &guard);
     PyOperationRef op = handleOf(before);
     setDefaultInsertionPoint(op, block);
-    llvm::scope_exit tidy([&] { llvm::consumeError(frame.tieLooseEnds()); });
+    llvm::scope_exit tidy([&] { dismiss(frame.tieLooseEnds()); });
     nb::object built =
         function(toPythonList(types), toPythonList(inputs), toPython(original));
     frame.check(frame.tieLooseEnds());

@@ -4,12 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/conversion/Conversion.h"
-
 #include "bindings/rewrite/Rewrite.h"
+
 #include "bindings/support/Callback.h"
 #include "engine/conversion/ConversionDriver.h"
-#include "engine/support/Text.h"
 
 using namespace mlir;
 using namespace lathe;

@@ -6,8 +6,6 @@
 
 #include "bindings/rewrite/Rewrite.h"
 
-#include "bindings/conversion/Conversion.h"
-#include "bindings/rules/Reader.h"
 #include "bindings/support/Callback.h"
 #include "engine/conversion/ConversionGuard.h"
 #include "engine/conversion/PatternSets.h"
@@ -128,7 +126,7 @@ static void bindRewriting(nb::module_ &m) {
         ExceptionTrap trap;
         auto values = guardOf(self).remap(fromPython<Value>(value));
         if (trap.hasSprung())
-          llvm::consumeError(values.takeError());
+          dismiss(values.takeError());
         trap.rethrow();
         return toPythonOneOrList(checked(self, std::move(values)));
       },

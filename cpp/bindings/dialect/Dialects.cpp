@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "bindings/dialect/Hooks.h"
-#include "bindings/patches/Classes.h"
+#include "bindings/patches/Factory.h"
 #include "bindings/support/Callback.h"
 #include "engine/dialect/OpModel.h"
 #include "engine/tools/CallbackPass.h"

@@ -150,7 +150,7 @@ struct PythonOrigin final : Origin {
       nb::inst_mark_ready(rewriter);
       llvm::scope_exit end([&] {
         native->frame = nullptr;
-        llvm::consumeError(frame.tieLooseEnds());
+        dismiss(frame.tieLooseEnds());
       });
       Datum result = readDatum(getHook(hook)(rewriter, *exportList(arguments)),
                                site.loc.getContext());

@@ -9,7 +9,6 @@
 #include "bindings/support/Callback.h"
 #include "engine/analysis/Changes.h"
 #include "engine/interfaces/Attachments.h"
-#include "engine/support/Text.h"
 #include "mlir/Interfaces/DestinationStyleOpInterface.h"
 
 using namespace mlir;

@@ -4,10 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "engine/library/Library.h"
 #include "bindings/rewrite/Rewrite.h"
 #include "bindings/support/Callback.h"
-#include "engine/library/RewriteSets.h"
-#include "engine/library/Tiling.h"
 
 #include "mlir/Interfaces/TilingInterface.h"
 

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/patches/Classes.h"
+#include "bindings/patches/Factory.h"
 
 #include "bindings/patches/Patches.h"
 

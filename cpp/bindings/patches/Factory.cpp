@@ -6,7 +6,6 @@
 
 #include "bindings/patches/Factory.h"
 
-#include "bindings/patches/Classes.h"
 #include "bindings/patches/Handles.h"
 #include "bindings/patches/Patches.h"
 #include "engine/run/Run.h"

@@ -77,6 +77,14 @@ struct HandleCache {
   HandleCache *outer;
 };
 
+/// The class of an op of a Python dialect.
+std::optional<nb::object> definedClassOf(mlir::OperationName name);
+
+/// Lets the subclasses of `cls` have further bases. Nanobind's metaclass
+/// refuses that, and can be neither subclassed nor changed from Python, so this
+/// replaces its `tp_init`.
+void allowMixins(nb::handle cls);
+
 // Upstream keeps a stack of default contexts, locations and insertion points
 // for each thread. These are its own accessors, less their costly casts.
 
@@ -89,6 +97,20 @@ void setDefaultInsertionPoint(const upstream::PyOperationRef &before,
 /// Moves the insertion points on the stack past `op`, which is about to be
 /// erased, as MLIR's rewriter does with its own.
 void stepOver(mlir::Operation *op);
+
+namespace patches {
+/// What the patches ask of the package's dialects. Each gives None, or false,
+/// for MLIR's own.
+struct DefinedClasses {
+  nb::object (*ofOp)(mlir::OperationName);
+  nb::object (*ofTypeOrAttribute)(mlir::TypeID, mlir::Dialect *);
+  /// Whether a dialect of the context has hooks, which keep it on one thread.
+  bool (*needsOneThread)(mlir::MLIRContext *);
+};
+
+/// Null until the first such dialect is loaded.
+inline const DefinedClasses *definedClasses = nullptr;
+} // namespace patches
 
 } // namespace lathe
 

@@ -9,7 +9,6 @@
 #include "bindings/patches/Handles.h"
 #include "engine/rewrite/GuardedRewriter.h"
 #include "engine/run/Ancestry.h"
-#include "engine/support/Text.h"
 #include "interpose/Interpose.h"
 
 using namespace mlir;

@@ -12,7 +12,7 @@
 // of this needs the GIL.
 
 #include "bindings/base/Upstream.h"
-#include "engine/run/Host.h"
+#include "engine/run/Observer.h"
 
 namespace lathe::handles {
 

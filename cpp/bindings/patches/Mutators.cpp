@@ -11,7 +11,6 @@
 #include "engine/analysis/Changes.h"
 #include "engine/rewrite/GuardedRewriter.h"
 #include "engine/run/Ancestry.h"
-#include "engine/support/Text.h"
 #include "engine/tools/CallbackPass.h"
 
 #include "mlir-c/Dialect/Linalg.h"

@@ -15,7 +15,7 @@
 // An expired handle points at a placeholder. Only this folder uses this file.
 
 #include "bindings/base/Upstream.h"
-#include "engine/run/Host.h"
+#include "engine/run/Observer.h"
 
 #include <atomic>
 #include <mutex>

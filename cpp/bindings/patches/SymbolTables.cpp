@@ -13,7 +13,6 @@
 #include "bindings/patches/Patches.h"
 #include "engine/analysis/Changes.h"
 #include "engine/conversion/ConversionDriver.h"
-#include "engine/support/Text.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -46,14 +45,35 @@ public:
     known.erase(name);
     known.try_emplace(name, weakHandleOf(op));
   }
+
   /// Reads all names. Of two that are equal it keeps the one that it knew, and
   /// returns such a name.
-  StringAttr refresh();
+  StringAttr refresh() {
+    Block &body = getBody();
+    if (auto changes = log.take())
+      for (Operation *op :
+           llvm::concat<Operation *>(changes->placed, changes->modified))
+        update(op);
+    if (log.watch(getOwner()) || twice) {
+      twice = {};
+      for (Operation &op : body)
+        update(&op);
+    }
+    return twice;
+  }
 
   unsigned numRenamed = 0;
 
 private:
-  void update(Operation *op);
+  void update(Operation *op) {
+    StringAttr name =
+        op->getParentOp() == getOwner() ? symbolNameOf(op) : nullptr;
+    if (Operation *other = name ? findKnown(name) : op; !other)
+      remember(name, op);
+    else if (other != op)
+      twice = name;
+  }
+
   Operation *findKnown(StringAttr name);
 
   PyOperationRef owner;
@@ -78,29 +98,6 @@ Operation *LiveSymbolTable::findKnown(StringAttr name) {
   Operation *op = unwrap(entry->second->get());
   return op->getParentOp() == getOwner() && symbolNameOf(op) == name ? op
                                                                      : nullptr;
-}
-
-void LiveSymbolTable::update(Operation *op) {
-  StringAttr name =
-      op->getParentOp() == getOwner() ? symbolNameOf(op) : nullptr;
-  if (Operation *other = name ? findKnown(name) : op; !other)
-    remember(name, op);
-  else if (other != op)
-    twice = name;
-}
-
-StringAttr LiveSymbolTable::refresh() {
-  Block &body = getBody();
-  if (auto changes = log.take())
-    for (Operation *op :
-         llvm::concat<Operation *>(changes->placed, changes->modified))
-      update(op);
-  if (log.watch(getOwner()) || twice) {
-    twice = {};
-    for (Operation &op : body)
-      update(&op);
-  }
-  return twice;
 }
 
 Operation *LiveSymbolTable::lookup(StringAttr name) {

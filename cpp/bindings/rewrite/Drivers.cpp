@@ -9,7 +9,6 @@
 #include "bindings/support/Callback.h"
 #include "bindings/support/Interop.h"
 #include "engine/run/Ancestry.h"
-#include "engine/support/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
 

@@ -6,7 +6,6 @@
 
 #include "bindings/rewrite/Rewrite.h"
 
-#include "bindings/rules/Reader.h"
 #include "bindings/support/Callback.h"
 #include "bindings/support/Interop.h"
 

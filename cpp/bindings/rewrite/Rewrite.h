@@ -1,4 +1,4 @@
-//===- Rewrite.h - Rewriters, patterns and drivers, for Python ------------===//
+//===- Rewrite.h - Patterns, converters and drivers, for Python -----------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -12,6 +12,9 @@
 #include "engine/rewrite/Drivers.h"
 #include "engine/rewrite/GuardedRewriter.h"
 #include "engine/rewrite/PatternLibrary.h"
+#include "engine/rules/UserPattern.h"
+
+#include "mlir/Transforms/DialectConversion.h"
 
 namespace lathe {
 
@@ -79,6 +82,32 @@ void populateFromPython(mlir::RewritePatternSet &set, nb::handle patterns);
 /// did, or throws what a callback raised.
 nb::object runJob(llvm::ArrayRef<mlir::Operation *> ops, nb::handle options,
                   llvm::function_ref<llvm::Error(const Job &)> driver);
+
+/// Reads the records of `mlir_lathe.rewrite.lowering.records`.
+struct Reader {
+  PatternIdentity identity(nb::handle record) const;
+  /// Without its body.
+  UserPattern::Variant variant(nb::handle record) const;
+  Replacement replacement(nb::handle record) const;
+
+  mlir::OperationName opName(nb::handle name) const;
+  Evaluation literal(nb::handle object) const;
+  Term term(nb::handle record) const;
+  Test test(nb::handle record) const;
+  Expression expression(nb::handle record) const;
+  Replacement::Op op(nb::handle record) const;
+
+  mlir::MLIRContext *context;
+};
+
+/// A `mlir_lathe.TypeConverter` in one context. Like a `PyLibrary`, it borrows
+/// its Python functions.
+struct PyConverter {
+  nb::object context;
+  std::unique_ptr<mlir::TypeConverter> converter;
+  /// Whether a callback has failed, so that the cache may hold a wrong answer.
+  bool spoiled = false;
+};
 
 } // namespace lathe
 

@@ -10,7 +10,6 @@
 #include "bindings/support/Callback.h"
 #include "engine/rules/KnownOps.h"
 #include "engine/run/Ancestry.h"
-#include "engine/support/Text.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/ScopeExit.h"
@@ -48,12 +47,12 @@ PatternCaller::call(GuardedRewriter &rewriter, Operation *root,
       body(viewOf(op), handle);
     } catch (...) {
       rewriter.decline({});
-      llvm::consumeError(frame.tieLooseEnds());
-      llvm::consumeError(rewriter.finish());
+      dismiss(frame.tieLooseEnds());
+      dismiss(rewriter.finish());
       throw;
     }
     llvm::Error loose = frame.tieLooseEnds();
-    frame.check(llvm::joinErrors(std::move(loose), rewriter.finish()));
+    frame.check(lathe::join(std::move(loose), rewriter.finish()));
   });
   return success(rewriter.hasChanged());
 }

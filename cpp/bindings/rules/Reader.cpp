@@ -4,10 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/rules/Reader.h"
+#include "bindings/rewrite/Rewrite.h"
 
 #include "engine/rules/KnownOps.h"
-#include "engine/support/Text.h"
 
 #include <nanobind/stl/pair.h>
 

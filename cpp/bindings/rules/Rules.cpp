@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bindings/patches/Classes.h"
-#include "bindings/rules/Reader.h"
+#include "bindings/patches/Factory.h"
+#include "bindings/rewrite/Rewrite.h"
 #include "engine/rules/KnownOps.h"
 #include "engine/support/Verifier.h"
 

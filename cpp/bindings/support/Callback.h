@@ -78,7 +78,7 @@ public:
   /// Throws what a callback raised, or else `error` if it is one.
   void finish(llvm::Error error) {
     if (trap.hasSprung())
-      llvm::consumeError(std::move(error));
+      dismiss(std::move(error));
     trap.rethrow();
     orThrow(std::move(error));
   }

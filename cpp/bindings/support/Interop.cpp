@@ -8,7 +8,6 @@
 
 #include "bindings/patches/Handles.h"
 #include "engine/run/Ancestry.h"
-#include "engine/support/Text.h"
 
 using namespace mlir;
 using namespace lathe;

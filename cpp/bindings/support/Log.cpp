@@ -35,9 +35,31 @@ public:
   nb::object next();
 
 private:
-  nb::object popTuple(size_t size);
+  nb::object popTuple(size_t size) {
+    nb::object tuple = nb::steal(PyTuple_New(size));
+    if (!tuple)
+      throw nb::python_error();
+    while (size--)
+      PyTuple_SET_ITEM(tuple.ptr(), size, stack.pop_back_val().release().ptr());
+    return tuple;
+  }
+
   /// Makes one object for each name, class and pattern.
-  nb::handle shared(Log::Tag tag, uint64_t word);
+  nb::handle shared(Log::Tag tag, uint64_t word) {
+    nb::object &object = known[word];
+    const char *pointer = reinterpret_cast<const char *>(word);
+    if (object)
+      return object;
+    if (tag == Log::Tag::Pattern)
+      object =
+          types.attr("PatternId").attr("read")(identity(*source.library, word));
+    else if (tag == Log::Tag::Name)
+      object = text(StringAttr::getFromOpaquePointer(pointer).getValue());
+    else
+      object = tag == Log::Tag::Literal ? nb::object(text(pointer))
+                                        : types.attr(pointer);
+    return object;
+  }
 
   const PyLog &source;
   size_t offset = 0;
@@ -46,31 +68,6 @@ private:
   SmallVector<nb::object> stack;
 };
 } // namespace
-
-nb::handle LogReader::shared(Log::Tag tag, uint64_t word) {
-  nb::object &object = known[word];
-  const char *pointer = reinterpret_cast<const char *>(word);
-  if (object)
-    return object;
-  if (tag == Log::Tag::Pattern)
-    object =
-        types.attr("PatternId").attr("read")(identity(*source.library, word));
-  else if (tag == Log::Tag::Name)
-    object = text(StringAttr::getFromOpaquePointer(pointer).getValue());
-  else
-    object = tag == Log::Tag::Literal ? nb::object(text(pointer))
-                                      : types.attr(pointer);
-  return object;
-}
-
-nb::object LogReader::popTuple(size_t size) {
-  nb::object tuple = nb::steal(PyTuple_New(size));
-  if (!tuple)
-    throw nb::python_error();
-  while (size--)
-    PyTuple_SET_ITEM(tuple.ptr(), size, stack.pop_back_val().release().ptr());
-  return tuple;
-}
 
 /// The constructor of a named tuple is Python code, and three times as slow.
 static nb::object makeNamedTuple(nb::handle type, nb::handle fields) {

@@ -7,7 +7,6 @@
 #include "bindings/patches/Frame.h"
 #include "bindings/support/Callback.h"
 #include "engine/analysis/Changes.h"
-#include "engine/support/Text.h"
 #include "engine/tools/CallbackPass.h"
 #include "mlir-c/Bindings/Python/Interop.h"
 #include "mlir/CAPI/Pass.h"

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/library/RewriteSets.h"
+#include "engine/library/Library.h"
 
 #include "engine/support/Text.h"
 #include "interpose/Interpose.h"

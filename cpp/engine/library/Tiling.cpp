@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/library/Tiling.h"
+#include "engine/library/Library.h"
 
 #include "engine/rewrite/GuardedRewriter.h"
 #include "engine/support/Text.h"

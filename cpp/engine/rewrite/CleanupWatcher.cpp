@@ -17,17 +17,97 @@ public:
   explicit CleanupWatcher(Run &run) : run(run) {}
 
 private:
-  void survey(Operation *op) override;
-  void notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) override;
+  void survey(Operation *op) override {
+    if (op->use_empty() && isOpTriviallyDead(op))
+      unwanted.insert(op);
+    watchConstant(op);
+    watchBranch(op);
+  }
+
+  void notifyOperationInserted(Operation *op,
+                               OpBuilder::InsertPoint previous) override {
+    // Where MLIR's own code puts a new constant is no concern of the user's.
+    if (run.getLastStep()->byUser || constants.contains(op))
+      watchConstant(op);
+    watchBranch(op);
+  }
+
   void notifyOperationModified(Operation *op) override { watchBranch(op); }
   using Observer::notifyOperationReplaced;
-  void notifyOperationReplaced(Operation *op, ValueRange values) override;
-  void notifyOperationErased(Operation *op) override;
-  void endIteration() override;
-  void finish() override;
 
-  void watchConstant(Operation *op);
-  void watchBranch(Operation *op);
+  void notifyOperationReplaced(Operation *op, ValueRange values) override {
+    if (run.getLastStep()->kind != StepKind::Constants)
+      return;
+    auto constant = constants.find(op);
+    if (constant != constants.end())
+      moved.add(constant->second.sketch, run.getLastStep());
+    // Equal constants merge even if one is dead; the survivor then stands for
+    // it.
+    if (unwanted.contains(op) && !values.empty())
+      unwanted.insert(values.front().getDefiningOp());
+  }
+
+  void notifyOperationErased(Operation *op) override {
+    constants.erase(op);
+    if (op->getNumSuccessors())
+      branches.erase(op);
+    if (!unwanted.erase(op) || run.getLastStep()->kind != StepKind::DeadCode)
+      return;
+    dead.add(OpSketch(op), run.getLastStep());
+    for (Value operand : op->getOperands())
+      if (Operation *producer = operand ? operand.getDefiningOp() : nullptr)
+        unwanted.insert(producer);
+  }
+
+  void endIteration() override {
+    if (constants.empty() && branches.empty())
+      return;
+    // Walking, as opposed to going through the maps, never meets an op that was
+    // erased without notice, and gives the same order each time.
+    for (Operation *root : run.getRoots())
+      root->walk([&](Operation *op) {
+        if (op->getNumSuccessors()) {
+          auto branch = branches.find(op);
+          if (branch != branches.end() &&
+              !llvm::equal(branch->second, op->getSuccessors())) {
+            merged.add(OpSketch(op));
+            watchBranch(op);
+          }
+        } else if (!op->getNumOperands()) {
+          auto constant = constants.find(op);
+          if (constant != constants.end() &&
+              constant->second.block != op->getBlock()) {
+            moved.add(constant->second.sketch);
+            constants.erase(constant);
+          }
+        }
+      });
+  }
+
+  void finish() override {
+    for (Tally *tally : {&dead, &moved, &merged}) {
+      if (!tally->count)
+        continue;
+      run.getOutcome().changed = true;
+      run.record(tally->event, tally->step, tally->ops, tally->count);
+    }
+  }
+
+  void watchConstant(Operation *op) {
+    if (op->getNumOperands() || !op->hasTrait<OpTrait::ConstantLike>())
+      return;
+    Block *block = op->getBlock();
+    if (block->isEntryBlock() &&
+        block->getParentOp()->hasTrait<OpTrait::IsIsolatedFromAbove>())
+      constants.erase(op);
+    else
+      constants.insert_or_assign(op, Constant{block, OpSketch(op)});
+  }
+
+  void watchBranch(Operation *op) {
+    if (op->getNumSuccessors())
+      branches[op] = llvm::to_vector<2>(op->getSuccessors());
+  }
 
   /// One event for each kind of change: the first few ops and the full count.
   struct Tally {
@@ -62,91 +142,3 @@ private:
 } // namespace
 
 void lathe::watchCleanup(Run &run) { run.observe<CleanupWatcher>(run); }
-
-void CleanupWatcher::watchConstant(Operation *op) {
-  if (op->getNumOperands() || !op->hasTrait<OpTrait::ConstantLike>())
-    return;
-  Block *block = op->getBlock();
-  if (block->isEntryBlock() &&
-      block->getParentOp()->hasTrait<OpTrait::IsIsolatedFromAbove>())
-    constants.erase(op);
-  else
-    constants.insert_or_assign(op, Constant{block, OpSketch(op)});
-}
-
-void CleanupWatcher::watchBranch(Operation *op) {
-  if (op->getNumSuccessors())
-    branches[op] = llvm::to_vector<2>(op->getSuccessors());
-}
-
-void CleanupWatcher::survey(Operation *op) {
-  if (op->use_empty() && isOpTriviallyDead(op))
-    unwanted.insert(op);
-  watchConstant(op);
-  watchBranch(op);
-}
-
-void CleanupWatcher::notifyOperationInserted(Operation *op,
-                                             OpBuilder::InsertPoint previous) {
-  // Where MLIR's own code puts a new constant is no concern of the user's.
-  if (run.getLastStep()->byUser || constants.contains(op))
-    watchConstant(op);
-  watchBranch(op);
-}
-
-void CleanupWatcher::notifyOperationReplaced(Operation *op, ValueRange values) {
-  if (run.getLastStep()->kind != StepKind::Constants)
-    return;
-  auto constant = constants.find(op);
-  if (constant != constants.end())
-    moved.add(constant->second.sketch, run.getLastStep());
-  // Equal constants merge even if one is dead; the survivor then stands for it.
-  if (unwanted.contains(op) && !values.empty())
-    unwanted.insert(values.front().getDefiningOp());
-}
-
-void CleanupWatcher::notifyOperationErased(Operation *op) {
-  constants.erase(op);
-  if (op->getNumSuccessors())
-    branches.erase(op);
-  if (!unwanted.erase(op) || run.getLastStep()->kind != StepKind::DeadCode)
-    return;
-  dead.add(OpSketch(op), run.getLastStep());
-  for (Value operand : op->getOperands())
-    if (Operation *producer = operand ? operand.getDefiningOp() : nullptr)
-      unwanted.insert(producer);
-}
-
-void CleanupWatcher::endIteration() {
-  if (constants.empty() && branches.empty())
-    return;
-  // Walking, as opposed to going through the maps, never meets an op that was
-  // erased without notice, and gives the same order each time.
-  for (Operation *root : run.getRoots())
-    root->walk([&](Operation *op) {
-      if (op->getNumSuccessors()) {
-        auto branch = branches.find(op);
-        if (branch != branches.end() &&
-            !llvm::equal(branch->second, op->getSuccessors())) {
-          merged.add(OpSketch(op));
-          watchBranch(op);
-        }
-      } else if (!op->getNumOperands()) {
-        auto constant = constants.find(op);
-        if (constant != constants.end() &&
-            constant->second.block != op->getBlock()) {
-          moved.add(constant->second.sketch);
-          constants.erase(constant);
-        }
-      }
-    });
-}
-
-void CleanupWatcher::finish() {
-  for (Tally *tally : {&dead, &moved, &merged}) {
-    if (!tally->count)
-      continue;
-    run.getOutcome().changed = true;
-    run.record(tally->event, tally->step, tally->ops, tally->count);
-  }
-}

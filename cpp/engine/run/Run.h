@@ -7,7 +7,6 @@
 #ifndef LATHE_ENGINE_RUN_RUN_H
 #define LATHE_ENGINE_RUN_RUN_H
 
-#include "engine/run/Host.h"
 #include "engine/run/Observer.h"
 #include "engine/support/Verifier.h"
 

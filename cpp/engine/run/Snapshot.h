@@ -7,7 +7,6 @@
 #ifndef LATHE_ENGINE_RUN_SNAPSHOT_H
 #define LATHE_ENGINE_RUN_SNAPSHOT_H
 
-#include "engine/run/Host.h"
 #include "engine/run/Observer.h"
 
 #include "llvm/Support/Allocator.h"

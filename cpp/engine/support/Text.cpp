@@ -39,6 +39,12 @@ llvm::Error lathe::misuse(const Twine &message) {
   return llvm::createStringError(message);
 }
 
+void lathe::dismiss(llvm::Error error) { llvm::consumeError(std::move(error)); }
+
+llvm::Error lathe::join(llvm::Error first, llvm::Error second) {
+  return llvm::joinErrors(std::move(first), std::move(second));
+}
+
 std::string lathe::suggest(StringRef name, ArrayRef<StringRef> known) {
   SmallVector<std::pair<unsigned, StringRef>> ranked;
   unsigned limit = 2 + name.size() / 6;

@@ -33,6 +33,10 @@ std::string describe(llvm::ArrayRef<mlir::Operation *> ops);
 /// Makes the error that reaches Python as `UsageError`.
 llvm::Error misuse(const llvm::Twine &message);
 
+/// `consumeError` and `joinErrors`, which code with RTTI cannot inline.
+void dismiss(llvm::Error error);
+llvm::Error join(llvm::Error first, llvm::Error second);
+
 /// Returns `; did you mean 'a' or 'b'?` for the closest of `known`, or nothing.
 std::string suggest(llvm::StringRef name,
                     llvm::ArrayRef<llvm::StringRef> known);
