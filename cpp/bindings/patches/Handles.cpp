@@ -78,7 +78,21 @@ struct Comparing {
         llvm::hash_value(reinterpret_cast<const void *>(identity.address)));
   }
 
+  /// Returns null unless `object` is a handle that has not expired.
+  static const void *targetOf(PyObject *object) {
+    Class *handle = tryHandle<Class>(object);
+    const void *target = nullptr;
+    if constexpr (std::is_same_v<Class, PyOperationBase>)
+      target = handle ? handle->getOperation().operation.ptr : nullptr;
+    else
+      target = handle ? handle->get().ptr : nullptr;
+    return llvm::is_contained(registry.placeholders, target) ? nullptr : target;
+  }
+
   static PyObject *equal(PyObject *self, PyObject *other) {
+    // To identify a handle, the registry has to enter all the young ones.
+    if (const void *a = targetOf(self), *b = targetOf(other); a && b)
+      return PyBool_FromLong(a == b);
     auto left = identify(self), right = identify(other);
     return PyBool_FromLong(left && right && left->address == right->address &&
                            left->serial == right->serial);
