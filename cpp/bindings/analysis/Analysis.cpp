@@ -8,8 +8,8 @@
 #include "bindings/support/Callback.h"
 #include "engine/analysis/Analyses.h"
 #include "engine/analysis/Changes.h"
-#include "engine/run/Ancestry.h"
 #include "engine/run/Run.h"
+#include "engine/support/Ancestry.h"
 #include "engine/tools/CallbackPass.h"
 #include "interpose/Interpose.h"
 

@@ -8,7 +8,7 @@
 
 #include "bindings/patches/Handles.h"
 #include "engine/rewrite/GuardedRewriter.h"
-#include "engine/run/Ancestry.h"
+#include "engine/support/Ancestry.h"
 #include "interpose/Interpose.h"
 
 using namespace mlir;

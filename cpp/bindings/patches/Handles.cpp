@@ -10,7 +10,7 @@
 #include "bindings/patches/Patches.h"
 #include "bindings/patches/Registry.h"
 #include "engine/analysis/Changes.h"
-#include "engine/run/Ancestry.h"
+#include "engine/support/Ancestry.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 

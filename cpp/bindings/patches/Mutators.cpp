@@ -10,7 +10,7 @@
 #include "bindings/patches/Patches.h"
 #include "engine/analysis/Changes.h"
 #include "engine/rewrite/GuardedRewriter.h"
-#include "engine/run/Ancestry.h"
+#include "engine/support/Ancestry.h"
 #include "engine/tools/CallbackPass.h"
 
 #include "mlir-c/Dialect/Linalg.h"

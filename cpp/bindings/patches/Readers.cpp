@@ -7,7 +7,7 @@
 #include "bindings/patches/Factory.h"
 #include "bindings/patches/Frame.h"
 #include "bindings/patches/Patches.h"
-#include "engine/run/Ancestry.h"
+#include "engine/support/Ancestry.h"
 
 #include "mlir-c/Dialect/IRDL.h"
 #include "mlir-c/ExecutionEngine.h"

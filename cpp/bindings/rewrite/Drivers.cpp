@@ -8,7 +8,7 @@
 
 #include "bindings/support/Callback.h"
 #include "bindings/support/Interop.h"
-#include "engine/run/Ancestry.h"
+#include "engine/support/Ancestry.h"
 
 #include "llvm/ADT/ScopeExit.h"
 

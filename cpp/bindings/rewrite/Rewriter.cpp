@@ -9,7 +9,7 @@
 #include "bindings/patches/Factory.h"
 #include "bindings/support/Callback.h"
 #include "engine/rules/KnownOps.h"
-#include "engine/run/Ancestry.h"
+#include "engine/support/Ancestry.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/ScopeExit.h"

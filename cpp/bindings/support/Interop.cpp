@@ -7,7 +7,7 @@
 #include "bindings/support/Interop.h"
 
 #include "bindings/patches/Handles.h"
-#include "engine/run/Ancestry.h"
+#include "engine/support/Ancestry.h"
 
 using namespace mlir;
 using namespace lathe;

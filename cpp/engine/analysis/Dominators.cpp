@@ -8,8 +8,8 @@
 
 #include "engine/analysis/Changes.h"
 #include "engine/check/BlockOrder.h"
-#include "engine/run/Ancestry.h"
 #include "engine/run/Run.h"
+#include "engine/support/Ancestry.h"
 
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/RegionKindInterface.h"

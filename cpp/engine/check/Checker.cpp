@@ -6,8 +6,8 @@
 
 #include "engine/check/Checks.h"
 
-#include "engine/run/Ancestry.h"
 #include "engine/run/Recorder.h"
+#include "engine/support/Ancestry.h"
 
 #include "mlir/Interfaces/FunctionInterfaces.h"
 

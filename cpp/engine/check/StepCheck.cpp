@@ -6,7 +6,7 @@
 
 #include "engine/check/Checks.h"
 
-#include "engine/run/Ancestry.h"
+#include "engine/support/Ancestry.h"
 
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/RegionKindInterface.h"

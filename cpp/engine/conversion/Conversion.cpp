@@ -8,8 +8,8 @@
 
 #include "engine/check/Checks.h"
 #include "engine/conversion/ConversionGuard.h"
-#include "engine/run/Ancestry.h"
 #include "engine/run/Recorder.h"
+#include "engine/support/Ancestry.h"
 #include "engine/support/Text.h"
 #include "engine/trace/Mirror.h"
 #include "interpose/Interpose.h"

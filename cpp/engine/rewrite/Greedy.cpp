@@ -7,7 +7,7 @@
 #include "engine/actions/ActionScope.h"
 #include "engine/analysis/Changes.h"
 #include "engine/rewrite/PatternDriver.h"
-#include "engine/run/Ancestry.h"
+#include "engine/support/Ancestry.h"
 #include "engine/support/Text.h"
 #include "engine/tools/CallbackPass.h"
 

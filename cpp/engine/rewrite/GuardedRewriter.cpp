@@ -6,7 +6,7 @@
 
 #include "engine/rewrite/GuardedRewriter.h"
 
-#include "engine/run/Ancestry.h"
+#include "engine/support/Ancestry.h"
 #include "engine/support/Text.h"
 
 #include "mlir/IR/IRMapping.h"

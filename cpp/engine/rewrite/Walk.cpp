@@ -11,7 +11,7 @@
 #include "engine/actions/ActionScope.h"
 #include "engine/rewrite/GuardedRewriter.h"
 #include "engine/rewrite/PatternDriver.h"
-#include "engine/run/Ancestry.h"
+#include "engine/support/Ancestry.h"
 #include "engine/support/Text.h"
 
 #include "mlir/Rewrite/PatternApplicator.h"

@@ -6,8 +6,8 @@
 
 #include "engine/rules/UserPattern.h"
 
-#include "engine/run/Ancestry.h"
 #include "engine/run/Run.h"
+#include "engine/support/Ancestry.h"
 #include "engine/support/Text.h"
 
 using namespace mlir;

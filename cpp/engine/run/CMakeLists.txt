@@ -1,5 +1,4 @@
 target_sources(LatheEngine PRIVATE
-  Ancestry.cpp
   Recorder.cpp
   Run.cpp
   Snapshot.cpp

@@ -6,8 +6,8 @@
 
 #include "engine/run/Run.h"
 
-#include "engine/run/Ancestry.h"
 #include "engine/run/Snapshot.h"
+#include "engine/support/Ancestry.h"
 #include "engine/support/Text.h"
 #include "interpose/Interpose.h"
 

@@ -1,4 +1,5 @@
 target_sources(LatheEngine PRIVATE
+  Ancestry.cpp
   Text.cpp
   Verifier.cpp
 )

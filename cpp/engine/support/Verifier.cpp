@@ -6,7 +6,7 @@
 
 #include "engine/support/Verifier.h"
 
-#include "engine/run/Ancestry.h"
+#include "engine/support/Ancestry.h"
 #include "engine/support/Text.h"
 #include "interpose/Interpose.h"
 

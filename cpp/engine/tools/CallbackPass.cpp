@@ -7,7 +7,7 @@
 #include "engine/tools/CallbackPass.h"
 
 #include "engine/actions/ActionScope.h"
-#include "engine/run/Ancestry.h"
+#include "engine/support/Ancestry.h"
 #include "engine/support/Text.h"
 #include "mlir/Pass/Pass.h"
 #include "llvm/Support/SaveAndRestore.h"

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef LATHE_ENGINE_RUN_ANCESTRY_H
-#define LATHE_ENGINE_RUN_ANCESTRY_H
+#ifndef LATHE_ENGINE_SUPPORT_ANCESTRY_H
+#define LATHE_ENGINE_SUPPORT_ANCESTRY_H
 
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/Support/Error.h"
@@ -54,4 +54,4 @@ bool isTopLevel(mlir::Operation *op);
 
 } // namespace lathe
 
-#endif // LATHE_ENGINE_RUN_ANCESTRY_H
+#endif // LATHE_ENGINE_SUPPORT_ANCESTRY_H

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "engine/run/Ancestry.h"
+#include "engine/support/Ancestry.h"
 
 #include "engine/support/Text.h"
 
