@@ -61,7 +61,8 @@ def before_bufferizing(module: ir.Operation) -> None:
             _copy_destinations(op)
         elif op.name == "memref.alloc":
             op.attributes[_OWN] = ir.UnitAttr.get()
-    _mark_printers(module, ops)
+    if any(_may_need_unranked_copy(value, op) for op in ops for value in op.operands):
+        mark_printers(module)
 
 
 def after_bufferizing(module: ir.Operation) -> None:
@@ -101,13 +102,11 @@ def _copy_destinations(op: Any) -> None:
                 )
 
 
-def _mark_printers(module: ir.Operation, ops: list[ir.Operation]) -> None:
+def mark_printers(module: ir.Operation) -> None:
     """Bufferization takes a function without a body to write to its tensors, and cannot copy an unranked one.
 
     Where it can copy, it is left to: a printer shows the strides, which should be those of `mlir-runner`.
     """
-    if not any(_may_need_unranked_copy(value, op) for op in ops for value in op.operands):
-        return
     for name, op in symbols_of(module):
         if name.startswith("printMemref") and not has_body(op) and "arg_attrs" not in op.attributes:
             op.attributes["arg_attrs"] = ir.Attribute.parse('[{bufferization.access = "read"}]')

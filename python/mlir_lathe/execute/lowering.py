@@ -20,6 +20,7 @@ from .bufferization import (
     BUFFERIZE,
     after_bufferizing,
     before_bufferizing,
+    mark_printers,
     replace_tensor_bitcasts,
     replace_whole_selects,
 )
@@ -136,7 +137,13 @@ def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | No
         with fenced(module):
             _run_steps(module, _TO_LINALG)
         before_bufferizing(module)
-        run_passes(module, BUFFERIZE)
+        try:
+            run_passes(module, BUFFERIZE)
+        except ir.MLIRError as error:
+            if "cannot avoid RaW conflict" not in str(error):  # Its analysis says so, before any change.
+                raise
+            mark_printers(module)
+            run_passes(module, BUFFERIZE)
         after_bufferizing(module)
     # What is on the other side of a cast may have pointers into that space.
     if any(without_memory_space(type) != type for type in types) and not _has(module, (_CAST,)):

@@ -67,7 +67,10 @@ def run_trial(pair: Pair, bench: Bench) -> Verdict:
     if trial.filled and not trial.differs_when_filled:
         return Verdict(trial.filled, remarks=list(trial.remarks.values()))
     if not trial.refusals:
-        return Verdict(reason="it was given no input")
+        is_empty = pair.calls is not None and not pair.calls
+        return Verdict(
+            reason="it was given no input" if is_empty else "the time_limit left no time for an input"
+        )
     idle = ", or does nothing" if trial.idle else ""
     return Verdict(reason=f"on each input that was tried, {trial.refusals.most_common(1)[0][0]}{idle}")
 

@@ -399,3 +399,16 @@ def test_the_traceback_of_a_pass_in_a_lowering_keeps_its_lines():
 def test_a_switch_without_cases_hands_on_its_operands():
     body = "cf.switch %a : i32, [default: ^next(%a : i32)]\n^next(%b: i32): return %b : i32"
     assert jit(f"func.func @f(%a: i32) -> i32 {{ {body} }}").call("f", 7) == 7
+
+
+def test_a_tensor_is_printed_and_then_returned(capfd):
+    program = jit("""!t = tensor<2xf32>
+    func.func private @printMemrefF32(tensor<*xf32>)
+    func.func @f(%a: !t) -> !t {
+      %r = arith.addf %a, %a : !t
+      %shown = tensor.cast %r : !t to tensor<*xf32>
+      call @printMemrefF32(%shown) : (tensor<*xf32>) -> ()
+      return %r : !t
+    }""")
+    assert list(program.call("f", [1, 2])) == [2, 4]
+    assert "[2,  4]" in capfd.readouterr().out
