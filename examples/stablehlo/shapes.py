@@ -17,6 +17,11 @@ def typing_of(*targets, traits=()):
     return lathe.extend(*targets, traits=[lathe.VerifiedBySignature, *traits])
 
 
+def comparing(*targets, traits=()):
+    """For methods that only ask which sizes are equal, so that one answer holds for many shapes."""
+    return lathe.extend(*targets, traits=[lathe.ShapePolymorphic, *traits])
+
+
 def ops(names):
     return [getattr(StableHLO, f"{name}Op") for name in names.split()]
 
@@ -99,28 +104,28 @@ class LikeOperand: ...
 class LikeOperands: ...
 
 
-@typing_of(*ops("Abs Imag Real"))
+@comparing(*ops("Abs Imag Real"))
 class Part(Inferring):
     @staticmethod
     def infer_return_types(operand):
         return parts_of(operand) or operand
 
 
-@typing_of(StableHLO.ComplexOp)
+@comparing(StableHLO.ComplexOp)
 class Complex(Binary):
     @staticmethod
     def infer_return_types(lhs):
         return ir.RankedTensorType.get(lhs.shape, ir.ComplexType.get(lhs.element_type), lhs.encoding)
 
 
-@typing_of(StableHLO.CompareOp)
+@comparing(StableHLO.CompareOp)
 class Compare(Binary):
     @staticmethod
     def infer_return_types(lhs):
         return booleans(lhs)
 
 
-@typing_of(StableHLO.IsFiniteOp)
+@comparing(StableHLO.IsFiniteOp)
 class IsFinite(Inferring):
     @staticmethod
     def infer_return_types(x):
@@ -131,14 +136,14 @@ def is_scalar_or_like(type, other):
     return not type.rank or sizes_agree(type.shape, other.shape)
 
 
-@typing_of(StableHLO.SelectOp, traits=alike("on_true", "on_false", "result"))
+@comparing(StableHLO.SelectOp, traits=alike("on_true", "on_false", "result"))
 class Select:
     @staticmethod
     def verify_types(pred, on_true):
         return None if is_scalar_or_like(pred, on_true) else "needs one condition, or one for each element"
 
 
-@typing_of(StableHLO.ClampOp, traits=alike("operand", "result"))
+@comparing(StableHLO.ClampOp, traits=alike("operand", "result"))
 class Clamp:
     @staticmethod
     def verify_types(min, operand, max):
@@ -148,7 +153,7 @@ class Clamp:
         return None
 
 
-@typing_of(StableHLO.IotaOp)
+@comparing(StableHLO.IotaOp)
 class Iota:
     @staticmethod
     def verify_types(iota_dimension, output):
@@ -165,7 +170,7 @@ class Reshape:
         return f"cannot give the elements of {operand} the type {result}"
 
 
-@typing_of(StableHLO.BroadcastInDimOp)
+@comparing(StableHLO.BroadcastInDimOp)
 class BroadcastInDim:
     @staticmethod
     def verify_types(operand, broadcast_dimensions, result):
@@ -178,7 +183,7 @@ class BroadcastInDim:
         return None if fits else f"cannot broadcast {operand} to {result} along {broadcast_dimensions}"
 
 
-@typing_of(StableHLO.TransposeOp)
+@comparing(StableHLO.TransposeOp)
 class Transpose(Inferring):
     @staticmethod
     def infer_return_types(operand, permutation):
@@ -188,7 +193,7 @@ class Transpose(Inferring):
         return tensor([shape[each] for each in permutation], operand)
 
 
-@typing_of(StableHLO.ReverseOp, traits=alike("operand", "result"))
+@comparing(StableHLO.ReverseOp, traits=alike("operand", "result"))
 class Reverse:
     @staticmethod
     def verify_types(operand, dimensions):
@@ -286,7 +291,7 @@ def sides_of(numbers):
     )
 
 
-@typing_of(StableHLO.DotGeneralOp)
+@comparing(StableHLO.DotGeneralOp)
 class DotGeneral:
     @staticmethod
     def infer_return_types(lhs, rhs, dot_dimension_numbers):
@@ -307,7 +312,7 @@ class DotGeneral:
         return sizes_agree(inferred[0].shape, actual[0].shape)
 
 
-@typing_of(StableHLO.ReduceOp)
+@comparing(StableHLO.ReduceOp)
 class Reduce:
     @staticmethod
     def infer_return_types(inputs, init_values, dimensions):

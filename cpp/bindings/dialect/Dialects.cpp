@@ -72,11 +72,6 @@ struct RecordReader {
       read(item, target[nb::cast<std::string>(key)]);
   }
 
-  void read(nb::handle source, llvm::StringSet<> &target) {
-    for (nb::handle item : source)
-      target.insert(nb::cast<std::string>(item));
-  }
-
   void read(nb::handle tuple, FieldRef &ref) {
     unpack(tuple, ref.kind, ref.index);
   }
@@ -113,7 +108,7 @@ static void addOp(nb::handle context, nb::handle tuple) {
   reader.unpack(tuple, static_cast<Definition &>(op), op.segmentNames,
                 op.wrongCounts, op.roles, op.parents, op.implicitTerminator,
                 op.defaultDialect, op.constantValue, op.effects, op.typeGroups,
-                op.relations, op.slots);
+                op.relations);
   DefinedDialect::lookup(reader.context, op.name)->add(std::move(op));
 }
 
@@ -245,9 +240,13 @@ void lathe::bindDialects(nb::module_ &m) {
   m.def("can_materialize", [](nb::handle op, nb::handle attr, nb::handle type) {
     auto *dialect =
         cast<DefinedDialect>(fromPython<Operation *>(op)->getDialect());
+    OpBuilder builder(dialect->getContext());
     return dialect->origin->has("materialize_constant") ||
-           dialect->findConstantOp(fromPython<Attribute>(attr),
-                                   fromPython<Type>(type));
+           OwningOpRef<Operation *>(dialect->materializeConstant(
+                                        builder, fromPython<Attribute>(attr),
+                                        fromPython<Type>(type),
+                                        builder.getUnknownLoc()))
+               .get();
   });
   m.def("is_native_class", [](const std::string &name) {
     return bool(makeConstraint(Datum::List{std::string("class"), name}));

@@ -139,8 +139,8 @@ Constraint lathe::makeConstraint(const Datum &description) {
   if (kind == "class")
     return isOfClass(given[0].as<std::string>());
   if (kind == "type_id")
-    return [id = given[0].as<TypeID>()](TypeOrAttr subject) {
-      return typeIDOf(subject) == id;
+    return [ids = given[0].asListOf<TypeID>()](TypeOrAttr subject) {
+      return llvm::is_contained(ids, typeIDOf(subject));
     };
   if (kind == "defined")
     return [identity = given[0].as<int64_t>()](TypeOrAttr subject) {

@@ -89,28 +89,23 @@ static bool canHold(const OpDefinition &constant, Attribute value, Type type) {
          (result.peers.empty() || getInnerType(value) == type);
 }
 
-std::optional<std::pair<StringRef, StringRef>>
-DefinedDialect::findConstantOp(Attribute value, Type type) const {
-  for (const OpDefinition *constant : constantOps)
-    if (canHold(*constant, value, type))
-      return {{constant->name, (*constant)[*constant->constantValue].name}};
-
-  auto integer = dyn_cast<IntegerType>(getElementTypeOrSelf(type));
-  if (getContext()->getLoadedDialect("arith") &&
-      isa<IntegerAttr, FloatAttr, ElementsAttr>(value) &&
-      getInnerType(value) == type && (!integer || integer.isSignless()))
-    return {{"arith.constant", "value"}};
-  return std::nullopt;
-}
-
 Operation *DefinedDialect::materializeConstant(OpBuilder &builder,
                                                Attribute value, Type type,
                                                Location loc) {
   if (origin->has("materialize_constant"))
     return origin->make("materialize_constant", builder, loc, {value, type});
-  auto found = findConstantOp(value, type);
-  if (!found)
-    return nullptr;
-  return builder.create(loc, builder.getStringAttr(found->first), {}, type,
-                        builder.getNamedAttr(found->second, value));
+  auto create = [&](StringRef name, StringRef attrName) {
+    return builder.create(loc, builder.getStringAttr(name), {}, type,
+                          builder.getNamedAttr(attrName, value));
+  };
+  for (const OpDefinition *constant : constantOps)
+    if (canHold(*constant, value, type))
+      return create(constant->name, (*constant)[*constant->constantValue].name);
+
+  auto integer = dyn_cast<IntegerType>(getElementTypeOrSelf(type));
+  if (getContext()->getLoadedDialect("arith") &&
+      isa<IntegerAttr, FloatAttr, ElementsAttr>(value) &&
+      getInnerType(value) == type && (!integer || integer.isSignless()))
+    return create("arith.constant", "value");
+  return nullptr;
 }

@@ -36,10 +36,6 @@ public:
   const ParametricDefinition *lookupParametric(llvm::StringRef qualifiedName,
                                                bool isType) const;
 
-  /// Returns the op and its attribute that can hold this constant, if any.
-  std::optional<std::pair<llvm::StringRef, llvm::StringRef>>
-  findConstantOp(mlir::Attribute value, mlir::Type type) const;
-
   /// Without a hook, constants are made with the first of the dialect's
   /// constant ops that fits, or `arith.constant`.
   mlir::Operation *materializeConstant(mlir::OpBuilder &builder,

@@ -188,7 +188,8 @@ struct Definition {
   std::vector<std::vector<Field>> fieldsByKind;
   std::optional<Format> format;
   /// By their names in ODS, and some facts that the Python side has derived.
-  llvm::StringSet<> traits;
+  /// Each has its slot, if it needs one: see StaticInterfaces.cpp.
+  llvm::StringMap<unsigned> traits;
   std::shared_ptr<Origin> origin;
 
   llvm::ArrayRef<Field> fields(FieldKind kind) const {
@@ -218,8 +219,6 @@ struct OpDefinition : Definition {
   std::vector<FieldEffect> effects;
   std::vector<TypeGroup> typeGroups;
   std::vector<TypeRelation> relations;
-  /// By interface: see StaticInterfaces.cpp.
-  llvm::StringMap<unsigned> slots;
 
   /// Each is empty or null if no trait has given the role.
   llvm::ArrayRef<FieldRef> fieldsFor(llvm::StringRef role) const;

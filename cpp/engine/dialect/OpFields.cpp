@@ -67,32 +67,6 @@ static LogicalResult verifyKind(Operation *op, FieldKind kind) {
   return success();
 }
 
-/// As `SameOperandsAndResultType` has it: a size or a rank may be unknown.
-static bool areCompatible(Type lhs, Type rhs) {
-  auto lhsRanked = dyn_cast<RankedTensorType>(lhs);
-  auto rhsRanked = dyn_cast<RankedTensorType>(rhs);
-  return getElementTypeOrSelf(lhs) == getElementTypeOrSelf(rhs) &&
-         succeeded(verifyCompatibleShape(lhs, rhs)) &&
-         (!lhsRanked || !rhsRanked ||
-          lhsRanked.getEncoding() == rhsRanked.getEncoding());
-}
-
-/// Whether the leniency of `group` lets its `types` differ as they do.
-static bool mayDiffer(Operation *op, const TypeGroup &group,
-                      const TypeList &types) {
-  const OpDefinition &definition = definitionOf(op);
-  if (group.leniency == "lists")
-    return llvm::all_equal(llvm::map_to_vector(group.fields, [&](FieldRef ref) {
-      return definition.getTypes(op, ref);
-    }));
-  if (group.leniency == "shapes")
-    return op->getNumResults() && llvm::all_of(types, [&](Type type) {
-             return areCompatible(type, op->getResult(0).getType());
-           });
-  return !group.leniency.empty() &&
-         definition.origin->allows(group.leniency, op, {types});
-}
-
 static LogicalResult verifyGroup(Operation *op, const TypeGroup &group) {
   const OpDefinition &definition = definitionOf(op);
   TypeList types;
@@ -105,7 +79,14 @@ static LogicalResult verifyGroup(Operation *op, const TypeGroup &group) {
              << names.back() << "' must have a type";
   }
   Type *odd = llvm::find_if(types, [&](Type type) { return type != types[0]; });
-  if (odd == types.end() || mayDiffer(op, group, types))
+  if (odd == types.end())
+    return success();
+  if (group.leniency == "shapes")
+    return OpTrait::impl::verifySameOperandsAndResultType(op);
+  auto typesOf = [&](FieldRef ref) { return definition.getTypes(op, ref); };
+  if (group.leniency == "lists"
+          ? llvm::all_equal(llvm::map_to_vector(group.fields, typesOf))
+          : definition.origin->ask(group.leniency, op, {types}).as<bool>())
     return success();
   return op->emitOpError("requires the same type for '")
          << names[0] << "' and '" << names[odd - types.begin()] << "', but got "

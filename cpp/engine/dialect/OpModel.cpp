@@ -80,6 +80,34 @@ static void writeProperties(const BytecodeOpInterface::Concept *, Operation *op,
                                    : DictionaryAttr::get(op->getContext()));
 }
 
+/// Returns all that the verifiers of `op` depend on. If they only compare the
+/// sizes of tensors, each size is numbered by where it first appears.
+static SmallVector<intptr_t, 32> getSignature(Operation *op) {
+  bool compares = definitionOf(op).hasTrait("ShapePolymorphic");
+  SmallVector<intptr_t, 32> key = {op->getNumOperands()};
+  auto add = [&](auto x) { key.push_back(intptr_t(x.getAsOpaquePointer())); };
+  llvm::for_each(propertiesOf(op), add);
+  SmallVector<int64_t, 16> sizes = {1, ShapedType::kDynamic};
+  for (FieldKind kind : {FieldKind::Operand, FieldKind::Result}) {
+    for (Value value : valuesOf(op, kind)) {
+      auto tensor = dyn_cast<RankedTensorType>(value.getType());
+      if (!tensor || !compares) {
+        add(value.getType());
+        continue;
+      }
+      key.push_back(tensor.getRank());
+      add(tensor.getElementType());
+      add(tensor.getEncoding());
+      for (int64_t size : tensor.getShape()) {
+        key.push_back(llvm::find(sizes, size) - sizes.begin());
+        if (key.back() == intptr_t(sizes.size()))
+          sizes.push_back(size);
+      }
+    }
+  }
+  return key;
+}
+
 namespace {
 /// The part of an op's model that deals with its inherent attributes, which are
 /// properties. MLIR moves those that are written in `{...}` there too.
@@ -190,14 +218,13 @@ public:
         return failure();
     if (!hasVerifier)
       return success();
-    std::pair<Type, Attribute> signature;
-    if (verifiesSignature) {
-      signature = {FunctionType::get(op->getContext(), op->getOperandTypes(),
-                                     op->getResultTypes()),
-                   op->getPropertiesAsAttribute()};
-      if (validSignatures.contains(signature))
-        return success();
-    }
+    SmallVector<intptr_t, 32> key;
+    if (verifiesSignature)
+      key = getSignature(op);
+    StringRef signature(reinterpret_cast<char *>(key.data()),
+                        key.size_in_bytes());
+    if (validSignatures.contains(signature))
+      return success();
     if (failed(origin.verify("verify_invariants", op, {op})) ||
         failed(origin.verify("verify_types", op, signatureOf(op))))
       return failure();
@@ -272,7 +299,7 @@ private:
       origin.has("verify_invariants") || origin.has("verify_types");
   const bool verifiesSignature = definition.hasTrait("VerifiedBySignature");
   /// What the hooks have accepted. A context with hooks has only one thread.
-  DenseSet<std::pair<Type, Attribute>> validSignatures;
+  llvm::StringSet<> validSignatures;
 };
 } // namespace
 

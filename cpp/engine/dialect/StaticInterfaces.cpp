@@ -80,7 +80,7 @@ infer(const std::string &name, MLIRContext *context,
 
 static void addInference(mlir::detail::InterfaceMap &map,
                          const OpDefinition &definition) {
-  unsigned slot = definition.slots.at("InferTypeOpInterface");
+  unsigned slot = definition.traits.at("InferTypeOpInterface");
   addBlankModel<InferTypeOpInterface>(map) = {
       Slots<infer<false>, 1024>::bind(slot, definition.name),
       Slots<infer<true>, 1024>::bind(slot, definition.name),
@@ -99,7 +99,7 @@ static void addInference(mlir::detail::InterfaceMap &map,
 static void addCast(mlir::detail::InterfaceMap &map,
                     const OpDefinition &definition) {
   addBlankModel<CastOpInterface>(map) = {Slots<canCast, 256>::bind(
-      definition.slots.at("CastOpInterface"), definition.name)};
+      definition.traits.at("CastOpInterface"), definition.name)};
 }
 
 namespace {
@@ -136,7 +136,8 @@ static void addNaming(mlir::detail::InterfaceMap &map,
   if (definition.defaultDialect)
     map.lookup<OpAsmOpInterface>()->getDefaultDialect =
         Slots<getDefaultDialect, 256>::bind(
-            definition.slots.at("OpAsmOpInterface"), definition.defaultDialect);
+            definition.traits.at("OpAsmOpInterface"),
+            definition.defaultDialect);
 }
 
 std::vector<NativeTrait> lathe::getStaticInterfaces() {

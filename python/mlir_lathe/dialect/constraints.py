@@ -96,7 +96,7 @@ class OfClass(Constraint):
     def lower(self, context: ir.Context) -> Lowered:
         if self.definition:
             return ("defined", self.definition.serial_number)
-        return ("class", self.cls.__name__) if _is_native(self.cls) else ("type_id", self.cls.static_typeid)
+        return ("class", self.cls.__name__) if _is_native(self.cls) else ("type_id", [self.cls.static_typeid])
 
     def classes(self) -> Iterator[type]:
         yield self.cls
@@ -154,7 +154,15 @@ class AnyOf(Constraint):
         return " or ".join(map(str, self.choices))
 
     def lower(self, context: ir.Context) -> Lowered:
-        return ("any_of", *(choice.lower(context) for choice in self.choices))
+        # ODS has dozens of choices for a tensor's elements, which are quicker to look up in a list.
+        listed: dict[str, list[Any]] = {"type_id": [], "among": []}
+        others = []
+        for lowered in (choice.lower(context) for choice in self.choices):
+            if lowered[0] in listed:
+                listed[lowered[0]] += lowered[1]
+            else:
+                others.append(lowered)
+        return ("any_of", *((kind, items) for kind, items in listed.items() if items), *others)
 
     def parts(self) -> tuple[Constraint, ...]:
         return self.choices

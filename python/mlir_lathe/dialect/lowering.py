@@ -74,7 +74,7 @@ class _Definition(NamedTuple):
     name: str
     fields_by_kind: list[list[_Field]]
     format: list[_FormatElement] | None
-    traits: Iterable[str]
+    traits: dict[str, int]
     origin: LentClass
 
 
@@ -90,7 +90,6 @@ class _OpDefinition(NamedTuple):
     effects: list[tuple[Any, Ref | None]]
     type_groups: list[tuple[list[Ref], str, bool]]
     relations: list[tuple[Ref, Ref, str]]
-    slots: dict[str, int]
 
 
 class _ParametricDefinition(NamedTuple):
@@ -102,7 +101,7 @@ class _ParametricDefinition(NamedTuple):
 def lower_parametric(member: Member, context: ir.Context) -> _ParametricDefinition:
     identities = [member.serial_number, *map(id, member.cls.__mro__)]
     return _ParametricDefinition(
-        _shared(member, member.traits.names, context), member.noun == "type", identities
+        _shared(member, dict.fromkeys(member.traits.names, 0), context), member.noun == "type", identities
     )
 
 
@@ -116,7 +115,7 @@ def lower_op(member: Member, context: ir.Context) -> _OpDefinition:
     segments = {kind: _segment_name(fields, kind) for kind in Kind}
     constant = [field for field in of_kind(fields, Kind.ATTRIBUTE) if field.key == traits.constant_value]
     return _OpDefinition(
-        _shared(member, names, context),
+        _shared(member, dict.fromkeys(names, 0) | slots, context),
         list(segments.values()),
         [_wrong_count(fields, kind, name) for kind, name in segments.items()],
         {role: _refs(group) for role, group in traits.roles.items()},
@@ -130,7 +129,6 @@ def lower_op(member: Member, context: ir.Context) -> _OpDefinition:
             for group in traits.type_groups
         ],
         [(_ref(each.source), _ref(each.target), each.transform) for each in traits.relations],
-        slots,
     )
 
 
@@ -142,7 +140,7 @@ def _refs(fields: Iterable[Field]) -> list[Ref]:
     return [_ref(field) for field in fields]
 
 
-def _shared(member: Member, traits: Iterable[str], context: ir.Context) -> _Definition:
+def _shared(member: Member, traits: dict[str, int], context: ir.Context) -> _Definition:
     by_kind = [[_field(member, field, context) for field in of_kind(member.fields, kind)] for kind in Kind]
     attributes = by_kind[Kind.ATTRIBUTE.value]
     for name in member.traits.inherent[len(attributes) :]:

@@ -45,6 +45,32 @@ def test_a_verifier_of_signatures_sees_each_once(D, invalid):
             ir.Module.parse(line.format(0, -1, "i8"))
 
 
+def test_a_verifier_that_compares_sizes_sees_each_pattern_once(D, invalid):
+    seen = []
+
+    class Flip(D.Operation, name="flip", traits=[lathe.ShapePolymorphic]):
+        x: Operand
+        flipped: Result
+
+        @staticmethod
+        def verify_types(x, flipped):
+            seen.append(str(x))
+            return None if flipped.shape == x.shape[::-1] else "must reverse the shape"
+
+    def parse(old, new):
+        ir.Module.parse(f'func.func @f(%x: {old}) {{ %0 = "d.flip"(%x) : ({old}) -> {new} return }}')
+
+    D.load()
+    asked = ["2x3xi8", "2x2xi8", "1x3xi8", "?x3xi8", "2x3xi1", '2x3xi8, "sparse"']
+    for text in (*asked, "7x5xi8", "9x9xi8", "1x8xi8", "?x4xi8"):
+        rows, columns, rest = text.split("x")
+        parse(f"tensor<{text}>", f"tensor<{columns}x{rows}x{rest}>")
+    assert seen == [f"tensor<{text}>" for text in asked]
+    for new in ("tensor<7x5xi8>", "tensor<5x6xi8>", "tensor<5x7x1xi8>"):
+        with invalid("must reverse the shape"):
+            parse("tensor<7x5xi8>", new)
+
+
 def test_a_hook_may_imply_a_region_or_decline_to_print(D, invalid):
     class Hold(D.Operation, name="hold", traits=[lathe.NoTerminator]):
         body: ir.Region
