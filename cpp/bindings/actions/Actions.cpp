@@ -141,8 +141,10 @@ static void bindCensus(nb::module_ &m) {
   });
   // `Operation.walk` would turn a Ctrl-C into a RuntimeError.
   m.def("ops_under", [](nb::handle root) {
+    Operation *top = fromPython<Operation *>(root);
+    HandleCache cache(top); // It need not be the IR that a driver is running on.
     nb::list ops;
-    fromPython<Operation *>(root)->walk<WalkOrder::PreOrder>(
+    top->walk<WalkOrder::PreOrder>(
         [&](Operation *op) { ops.append(handleOf(op).releaseObject()); });
     return ops;
   });

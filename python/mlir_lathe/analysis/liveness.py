@@ -152,14 +152,17 @@ class Liveness(Follower):
                     distances[successor] = len(reached)
                     reached.append(successor)
 
-        users = {distances.get(_block_in(region, user)): user for user in users_of(value)}
         # The farthest use will answer the most questions.
-        farthest = max((distance for distance in users if distance is not None), default=None)
-        if farthest is None:
+        farthest = -1
+        for use in value.uses:
+            if (distance := distances.get(_block_in(region, use.owner), -1)) > farthest:
+                farthest = distance
+                self._witnesses[self.log.key(value)] = self.log.key(use.owner)
+                if farthest == len(reached) - 1:
+                    break
+        if farthest < 0:
             live.difference_update(map(self.log.key, reached))
-            return False
-        self._witnesses[self.log.key(value)] = self.log.key(users[farthest])
-        return True
+        return farthest >= 0
 
     def _watch(self, scope: ir.OpView) -> None:
         if self.log.watch(scope):

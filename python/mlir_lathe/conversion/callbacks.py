@@ -21,7 +21,7 @@ def _spell(types: Sequence[ir.Type]) -> str:
 
 def types_of(converted: object, context: ir.Context) -> list[ir.Type]:
     """Takes a type or a list of them, which must belong to `context`."""
-    types = list(converted) if isinstance(converted, list | tuple) else [converted]
+    types: list[Any] = list(converted) if isinstance(converted, list | tuple) else [converted]
     for type in types:
         if not isinstance(type, ir.Type):
             raise UsageError(f"expected an ir.Type or a list of them, got {_kind(type)}")
