@@ -32,6 +32,16 @@ def host_features() -> list[str]:
     return [feature for feature in text.split(",") if feature]
 
 
+def optimize_registers(carefully: bool) -> None:
+    """Sets how LLVM allocates registers from now on, in the whole process.
+
+    An execution engine does it carefully at any level. That takes most of the time of compiling unoptimized
+    code, and more than quadratic time in the depth of its loops.
+    """
+    arguments = (c_char_p * 2)(b"lathe", f"-optimize-regalloc={int(carefully)}".encode())
+    _call("ParseCommandLineOptions", None, len(arguments), arguments, b"")
+
+
 def compile_for_host(module: ir.Operation, opt_level: int, form: Literal["assembly", "object"]) -> bytes:
     """Takes a module of the `llvm` dialect. An execution engine must have set up the target before."""
     text = llvm.translate_module_to_llvmir(module).encode()  # type: ignore[attr-defined]

@@ -10,6 +10,7 @@ llvm.mlir.global @size(0 : i64) : i64
 llvm.mlir.global @heap(0 : i64) : i64     // Grows up
 llvm.mlir.global @stack(0 : i64) : i64    // Grows down
 llvm.mlir.global @depth(0 : i64) : i64    // Of calls
+llvm.mlir.global @floor(0 : i64) : i64    // How far they may take the machine's own stack
 llvm.mlir.global @fuel(0 : i64) : i64     // The steps that are left
 llvm.mlir.global @fresh(0 : i64) : i64    // The shadow of new memory
 llvm.mlir.global @filler(0 : i64) : i64   // Its contents
@@ -48,6 +49,11 @@ func.func @run(%frame: !llvm.ptr) {
   %argument = llvm.alloca %one x !llvm.ptr : (i64) -> !llvm.ptr
   llvm.store %frame, %argument : !llvm.ptr, !llvm.ptr
   llvm.store %argument, %arguments : !llvm.ptr, !llvm.ptr
+  %here = llvm.ptrtoint %arguments : !llvm.ptr to i64
+  %room = arith.constant 0x400000 : i64
+  %floor = arith.subi %here, %room : i64
+  %floor_at = llvm.mlir.addressof @floor : !llvm.ptr
+  llvm.store %floor, %floor_at : i64, !llvm.ptr
   %escape = llvm.mlir.addressof @escape : !llvm.ptr
   %jumped = llvm.call @_setjmp(%escape) : (!llvm.ptr) -> i32
   %begins = arith.cmpi eq, %jumped, %zero : i32
@@ -559,7 +565,12 @@ func.func @enter(%site: i64) -> i64 {
   %depth = llvm.load %depth_at : !llvm.ptr -> i64
   %deeper = arith.addi %depth, %one : i64
   llvm.store %deeper, %depth_at : i64, !llvm.ptr
-  %bad = arith.cmpi sgt, %deeper, %deepest : i64
+  %too_many = arith.cmpi sgt, %deeper, %deepest : i64
+  %here = llvm.intr.stacksave : !llvm.ptr
+  %floor_at = llvm.mlir.addressof @floor : !llvm.ptr
+  %floor = llvm.load %floor_at : !llvm.ptr -> !llvm.ptr
+  %too_low = llvm.icmp "ult" %here, %floor : !llvm.ptr
+  %bad = arith.ori %too_many, %too_low : i1
   call @forbid(%bad, %too_deep, %site) : (i1, i64, i64) -> ()
   %stack_at = llvm.mlir.addressof @stack : !llvm.ptr
   %stack = llvm.load %stack_at : !llvm.ptr -> i64

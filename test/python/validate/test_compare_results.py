@@ -208,3 +208,22 @@ def test_one_bit_chooses_between_tensors_of_different_sizes():
     assert lathe.jit(module(signature, select)).call("f", False, [1], [2, 3]).tolist() == [2, 3]
     report = compare(signature, branch, select)
     assert (report.findings, report.compared) == ([], ["f"])
+
+
+def test_calls_that_fill_the_stack_are_no_fault_of_the_code():
+    def countdown(lanes):
+        """Each call holds a vector until the next returns."""
+        vector = f"vector<{lanes}xi64>"
+        return module(
+            "(%n: i64) -> i64",
+            f"""%one = arith.constant 1 : i64; %more = arith.cmpi sgt, %n, %one : i64
+            %v = vector.broadcast %n : i64 to {vector}; %squares = arith.muli %v, %v : {vector}
+            %r = scf.if %more -> i64 {{
+              %less = arith.subi %n, %one : i64; %inner = func.call @f(%less) : (i64) -> i64
+              %w = vector.broadcast %inner : i64 to {vector}; %sums = arith.addi %squares, %w : {vector}
+              %largest = vector.reduction <maxsi>, %sums : {vector} into i64; scf.yield %largest : i64
+            }} else {{ scf.yield %n : i64 }}""",
+        )
+
+    report = lathe.compare_results(countdown(1), countdown(1024), inputs=[[3], [1900]], allow_unchecked=True)
+    assert "nests its calls more deeply than the check allows" in report.explain()
