@@ -143,7 +143,7 @@ def sum_by_multiplying(op, rewriter):
 def hoist_arithmetic(op, rewriter):
     """The condition may be what keeps a divisor from zero."""
     first = op.regions[0].blocks[0].operations[0]
-    if first.name.startswith("arith."):
+    if first.operation.name.startswith("arith."):
         rewriter.move_op_before(first, op)
 
 

@@ -48,6 +48,21 @@ for name in FUNCTIONS:
     setattr(CHLO, title, types.new_class(title, (Function,), {"name": name}))
 
 
+class NextAfterOp(
+    CHLO.Operation,
+    name="next_after",
+    traits=[lathe.Pure, lathe.Elementwise, lathe.SameOperandsAndResultType],
+    assembly_format="$x `,` $y attr-dict `:` type($x) `,` type($y) `->` type($result)",
+):
+    x: Operand[ir.RankedTensorType]
+    y: Operand[ir.RankedTensorType]
+    result: Result[ir.RankedTensorType]
+    is_elementwise = True
+
+    def evaluate(self, x, y):
+        return np.nextafter(x, y)
+
+
 class TopKOp(
     CHLO.Operation,
     name="top_k",
@@ -60,13 +75,16 @@ class TopKOp(
     values: Result[ir.RankedTensorType]
     indices: Result[ir.RankedTensorType]
 
+    def get_asm_result_names(self):
+        return ["values", "indices"]
+
     def evaluate(self, operand):
         keys = operand if is_integer(operand) else in_total_order(operand)
         order = np.argsort(~keys, kind="stable")[..., : self.k]
         return np.take_along_axis(operand, order, -1), order
 
 
-CHLO.TopKOp = TopKOp
+CHLO.NextAfterOp, CHLO.TopKOp = NextAfterOp, TopKOp
 
 
 @lathe.extend(StableHLO)

@@ -130,12 +130,14 @@ def _affected(target: Any) -> list[Any]:
         raise UsageError(f"extend() takes classes from load_tablegen(), not {target!r}")
     if "_source" in vars(target):
         return [target]
+    if target not in (dialect.Operation, dialect.Type, dialect.Attribute):
+        raise UsageError(f"{target.__qualname__} was written in Python: put the methods in that class")
     return [cls for cls in imported_members(dialect) if issubclass(cls, target)]
 
 
 def _extend(target: Any, pieces: type, traits: tuple[Any, ...], assembly_format: str | None) -> None:
     members = _affected(target)
-    context, dialect = ir.Context.current, target._dialect if members else target._definition
+    context, dialect = ir.Context.current, target._definition if is_imported(target) else target._dialect
     if context is not None and any(member.is_loaded(context) for member in dialect.members):
         raise UsageError("the current context has loaded the dialect as it was: extend it before you load it")
     annotated = {name for base in pieces.__mro__ for name in inspect.get_annotations(base)}

@@ -171,6 +171,11 @@ def test_a_slip_is_refused_and_leaves_the_class_as_it_was(Shop):
 
     with pytest.raises(lathe.UsageError, match="takes classes from load_tablegen"):
         lathe.extend(int)
+
+    class ByHandOp(Shop.Operation, name="by_hand"): ...
+
+    with pytest.raises(lathe.UsageError, match="ByHandOp was written in Python"):
+        lathe.extend(ByHandOp)
     with ir.Context():
         Shop.load()
         with pytest.raises(lathe.UsageError, match="extend it before you load it"):

@@ -161,3 +161,12 @@ def test_a_rule_builds_ops_without_being_told_their_types(StableHLO):
     lathe.check_results(module, lambda copy: lathe.apply_patterns_greedily(copy, [sink]))
     lathe.apply_patterns_greedily(module, [sink])
     assert "stablehlo.negate %arg0 : tensor<2x3xi32>" in str(module)
+
+
+def test_what_a_recent_jax_prints_runs():
+    body = """%0 = stablehlo.exp2 %x : F
+      %1 = stablehlo.fma %0, %0, %x : F
+      %2 = stablehlo.log2 %0 : F
+      %r = chlo.next_after %1, %2 : F, F -> F"""
+    module = function(*(text.replace("F", "tensor<2xf32>") for text in (body, "%x: F", "F")))
+    assert lathe.jit(module).call("f", [0, 1]).tolist() == [1 - 2**-24, 5 - 2**-21]
