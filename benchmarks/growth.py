@@ -132,7 +132,7 @@ def growth(case: str, question: str, size: int) -> float:
     return large / small
 
 
-def nested(depth: int) -> str:
+def nested_branches(depth: int) -> str:
     opening = "".join(f"%r{i} = scf.if %c -> i32 {{\n" for i in range(depth))
     closing = "".join(
         f"%s{i} = arith.addi %r{i + 1}, %a : i32 scf.yield %s{i} : i32 }} else {{ scf.yield %a : i32 }}\n"
@@ -140,6 +140,19 @@ def nested(depth: int) -> str:
     )
     body = f"{opening}%r{depth} = arith.addi %a, %a : i32\n{closing}return %r0 : i32"
     return f"func.func @f(%a: i32, %c: i1) -> i32 {{ {body} }}"
+
+
+def nested_loops(depth: int) -> str:
+    opening = "".join(
+        f"%r{i} = scf.for %i{i} = %c0 to %c1 step %c1 iter_args(%x{i + 1} = %x{i}) -> i32 {{\n"
+        for i in range(depth)
+    )
+    closing = "".join(
+        f"%s{i} = arith.addi %r{i + 1}, %a : i32 scf.yield %s{i} : i32 }}\n" for i in reversed(range(depth))
+    )
+    bounds = "%c0 = arith.constant 0 : index\n%c1 = arith.constant 1 : index"
+    body = f"{bounds}\n{opening}%r{depth} = arith.addi %x{depth}, %a : i32\n{closing}return %r0 : i32"
+    return f"func.func @f(%a: i32, %x0: i32) -> i32 {{ {body} }}"
 
 
 def nesting_rows(depth: int) -> list[list[str]]:
@@ -157,10 +170,14 @@ def nesting_rows(depth: int) -> list[list[str]]:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return time.process_time() + usage.ru_utime + usage.ru_stime
 
-    def best(depth: int, name: str) -> float:
-        return min(race(nested(depth), {name: checks[name]}, 3, with_children)[0][name])
+    def best(source: str, name: str) -> float:
+        return min(race(source, {name: checks[name]}, 3, with_children)[0][name])
 
-    return [[name, f"{best(10 * depth, name) / best(depth, name):.1f}"] for name in checks]
+    shapes = nested_branches, nested_loops
+    return [
+        [name, *(f"{best(shape(10 * depth), name) / best(shape(depth), name):.1f}" for shape in shapes)]
+        for name in checks
+    ]
 
 
 if __name__ == "__main__":
@@ -168,4 +185,4 @@ if __name__ == "__main__":
     with ir.Context():
         rows = ([asked, *(f"{growth(case, asked, size):.1f}" for case in CASES)] for asked in QUESTIONS)
         print_table([f"{10 * size:,} rewrites ÷ {size:,}", *CASES], rows)
-        print_table(["500 nested regions ÷ 50", "Time"], nesting_rows(50))
+        print_table(["500 nested regions ÷ 50", "Branches", "Loops"], nesting_rows(50))

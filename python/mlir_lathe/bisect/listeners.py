@@ -26,11 +26,11 @@ from ..events.actions import (
     UserPatternBegan,
 )
 from ..events.causes import Cause, Causes
-from ..events.changes import Erased, Modified
+from ..events.changes import Erased, Modified, Rewired
 from ..events.records import PatternId
 from ..report.actions import Around, noting_errors, sketch
 from ..report.following import Follower
-from .redoing import take_out
+from .redoing import Casualty, take_out
 
 # To look at each point of a large module would take quadratic time and space. Beyond these numbers of ops,
 # ever fewer points are sampled, and the search comes back for those between the two samples that matter.
@@ -144,11 +144,13 @@ def _is_frame(op: ir.Operation) -> bool:
     return "function_type" in op.attributes or "callee" in op.attributes or _lathe.has_trait(op, "Terminator")
 
 
-def _casualties(earlier: _lathe.Census, later: _lathe.Census) -> list[tuple[int, bool]]:
-    """The position in `earlier` of each op that is gone or was updated, and whether it is gone."""
-    changes = (change for change in earlier.compare(later) if isinstance(change, Erased | Modified))
-    places = ((earlier.position_of(change.address), isinstance(change, Erased)) for change in changes)
-    return sorted((position, is_gone) for position, is_gone in places if position is not None)
+def _casualties(earlier: _lathe.Census, later: _lathe.Census) -> list[Casualty]:
+    changes = (each for each in earlier.compare(later) if isinstance(each, Erased | Modified | Rewired))
+    return sorted(
+        Casualty(position, isinstance(change, Erased), isinstance(change, Rewired))
+        for change in changes
+        if (position := earlier.position_of(change.address)) is not None
+    )
 
 
 @dataclass
@@ -162,7 +164,7 @@ class Sample:
     """Of the change since the point just before this one."""
     module: ir.Module
     digest: int
-    casualties: list[tuple[int, bool]] = field(default_factory=list)
+    casualties: list[Casualty] = field(default_factory=list)
     turns: list[Turn] | None = None
     running: PassBegan | None = None
     """The innermost pass."""
@@ -210,7 +212,9 @@ class Sampler(_Turns):
                 # An op that went without a turn may have been folded. A conversion erases no dead code.
                 taken = {turn.position for turn in turns}
                 sample.casualties = [
-                    (at, False) for at, _ in _casualties(earlier, self._census) if at not in taken
+                    Casualty(each.position)
+                    for each in _casualties(earlier, self._census)
+                    if each.position not in taken and not each.is_rewired
                 ]
             self.samples.append(sample)
         elif cause.kind == "pass":

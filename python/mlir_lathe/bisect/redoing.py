@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from typing import NamedTuple
 
 from mlir import ir
 
@@ -12,16 +13,24 @@ from ..events.records import Op
 from ..support.walking import is_live, ops_under
 
 
-def replay_folds(copy: ir.Module, casualties: Sequence[tuple[int, bool]]) -> Iterator[tuple[str, Op]]:
+class Casualty(NamedTuple):
+    """An op that is gone or was updated."""
+
+    position: int
+    is_gone: bool = False
+    is_rewired: bool = False
+    """It only lost an operand whose op is gone. That op was replaced, or this one folded in place."""
+
+
+def replay_folds(copy: ir.Module, casualties: Sequence[Casualty]) -> Iterator[tuple[str, Op]]:
     """Folds are not actions, so any number can hide between two. This makes them again, one for each item.
 
-    `copy` is the IR as it was before. `casualties` are the ops that changed, each with whether it is gone.
-    An item is the kind of the step, and its op.
+    `copy` is the IR as it was before. An item is the kind of the step, and its op.
     """
     ops = ops_under(copy.operation)
     # Dead code goes from the users to their operands.
     for may_fold, order in ((True, casualties), (False, casualties[::-1])):
-        for position, is_gone in order:
+        for position, is_gone, _ in order:
             if not is_live(op := ops[position]):
                 continue
             is_dead, sketch = _lathe.is_trivially_dead(op), Op(op.name, op.location)

@@ -26,7 +26,7 @@ from ..support.pipelines import Transform, as_transform
 from ..support.walking import ops_under, verifies
 from .exposing import steps_by_op
 from .listeners import Cutter, Enough, Sample, Sampler, Turn
-from .redoing import replay_folds
+from .redoing import Casualty, replay_folds
 from .step import Step, describe_run
 from .tool_steps import ToolSteps
 
@@ -98,19 +98,20 @@ class Steps:
             run = partial(self._run_hiding, before.module, after.running)
             split = partial(steps_by_op, before.module, after.module, cause, run)
         elif cause.kind == "fold" or after.turns is not None:
-            replayed, turns = _lathe.copy_module(before.module), after.turns or []
-            folds = list(replay_folds(replayed, after.casualties))
-            inner = [
-                Step(Cause(kind, cause.pass_name, op=op), partial(_replay, before, after, count))
-                for count, (kind, op) in enumerate(folds, 1)
-            ]
+            turns = after.turns or []
+            inner, is_exact = _folds(
+                before, after, [each for each in after.casualties if not each.is_rewired]
+            )
+            if not is_exact and any(each.is_rewired for each in after.casualties):
+                more, is_exact = _folds(before, after, after.casualties)
+                inner = more if is_exact else inner
             if any(turn.is_frame for turn in turns):
                 regroup = partial(self._frame_first, before, after, turns)
             inner += [
                 Step(turn.cause, partial(self._cut, turns, count), regroup=regroup)
                 for count, turn in enumerate(turns, 1)
             ]
-            if turns or (folds and _lathe.digest(replayed, locations=True)[0] == after.digest):
+            if turns or (inner and is_exact):
                 cause = inner.pop().cause
             else:
                 cause = Cause("driver", cause.pass_name)
@@ -223,7 +224,17 @@ def _parse(text: str, context: ir.Context) -> ir.Module:
     return parse_unverified(text.encode(errors="surrogateescape"), context=context)
 
 
-def _replay(before: Sample, after: Sample, count: int) -> ir.Module:
+def _folds(before: Sample, after: Sample, casualties: list[Casualty]) -> tuple[list[Step], bool]:
+    """The steps that fold or erase those ops, and whether they end in `after`."""
+    replayed = _lathe.copy_module(before.module)
+    steps = [
+        Step(Cause(kind, after.cause.pass_name, op=op), partial(_replay, before, casualties, count))
+        for count, (kind, op) in enumerate(replay_folds(replayed, casualties), 1)
+    ]
+    return steps, _lathe.digest(replayed, locations=True)[0] == after.digest
+
+
+def _replay(before: Sample, casualties: list[Casualty], count: int) -> ir.Module:
     module = _lathe.copy_module(before.module)
-    list(islice(replay_folds(module, after.casualties), count))
+    list(islice(replay_folds(module, casualties), count))
     return module

@@ -330,3 +330,15 @@ def test_a_conversion_that_was_cut_short_is_not_blamed_for_invalid_ir():
 
     culprit = lathe.bisect(many(20, None), transform, lambda module: module.operation.verify())
     assert culprit.actor == "code outside any pass or driver"
+
+
+def test_a_fold_in_place_is_told_from_the_dead_code_that_it_leaves():
+    module = ir.Module.parse("""func.func @f(%a: i32) -> i8 {
+      %half = arith.trunci %a : i32 to i16
+      %byte = arith.trunci %half : i16 to i8
+      return %byte : i8
+    }""")
+    culprit = lathe.bisect(
+        module, lambda m: lathe.apply_patterns_greedily(m, []), lambda m: "i16 to" in str(m)
+    )
+    assert (culprit.kind, culprit.op, culprit.location.start_line) == ("fold", "arith.trunci", 3)
