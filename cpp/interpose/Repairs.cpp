@@ -71,6 +71,7 @@ static void freezeRepaired(void *frozen, RewritePatternSet &&set,
   new (frozen) FrozenRewritePatternSet(std::move(set), disabled, enabled);
 }
 
+#ifndef NDEBUG
 /// MLIR prints the cases of a `cf.switch` as unsigned, and asserts that those
 /// that it reads are signed. This takes both.
 static ParseResult parseSwitch(OpAsmParser &parser, OperationState &state) {
@@ -112,13 +113,16 @@ static ParseResult parseSwitch(OpAsmParser &parser, OperationState &state) {
       llvm::to_vector_of<ValueRange>(llvm::drop_begin(arguments)));
   return success();
 }
+#endif
 
 void lathe::installRepairs() {
   redirect(Importer::Engine,
            "_ZN4mlir23FrozenRewritePatternSetC1EONS_17RewritePatternSetEN4llvm8"
            "ArrayRefINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEEESB_",
            freezeRepaired);
+#ifndef NDEBUG
   redirect(Importer::Engine,
            "_ZN4mlir2cf8SwitchOp5parseERNS_11OpAsmParserERNS_14OperationStateE",
            parseSwitch);
+#endif
 }

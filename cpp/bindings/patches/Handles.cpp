@@ -308,14 +308,15 @@ static void transferBlocks(BlockTraits *to, BlockTraits *from,
 
 static void followMovedBlocks() {
 #define BLOCK_TRAITS "_ZN4llvm12ilist_traitsIN4mlir5BlockEE"
+#define TRACKS_SENTINELS NB_TOSTRING(LLVM_ENABLE_ABI_BREAKING_CHECKS)
   for (Importer importer : {Importer::Engine, Importer::Self}) {
     realAddBlock = lathe::redirect(
         importer, BLOCK_TRAITS "13addNodeToListEPS2_", addBlock);
     realTransferBlocks = lathe::redirect(
         importer,
-        BLOCK_TRAITS
-        "21transferNodesFromListERS3_NS_14ilist_iteratorINS_"
-        "12ilist_detail12node_optionsIS2_Lb1ELb0EvLb0EvEELb0ELb0EEES9_",
+        BLOCK_TRAITS "21transferNodesFromListERS3_NS_14ilist_iteratorINS_"
+                     "12ilist_detail12node_optionsIS2_Lb" TRACKS_SENTINELS
+                     "ELb0EvLb0EvEELb0ELb0EEES9_",
         transferBlocks);
   }
 }

@@ -50,7 +50,8 @@ areCompatibleResults(const std::string &name, TypeRange lhs, TypeRange rhs) {
     return true;
   MLIRContext *context = (lhs.empty() ? rhs : lhs).front().getContext();
   return lookupDefinition(OperationName(name, context))
-      ->origin->ask("is_compatible_return_types", context, {lhs, rhs})
+      ->origin
+      ->ask("is_compatible_return_types", context, {Datum(lhs), Datum(rhs)})
       .as<bool>();
 }
 
@@ -93,7 +94,8 @@ static void addInference(mlir::detail::InterfaceMap &map,
     return false;
   MLIRContext *context = outputs.front().getContext();
   return lookupDefinition(OperationName(name, context))
-      ->origin->allows("are_cast_compatible", context, {inputs, outputs});
+      ->origin->allows("are_cast_compatible", context,
+                       {Datum(inputs), Datum(outputs)});
 }
 
 static void addCast(mlir::detail::InterfaceMap &map,
