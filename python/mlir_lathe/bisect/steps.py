@@ -111,10 +111,7 @@ class Steps:
                 Step(turn.cause, partial(self._cut, turns, count), regroup=regroup)
                 for count, turn in enumerate(turns, 1)
             ]
-            if turns or (inner and is_exact):
-                cause = inner.pop().cause
-            else:
-                cause = Cause("driver", cause.pass_name)
+            cause = inner.pop().cause if turns or (inner and is_exact) else Cause("driver", cause.pass_name)
             yield from inner
         yield Step(
             cause, partial(_lathe.copy_module, after.module), is_sampled=True, split=split, regroup=regroup

@@ -125,7 +125,7 @@ def extend(
 def _affected(target: Any) -> list[Any]:
     if is_imported(target):
         return []
-    dialect = getattr(getattr(target, "_dialect", None), "cls", None)
+    dialect: Any = getattr(getattr(target, "_dialect", None), "cls", None)
     if not isinstance(target, type) or not is_imported(dialect):
         raise UsageError(f"extend() takes classes from load_tablegen(), not {target!r}")
     if "_source" in vars(target):

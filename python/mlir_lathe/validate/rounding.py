@@ -71,7 +71,7 @@ def disturbed(case: Case, disturbance: int) -> Case:
 def distance(first: Array, second: Array) -> Array:
     """Between doubles. It is infinite if they differ and one is not finite."""
     same = (first == second) | (np.isnan(first) & np.isnan(second))
-    return np.where(same, 0, np.nan_to_num(abs(first - second), nan=np.inf, posinf=np.inf))
+    return np.asarray(np.where(same, 0, np.nan_to_num(abs(first - second), nan=np.inf, posinf=np.inf)))
 
 
 def usual_error(dtype: np.dtype[Any], old: Array, new: Array) -> Array:

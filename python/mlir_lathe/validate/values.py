@@ -180,7 +180,11 @@ def _floats(dtype: np.dtype[Any], constants: Sequence[float]) -> tuple[list[floa
     largest, epsilon = float(info.max), float(info.eps)
     near = [largest, float(info.tiny), float(info.smallest_subnormal), epsilon, 1 + epsilon]
     near += [0.5, 1.5, 2.0, 2.5, 0.1]
+    below, above = 1 - epsilon / 2, 1 + epsilon  # The factors that give a number's neighbours
+    near += [0.5 * below, 1 / epsilon + 1]  # To add a half to these rounds up.
+    # Just past a tie of bf16, f16 and f32, where rounding in two steps goes the other way
+    near += [(1 + half) * above for half in (2.0**-8, 2.0**-11, 2.0**-24) if half > epsilon]
     for constant in constants:
-        near += [constant, constant + 1, constant - 0.5, constant * (1 + epsilon), constant * (1 - epsilon)]
+        near += [constant, constant + 1, constant - 0.5, constant * above, constant * below]
     near = [sign * float(number) for number in near for sign in (1, -1) if abs(number) <= largest]
     return [0.0, -0.0, 1.0, -1.0, math.inf, -math.inf, math.nan], near

@@ -81,6 +81,7 @@ WRONG = {
     "a printed buffer": ("(%a: f32, %b: f32)", prints("%a"), prints("%b"), "printed value 1", PRINTER),
     "a line that is not printed": ("(%a: i8)", "vector.print %a : i8", "", "is now nothing"),
     "a hang": ("()", "", "cf.br ^loop; ^loop:; cf.br ^loop; ^end:", "does not end"),
+    "rounding by adding a half": (F32, "%r = math.round %a : f32", "%h = arith.constant 0.5 : f32; %g = math.copysign %h, %a : f32; %s = arith.addf %a, %g : f32; %r = math.trunc %s : f32", "the result was"),
     "endless recursion": ("()", "", "call @f() : () -> ()", "nests its calls"),
     "a crash": ("()", "", "%p = llvm.mlir.zero : !llvm.ptr; llvm.call %p() : !llvm.ptr, () -> ()", "crashes with SIGSEGV"),
 }  # fmt: skip
