@@ -142,7 +142,8 @@ static void bindCensus(nb::module_ &m) {
   // `Operation.walk` would turn a Ctrl-C into a RuntimeError.
   m.def("ops_under", [](nb::handle root) {
     Operation *top = fromPython<Operation *>(root);
-    HandleCache cache(top); // It need not be the IR that a driver is running on.
+    // It need not be the IR that a driver is running on.
+    HandleCache cache(top);
     nb::list ops;
     top->walk<WalkOrder::PreOrder>(
         [&](Operation *op) { ops.append(handleOf(op).releaseObject()); });

@@ -12,6 +12,7 @@ from .building import TEMPORARY, attributes_of, make, replace
 from .fences import fence, remove_fences
 
 _OWN = "lathe.own"
+_TENSOR = ir.RankedTensorType | ir.UnrankedTensorType
 
 BUFFERIZE = (
     "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map"
@@ -51,7 +52,7 @@ def replace_whole_selects(module: ir.Operation) -> None:
 
 
 def before_bufferizing(module: ir.Operation) -> None:
-    """Bufferization takes some ops to overwrite a tensor that they write only in part, and drops the rest."""
+    """Keeps it from losing elements: those that an op writes only in part, or that are still to be read."""
     ops = ops_under(module)
     for op in ops:
         if op.name == "vector.transfer_write" and len(op.results) and not _writes_all(op):
@@ -59,6 +60,8 @@ def before_bufferizing(module: ir.Operation) -> None:
             fence(op, 2, before=op.parent if op.parent and op.parent.name == "vector.mask" else op)
         elif op.name == "linalg.generic" and len(op.results):
             _copy_destinations(op)
+        elif op.name == "scf.forall.in_parallel":
+            _copy_overwritten_sources(op)
         elif op.name == "memref.alloc":
             op.attributes[_OWN] = ir.UnitAttr.get()
     if any(_may_need_unranked_copy(value, op) for op in ops for value in op.operands):
@@ -95,11 +98,41 @@ def _copy_destinations(op: Any) -> None:
     arguments, first = list(op.regions[0].blocks[0].arguments), len(op.operands) - len(op.results)
     for at in range(first, len(op.operands)):
         if not op.attributes["indexing_maps"][at].value.is_permutation and not list(arguments[at].uses):
-            with ir.InsertionPoint(op), op.location:
-                tensor, segments = op.operands[at], ir.DenseI32ArrayAttr.get([0, 1, 0])
-                op.operands[at] = make(
-                    "bufferization.alloc_tensor", tensor.type, tensor, operandSegmentSizes=segments
-                )
+            op.operands[at] = _copy(op.operands[at], before=op)
+
+
+def _copy_overwritten_sources(terminator: ir.Operation) -> None:
+    """The inserts of an `scf.forall` become copies in turn, and one may overwrite the next one's source."""
+    written: set[Value] = set()
+    for insert in terminator.regions[0].blocks[0]:
+        if insert.operation.name == "tensor.parallel_insert_slice":
+            source, destination = insert.operands[0], insert.operands[1]
+            if written and not written.isdisjoint(_may_share_a_buffer(source, terminator.block)):
+                insert.operands[0] = _copy(source, before=terminator)
+            written.add(destination)
+
+
+def _may_share_a_buffer(tensor: Value, block: ir.Block) -> set[Value]:
+    """`tensor`, and those before it in `block` of which it may be a view or an update in place."""
+    found, pending = set(), [tensor]
+    while pending:
+        if (value := pending.pop()) in found or not isinstance(value.type, _TENSOR):
+            continue
+        found.add(value)
+        if isinstance(value.owner, ir.Block) or (op := value.owner.operation).block != block:
+            continue
+        if op.name.startswith("linalg.") and len(op.regions):
+            pending.append(op.operands[len(op.operands) - len(op.results) + list(op.results).index(value)])
+        else:
+            pending += (operand for inner in ops_under(op) for operand in inner.operands)
+    return found
+
+
+def _copy(tensor: Value, before: ir.Operation) -> Value:
+    with ir.InsertionPoint(before), before.location:
+        segments = ir.DenseI32ArrayAttr.get([0, 1, 0])
+        copy: Value = make("bufferization.alloc_tensor", tensor.type, tensor, operandSegmentSizes=segments)
+    return copy
 
 
 def mark_printers(module: ir.Operation) -> None:

@@ -24,7 +24,7 @@ from .arena import Arena
 from .emitter import Emitter, Site, attribute, callee_of
 from .evaluated import MarkingEvaluator
 from .externals import OBSERVE, Libraries, Observers
-from .guards import guard_buffers, guard_source
+from .guards import guard_buffers, guard_maps, guard_source
 from .instrument import LIBM, Instrumenter
 from .monitor import NATIVE_SPEED, PREFIX, get_monitor, table_of
 from .native import make_native, watch_rounds
@@ -87,6 +87,8 @@ class Build:
         symbols: dict[str, Any] = {}
         if not self.is_native:
             tag_comparisons(root)
+        if self._is_original and (bound := self._world.numbers.index_bound) is not None:
+            guard_maps(root, bound)
         guard_source(root, self._is_original)
         lower_to_llvm(root, self._on_buffers)
         callbacks = self._link(root, symbols)

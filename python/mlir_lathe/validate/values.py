@@ -150,11 +150,11 @@ class Numbers:
     """The values of each element type, for the constants of one function."""
 
     def __init__(self, constants: Sequence[float], index_bound: int | None, finite: bool) -> None:
-        self._constants, self._index_bound, self._finite = constants, index_bound, finite
+        self._constants, self.index_bound, self._finite = constants, index_bound, finite
         self._values: dict[tuple[Element, int | None], Values] = {}
 
     def of(self, element: Element, is_bounded: bool = True) -> Values:
-        bound = self._index_bound if is_bounded and element.name == "index" else None
+        bound = self.index_bound if is_bounded and element.name == "index" else None
         if (element, bound) not in self._values:
             self._values[element, bound] = Values(element, self._constants, bound, self._finite)
         return self._values[element, bound]

@@ -412,3 +412,27 @@ def test_a_tensor_is_printed_and_then_returned(capfd):
     }""")
     assert list(program.call("f", [1, 2])) == [2, 4]
     assert "[2,  4]" in capfd.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "moved",
+    [
+        "tensor.cast %slice : !one to !one",
+        "linalg.add ins(%zero, %slice : !one, !one) outs(%slice : !one) -> !one",
+    ],
+)
+def test_the_inserts_of_a_forall_read_their_sources_before_any_writes(moved):
+    module = ir.Module.parse(f"""!one = tensor<1xi32>  !two = tensor<2xi32>
+    func.func @f(%a: !two, %b: !two) -> (!two, !two) {{
+      %zero = arith.constant dense<0> : !one
+      %r:2 = scf.forall (%i) in (2) shared_outs(%x = %a, %y = %b) -> (!two, !two) {{
+        %slice = tensor.extract_slice %x[%i] [1] [1] : !two to !one
+        %moved = {moved}
+        scf.forall.in_parallel {{
+          tensor.parallel_insert_slice %zero into %x[%i] [1] [1] : !one into !two
+          tensor.parallel_insert_slice %moved into %y[%i] [1] [1] : !one into !two
+        }}
+      }}
+      return %r#0, %r#1 : !two, !two
+    }}""")
+    assert [each.tolist() for each in lathe.jit(module).call("f", [1, 2], [3, 4])] == [[0, 0], [1, 2]]

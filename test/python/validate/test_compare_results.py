@@ -108,6 +108,7 @@ RIGHT = {
     "a sum of one zero": ("(%v: vector<1xf32>) -> f32", "%r = vector.reduction <add>, %v : vector<1xf32> into f32", "%r = vector.extract %v[0] : f32 from vector<1xf32>"),
     "a parallel loop": ("(%m: memref<2xi8>, %a: i8)", f"{C0}; %c2 = arith.constant 2 : index; scf.parallel (%i) = (%c0) to (%c2) step (%c1) {{ memref.store %a, %m[%i] : memref<2xi8> }}", "linalg.fill ins(%a : i8) outs(%m : memref<2xi8>)"),
     "a masked tail": ("(%m: memref<?xi8>, %v: vector<4xi8>) -> vector<4xi8>", f"{C0}; {ZERO}; %r = vector.transfer_read %m[%c0], %z : memref<?xi8>, vector<4xi8>", f"{C0}; %z = arith.constant dense<0> : vector<4xi8>; %n = memref.dim %m, %c0 : memref<?xi8>; %k = vector.create_mask %n : vector<4xi1>; %r = vector.maskedload %m[%c0], %k, %z : memref<?xi8>, vector<4xi1>, vector<4xi8> into vector<4xi8>"),
+    "an affine map that overflowed": ("(%a: i64) -> index", "%i = arith.index_cast %a : i64 to index; %r = affine.apply affine_map<(i)[j] -> ((i + j) floordiv 2)>(%i)[%i]", "%r = arith.index_cast %a : i64 to index"),
     "the time": ("() -> f64", "%r = call @rtclock() : () -> f64", "%t = call @rtclock() : () -> f64; %r = math.absf %t : f64", "func.func private @rtclock() -> f64"),
 }  # fmt: skip
 
