@@ -7,7 +7,7 @@ from typing import Any
 from mlir import ir
 
 from ..analysis.ops import constant_value
-from ..support.walking import Value, has_body, ops_under, symbols_of
+from ..support.walking import Value, has_body, ops_under, symbols_of, text_of
 from .building import TEMPORARY, attributes_of, make, replace
 from .fences import fence, remove_fences
 
@@ -54,6 +54,7 @@ def replace_whole_selects(module: ir.Operation) -> None:
 def before_bufferizing(module: ir.Operation) -> None:
     """Keeps it from losing elements: those that an op writes only in part, or that are still to be read."""
     ops = ops_under(module)
+    called = {text_of(op, "callee") for op in ops if op.name == "func.call"}
     for op in ops:
         if op.name == "vector.transfer_write" and len(op.results) and not _writes_all(op):
             # It cannot tell that an index behind a fence is zero.
@@ -62,6 +63,8 @@ def before_bufferizing(module: ir.Operation) -> None:
             _copy_destinations(op)
         elif op.name == "scf.forall.in_parallel":
             _copy_overwritten_sources(op)
+        elif op.name == "func.return" and op.parent and text_of(op.parent, "sym_name") in called:
+            _copy_returned_constants(op)
         elif op.name == "memref.alloc":
             op.attributes[_OWN] = ir.UnitAttr.get()
     if any(_may_need_unranked_copy(value, op) for op in ops for value in op.operands):
@@ -110,6 +113,16 @@ def _copy_overwritten_sources(terminator: ir.Operation) -> None:
             if written and not written.isdisjoint(_may_share_a_buffer(source, terminator.block)):
                 insert.operands[0] = _copy(source, before=terminator)
             written.add(destination)
+
+
+def _copy_returned_constants(terminator: ir.Operation) -> None:
+    """A caller takes each result for its own to overwrite."""
+    for at, result in enumerate(terminator.operands):
+        sharing = _may_share_a_buffer(result, terminator.block)
+        if isinstance(result.type, ir.RankedTensorType) and any(
+            constant_value(each) is not None for each in sharing
+        ):
+            terminator.operands[at] = _copy(result, before=terminator)
 
 
 def _may_share_a_buffer(tensor: Value, block: ir.Block) -> set[Value]:

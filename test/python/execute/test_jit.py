@@ -436,3 +436,18 @@ def test_the_inserts_of_a_forall_read_their_sources_before_any_writes(moved):
       return %r#0, %r#1 : !two, !two
     }}""")
     assert [each.tolist() for each in lathe.jit(module).call("f", [1, 2], [3, 4])] == [[0, 0], [1, 2]]
+
+
+def test_a_caller_does_not_write_to_the_constant_that_a_function_returns():
+    module = ir.Module.parse("""func.func private @ones() -> tensor<2xi32> {
+      %c = arith.constant dense<1> : tensor<2xi32>
+      return %c : tensor<2xi32>
+    }
+    func.func @f() -> tensor<2xi32> {
+      %ones = call @ones() : () -> tensor<2xi32>
+      %twos = arith.addi %ones, %ones : tensor<2xi32>
+      return %twos : tensor<2xi32>
+    }""")
+    assert "f" in lathe.compare_results(module, module).compared
+    program = lathe.jit(module)
+    assert [program.call("f").tolist() for _ in range(2)] == [[2, 2], [2, 2]]
