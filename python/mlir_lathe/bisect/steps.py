@@ -99,10 +99,9 @@ class Steps:
             split = partial(steps_by_op, before.module, after.module, cause, run)
         elif cause.kind == "fold" or after.turns is not None:
             turns = after.turns or []
-            inner, is_exact = _folds(
-                before, after, [each for each in after.casualties if not each.is_rewired]
-            )
-            if not is_exact and any(each.is_rewired for each in after.casualties):
+            certain = [each for each in after.casualties if not each.is_rewired]
+            inner, is_exact = _folds(before, after, certain)
+            if not is_exact and certain != after.casualties:
                 more, is_exact = _folds(before, after, after.casualties)
                 inner = more if is_exact else inner
             if any(turn.is_frame for turn in turns):

@@ -38,6 +38,8 @@ _RESHAPING = (
     "memref.expand_shape",
 )
 _MAPPING = ("affine.apply", "affine.min", "affine.max", "affine.if", "affine.for", "affine.parallel")
+_FOLLOWING = (*_MAPPING, "arith.constant", "scf.for", "scf.forall", "scf.parallel")
+"""The indices that these give need no guard: they are fixed, or follow from those that have one."""
 _LARGEST_SIZE = 1 << 40
 """No memory is that large, and sums of sizes below it do not wrap."""
 
@@ -58,23 +60,14 @@ def guard_source(module: ir.Operation, is_original: bool) -> None:
 
 
 def guard_maps(module: ir.Operation, bound: int) -> None:
-    """MLIR simplifies affine maps as if nothing overflowed, so an input counts only with small indices.
-
-    Those that come from loops and from other maps follow from the rest.
-    """
+    """MLIR simplifies affine maps as if nothing overflowed, so an input counts only with small indices."""
     for op in ops_under(module):
         if op.name not in _MAPPING:
             continue
         carried = len(op.results) if op.name == "affine.for" else 0
         for index in dict.fromkeys(list(op.operands)[: len(op.operands) - carried]):
             source = index.owner.owner if isinstance(index.owner, ir.Block) else index.owner
-            if source.operation.name not in (
-                *_MAPPING,
-                "arith.constant",
-                "scf.for",
-                "scf.forall",
-                "scf.parallel",
-            ):
+            if source.operation.name not in _FOLLOWING:
                 with ir.InsertionPoint(op), op.location:
                     require(Predicate.sle, index, bound, "an index may overflow an affine map")
                     require(Predicate.sge, index, -bound, "an index may overflow an affine map")
