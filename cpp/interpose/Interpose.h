@@ -72,9 +72,9 @@ void overwrite(void **slot, void *value);
 /// Some of MLIR's verifiers assert on IR that is malformed enough, such as a
 /// loop without its induction variable. This runs `work` and returns the
 /// condition of an assertion that fails in it, also in a task that it gives to
-/// a thread pool. No destructors run on the way out. An MLIR without assertions
-/// never reports one.
-std::optional<std::string> trapAssertions(llvm::function_ref<void()> work);
+/// a thread pool, or else null. No destructors run on the way out. An MLIR
+/// without assertions never reports one.
+const char *trapAssertions(llvm::function_ref<void()> work);
 
 /// Makes assertions fatal again while it lives, for code that must not be
 /// jumped out of.

@@ -29,17 +29,12 @@ struct lathe::AssertionTrap {
 
 static thread_local AssertionTrap *innermostAssertionTrap = nullptr;
 
-static const char *trap(function_ref<void()> work) {
+const char *lathe::trapAssertions(function_ref<void()> work) {
   AssertionTrap here;
   llvm::SaveAndRestore active(innermostAssertionTrap, &here);
   if (!setjmp(here.landing))
     work();
   return here.condition;
-}
-
-std::optional<std::string> lathe::trapAssertions(function_ref<void()> work) {
-  const char *condition = trap(work);
-  return condition ? std::optional<std::string>(condition) : std::nullopt;
 }
 
 FatalAssertions::FatalAssertions()
@@ -65,7 +60,8 @@ void lathe::installAssertionTrap() {}
 /// The parser, the printer, the pass manager and `op.verify()` call this.
 static LogicalResult verifyWithTrap(Operation *op, bool recursively) {
   LogicalResult result = failure();
-  if (const char *condition = trap([&] { result = verify(op, recursively); }))
+  if (const char *condition =
+          trapAssertions([&] { result = verify(op, recursively); }))
     return emitError(op->getLoc(), describeAssertion(condition));
   return result;
 }
@@ -125,7 +121,7 @@ static void enqueue(Pool *pool, Task task, llvm::ThreadPoolTaskGroup *group) {
     FatalAssertions fatal;
     if (!owner)
       task();
-    else if (const char *condition = trap(task))
+    else if (const char *condition = trapAssertions(task))
       owner->condition = condition;
   };
   forgetLostThreads(pool, /*staysInUse=*/true);

@@ -35,14 +35,13 @@ template <typename Question>
 static auto askAnalysis(Question question) {
   ExceptionTrap trap;
   std::optional<decltype(question())> answer;
-  std::optional<std::string> assertion =
-      trapAssertions([&] { answer.emplace(question()); });
+  const char *assertion = trapAssertions([&] { answer.emplace(question()); });
   if (assertion || trap.hasSprung())
     noteUnknownChange();
   trap.rethrow();
   if (assertion)
     throw UsageError("the IR is too malformed to answer: MLIR asserted `" +
-                     *assertion + "`");
+                     Twine(assertion) + "`");
   return std::move(*answer);
 }
 

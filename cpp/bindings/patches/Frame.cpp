@@ -77,6 +77,8 @@ static bool usesIR(Operation *loose, Operation *top) {
 }
 
 llvm::Error Frame::tieLooseEnds() {
+  if (loose.empty() && detached.empty())
+    return llvm::Error::success();
   std::string stray;
   for (Operation *op : std::exchange(loose, {})) {
     if (!usesIR(op, top))

@@ -125,9 +125,10 @@ private:
   void count(const void *memory, int change);
 
   static constexpr unsigned kFilterBits = 18, kMaxRecent = 24;
+  /// Neighbours in memory get neighbouring slots, and so share a cache line.
   static size_t slotOf(const void *memory) {
-    return reinterpret_cast<uintptr_t>(memory) * 0x9e3779b97f4a7c15 >>
-           (64 - kFilterBits);
+    return reinterpret_cast<uintptr_t>(memory) / alignof(std::max_align_t) %
+           (1 << kFilterBits);
   }
 
   /// A handle is seen before it is constructed, and most die young. So they

@@ -97,12 +97,10 @@ private:
 static UserPattern::Body calling(BoundFunction function, PatternCaller caller) {
   return [=](const Bindings &bindings, PatternRewriter &rewriter) {
     Operation *root = bindings.root;
-    auto body = [&](nb::handle op, nb::handle handle) {
-      function({op.ptr(), handle.ptr()}, bindings.variables);
-    };
-    return withGuard(
-        rewriter, root, pythonHandles(),
-        [&](GuardedRewriter &guard) { return caller.call(guard, root, body); });
+    return caller.call(*makeGuard(rewriter, root, pythonHandles()), root,
+                       [&](nb::handle op, nb::handle handle) {
+                         function({op.ptr(), handle.ptr()}, bindings.variables);
+                       });
   };
 }
 

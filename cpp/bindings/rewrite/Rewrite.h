@@ -8,7 +8,7 @@
 #define LATHE_BINDINGS_REWRITE_REWRITE_H
 
 #include "bindings/patches/Frame.h"
-#include "bindings/support/Interop.h"
+#include "bindings/support/Callback.h"
 #include "engine/rewrite/Drivers.h"
 #include "engine/rewrite/GuardedRewriter.h"
 #include "engine/rewrite/PatternLibrary.h"
@@ -38,11 +38,36 @@ public:
   /// Runs `body` with the view of `root` and a rewriter, with the insertion
   /// point before `root`. Succeeds if the IR changed through `rewriter`, even
   /// if `body` then raised.
-  mlir::LogicalResult
-  call(GuardedRewriter &rewriter, mlir::Operation *root,
-       llvm::function_ref<void(nb::handle op, nb::handle rewriter)> body) const;
+  template <typename Body>
+  mlir::LogicalResult call(GuardedRewriter &rewriter, mlir::Operation *root,
+                           Body body) const {
+    (void)callPython(root->getLoc(), [&] {
+      Call call(*this, rewriter, root);
+      try {
+        body(call.view, call.rewriter);
+      } catch (...) {
+        call.abandon();
+        throw;
+      }
+      call.finish();
+    });
+    return mlir::success(rewriter.hasChanged());
+  }
 
 private:
+  struct Call {
+    Call(const PatternCaller &caller, GuardedRewriter &guard,
+         mlir::Operation *root);
+    ~Call();
+    /// Throws if the pattern has left something undone.
+    void finish();
+    /// Tidies up after a pattern that has raised.
+    void abandon();
+
+    Frame frame;
+    nb::object view, rewriter;
+  };
+
   std::string who;
   nb::handle rewriterType;
 };

@@ -12,7 +12,6 @@
 #include "engine/support/Ancestry.h"
 
 #include "mlir/IR/IRMapping.h"
-#include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -29,32 +28,31 @@ Frame &PyRewriter::getFrame() const {
   return *frame;
 }
 
-LogicalResult
-PatternCaller::call(GuardedRewriter &rewriter, Operation *root,
-                    function_ref<void(nb::handle, nb::handle)> body) const {
-  (void)callPython(root->getLoc(), [&] {
-    Frame frame(root, who, &rewriter);
-    PyOperationRef op = handleOf(root);
-    if (!isTopLevel(root))
-      setDefaultInsertionPoint(op, root->getBlock());
+PatternCaller::Call::Call(const PatternCaller &caller, GuardedRewriter &guard,
+                          Operation *root)
+    : frame(root, caller.who, &guard) {
+  PyOperationRef op = handleOf(root);
+  if (!isTopLevel(root))
+    setDefaultInsertionPoint(op, root->getBlock());
+  view = viewOf(op);
+  rewriter = nb::inst_alloc(caller.rewriterType);
+  new (nb::inst_ptr<PyRewriter>(rewriter)) PyRewriter{&frame};
+  nb::inst_mark_ready(rewriter);
+}
 
-    nb::object handle = nb::inst_alloc(rewriterType);
-    auto *pyRewriter =
-        new (nb::inst_ptr<PyRewriter>(handle)) PyRewriter{&frame};
-    nb::inst_mark_ready(handle);
-    llvm::scope_exit expire([&] { pyRewriter->frame = nullptr; });
-    try {
-      body(viewOf(op), handle);
-    } catch (...) {
-      rewriter.decline({});
-      dismiss(frame.tieLooseEnds());
-      dismiss(rewriter.finish());
-      throw;
-    }
-    llvm::Error loose = frame.tieLooseEnds();
-    frame.check(lathe::join(std::move(loose), rewriter.finish()));
-  });
-  return success(rewriter.hasChanged());
+PatternCaller::Call::~Call() {
+  nb::inst_ptr<PyRewriter>(rewriter)->frame = nullptr;
+}
+
+void PatternCaller::Call::finish() {
+  llvm::Error loose = frame.tieLooseEnds();
+  frame.check(lathe::join(std::move(loose), frame.getRewriter().finish()));
+}
+
+void PatternCaller::Call::abandon() {
+  frame.getRewriter().decline({});
+  dismiss(frame.tieLooseEnds());
+  dismiss(frame.getRewriter().finish());
 }
 
 SmallVector<Value> lathe::valuesFromPython(nb::handle object) {

@@ -59,17 +59,17 @@ LogicalResult ConversionDriver::bailOut(PatternRewriter &) {
   return failure();
 }
 
-std::optional<LogicalResult> ConversionDriver::guard(PatternRewriter &given,
-                                                     Operation *op,
-                                                     HandleListener &handles,
-                                                     GuardedBody body) {
+std::unique_ptr<GuardedRewriter>
+ConversionDriver::makeGuard(PatternRewriter &given, Operation *op,
+                            HandleListener &handles) {
   if (&given != rewriter)
-    return std::nullopt;
-  ConversionGuard guarded(*rewriter, op, handles);
-  return body(guarded);
+    return std::make_unique<GuardedRewriter>(given, op, handles);
+  return std::make_unique<ConversionGuard>(*rewriter, op, handles);
 }
 
 void ConversionDriver::drive() {
+  // A conversion logs some items for each op, and growing would copy them all.
+  run.getOutcome().changes.reserve(16 * run.getInputSize());
   convert();
   if (options.mode == ConversionMode::Analysis)
     run.getRoots().front()->walk<WalkOrder::PreOrder>(
@@ -145,7 +145,7 @@ void ConversionDriver::convert() {
   Operation *ops[] = {&probes.front(), root, &probes.back()};
 
   bool converted = false;
-  std::optional<std::string> assertion;
+  const char *assertion = nullptr;
   std::vector<Complaint> complaints = run.getVerifier().capture([&] {
     // MLIR's patterns and folders assert on ops that the user's have left
     // invalid. Jumping out leaks the driver's state, but the snapshot needs
@@ -165,7 +165,7 @@ void ConversionDriver::convert() {
   if (assertion) {
     run.refuse(
         misuse("an assertion of MLIR failed" + recorder.describePlace() + ": " +
-               *assertion +
+               Twine(assertion) +
                "; most likely an earlier pattern left an op invalid, or a type "
                "was converted to one that MLIR's patterns do not expect"));
     return recorder.abandon();
@@ -210,7 +210,7 @@ llvm::Expected<std::vector<Operation *>> ConversionDriver::execute() {
   run.observe<InputCasts>(*this);
   run.observe<ChangeFeed>(/*defers=*/true);
   // Casts that stay are blamed on a pattern whatever the checks.
-  run.observe<Recorder>(run, /*blames=*/true);
+  run.observe<Recorder>(run);
   if (job.trace)
     addTracer(run);
   addChecks(run, options.mode == ConversionMode::Analysis

@@ -116,14 +116,12 @@ private:
   enum class Phase { Listing, Legalizing, Committing };
 
   void drive() override;
-  mlir::LogicalResult
-  apply(unsigned pattern, mlir::Operation *op,
-        llvm::function_ref<mlir::LogicalResult()> body) override;
+  bool beginPattern(unsigned pattern, mlir::Operation *op) override;
+  bool endPattern(unsigned pattern, mlir::Operation *op, bool applied) override;
   mlir::LogicalResult bailOut(mlir::PatternRewriter &) override;
-  std::optional<mlir::LogicalResult> guard(mlir::PatternRewriter &given,
-                                           mlir::Operation *op,
-                                           HandleListener &handles,
-                                           GuardedBody body) override;
+  std::unique_ptr<GuardedRewriter> makeGuard(mlir::PatternRewriter &given,
+                                             mlir::Operation *op,
+                                             HandleListener &handles) override;
   bool defersChanges() const override { return true; }
 
   std::optional<bool> answer(mlir::Operation *op);

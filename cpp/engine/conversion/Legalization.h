@@ -127,6 +127,12 @@ public:
   std::string describePlace() const;
 
   Attempt &current() { return open.back(); }
+  /// The innermost attempt whose pattern is running. Folds that the pattern has
+  /// asked for may still be open inside it.
+  Attempt &getRunning() {
+    return *llvm::find_if(llvm::reverse(open),
+                          [](const Attempt &each) { return each.running; });
+  }
   size_t countMadeOps() const {
     return llvm::count_if(
         made, [](const Made &entry) { return entry.name.has_value(); });

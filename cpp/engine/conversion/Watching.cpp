@@ -105,35 +105,37 @@ static std::string findUnconvertible(Operation *op,
   return {};
 }
 
-LogicalResult ConversionDriver::apply(unsigned pattern, Operation *op,
-                                      function_ref<LogicalResult()> body) {
-  const PatternLibrary::Entry &entry = job.patterns.getEntries()[pattern];
-  Legalization::Attempt &attempt = recorder.current();
+bool ConversionDriver::beginPattern(unsigned pattern, Operation *) {
   recorder.setPattern(pattern);
   if (recorder.depth() > kMaxRecursion) {
-    run.refuse(misuse("pattern '" + entry.name +
-                      "' is still rewriting what "
-                      "patterns made after " +
+    run.refuse(misuse("pattern '" + job.patterns.getEntries()[pattern].name +
+                      "' is still rewriting what patterns made after " +
                       Twine(kMaxRecursion) +
                       " rounds, so its recursion is not bounded"));
-    return failure();
+    return false;
   }
+  recorder.current().running = true;
+  return true;
+}
 
-  attempt.running = true;
-  bool applied = succeeded(body()) &&
-                 (attempt.result != Legalization::LeftRoot || isLegal(op));
+bool ConversionDriver::endPattern(unsigned pattern, Operation *op,
+                                  bool applied) {
+  const PatternLibrary::Entry &entry = job.patterns.getEntries()[pattern];
+  Legalization::Attempt &attempt = recorder.getRunning();
+  applied =
+      applied && (attempt.result != Legalization::LeftRoot || isLegal(op));
   attempt.running = false;
   if (!applied) {
     if (attempt.reason.empty() && entry.converter)
       attempt.reason = findUnconvertible(op, *entry.converter);
-    return failure();
+    return false;
   }
   attempt.result = Legalization::Applied;
   userPatternApplied |= !entry.isBuiltIn();
   Listener &listener = run;
   if (!isReplaced(op)) {
     listener.notifyOperationModified(op);
-    return success();
+    return true;
   }
   // MLIR's patterns have no guard that would have said so.
   if (entry.isBuiltIn()) {
@@ -145,7 +147,7 @@ LogicalResult ConversionDriver::apply(unsigned pattern, Operation *op,
     noteReplaced(op, values);
   }
   listener.notifyOperationErased(op);
-  return success();
+  return true;
 }
 
 //===----------------------------------------------------------------------===//

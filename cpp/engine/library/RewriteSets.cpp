@@ -78,12 +78,12 @@ llvm::Error lathe::populateFromDescriptor(RewritePatternSet &set,
   // Only an interpreter has a state otherwise.
   transform::TransformState state =
       transform::detail::makeTransformStateForTesting(nullptr, descriptor);
-  std::optional<std::string> assertion = trapAssertions([&] {
+  const char *assertion = trapAssertions([&] {
     cast<transform::PatternDescriptorOpInterface>(descriptor)
         .populatePatternsWithState(set, state);
   });
   if (assertion)
-    return misuse("MLIR refuses these options: `" + *assertion + "`");
+    return misuse("MLIR refuses these options: `" + Twine(assertion) + "`");
   return llvm::Error::success();
 }
 

@@ -140,14 +140,15 @@ llvm::Expected<Tiled> lathe::tile(GuardedRewriter &rewriter, Operation *op,
   Tiled tiled;
   SmallVector<Value> replacements;
   LogicalResult built = failure();
-  std::optional<std::string> assertion = trapAssertions([&] {
+  const char *assertion = trapAssertions([&] {
     built = build(draft.builder, cast<TilingInterface>(op), fusion,
                   !options.producers.empty() && op->getNumResults(), tiled,
                   replacements);
   });
   if (failed(built))
-    return misuse("MLIR cannot tile " + describe(op) + " by these sizes" +
-                  (assertion ? ": it asserted `" + *assertion + "`" : ""));
+    return misuse(
+        "MLIR cannot tile " + describe(op) + " by these sizes" +
+        (assertion ? ": it asserted `" + std::string(assertion) + "`" : ""));
   // MLIR may have found a static shape for a dynamic result.
   draft.builder.setInsertionPointAfter(op);
   for (auto [value, type] : llvm::zip(replacements, op->getResultTypes()))

@@ -6,6 +6,7 @@
 
 #include "engine/actions/ActionScope.h"
 #include "engine/analysis/Changes.h"
+#include "engine/rewrite/GuardedRewriter.h"
 #include "engine/rewrite/PatternDriver.h"
 #include "engine/support/Ancestry.h"
 #include "engine/support/Text.h"
@@ -39,6 +40,11 @@ protected:
 private:
   bool isFailure(StopReason reason) const override;
   LogicalResult bailOut(PatternRewriter &rewriter) override;
+  std::unique_ptr<GuardedRewriter> makeGuard(PatternRewriter &rewriter,
+                                             Operation *root,
+                                             HandleListener &handles) override {
+    return std::make_unique<GuardedRewriter>(rewriter, root, handles);
+  }
   Operation *getPinnedOp() const override {
     Region *scope = options.config.getScope();
     return scope ? scope->getParentOp() : nullptr;
@@ -57,7 +63,7 @@ GreedyDriver::GreedyDriver(const Job &job, const GreedyOptions &options)
   config.setListener(&run);
   driverLimit = config.getMaxNumRewrites();
   if (driverLimit <= Recorder::kLookBack)
-    recorder.wake();
+    wakeRecorder();
 }
 
 bool GreedyDriver::isFailure(StopReason reason) const {
@@ -83,7 +89,7 @@ void GreedyDriver::beginIteration(int64_t completed) {
   // Few runs that converge still change anything after two iterations.
   int64_t limit = options.config.getMaxIterations();
   if (completed >= 2 || (limit != kNoLimit && limit < 6))
-    recorder.wake();
+    wakeRecorder();
   int64_t &most = run.getOutcome().iterations;
   most = std::max(most, completed + 1);
 }

@@ -38,14 +38,12 @@ GuardedRewriter::GuardedRewriter(RewriterBase &rewriter, Operation *root,
 
 GuardedRewriter::~GuardedRewriter() = default;
 
-LogicalResult lathe::withGuard(PatternRewriter &rewriter, Operation *root,
-                               HandleListener &handles,
-                               DriverPolicy::GuardedBody body) {
+std::unique_ptr<GuardedRewriter> lathe::makeGuard(PatternRewriter &rewriter,
+                                                  Operation *root,
+                                                  HandleListener &handles) {
   if (Run *run = Run::current())
-    if (auto result = run->getPolicy().guard(rewriter, root, handles, body))
-      return *result;
-  GuardedRewriter plain(rewriter, root, handles);
-  return body(plain);
+    return run->getPolicy().makeGuard(rewriter, root, handles);
+  return std::make_unique<GuardedRewriter>(rewriter, root, handles);
 }
 
 //===----------------------------------------------------------------------===//

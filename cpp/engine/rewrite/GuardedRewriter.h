@@ -146,10 +146,10 @@ private:
   bool declined = false;
 };
 
-/// Runs `body` with the guard that suits the driver behind `rewriter`.
-mlir::LogicalResult withGuard(mlir::PatternRewriter &rewriter,
-                              mlir::Operation *root, HandleListener &handles,
-                              DriverPolicy::GuardedBody body);
+/// Returns the guard that suits the driver behind `rewriter`.
+std::unique_ptr<GuardedRewriter> makeGuard(mlir::PatternRewriter &rewriter,
+                                           mlir::Operation *root,
+                                           HandleListener &handles);
 
 } // namespace lathe
 

@@ -15,8 +15,9 @@ using namespace lathe;
 
 PatternDriver::PatternDriver(const Job &job)
     : job(job), run(job.host, &job.patterns, job.patterns.getEntries().size(),
-                    job.checks, job.atomic),
-      recorder(run.observe<Recorder>(run, job.checks != Checks::Off)) {
+                    job.checks, job.atomic) {
+  if (job.checks != Checks::Off)
+    recorder = &run.observe<Recorder>(run);
   if (job.trace)
     addTracer(run);
 }
@@ -33,11 +34,10 @@ llvm::Error PatternDriver::execute(ArrayRef<Operation *> roots, int64_t allowed,
   return run.execute(roots, *this, job.conclude);
 }
 
-LogicalResult PatternDriver::apply(unsigned pattern, Operation *root,
-                                   function_ref<LogicalResult()> body) {
-  return job.patterns.getEntries()[pattern].isBuiltIn()
-             ? run.surviveAssertions(root, pattern, body)
-             : body();
+void PatternDriver::wakeRecorder() {
+  if (!recorder)
+    recorder = &run.observe<Recorder>(run);
+  recorder->wake();
 }
 
 void PatternDriver::didRewrite() {
@@ -48,7 +48,7 @@ void PatternDriver::didRewrite() {
                        ? UINT64_MAX
                        : allowance + base + kPerOp * run.getInputSize();
   if (++numRewrites + Recorder::kLookBack >= std::min(bound, driverLimit))
-    recorder.wake();
+    wakeRecorder();
   if (numRewrites >= bound)
     run.stop(StopReason::RewriteBound, bound);
 }

@@ -31,19 +31,19 @@ protected:
 
   /// Records the patterns that could only match `op`.
   void noteUnvisitedRoot(mlir::Operation *op);
+  /// A limit may be near: records the steps from the next one on in detail.
+  void wakeRecorder();
 
   const Job &job;
   Run run;
-  Recorder &recorder;
   /// After so many rewrites, a limit of the driver's may be near.
   uint64_t driverLimit = kNoLimit;
 
 private:
-  mlir::LogicalResult
-  apply(unsigned pattern, mlir::Operation *root,
-        llvm::function_ref<mlir::LogicalResult()> body) override;
   void didRewrite() override;
 
+  /// Without checks there is nothing to blame, and so none until it is woken.
+  Recorder *recorder = nullptr;
   int64_t allowance = 0;
   uint64_t numRewrites = 0;
 };

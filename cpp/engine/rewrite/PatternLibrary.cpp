@@ -59,12 +59,6 @@ void PatternLibrary::Group::add(unsigned index, UserPattern pattern) {
   for (auto [position, variant] : llvm::enumerate(pattern.variants)) {
     matcher.add(trees.size(), variant.tests);
     trees.emplace_back(members.size(), position);
-    variant.body = [body = std::move(variant.body), name = pattern.name,
-                    source = pattern.source](const Bindings &bindings,
-                                             PatternRewriter &rewriter) {
-      return ActionScope::userPattern(bindings.root, name, source,
-                                      [&] { return body(bindings, rewriter); });
-    };
   }
   members.emplace_back(index, std::move(pattern));
 }
@@ -80,16 +74,24 @@ PatternLibrary::Group::matchAndRewrite(Operation *op,
   }
 
   LogicalResult result = failure();
-  auto isSettledBy = [&](unsigned index, function_ref<LogicalResult()> body) {
+  auto isSettledBy = [&](unsigned index, auto body) {
     result =
         run ? run->attempt(index, /*byUser=*/true, op, rewriter, body) : body();
     return succeeded(result) || (run && run->hasStopped());
+  };
+  auto call = [&](const UserPattern &pattern, const UserPattern::Body &body,
+                  const Bindings &bindings) {
+    return ActionScope::userPattern(op, pattern.name, pattern.source,
+                                    [&] { return body(bindings, rewriter); });
   };
 
   if (run && run->wantsAttempts()) {
     for (const auto &member : members)
       if (isSettledBy(member.first, [&] {
-            return member.second.applyOrExplain(op, rewriter);
+            return member.second.applyOrExplain(
+                op, rewriter, [&](const auto &body, const Bindings &bindings) {
+                  return call(member.second, body, bindings);
+                });
           }))
         break;
     return result;
@@ -100,11 +102,12 @@ PatternLibrary::Group::matchAndRewrite(Operation *op,
   if (matches.size() > 1)
     llvm::sort(matches);
   for (unsigned tree : matches) {
-    const auto &[index, pattern] = members[trees[tree].first];
-    const UserPattern::Variant &variant = pattern.variants[trees[tree].second];
+    const auto &member = members[trees[tree].first];
+    const auto &variant = member.second.variants[trees[tree].second];
     SmallVector<const void *, 8> bound;
-    if (variant.bind(op, bound) &&
-        isSettledBy(index, [&] { return variant.body({op, bound}, rewriter); }))
+    if (variant.bind(op, bound) && isSettledBy(member.first, [&] {
+          return call(member.second, variant.body, {op, bound});
+        }))
       break;
   }
   return result;
@@ -169,7 +172,9 @@ public:
     if (run->shouldBailOut())
       return run->bailOut(rewriter);
     run->countTry(index);
-    return run->attempt(index, byUser, op, rewriter, body);
+    return run->attempt(index, byUser, op, rewriter, [&] {
+      return byUser ? body() : run->surviveAssertions(op, index, apply);
+    });
   }
 
 private:

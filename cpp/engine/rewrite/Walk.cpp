@@ -141,13 +141,12 @@ private:
   LogicalResult bailOut(PatternRewriter &) override { return success(); }
   Operation *getPinnedOp() const override { return top; }
 
-  std::optional<LogicalResult> guard(PatternRewriter &rewriter, Operation *root,
-                                     HandleListener &handles,
-                                     GuardedBody body) override {
+  std::unique_ptr<GuardedRewriter> makeGuard(PatternRewriter &rewriter,
+                                             Operation *root,
+                                             HandleListener &handles) override {
     if (!top->isProperAncestor(root))
-      return std::nullopt;
-    WalkGuard guarded(rewriter, root, handles);
-    return body(guarded);
+      return std::make_unique<GuardedRewriter>(rewriter, root, handles);
+    return std::make_unique<WalkGuard>(rewriter, root, handles);
   }
 
   bool walk();

@@ -40,7 +40,7 @@ struct Number {
                            Reading reading = Reading::Either) const;
 
   /// Returns null if the type has a shape that no constant can have.
-  mlir::TypedAttr toAttribute() const;
+  mlir::Attribute toAttribute() const;
 
   std::variant<llvm::APInt, llvm::APFloat> value;
   mlir::Type type;

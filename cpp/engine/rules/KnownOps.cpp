@@ -15,9 +15,10 @@
 using namespace mlir;
 
 Attribute lathe::constantOf(Operation *op) {
-  // The matcher would fold the op, which takes longer than a whole tree.
+  // The matcher would fold the op, and `getValue` would look an interface up.
+  // Each takes longer than a whole tree.
   if (auto constant = dyn_cast<arith::ConstantOp>(op))
-    return constant.getValue();
+    return constant.getProperties().value;
   Attribute constant;
   matchPattern(op, m_Constant(&constant));
   if (!isa_and_present<IntegerAttr, FloatAttr, DenseElementsAttr>(constant))

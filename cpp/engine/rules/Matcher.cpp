@@ -19,14 +19,6 @@ using namespace lathe;
 // Terms
 //===----------------------------------------------------------------------===//
 
-namespace {
-/// Where a path leads. Both are null if it leads nowhere.
-struct Place {
-  Operation *op = nullptr;
-  Value value = nullptr;
-};
-} // namespace
-
 static Place follow(ArrayRef<Hop> path, Operation *op) {
   Value value;
   for (auto [kind, index] : path) {
@@ -36,7 +28,7 @@ static Place follow(ArrayRef<Hop> path, Operation *op) {
       if (index >= op->getNumOperands())
         return {};
       value = op->getOperand(index);
-      op = value.getDefiningOp();
+      op = isa<OpResult>(value) ? cast<OpResult>(value).getOwner() : nullptr;
     } else if (kind == HopKind::Argument) {
       if (index >= op->getBlock()->getNumArguments())
         return {};
@@ -104,8 +96,11 @@ static Operation *firstWithEffects(Block &block) {
   return nullptr;
 }
 
-std::optional<uint64_t> Term::read(Operation *root) const {
-  auto [op, value] = follow(path, root);
+/// Reads `term` at the `place` that its path leads to from `root`.
+static LLVM_ATTRIBUTE_ALWAYS_INLINE std::optional<uint64_t>
+readAt(const Term &term, Place place, Operation *root) {
+  const auto &[kind, path, index, name, number] = term;
+  auto [op, value] = place;
   if (kind >= TermKind::Value ? !value : !op)
     return std::nullopt;
 
@@ -162,6 +157,10 @@ std::optional<uint64_t> Term::read(Operation *root) const {
   llvm_unreachable("every kind has a case");
 }
 
+std::optional<uint64_t> Term::read(Operation *root) const {
+  return readAt(*this, follow(path, root), root);
+}
+
 static std::string quote(Operation *op) {
   return ("'" + op->getName().getStringRef() + "'").str();
 }
@@ -216,33 +215,50 @@ static auto findCase(Cases &cases, uint64_t key) {
 }
 
 void Matcher::add(unsigned tree, ArrayRef<Test> tests) {
-  if (tests.empty())
-    return matched.push_back(tree);
+  Matcher *node = this;
+  ArrayRef<Hop> lastPath;
+  for (const Test &test : tests) {
+    auto branch = llvm::find_if(node->branches, [&](const Branch &branch) {
+      return branch.test.term == test.term && branch.test.twin == test.twin &&
+             branch.test.expected.has_value() == test.expected.has_value();
+    });
+    if (branch == node->branches.end())
+      branch = &node->branches.emplace_back(
+          Branch{test, lastPath.equals(test.term.path), {}});
 
-  const Test &test = tests.front();
-  auto branch = llvm::find_if(branches, [&](const Branch &branch) {
-    return branch.test.term == test.term && branch.test.twin == test.twin &&
-           branch.test.expected.has_value() == test.expected.has_value();
-  });
-  if (branch == branches.end())
-    branch = &branches.emplace_back(Branch{test, {}});
-
-  uint64_t key = test.expected.value_or(0);
-  auto next = findCase(branch->cases, key);
-  if (next == branch->cases.end() || next->first != key)
-    next = branch->cases.emplace(next, key, std::make_unique<Matcher>());
-  next->second->add(tree, tests.drop_front());
+    uint64_t key = test.expected.value_or(0);
+    auto next = findCase(branch->cases, key);
+    if (next == branch->cases.end() || next->first != key)
+      next = branch->cases.emplace(next, key, std::make_unique<Matcher>());
+    node = next->second.get();
+    lastPath = test.term.path;
+  }
+  node->matched.push_back(tree);
 }
 
-void Matcher::match(Operation *root, SmallVectorImpl<unsigned> &trees) const {
-  trees.append(matched);
-  for (const auto &[test, cases] : branches) {
-    std::optional<uint64_t> found = test.term.read(root);
-    if (!found || (test.twin && found != test.twin->read(root)))
-      continue;
-    uint64_t key = test.expected ? *found : 0;
-    auto next = findCase(cases, key);
-    if (next != cases.end() && next->first == key)
-      next->second->match(root, trees);
+void Matcher::match(Operation *root, Place last,
+                    SmallVectorImpl<unsigned> &trees) const {
+  for (const Matcher *node = this; node;) {
+    for (unsigned tree : node->matched)
+      trees.push_back(tree);
+    ArrayRef<Branch> choices = std::exchange(node, nullptr)->branches;
+    for (const Branch &branch : choices) {
+      const Test &test = branch.test;
+      Place place = branch.staysInPlace ? last : follow(test.term.path, root);
+      std::optional<uint64_t> found = readAt(test.term, place, root);
+      if (!found || (test.twin && found != test.twin->read(root)))
+        continue;
+      uint64_t key = test.expected ? *found : 0;
+      auto next = findCase(branch.cases, key);
+      if (next == branch.cases.end() || next->first != key)
+        continue;
+      // Most nodes have one branch, so the last needs no recursion.
+      if (&branch != &choices.back()) {
+        next->second->match(root, place, trees);
+      } else {
+        node = next->second.get();
+        last = place;
+      }
+    }
   }
 }

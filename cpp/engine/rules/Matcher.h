@@ -62,6 +62,12 @@ LATHE_NAMED_ENUM(
     /// Present if the value may be used in the region that the root is in.
     Visible, ResultNumber, Type)
 
+/// Where a path leads. Both are null if it leads nowhere.
+struct Place {
+  mlir::Operation *op = nullptr;
+  mlir::Value value = nullptr;
+};
+
 /// Something to read from the IR near a root op. `path` leads from the root to
 /// an op, or to a value and the op that defines it.
 struct Term {
@@ -107,12 +113,20 @@ public:
 
   /// Appends the trees that match, in no particular order.
   void match(mlir::Operation *root,
-             llvm::SmallVectorImpl<unsigned> &trees) const;
+             llvm::SmallVectorImpl<unsigned> &trees) const {
+    match(root, {root}, trees);
+  }
 
 private:
+  /// `last` is where the test before looked.
+  void match(mlir::Operation *root, Place last,
+             llvm::SmallVectorImpl<unsigned> &trees) const;
+
   struct Branch {
     /// Only whether it has an `expected` value matters, not which.
     Test test;
+    /// Whether it looks where the test before did, as most do.
+    bool staysInPlace;
     /// Sorted by the expected value.
     std::vector<std::pair<uint64_t, std::unique_ptr<Matcher>>> cases;
   };

@@ -95,17 +95,17 @@ std::optional<Number> Number::as(Type target, Reading reading) const {
   return std::nullopt;
 }
 
-TypedAttr Number::toAttribute() const {
+Attribute Number::toAttribute() const {
   if (type == getElementType())
-    return getInteger() ? TypedAttr(IntegerAttr::get(type, *getInteger()))
-                        : TypedAttr(FloatAttr::get(type, *getFloat()));
-  if (!isa<VectorType, RankedTensorType>(type) ||
-      !cast<ShapedType>(type).hasStaticShape())
+    return getInteger() ? Attribute(IntegerAttr::get(type, *getInteger()))
+                        : Attribute(FloatAttr::get(type, *getFloat()));
+  auto shaped = isa<VectorType, RankedTensorType>(type) ? cast<ShapedType>(type)
+                                                        : ShapedType();
+  if (!shaped || !shaped.hasStaticShape())
     return {};
   return std::visit(
-      [&](const auto &element) {
-        return cast<TypedAttr>(
-            DenseElementsAttr::get(cast<ShapedType>(type), element));
+      [&](const auto &element) -> Attribute {
+        return DenseElementsAttr::get(shaped, element);
       },
       value);
 }

@@ -95,7 +95,8 @@ struct Miss {
 } // namespace
 
 LogicalResult UserPattern::applyOrExplain(Operation *op,
-                                          PatternRewriter &rewriter) const {
+                                          PatternRewriter &rewriter,
+                                          Call call) const {
   bool reachedBody = false;
   for (const Variant &variant : variants) {
     SmallVector<const void *, 8> bound;
@@ -103,7 +104,7 @@ LogicalResult UserPattern::applyOrExplain(Operation *op,
                       [&](const Test &test) { return test.passes(op); }) ||
         !variant.bind(op, bound))
       continue;
-    if (succeeded(variant.body({op, bound}, rewriter)))
+    if (succeeded(call(variant.body, {op, bound})))
       return success();
     // A run that has stopped may have lost the op.
     if (Run *run = Run::current(); run && run->hasStopped())
@@ -133,7 +134,10 @@ std::optional<std::string> UserPattern::rehearse(Operation *op) const {
   } listener;
   PatternRewriter rewriter(op->getContext());
   rewriter.setListener(&listener);
-  if (succeeded(applyOrExplain(op, rewriter)))
+  auto call = [&](const Body &body, const Bindings &bindings) {
+    return body(bindings, rewriter);
+  };
+  if (succeeded(applyOrExplain(op, rewriter, call)))
     return std::nullopt;
   return listener.reason;
 }

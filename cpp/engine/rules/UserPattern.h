@@ -104,10 +104,13 @@ struct UserPattern : PatternIdentity {
   /// Makes the body of the rule `name`.
   static Body replacing(std::string name, Replacement replacement);
 
-  /// Tries each variant in turn, without a `Matcher`. If none gets as far as
-  /// its body, tells `rewriter` where the nearest failed.
+  /// Tries each variant in turn, without a `Matcher`, and has `call` run the
+  /// bodies. If none gets that far, tells `rewriter` where the nearest failed.
+  using Call =
+      llvm::function_ref<mlir::LogicalResult(const Body &, const Bindings &)>;
   mlir::LogicalResult applyOrExplain(mlir::Operation *op,
-                                     mlir::PatternRewriter &rewriter) const;
+                                     mlir::PatternRewriter &rewriter,
+                                     Call call) const;
 
   /// Returns the reason why the pattern declines `op`, if it does. Its bodies
   /// must change nothing.

@@ -11,8 +11,8 @@
 // of event, which says what its fields mean, and Python alone reads them.
 
 #include "mlir/IR/Operation.h"
+#include "llvm/Support/Endian.h"
 
-#include <cstring>
 #include <string>
 #include <vector>
 
@@ -57,7 +57,7 @@ struct Step {
 /// Stands for the pattern that has this index in the `PatternLibrary`.
 enum class PatternIndex : unsigned {};
 
-/// Events in the order of their recording, as flat bytes: most are never read,
+/// Events in the order of their recording, in a flat list: most are never read,
 /// and so cost little more than a copy of their fields. They outlive the IR
 /// that they describe, whose addresses only serve as names.
 class Log {
@@ -84,32 +84,35 @@ public:
     (push(fields), ...);
     put(Tag::Event, type);
   }
-  void append(const Log &other) { bytes.append(other.bytes); }
-  void clear() { bytes.clear(); }
+  void append(const Log &other) { items.append(other.items); }
+  void clear() { items.clear(); }
   /// Forgets what it had when its size was `oldSize`.
   void dropFront(size_t oldSize) {
-    bytes.erase(bytes.begin(), bytes.begin() + oldSize);
+    items.erase(items.begin(), items.begin() + oldSize);
   }
-  size_t size() const { return bytes.size(); }
+  size_t size() const { return items.size(); }
+  void reserve(size_t size) { items.reserve(size); }
 
   /// Returns the tag and the word at `offset`, and moves that past them.
   std::pair<Tag, uint64_t> read(size_t &offset) const {
-    uint64_t word;
-    std::memcpy(&word, &bytes[offset + 1], sizeof(word));
-    return {Tag(bytes[std::exchange(offset, offset + kItemSize)]), word};
+    Item item = items[offset++];
+    return {item.tag, item.word};
   }
   llvm::StringRef readText(size_t &offset, size_t length) const {
-    return {bytes.data() + std::exchange(offset, offset + length), length};
+    const Item *first = items.data() + offset;
+    offset += llvm::divideCeil(length, sizeof(Item));
+    return {reinterpret_cast<const char *>(first), length};
   }
 
 private:
-  static constexpr size_t kItemSize = 1 + sizeof(uint64_t);
+  struct Item {
+    Item(Tag tag = Tag::None, uint64_t word = 0) : tag(tag), word(word) {}
 
-  void put(Tag tag, uint64_t word) {
-    bytes.resize_for_overwrite(size() + kItemSize);
-    *(bytes.end() - kItemSize) = char(tag);
-    std::memcpy(bytes.end() - sizeof(word), &word, sizeof(word));
-  }
+    Tag tag;
+    llvm::support::unaligned_uint64_t word;
+  };
+
+  void put(Tag tag, uint64_t word) { items.emplace_back(tag, word); }
   void put(Tag tag, const void *pointer) {
     put(tag, reinterpret_cast<uint64_t>(pointer));
   }
@@ -122,7 +125,9 @@ private:
   void push(const char *literal) { put(Tag::Literal, literal); }
   void push(const std::string &text) {
     put(Tag::Text, text.size());
-    bytes.append(text.begin(), text.end());
+    size_t start = size();
+    items.resize(start + llvm::divideCeil(text.size(), sizeof(Item)));
+    text.copy(reinterpret_cast<char *>(items.data() + start), text.size());
   }
   void push(mlir::StringAttr name) {
     put(name ? Tag::Name : Tag::None, name.getAsOpaquePointer());
@@ -154,7 +159,7 @@ private:
     put(Tag::Record, type);
   }
 
-  llvm::SmallVector<char, 0> bytes;
+  llvm::SmallVector<Item, 0> items;
 };
 
 struct Counts {

@@ -41,7 +41,7 @@ void OpPicture::describe(Log &log, bool isCurrent) const {
 }
 
 void Recorder::beginStep(const Step &step, Operation *root) {
-  enabled |= detailed = awake;
+  detailed = awake;
   replacing = false;
   if (step.index > numStepsAtTrim + 100'000 + 4 * run.getInputSize()) {
     log.dropFront(sizeAtTrim);
@@ -55,24 +55,21 @@ void Recorder::beginStep(const Step &step, Operation *root) {
 }
 
 void Recorder::touch(const char *event, Operation *op) {
-  if (enabled)
-    log.add(event, op);
+  log.add(event, op);
   if (detailed)
     touched.insert(op);
 }
 
 void Recorder::notifyOperationReplaced(Operation *op, ValueRange values) {
   replacing = true;
-  if (enabled)
-    log.add("Replaced", op, OpSketch(op), values);
+  log.add("Replaced", op, OpSketch(op), values);
   if (detailed)
     OpPicture(op).describe(log, /*isCurrent=*/false);
 }
 
 void Recorder::notifyOperationErased(Operation *op) {
   replacing = false;
-  if (enabled)
-    log.add("Erased", op, op->getBlock() ? op->getNextNode() : nullptr);
+  log.add("Erased", op, op->getBlock() ? op->getNextNode() : nullptr);
   if (!detailed)
     return;
   OpPicture(op).describe(log, /*isCurrent=*/false);
@@ -91,6 +88,5 @@ void Recorder::endStep(const Step &step) {
       OpPicture(op).describe(log, /*isCurrent=*/true);
     touched.clear();
   }
-  if (enabled)
-    log.add("StepEnded", step);
+  log.add("StepEnded", step);
 }

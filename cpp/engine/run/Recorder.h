@@ -27,13 +27,12 @@ struct OpPicture {
   llvm::SmallVector<mlir::Block *, 0> successors;
 };
 
-/// Writes `Outcome::changes`. That is at first only which op had which change,
-/// and nothing at all unless `blames`. To explain a loop takes the state of
-/// each op too, which is too slow until the driver sees a limit coming.
+/// Writes `Outcome::changes`. That is at first only which op had which change.
+/// To explain a loop takes the state of each op too, which is too slow until
+/// the driver sees a limit coming.
 class Recorder final : public Observer {
 public:
-  Recorder(Run &run, bool blames)
-      : run(run), log(run.getOutcome().changes), enabled(blames) {}
+  explicit Recorder(Run &run) : run(run), log(run.getOutcome().changes) {}
 
   /// How many rewrites before a limit it should be woken.
   static constexpr uint64_t kLookBack = 1000;
@@ -66,7 +65,7 @@ private:
 
   Run &run;
   Log &log;
-  bool enabled, awake = false, detailed = false, replacing = false;
+  bool awake = false, detailed = false, replacing = false;
   /// A pattern goes on to fill in its ops, so they are described at its end.
   Touched<mlir::Operation> touched;
   /// A run may be endless. So now and then the log forgets what it had the

@@ -9,7 +9,6 @@
 #include "engine/run/Snapshot.h"
 #include "engine/support/Ancestry.h"
 #include "engine/support/Text.h"
-#include "interpose/Interpose.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -58,7 +57,7 @@ llvm::Error Run::prepare() {
       return error;
 
   if (atomic)
-    snapshot = &observe<Snapshot>(host, !policy->defersChanges());
+    snapshot = &observe<Snapshot>(host, !defersChanges);
   for (Operation *root : roots) {
     if (snapshot)
       snapshot->addRoot(root);
@@ -77,6 +76,7 @@ llvm::Error Run::prepare() {
 llvm::Error Run::execute(ArrayRef<Operation *> ops, DriverPolicy &driver,
                          Conclude conclude) {
   policy = &driver;
+  defersChanges = driver.defersChanges();
   roots.assign(ops.begin(), ops.end());
   verifier.emplace(roots.front()->getContext());
   pinned = roots;
@@ -91,7 +91,7 @@ llvm::Error Run::execute(ArrayRef<Operation *> ops, DriverPolicy &driver,
   endIteration();
   // Python verifiers still have to look at the result.
   host.muteCallbacks(false);
-  outcome.changed |= numSteps != 0 && !policy->defersChanges();
+  outcome.changed |= numSteps != 0 && !defersChanges;
   for (auto &observer : observers)
     observer->finish();
 
@@ -156,29 +156,19 @@ void Run::stopLoop(const char *event, Operation *op) {
   stop(StopReason::EndlessLoop);
 }
 
-LogicalResult Run::surviveAssertions(Operation *op,
-                                     std::optional<unsigned> pattern,
-                                     function_ref<LogicalResult()> body) {
-  OpSketch sketch(op);
-  LogicalResult result = failure();
-  if (auto condition = trapAssertions([&] { result = body(); })) {
-    record("AssertionFailed",
-           Step{pattern ? StepKind::Pattern : StepKind::Fold, false,
-                pattern.value_or(0), numSteps, sketch},
-           *condition);
-    stop(StopReason::InvalidIR);
-  }
-  return result;
+void Run::stopAtAssertion(const char *condition, OpSketch op,
+                          std::optional<unsigned> pattern) {
+  record("AssertionFailed",
+         Step{pattern ? StepKind::Pattern : StepKind::Fold, false,
+              pattern.value_or(0), numSteps, op},
+         std::string(condition));
+  stop(StopReason::InvalidIR);
 }
 
 LogicalResult Run::fold(Operation *op, SmallVectorImpl<OpFoldResult> &results) {
-  auto body = [&] { return op->fold(results); };
-  if (currentAttempt ? hasStopped() : shouldBailOut())
-    return failure();
-  // A conversion cannot go on after an assertion, and has a trap around it all.
-  if (failed(policy->defersChanges()
-                 ? body()
-                 : surviveAssertions(op, std::nullopt, body)))
+  if ((currentAttempt ? hasStopped() : shouldBailOut()) ||
+      failed(surviveAssertions(op, std::nullopt,
+                               [&] { return op->fold(results); })))
     return failure();
 
   // In a graph region an op may fold to itself, which the drivers assert on.
@@ -228,29 +218,28 @@ bool Run::isCircling(Value value) {
 // Steps
 //===----------------------------------------------------------------------===//
 
-LogicalResult Run::attempt(unsigned pattern, bool byUser, Operation *root,
-                           PatternRewriter &rewriter,
-                           function_ref<LogicalResult()> body) {
+bool Run::beginAttempt(Attempt &attempt) {
   closeStep();
   for (Observer *observer : attemptObservers)
-    observer->beginAttempt(root);
+    observer->beginAttempt(attempt.root);
+  if (hasStopped())
+    return false;
+  attempt.stepsBefore = numSteps;
+  currentAttempt = attempt;
+  return policy->beginPattern(attempt.pattern, attempt.root);
+}
 
-  bool applied = false;
-  if (!hasStopped()) {
-    // A conversion pattern may ask the driver to legalize other ops.
-    llvm::SaveAndRestore active(currentAttempt,
-                                std::optional(Attempt{pattern, byUser, root}));
-    uint64_t stepsBefore = numSteps;
-    OpSketch sketch(root);
-    applied = succeeded(policy->apply(pattern, root, body));
-    if (applied && numSteps == stepsBefore) {
-      // Nothing was announced, but to the driver this is a change.
-      step = {StepKind::Pattern, byUser, pattern, numSteps++, sketch};
-      for (auto &observer : observers)
-        observer->beginStep(*step, root);
-    }
-    closeStep();
+void Run::endAttempt(const Attempt &attempt,
+                     const std::optional<Attempt> &around, bool applied) {
+  const auto &[pattern, byUser, root, sketch, stepsBefore] = attempt;
+  if (applied && numSteps == stepsBefore) {
+    // Nothing was announced, but to the driver this is a change.
+    step = {StepKind::Pattern, byUser, pattern, numSteps++, sketch};
+    for (auto &observer : observers)
+      observer->beginStep(*step, root);
   }
+  closeStep();
+  currentAttempt = around;
 
   for (Observer *observer : attemptObservers)
     observer->endAttempt(pattern, byUser, applied);
@@ -260,7 +249,6 @@ LogicalResult Run::attempt(unsigned pattern, bool byUser, Operation *root,
     if (checks == Checks::Full)
       poll();
   }
-  return hasStopped() ? bailOut(rewriter) : success(applied);
 }
 
 void Run::noteChange(StepKind kind, Operation *op, bool continues) {

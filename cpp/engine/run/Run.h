@@ -9,6 +9,7 @@
 
 #include "engine/run/Observer.h"
 #include "engine/support/Verifier.h"
+#include "interpose/Interpose.h"
 
 #include "llvm/Support/Error.h"
 
@@ -31,11 +32,14 @@ public:
     return reason != StopReason::Finished;
   }
 
-  /// Runs `body`, which applies `pattern` to `root`.
-  virtual mlir::LogicalResult
-  apply(unsigned pattern, mlir::Operation *root,
-        llvm::function_ref<mlir::LogicalResult()> body) {
-    return body();
+  /// `pattern` is about to be offered `root`. Returns whether it may be.
+  virtual bool beginPattern(unsigned pattern, mlir::Operation *root) {
+    return true;
+  }
+  /// It has returned. Returns whether it counts as `applied`.
+  virtual bool endPattern(unsigned pattern, mlir::Operation *root,
+                          bool applied) {
+    return applied;
   }
   /// What a pattern does in place of its work once the run has stopped.
   virtual mlir::LogicalResult bailOut(mlir::PatternRewriter &rewriter) {
@@ -44,15 +48,10 @@ public:
   /// Called after each pattern that applied and each fold.
   virtual void didRewrite() {}
 
-  /// Runs `body`, a Python pattern, if this driver has a guard of its own for
-  /// it.
-  using GuardedBody =
-      llvm::function_ref<mlir::LogicalResult(GuardedRewriter &)>;
-  virtual std::optional<mlir::LogicalResult>
-  guard(mlir::PatternRewriter &rewriter, mlir::Operation *root,
-        HandleListener &handles, GuardedBody body) {
-    return std::nullopt;
-  }
+  /// Returns the guard for one call of a Python pattern.
+  virtual std::unique_ptr<GuardedRewriter>
+  makeGuard(mlir::PatternRewriter &rewriter, mlir::Operation *root,
+            HandleListener &handles) = 0;
 
   /// An op that has to stay where it is, besides the roots of the run.
   virtual mlir::Operation *getPinnedOp() const { return nullptr; }
@@ -121,10 +120,22 @@ public:
 
   /// Runs `body`, which applies `pattern` to `root`. Returns what the pattern
   /// must return to the driver.
+  ///
+  /// Patterns make deep calls, after which the processor no longer predicts the
+  /// returns. So each frame between the driver and `body` takes time, and this
+  /// has none of its own.
+  template <typename Body>
   mlir::LogicalResult attempt(unsigned pattern, bool byUser,
                               mlir::Operation *root,
-                              mlir::PatternRewriter &rewriter,
-                              llvm::function_ref<mlir::LogicalResult()> body);
+                              mlir::PatternRewriter &rewriter, Body &&body) {
+    Attempt own{pattern, byUser, root, OpSketch(root)};
+    // A conversion pattern may ask the driver to legalize other ops.
+    std::optional<Attempt> around = currentAttempt;
+    bool applied = beginAttempt(own) &&
+                   policy->endPattern(pattern, root, mlir::succeeded(body()));
+    endAttempt(own, around, applied);
+    return hasStopped() ? bailOut(rewriter) : mlir::success(applied);
+  }
   void countTry(unsigned pattern) { ++outcome.counts[pattern].tried; }
   bool wantsAttempts() const { return !attemptObservers.empty(); }
 
@@ -142,9 +153,19 @@ public:
   mlir::LogicalResult fold(mlir::Operation *op,
                            llvm::SmallVectorImpl<mlir::OpFoldResult> &results);
   /// Runs `body`, a pattern or folder for `op`. An assertion stops the run.
-  mlir::LogicalResult
-  surviveAssertions(mlir::Operation *op, std::optional<unsigned> pattern,
-                    llvm::function_ref<mlir::LogicalResult()> body);
+  template <typename Body>
+  mlir::LogicalResult surviveAssertions(mlir::Operation *op,
+                                        std::optional<unsigned> pattern,
+                                        Body body) {
+    // A conversion cannot go on after one, and has a trap around it all.
+    if (defersChanges)
+      return body();
+    OpSketch sketch(op);
+    mlir::LogicalResult result = mlir::failure();
+    if (const char *condition = trapAssertions([&] { result = body(); }))
+      stopAtAssertion(condition, sketch, pattern);
+    return result;
+  }
   /// Asked before each look at the producer of `value`. Returns false once a
   /// folder or a pattern is seen to go round a cycle of uses.
   bool mayFollow(mlir::Value value) {
@@ -194,6 +215,14 @@ public:
   const std::optional<Step> &getLastStep() const { return step ? step : last; }
 
 private:
+  struct Attempt {
+    unsigned pattern;
+    bool byUser;
+    mlir::Operation *root;
+    OpSketch sketch;
+    uint64_t stepsBefore = 0;
+  };
+
   void notifyOperationInserted(mlir::Operation *op,
                                mlir::OpBuilder::InsertPoint previous) override;
   void notifyOperationModified(mlir::Operation *op) override;
@@ -209,8 +238,14 @@ private:
       llvm::function_ref<void(mlir::Diagnostic &)> reason) override;
 
   llvm::Error prepare();
+  /// Returns whether the pattern may run.
+  bool beginAttempt(Attempt &attempt);
+  void endAttempt(const Attempt &attempt, const std::optional<Attempt> &around,
+                  bool applied);
   void poll();
   void stopLoop(const char *event, mlir::Operation *op);
+  void stopAtAssertion(const char *condition, OpSketch op,
+                       std::optional<unsigned> pattern);
   bool isCircling(mlir::Value value);
 
   /// Makes sure that a step is open for a change to `op`. Outside patterns the
@@ -218,12 +253,6 @@ private:
   void noteChange(StepKind kind, mlir::Operation *op, bool continues);
 
   static constexpr unsigned kPollInterval = 256;
-
-  struct Attempt {
-    unsigned pattern;
-    bool byUser;
-    mlir::Operation *root;
-  };
 
   static inline thread_local Run *innermost = nullptr;
   static inline std::atomic<unsigned> numActive = 0;
@@ -234,6 +263,7 @@ private:
   const bool atomic;
   Run *outer = nullptr;
   DriverPolicy *policy = nullptr;
+  bool defersChanges = false;
   llvm::SmallVector<mlir::Operation *, 2> roots, pinned;
   std::optional<Verifier> verifier;
   Snapshot *snapshot = nullptr;

@@ -23,34 +23,43 @@ static const void *wordOf(T thing) {
     return thing.getAsOpaquePointer();
 }
 
+namespace {
+/// Two lengths of lists, in one word.
+struct Lengths {
+  const void *getAsOpaquePointer() const {
+    return llvm::bit_cast<const void *>(*this);
+  }
+  static Lengths getFromOpaquePointer(const void *word) {
+    return llvm::bit_cast<Lengths>(word);
+  }
+
+  unsigned first, second;
+};
+} // namespace
+
 void Description::add(Operation *op, Block *parent) {
-  auto putList = [&](size_t size, auto element) {
-    words.push_back(reinterpret_cast<const void *>(size));
-    for (size_t i = 0; i < size; ++i)
-      words.push_back(wordOf(element(i)));
-  };
-  words.append({op, parent, wordOf(op->getName()), wordOf(op->getLoc()),
-                wordOf(op->getRawDictionaryAttrs())});
-  putList(op->getNumResults(), [&](size_t i) { return op->getResult(i); });
-  putList(op->getNumResults(),
-          [&](size_t i) { return op->getResult(i).getType(); });
-  putList(op->getNumOperands(), [&](size_t i) { return op->getOperand(i); });
-  putList(op->getNumSuccessors(),
-          [&](size_t i) { return op->getSuccessor(i); });
-  putList(op->getNumRegions(), [&](size_t i) { return &op->getRegion(i); });
+  auto put = [&](auto... things) { (words.push_back(wordOf(things)), ...); };
+  put(op, parent, op->getName(), op->getLoc(), op->getRawDictionaryAttrs(),
+      Lengths{op->getNumResults(), op->getNumOperands()},
+      Lengths{op->getNumSuccessors(), op->getNumRegions()});
+  for (unsigned index : llvm::seq(op->getNumResults()))
+    put(op->getResult(index).getType());
+  for (OpOperand &operand : op->getOpOperands())
+    put(operand.get());
+  for (BlockOperand &successor : op->getBlockOperands())
+    put(successor.get());
   for (Region &region : op->getRegions()) {
+    put(&region);
     for (Block &block : region) {
-      words.push_back(&block);
-      Block::BlockArgListType arguments = block.getArguments();
-      putList(arguments.size(), [&](size_t i) { return arguments[i]; });
-      for (BlockArgument argument : arguments)
-        words.append({wordOf(argument.getType()), wordOf(argument.getLoc())});
+      put(&block, Lengths{block.getNumArguments(), 0});
+      for (BlockArgument argument : block.getArguments())
+        put(argument, argument.getType(), argument.getLoc());
     }
     words.push_back(nullptr);
   }
 
   if (int size = op->getPropertiesStorageSize()) {
-    void *copy = memory.Allocate(size, alignof(std::max_align_t));
+    void *copy = memory.Allocate(size, alignof(Operation));
     op->getName().initOpProperties(copy, op->getPropertiesStorage());
     properties.emplace_back(op->getName(), copy);
   }
@@ -100,9 +109,9 @@ namespace {
 class Rebuilder {
 public:
   Rebuilder(const Description &input, Location loc)
-      : words(input.words), properties(input.properties) {
+      : word(input.words.begin()), property(input.properties.begin()) {
     placeholder.addArgument(NoneType::get(loc.getContext()), loc);
-    while (!words.empty())
+    while (word != input.words.end())
       buildOp();
     // A use may come before its definition.
     for (auto &[op, operands, successors] : uses) {
@@ -121,13 +130,13 @@ private:
   template <typename T>
   T take() {
     if constexpr (std::is_pointer_v<T>)
-      return static_cast<T>(const_cast<void *>(words.consume_front()));
+      return static_cast<T>(const_cast<void *>(*word++));
     else
-      return T::getFromOpaquePointer(words.consume_front());
+      return T::getFromOpaquePointer(*word++);
   }
   template <typename T>
-  SmallVector<T> takeList() {
-    SmallVector<T> list(reinterpret_cast<size_t>(take<void *>()));
+  SmallVector<T> takeList(unsigned length) {
+    SmallVector<T> list(length);
     for (T &element : list)
       element = take<T>();
     return list;
@@ -150,21 +159,18 @@ private:
     auto name = take<OperationName>();
     auto loc = take<Location>();
     auto attributes = cast<DictionaryAttr>(take<Attribute>());
-    auto results = takeList<Value>();
-    auto types = takeList<Type>();
-    auto operands = takeList<Value>();
-    auto successors = takeList<Block *>();
-    auto regions = takeList<Region *>();
-    void *saved = name.getOpPropertyByteSize()
-                      ? properties.consume_front().second
-                      : nullptr;
+    auto [numResults, numOperands] = take<Lengths>();
+    auto [numSuccessors, numRegions] = take<Lengths>();
+    auto types = takeList<Type>(numResults);
+    auto operands = takeList<Value>(numOperands);
+    auto successors = takeList<Block *>(numSuccessors);
+    void *saved = name.getOpPropertyByteSize() ? property++->second : nullptr;
     if (parent) {
       op = Operation::create(
           loc, name, types,
           SmallVector<Value>(operands.size(), placeholder.getArgument(0)),
           attributes, saved,
-          SmallVector<Block *>(successors.size(), &placeholder),
-          regions.size());
+          SmallVector<Block *>(successors.size(), &placeholder), numRegions);
       cast<Block *>(copies.at(parent))->push_back(op);
     } else {
       empty(op);
@@ -175,13 +181,16 @@ private:
     }
     copies[old] = op;
     uses.emplace_back(op, std::move(operands), std::move(successors));
-    for (auto [result, was, type] :
-         llvm::zip(op->getResults(), results, types)) {
+    for (auto [result, type] : llvm::zip(op->getResults(), types)) {
       result.setType(type);
-      copies[was] = result;
+      // Each result is at a fixed distance before its op.
+      ptrdiff_t distance = reinterpret_cast<char *>(op) -
+                           static_cast<char *>(result.getAsOpaquePointer());
+      copies[Value::getFromOpaquePointer(reinterpret_cast<char *>(old) -
+                                         distance)] = result;
     }
-    for (auto [region, was] : llvm::zip(op->getRegions(), regions)) {
-      copies[was] = &region;
+    for (Region &region : op->getRegions()) {
+      copies[take<Region *>()] = &region;
       while (Block *block = take<Block *>())
         buildBlock(block, region.emplaceBlock());
     }
@@ -189,14 +198,15 @@ private:
 
   void buildBlock(Block *old, Block &block) {
     copies[old] = &block;
-    for (Value argument : takeList<Value>()) {
+    for (unsigned left = take<Lengths>().first; left; --left) {
+      Value argument = take<Value>();
       Type type = take<Type>();
       copies[argument] = block.addArgument(type, take<Location>());
     }
   }
 
-  ArrayRef<const void *> words;
-  ArrayRef<std::pair<OperationName, void *>> properties;
+  decltype(Description::words)::const_iterator word;
+  decltype(Description::properties)::const_iterator property;
   /// What operands and successors point at until all is built.
   Block placeholder;
   std::vector<std::tuple<Operation *, SmallVector<Value>, SmallVector<Block *>>>

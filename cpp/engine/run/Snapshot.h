@@ -11,6 +11,8 @@
 
 #include "llvm/Support/Allocator.h"
 
+#include <deque>
+
 namespace lathe {
 
 /// Ops in pre-order, as flat words. By the time that those are read, the IR in
@@ -25,9 +27,10 @@ public:
   void add(mlir::Operation *op, mlir::Block *parent);
   bool operator==(const Description &other) const;
 
-  llvm::SmallVector<const void *, 0> words;
+  /// A vector would copy them as it grows, which takes as long as the rest.
+  std::deque<const void *> words;
   /// Copies, for the ops that have properties.
-  llvm::SmallVector<std::pair<mlir::OperationName, void *>, 0> properties;
+  std::deque<std::pair<mlir::OperationName, void *>> properties;
 
 private:
   llvm::BumpPtrAllocator memory;

@@ -53,7 +53,7 @@ std::vector<Complaint> Verifier::capture(function_ref<void()> work) {
 std::optional<Complaint> Verifier::check(Location loc,
                                          function_ref<bool()> verifiers) {
   bool valid = false;
-  std::optional<std::string> assertion;
+  const char *assertion = nullptr;
   std::vector<Complaint> complaints = capture(
       [&] { assertion = trapAssertions([&] { valid = verifiers(); }); });
   if (valid && !assertion)
@@ -61,7 +61,7 @@ std::optional<Complaint> Verifier::check(Location loc,
   if (!complaints.empty())
     return std::move(complaints.front());
   if (assertion)
-    return Complaint(loc, describeAssertion(*assertion));
+    return Complaint(loc, describeAssertion(assertion));
   return Complaint(loc, "");
 }
 
