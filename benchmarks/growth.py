@@ -185,4 +185,4 @@ if __name__ == "__main__":
     with ir.Context():
         rows = ([asked, *(f"{growth(case, asked, size):.1f}" for case in CASES)] for asked in QUESTIONS)
         print_table([f"{10 * size:,} rewrites ÷ {size:,}", *CASES], rows)
-        print_table(["500 nested regions ÷ 50", "Branches", "Loops"], nesting_rows(50))
+        print_table(["1,000 nested regions ÷ 100", "Branches", "Loops"], nesting_rows(100))

@@ -16,6 +16,7 @@ from ..support.errors import UsageError
 
 _FILE_TYPES = {"assembly": 0, "object": 1}
 _POSITION_INDEPENDENT = 2
+_COSTLY_PASSES = "cgp", "constant-hoisting", "lsr", "machine-sink"
 
 
 def _call(name: str, result: Any, *arguments: object) -> Any:
@@ -32,13 +33,17 @@ def host_features() -> list[str]:
     return [feature for feature in text.split(",") if feature]
 
 
-def optimize_registers(carefully: bool) -> None:
-    """Sets how LLVM allocates registers from now on, in the whole process.
+def optimize_machine_code(enabled: bool) -> None:
+    """Sets whether LLVM's costly passes over machine code and loops run from now on, in the whole process.
 
-    An execution engine does it carefully at any level. That takes most of the time of compiling unoptimized
-    code, and more than quadratic time in the depth of its loops.
+    An execution engine runs them at any level. They take most of the time of compiling unoptimized code, and
+    more than quadratic time in the depth of its loops.
     """
-    arguments = (c_char_p * 2)(b"lathe", f"-optimize-regalloc={int(carefully)}".encode())
+    flags = [
+        f"-optimize-regalloc={enabled:d}",
+        *(f"-disable-{name}={not enabled:d}" for name in _COSTLY_PASSES),
+    ]
+    arguments = (c_char_p * (1 + len(flags)))(b"lathe", *map(str.encode, flags))
     _call("ParseCommandLineOptions", None, len(arguments), arguments, b"")
 
 

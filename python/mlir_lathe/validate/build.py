@@ -14,7 +14,7 @@ from ..execute.callouts import CALLOUT
 from ..execute.engine import Engine, external_symbols
 from ..execute.entry import add_entry
 from ..execute.lowering import lower_to_llvm, run_passes
-from ..execute.machine_code import optimize_registers
+from ..execute.machine_code import optimize_machine_code
 from ..execute.memory import manage_memory
 from ..execute.signature import Signature
 from ..support.errors import UsageError
@@ -126,7 +126,7 @@ class Build:
             types.append((name, ir.TypeAttr(op.attributes["global_type"]).value))
         table = table_of(module, [*types]) if types else None
         symbols |= monitor.declare_in(root)
-        optimize_registers(carefully=self.is_native)
+        optimize_machine_code(self.is_native)
         self._engine = Engine(module, symbols, opt_level=2 if self.is_native else 0, may_have_bf16=has_bf16)
         self.entry = self._engine.address(entry)
         places = (ctypes.c_int64 * (2 * len(types)))()
