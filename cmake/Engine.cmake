@@ -42,6 +42,7 @@ file(STRINGS "${LATHE_LLVM_DIR}/include/llvm/Config/abi-breaking.h" has_assertio
   REGEX "^#define LLVM_ENABLE_ABI_BREAKING_CHECKS 1")
 target_compile_options(LatheMLIR INTERFACE -Wall $<IF:$<BOOL:${has_assertions}>,-UNDEBUG,-DNDEBUG>)
 
+# We compile a few large files, in which GCC would soon reach its limit and inline no more.
 set(CMAKE_CXX_FLAGS_RELEASE "-O3 -fno-plt --param=inline-unit-growth=200")
 
 # A static library that may subclass MLIR's classes, which have no RTTI.

@@ -15,9 +15,8 @@ using namespace lathe;
 /// `rule` is a bool, or a predicate that returns one or None.
 static Target::Rule ruleOf(nb::handle rule) {
   if (nb::isinstance<nb::bool_>(rule))
-    return [fixed = nb::cast<bool>(rule) ? Legality::Legal : Legality::Illegal](
-               Operation *) { return fixed; };
-  return [rule](Operation *op) {
+    return {nb::cast<bool>(rule) ? Legality::Legal : Legality::Illegal};
+  auto ask = [rule](Operation *op) {
     Legality legality = Legality::DynamicallyIllegal;
     (void)callPython(op->getLoc(), [&] {
       // Not even `op` may change here, since nothing would undo that.
@@ -30,6 +29,7 @@ static Target::Rule ruleOf(nb::handle rule) {
     });
     return legality;
   };
+  return {Legality::Unknown, ask};
 }
 
 static void checkDialect(StringRef name, MLIRContext *context) {

@@ -154,8 +154,8 @@ Location lathe::defaultLocation() {
   return unwrap(nb::inst_ptr<PyLocation>(loc)->get());
 }
 
-PyInsertionPoint *lathe::defaultInsertionPoint() {
-  return insertionPointOf(PyThreadContextEntry::getStack().back());
+nb::handle lathe::defaultInsertionPoint() {
+  return PyThreadContextEntry::getStack().back().insertionPoint;
 }
 
 void lathe::setDefaultInsertionPoint(const PyOperationRef &before,

@@ -90,7 +90,7 @@ void allowMixins(nb::handle cls);
 
 /// All of these are for use inside `callPython`.
 mlir::Location defaultLocation();
-upstream::PyInsertionPoint *defaultInsertionPoint();
+nb::handle defaultInsertionPoint();
 void setDefaultInsertionPoint(const upstream::PyOperationRef &before,
                               mlir::Block *block);
 

@@ -77,20 +77,20 @@ static T *optional(nb::handle object) {
   return object.is_none() ? nullptr : fromPython<T *>(object);
 }
 
-static PyInsertionPoint &insertionPoint(const PyRewriter &self) {
+static nb::handle insertionPoint(const PyRewriter &self) {
   Frame &frame = self.getFrame();
-  PyInsertionPoint *point = defaultInsertionPoint();
+  nb::handle point = defaultInsertionPoint();
   if (!point)
     frame.check(
         misuse("there is no insertion point next to the top-level op; "
                "choose one, as in `with rewriter.insert_at_start(block)`"));
-  return *point;
+  return point;
 }
 
 /// Takes `op` over, also if it throws.
 static nb::object insertNew(const PyRewriter &self, Operation *op) {
   OwningOpRef<Operation *> refused(op);
-  PyInsertionPoint &point = insertionPoint(self);
+  auto &point = *nb::inst_ptr<PyInsertionPoint>(insertionPoint(self));
   Operation *before = nullptr;
   if (point.getRefOperation())
     before = fromPython<Operation *>(point.getRefOperation()->getObject());
@@ -191,9 +191,7 @@ void lathe::bindRewriter(nb::module_ &m) {
   auto any = nb::arg().none();
 
   nb::class_<PyRewriter>(m, "RewriterBase")
-      .def_prop_ro(
-          "ip",
-          [](const PyRewriter &self) { return nb::find(insertionPoint(self)); })
+      .def_prop_ro("ip", insertionPoint)
       .def("create", create, "name"_a.none(), "operands"_a = nb::none(),
            "results"_a = nb::none(), "attributes"_a = nb::none(), nb::kw_only(),
            "successors"_a = nb::none(), "regions"_a = 0, "loc"_a = nb::none())

@@ -31,13 +31,20 @@ void ActionScope::attach(MLIRContext *context) {
   });
   context->registerActionHandler([entry, last = getActionHandler(context)](
                                      Work work, const tracing::Action &action) {
-    if (innermost)
-      innermost->bareWork = work;
-    if (last)
-      dispatch(innermost, entry.get(), [&] { last(work, action); }, action);
-    else
-      dispatch(innermost, entry.get(), work, action);
+    innermost || last ? handle(entry.get(), last, work, action) : work();
   });
+}
+
+/// Out of line, so that an action which nobody hears ends in a tail call.
+LLVM_ATTRIBUTE_NOINLINE void
+ActionScope::handle(MLIRContext *context, const MLIRContext::HandlerTy &last,
+                    Work work, const tracing::Action &action) {
+  if (innermost)
+    innermost->bareWork = work;
+  if (last)
+    dispatch(innermost, context, [&] { last(work, action); }, action);
+  else
+    dispatch(innermost, context, work, action);
 }
 
 void ActionScope::install(MLIRContext *target, MLIRContext::HandlerTy given) {

@@ -68,6 +68,9 @@ public:
   }
 
 private:
+  static void handle(mlir::MLIRContext *context,
+                     const mlir::MLIRContext::HandlerTy &last, Work work,
+                     const mlir::tracing::Action &action);
   static void dispatch(ActionScope *first, mlir::MLIRContext *context,
                        Work work, const mlir::tracing::Action &action);
   static mlir::LogicalResult

@@ -116,7 +116,7 @@ private:
   const Extent extent;
   StepCheck *const stepCheck;
   const bool full;
-  TraitCache traits;
+  TraitCache &traits = run.getTraits();
   DenseMap<Operation *, Symbolic> symbolic;
   bool unverified = false, anyNewSymbolUse = false, userFailedToReport = false;
 };

@@ -33,32 +33,6 @@ void addChecks(Run &run, Extent extent);
 /// Returns the first operand in `root` that its value does not dominate.
 mlir::OpOperand *findUndominatedUse(mlir::Operation *root);
 
-/// Asking MLIR for one trait takes about as long as making an op.
-class TraitCache {
-public:
-  struct Traits {
-    bool terminator, mayTerminate, mayLackTerminator, isolated;
-    bool symbol, symbolUser;
-  };
-
-  Traits of(mlir::Operation *op) {
-    using namespace mlir;
-    auto [entry, isNew] = known.try_emplace(op->getName());
-    // `isa<SymbolOpInterface>` also asks whether this one op has a name.
-    if (isNew)
-      entry->second = {op->hasTrait<OpTrait::IsTerminator>(),
-                       op->mightHaveTrait<OpTrait::IsTerminator>(),
-                       op->mightHaveTrait<OpTrait::NoTerminator>(),
-                       op->hasTrait<OpTrait::IsIsolatedFromAbove>(),
-                       op->getName().hasInterface<SymbolOpInterface>(),
-                       isa<SymbolUserOpInterface>(op)};
-    return entry->second;
-  }
-
-private:
-  llvm::SmallDenseMap<mlir::OperationName, Traits, 16> known;
-};
-
 /// MLIR rebuilds a dominator tree after each change to control flow, which is
 /// quadratic for a lowering that makes many. This answers by searching near the
 /// blocks in question, and tells the few changes that can harm distant ops.
@@ -150,7 +124,7 @@ private:
   Touched<mlir::Operation> rewired;
   size_t pendingRewirings = 0;
 
-  TraitCache traits;
+  TraitCache &traits = run.getTraits();
   BlockOrder order;
   ControlFlow controlFlow;
 };

@@ -51,7 +51,9 @@ ConversionDriver::ConversionDriver(Operation *root, const Job &job,
           /*atomic=*/true),
       recorder(run, job.trace, [this](const void *gone) { discard(gone); }),
       job(job), root(root), target(target), options(options),
-      probeName(kProbeName, root->getContext()) {}
+      probeName(kProbeName, root->getContext()),
+      castName(UnrealizedConversionCastOp::getOperationName(),
+               root->getContext()) {}
 
 LogicalResult ConversionDriver::bailOut(PatternRewriter &) {
   if (!probing)
@@ -76,24 +78,24 @@ void ConversionDriver::drive() {
         [&](Operation *op) { legalizable.push_back(listed.contains(op)); });
 }
 
-void ConversionDriver::checkNothingIsIllegal() {
-  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    // A cast that stays has a finding of its own, if it is a fault.
-    if (isa<UnrealizedConversionCastOp>(op))
-      return WalkResult::advance();
-    Legality legality = target.classify(op);
-    // A materialization has to use both the old types and the new.
-    if (legality == Legality::Illegal ||
-        (legality == Legality::DynamicallyIllegal &&
-         !materialized.contains(op))) {
-      run.record("LeftIllegal", OpSketch(op), materialized.contains(op));
-      run.stop(StopReason::NotLegalized);
-      return WalkResult::interrupt();
-    }
-    return legality == Legality::Legal && target.coversRegions(op)
-               ? WalkResult::skip()
-               : WalkResult::advance();
-  });
+Operation *ConversionDriver::findIllegalOp(Operation *op) const {
+  // A cast that stays has a finding of its own, if it is a fault.
+  if (isCast(op))
+    return nullptr;
+  Legality legality = target.classify(op);
+  // A materialization has to use both the old types and the new.
+  if (legality == Legality::Illegal ||
+      (legality == Legality::DynamicallyIllegal && !materialized.contains(op)))
+    return op;
+  if (!op->getNumRegions() ||
+      (legality == Legality::Legal && target.coversRegions(op)))
+    return nullptr;
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      for (Operation &nested : block)
+        if (Operation *illegal = findIllegalOp(&nested))
+          return illegal;
+  return nullptr;
 }
 
 /// Fails if an op has lost an operand or a successor.
@@ -121,7 +123,11 @@ void ConversionDriver::convert() {
   Operation *scope = run.getRoots().front();
   ConversionTarget asking(*context);
   auto ask = [this](Operation *op) { return answer(op); };
-  asking.markUnknownOpDynamicallyLegal(ask);
+  // MLIR finds a rule for the op's name much sooner than this one.
+  asking.markUnknownOpDynamicallyLegal([&](Operation *op) {
+    asking.addDynamicallyLegalOp(op->getName(), ask);
+    return ask(op);
+  });
   for (OperationName name : llvm::make_first_range(target.recursive)) {
     asking.addDynamicallyLegalOp(name, ask);
     asking.markOpRecursivelyLegal(
@@ -168,7 +174,7 @@ void ConversionDriver::convert() {
                Twine(assertion) +
                "; most likely an earlier pattern left an op invalid, or a type "
                "was converted to one that MLIR's patterns do not expect"));
-    return recorder.abandon();
+    return;
   }
 
   bool committed =
@@ -185,8 +191,11 @@ void ConversionDriver::convert() {
     if (job.checks == Checks::Off && userPatternApplied)
       if (llvm::Error error = checkNothingDangles(scope))
         run.refuse(std::move(error));
-    if (root && !run.hasStopped())
-      checkNothingIsIllegal();
+    if (Operation *op =
+            root && !run.hasStopped() ? findIllegalOp(root) : nullptr) {
+      run.record("LeftIllegal", OpSketch(op), materialized.contains(op));
+      run.stop(StopReason::NotLegalized);
+    }
   } else {
     if (committed && !run.hasStopped())
       run.record("CastRemains", complaints.back().loc,

@@ -67,8 +67,7 @@ public:
   /// Whether `op` is a cast that the driver has inserted for now, and will
   /// erase without notice.
   bool isPendingCast(mlir::Operation *op) const {
-    return llvm::isa<mlir::UnrealizedConversionCastOp>(op) &&
-           !ownCasts.contains(op);
+    return isCast(op) && !ownCasts.contains(op);
   }
   /// Whether `op` has been replaced or erased, and only waits for the commit.
   bool isReplaced(mlir::Operation *op) const {
@@ -100,7 +99,7 @@ public:
   void noteIrreversible() { recorder.current().irreversible = true; }
 
   void noteIfCast(mlir::Operation *op) {
-    if (llvm::isa<mlir::UnrealizedConversionCastOp>(op))
+    if (isCast(op))
       ownCasts.insert(op);
   }
 
@@ -124,13 +123,14 @@ private:
                                              HandleListener &handles) override;
   bool defersChanges() const override { return true; }
 
+  bool isCast(mlir::Operation *op) const { return op->getName() == castName; }
   std::optional<bool> answer(mlir::Operation *op);
   llvm::Error checkBeforeCommit();
   bool mayCommit();
   void convert();
   /// The driver does not look again at an op that it has found legal, nor at
   /// what materializations build.
-  void checkNothingIsIllegal();
+  mlir::Operation *findIllegalOp(mlir::Operation *op) const;
   /// Records the ops that only bridge types, for Python to see through.
   void recordBridges();
   void discard(const void *address);
@@ -148,7 +148,7 @@ private:
   void notifyOperationInserted(mlir::Operation *op,
                                mlir::OpBuilder::InsertPoint previous) override {
     // The ops that patterns made are announced before any is materialized.
-    if (!previous.isSet() && ++numAnnounced > numMade) {
+    if (!previous.isSet() && ++numAnnounced > recorder.getNumMadeOps()) {
       noteIfCast(op);
       materialized.insert(op);
     }
@@ -156,7 +156,8 @@ private:
   using Listener::notifyOperationReplaced;
   void notifyOperationReplaced(mlir::Operation *op,
                                mlir::ValueRange values) override {
-    run.getOutcome().changes.add("Replaced", op, OpSketch(op), values);
+    if (!values.empty())
+      run.getOutcome().changes.add("Replaced", op, OpSketch(op), values);
   }
   void notifyOperationErased(mlir::Operation *op) override;
 
@@ -164,7 +165,7 @@ private:
   mlir::Operation *root;
   const Target &target;
   const ConversionOptions &options;
-  const mlir::OperationName probeName;
+  const mlir::OperationName probeName, castName;
   Phase phase = Phase::Listing;
   mlir::ConversionPatternRewriter *rewriter = nullptr;
   std::optional<ConversionTap> tap;
@@ -178,7 +179,7 @@ private:
   /// make new ops.
   std::vector<bool> legalizable;
   /// For the commit.
-  size_t numMade = 0, numAnnounced = 0;
+  size_t numAnnounced = 0;
   llvm::DenseSet<const void *> materialized;
 };
 

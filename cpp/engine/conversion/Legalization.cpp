@@ -12,6 +12,13 @@
 using namespace mlir;
 using namespace lathe;
 
+const Target::Rule &Target::ruleFor(OperationName name) const {
+  if (auto own = ops.find(name); own != ops.end())
+    return own->second;
+  auto shared = dialects.find(name.getDialectNamespace());
+  return shared != dialects.end() ? shared->second : unknown;
+}
+
 //===----------------------------------------------------------------------===//
 // Attempts
 //===----------------------------------------------------------------------===//
@@ -105,7 +112,7 @@ void Legalization::inserted(Operation *op) {
                               (!current().pattern && !current().asked));
   if (!underWay)
     beginFold();
-  made.push_back({op, op->getName(), current().pattern});
+  made.emplace_back(op, current().pattern);
 }
 
 void Legalization::closeFolds(Operation *next) {
@@ -169,7 +176,7 @@ void Legalization::endQuery(Operation *op, Legality legality) {
   Operation *parent = op->getParentOp();
   events.add("Asked", OpSketch(op), legalities[static_cast<int>(legality)],
              parent ? parent->getName().getIdentifier() : StringAttr(),
-             op->hasTrait<OpTrait::IsTerminator>());
+             run.getTraits().of(op).terminator);
 }
 
 void Legalization::closeTop(bool failed) {
@@ -186,6 +193,9 @@ void Legalization::closeTop(bool failed) {
   top.reset();
   input.asked = nullptr;
   events.clear();
+  numMadeOps += llvm::count_if(
+      made, [](const Made &entry) { return entry.name.has_value(); });
+  made.clear();
   applied.clear();
   hadSetback = false;
 }
@@ -197,10 +207,8 @@ void Legalization::finish(bool failed) {
   settle();
   closeTop(failed && !open.front().legalized && (stuck || !run.hasStopped()));
   state.reset();
-  if (failed) {
-    discardFrom(0);
+  if (failed)
     run.notifyRolledBack(0);
-  }
 }
 
 std::string Legalization::describePlace() const {

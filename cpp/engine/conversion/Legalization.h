@@ -32,20 +32,22 @@ enum class Legality : uint8_t {
 /// it knows statically. So the driver gets one that asks this about every op.
 class Target {
 public:
-  using Rule = std::function<Legality(mlir::Operation *)>;
+  struct Rule {
+    Legality operator()(mlir::Operation *op) const {
+      return predicate ? predicate(op) : fixed;
+    }
+
+    Legality fixed = Legality::Unknown;
+    /// If it has one, this answers instead.
+    std::function<Legality(mlir::Operation *)> predicate = nullptr;
+  };
 
   /// An op's own rule comes before its dialect's, and `unknown` comes last.
   Legality classify(mlir::Operation *op) const {
-    mlir::OperationName name = op->getName();
-    const Rule *&rule = resolved[name];
-    if (!rule) {
-      auto own = ops.find(name);
-      auto shared = dialects.find(name.getDialectNamespace());
-      rule = own != ops.end()           ? &own->second
-             : shared != dialects.end() ? &shared->second
-                                        : &unknown;
-    }
-    return *rule ? (*rule)(op) : Legality::Unknown;
+    const Rule *&rule = resolved[op->getName()];
+    if (!rule)
+      rule = &ruleFor(op->getName());
+    return (*rule)(op);
   }
 
   /// Whether all in `op` is legal if `op` is.
@@ -63,6 +65,8 @@ public:
   llvm::DenseMap<mlir::OperationName, Rule> recursive;
 
 private:
+  const Rule &ruleFor(mlir::OperationName name) const;
+
   mutable llvm::DenseMap<mlir::OperationName, const Rule *> resolved;
 };
 
@@ -95,13 +99,18 @@ public:
 
   /// IR that a pattern or a fold made, and that has not been rolled back.
   struct Made {
+    explicit Made(mlir::Block *block) : address(block) {}
+    Made(mlir::Operation *op, const std::optional<unsigned> &pattern)
+        : address(op), name(op->getName()), pattern(pattern) {}
+
     const void *address;
     /// Nothing for a block.
     std::optional<mlir::OperationName> name;
     std::optional<unsigned> pattern;
   };
 
-  /// `didDiscard` is told of each op and block that has been freed.
+  /// `didDiscard` is told of each op and block that a rollback has freed, while
+  /// the conversion goes on.
   Legalization(Run &run, bool keepAll,
                std::function<void(const void *)> didDiscard)
       : run(run), keepAll(keepAll), didDiscard(std::move(didDiscard)) {}
@@ -113,7 +122,7 @@ public:
   void beginQuery(mlir::Operation *op);
   void endQuery(mlir::Operation *op, Legality legality);
   void inserted(mlir::Operation *op);
-  void inserted(mlir::Block *block) { made.push_back({block, {}, {}}); }
+  void inserted(mlir::Block *block) { made.emplace_back(block); }
   void beginPattern(mlir::Operation *op);
   /// Says which that is, as it starts to run.
   void setPattern(unsigned pattern);
@@ -121,8 +130,6 @@ public:
   /// No more ops will be asked about. If `failed`, all has been rolled back.
   void finish(bool failed);
 
-  /// The driver was cut short, and what it made is lost.
-  void abandon() { discardFrom(0); }
   /// Returns ` on 'op' at file:line:column` for the op that is being legalized.
   std::string describePlace() const;
 
@@ -133,10 +140,8 @@ public:
     return *llvm::find_if(llvm::reverse(open),
                           [](const Attempt &each) { return each.running; });
   }
-  size_t countMadeOps() const {
-    return llvm::count_if(
-        made, [](const Made &entry) { return entry.name.has_value(); });
-  }
+  /// How many ops have been made for the ops of the input that are done.
+  size_t getNumMadeOps() const { return numMadeOps; }
   size_t depth() const { return open.size() - 1; }
 
   llvm::DenseSet<mlir::Operation *> unlegalized;
@@ -157,11 +162,12 @@ private:
   std::optional<ConversionState> state;
   /// The first stands for whatever made the input.
   std::deque<Attempt> open = {Attempt()};
-  std::deque<Made> made;
-  /// The op of the input that is being legalized, what has happened to it, and
-  /// the patterns that have applied to it and to what came of it.
+  size_t numMadeOps = 0;
+  /// The op of the input that is being legalized, what has happened to it, what
+  /// has been made for it, and the patterns that have applied on the way.
   std::optional<OpSketch> top;
   Log events;
+  llvm::SmallVector<Made> made;
   llvm::SmallVector<unsigned> applied;
   unsigned numRepeats = 0;
   bool hadSetback = false, stuck = false, endsAgain = false;

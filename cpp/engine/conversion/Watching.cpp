@@ -203,7 +203,6 @@ bool ConversionDriver::mayCommit() {
       return false;
     }
     recorder.finish(/*failed=*/false);
-    numMade = recorder.countMadeOps();
     phase = Phase::Committing;
     heard.reset();
     run.closeStep();

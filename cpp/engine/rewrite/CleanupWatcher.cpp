@@ -18,7 +18,8 @@ public:
 
 private:
   void survey(Operation *op) override {
-    if (op->use_empty() && isOpTriviallyDead(op))
+    if (op->use_empty() && !run.getTraits().of(op).mayTerminate &&
+        isOpTriviallyDead(op))
       unwanted.insert(op);
     watchConstant(op);
     watchBranch(op);
@@ -94,11 +95,11 @@ private:
   }
 
   void watchConstant(Operation *op) {
-    if (op->getNumOperands() || !op->hasTrait<OpTrait::ConstantLike>())
+    if (op->getNumOperands() || !run.getTraits().of(op).constant)
       return;
     Block *block = op->getBlock();
     if (block->isEntryBlock() &&
-        block->getParentOp()->hasTrait<OpTrait::IsIsolatedFromAbove>())
+        run.getTraits().of(block->getParentOp()).isolated)
       constants.erase(op);
     else
       constants.insert_or_assign(op, Constant{block, OpSketch(op)});

@@ -124,6 +124,8 @@ protected:
   mlir::Operation *root;
 
 private:
+  /// Whether `op` is part of the IR that is being rewritten.
+  bool isInIR(mlir::Operation *op) const;
   void announce(mlir::Operation *op);
   void announce(mlir::Block *block);
 

@@ -76,9 +76,15 @@ bool GuardedRewriter::isNew(Operation *op) const {
   return false;
 }
 
+bool GuardedRewriter::isInIR(Operation *op) const {
+  // Most are beside the root, which saves the climb.
+  bool isBeside = root && op->getBlock() && op->getBlock() == root->getBlock();
+  return isBeside || topOf(op) == top;
+}
+
 Error GuardedRewriter::checkUsable(Value value) const {
   Operation *owner = ownerOf(value);
-  if (owner && topOf(owner) == top)
+  if (owner && isInIR(owner))
     return Error::success();
   return foreign(value.getDefiningOp() ? "the result of " + describe(owner)
                                        : "the block argument",
@@ -87,7 +93,7 @@ Error GuardedRewriter::checkUsable(Value value) const {
 
 Error GuardedRewriter::checkUsable(Block *block) const {
   Operation *owner = block->getParentOp();
-  if (owner && topOf(owner) == top)
+  if (owner && isInIR(owner))
     return Error::success();
   return foreign("the block", (owner ? owner : top)->getContext(), top);
 }
@@ -96,7 +102,7 @@ Error GuardedRewriter::checkChangeable(Operation *op) const {
   if (TemporaryParent::is(op))
     return misuse("nothing can be inserted next to the top-level op; move the "
                   "insertion point into it");
-  if (topOf(op) != top)
+  if (!isInIR(op))
     return foreign(describe(op), op->getContext(), top);
   if (run && run->isAtomic() &&
       llvm::none_of(run->getRoots(),
@@ -108,7 +114,7 @@ Error GuardedRewriter::checkChangeable(Operation *op) const {
 }
 
 Error GuardedRewriter::checkRemovable(Operation *op) const {
-  if (topOf(op) != top)
+  if (!isInIR(op))
     return foreign(describe(op), op->getContext(), top);
   if (isTopLevel(op) ||
       (run && llvm::any_of(run->getPinnedOps(), [&](Operation *pin) {

@@ -140,7 +140,8 @@ bool Draft::createConstant(const Replacement::Op &op) {
 
 bool Draft::addResultTypes(const Replacement::Op &op, OperationState &state) {
   if (op.types == ResultTypes::SameAsRoot)
-    llvm::append_range(state.types, root->getResultTypes());
+    for (OpResult result : root->getOpResults())
+      state.types.push_back(result.getType());
   for (const Expression &type : op.resultTypes) {
     Evaluation outcome = type.evaluate(bindings);
     if (!state.types.emplace_back(toType(outcome)))

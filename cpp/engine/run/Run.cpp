@@ -10,6 +10,7 @@
 #include "engine/support/Ancestry.h"
 #include "engine/support/Text.h"
 
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -165,10 +166,23 @@ void Run::stopAtAssertion(const char *condition, OpSketch op,
   stop(StopReason::InvalidIR);
 }
 
+LogicalResult Run::callFolder(Operation *op,
+                              SmallVectorImpl<OpFoldResult> &results) {
+  SmallVector<Attribute> constants;
+  for (OpOperand &use : op->getOpOperands()) {
+    Attribute constant;
+    Operation *producer = use.get().getDefiningOp();
+    if (producer && traits.of(producer).constant)
+      matchPattern(producer, m_Constant(&constant));
+    constants.push_back(constant);
+  }
+  return op->fold(constants, results);
+}
+
 LogicalResult Run::fold(Operation *op, SmallVectorImpl<OpFoldResult> &results) {
   if ((currentAttempt ? hasStopped() : shouldBailOut()) ||
       failed(surviveAssertions(op, std::nullopt,
-                               [&] { return op->fold(results); })))
+                               [&] { return callFolder(op, results); })))
     return failure();
 
   // In a graph region an op may fold to itself, which the drivers assert on.
@@ -294,9 +308,8 @@ void Run::notifyOperationReplaced(Operation *op, ValueRange values) {
   if (currentAttempt) {
     noteChange(StepKind::Pattern, op, true);
   } else {
-    bool isConstant = op->hasTrait<OpTrait::ConstantLike>();
-    noteChange(isConstant ? StepKind::Constants : StepKind::Fold, op,
-               materializing);
+    noteChange(traits.of(op).constant ? StepKind::Constants : StepKind::Fold,
+               op, materializing);
     step->root = OpSketch(op);
     folding = op;
     materializing = false;

@@ -8,6 +8,7 @@
 #define LATHE_ENGINE_RUN_RUN_H
 
 #include "engine/run/Observer.h"
+#include "engine/support/TraitCache.h"
 #include "engine/support/Verifier.h"
 #include "interpose/Interpose.h"
 
@@ -202,6 +203,7 @@ public:
 
   Host &getHost() { return host; }
   Verifier &getVerifier() { return *verifier; }
+  TraitCache &getTraits() { return traits; }
   DriverPolicy &getPolicy() const { return *policy; }
   Outcome &getOutcome() { return outcome; }
   Checks getChecks() const { return checks; }
@@ -243,6 +245,10 @@ private:
   void endAttempt(const Attempt &attempt, const std::optional<Attempt> &around,
                   bool applied);
   void poll();
+  /// `Operation::fold`, without the time that it takes to find the constants.
+  mlir::LogicalResult
+  callFolder(mlir::Operation *op,
+             llvm::SmallVectorImpl<mlir::OpFoldResult> &results);
   void stopLoop(const char *event, mlir::Operation *op);
   void stopAtAssertion(const char *condition, OpSketch op,
                        std::optional<unsigned> pattern);
@@ -266,6 +272,7 @@ private:
   bool defersChanges = false;
   llvm::SmallVector<mlir::Operation *, 2> roots, pinned;
   std::optional<Verifier> verifier;
+  TraitCache traits;
   Snapshot *snapshot = nullptr;
   llvm::SmallVector<std::unique_ptr<Observer>, 8> observers;
   llvm::SmallVector<Observer *, 2> attemptObservers;

@@ -38,7 +38,11 @@ struct Lengths {
 } // namespace
 
 void Description::add(Operation *op, Block *parent) {
-  auto put = [&](auto... things) { (words.push_back(wordOf(things)), ...); };
+  constexpr size_t kPageSize = 1 << 14;
+  if (pages.back().size() > kPageSize - 256)
+    pages.emplace_back().reserve(kPageSize);
+  SmallVectorImpl<const void *> &words = pages.back();
+  auto put = [&](auto... things) { (words.emplace_back(wordOf(things)), ...); };
   put(op, parent, op->getName(), op->getLoc(), op->getRawDictionaryAttrs(),
       Lengths{op->getNumResults(), op->getNumOperands()},
       Lengths{op->getNumSuccessors(), op->getNumRegions()});
@@ -71,7 +75,7 @@ Description::~Description() {
 }
 
 bool Description::operator==(const Description &other) const {
-  return words == other.words &&
+  return pages == other.pages &&
          llvm::equal(properties, other.properties, [](auto a, auto b) {
            return a.first.compareOpProperties(a.second, b.second);
          });
@@ -109,10 +113,11 @@ namespace {
 class Rebuilder {
 public:
   Rebuilder(const Description &input, Location loc)
-      : word(input.words.begin()), property(input.properties.begin()) {
+      : properties(input.properties) {
     placeholder.addArgument(NoneType::get(loc.getContext()), loc);
-    while (word != input.words.end())
-      buildOp();
+    for (ArrayRef<const void *> page : input.pages)
+      for (words = page; !words.empty();)
+        buildOp();
     // A use may come before its definition.
     for (auto &[op, operands, successors] : uses) {
       for (Value &operand : operands)
@@ -130,9 +135,9 @@ private:
   template <typename T>
   T take() {
     if constexpr (std::is_pointer_v<T>)
-      return static_cast<T>(const_cast<void *>(*word++));
+      return static_cast<T>(const_cast<void *>(words.consume_front()));
     else
-      return T::getFromOpaquePointer(*word++);
+      return T::getFromOpaquePointer(words.consume_front());
   }
   template <typename T>
   SmallVector<T> takeList(unsigned length) {
@@ -164,7 +169,9 @@ private:
     auto types = takeList<Type>(numResults);
     auto operands = takeList<Value>(numOperands);
     auto successors = takeList<Block *>(numSuccessors);
-    void *saved = name.getOpPropertyByteSize() ? property++->second : nullptr;
+    void *saved = name.getOpPropertyByteSize()
+                      ? properties.consume_front().second
+                      : nullptr;
     if (parent) {
       op = Operation::create(
           loc, name, types,
@@ -205,8 +212,8 @@ private:
     }
   }
 
-  decltype(Description::words)::const_iterator word;
-  decltype(Description::properties)::const_iterator property;
+  ArrayRef<const void *> words;
+  ArrayRef<std::pair<OperationName, void *>> properties;
   /// What operands and successors point at until all is built.
   Block placeholder;
   std::vector<std::tuple<Operation *, SmallVector<Value>, SmallVector<Block *>>>

@@ -11,15 +11,13 @@
 
 #include "llvm/Support/Allocator.h"
 
-#include <deque>
-
 namespace lathe {
 
 /// Ops in pre-order, as flat words. By the time that those are read, the IR in
 /// them may be gone. Its pointers then only serve as names.
 class Description {
 public:
-  Description() = default;
+  Description() : pages(1) {}
   Description(const Description &) = delete;
   ~Description();
 
@@ -27,10 +25,10 @@ public:
   void add(mlir::Operation *op, mlir::Block *parent);
   bool operator==(const Description &other) const;
 
-  /// A vector would copy them as it grows, which takes as long as the rest.
-  std::deque<const void *> words;
+  /// One list would be copied as it grows. No op is in two of these.
+  llvm::SmallVector<llvm::SmallVector<const void *, 0>, 1> pages;
   /// Copies, for the ops that have properties.
-  std::deque<std::pair<mlir::OperationName, void *>> properties;
+  llvm::SmallVector<std::pair<mlir::OperationName, void *>, 0> properties;
 
 private:
   llvm::BumpPtrAllocator memory;
