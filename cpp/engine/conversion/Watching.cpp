@@ -217,8 +217,9 @@ bool ConversionDriver::mayCommit() {
 //===----------------------------------------------------------------------===//
 
 void ConversionDriver::notifyOperationErased(Operation *op) {
-  // The address of a cast may yet be that of an op that is built in its place.
-  if (op->getBlock() && !isPendingCast(op)) {
+  // Where an op stood only serves to explain what the verifier finds. The
+  // address of a cast may yet be that of an op that is built in its place.
+  if (job.checks != Checks::Off && op->getBlock() && !isPendingCast(op)) {
     Operation *next = op->getNextNode();
     while (next && isPendingCast(next))
       next = next->getNextNode();
