@@ -9,6 +9,7 @@
 #include "bindings/patches/Handles.h"
 #include "bindings/patches/Patches.h"
 #include "engine/run/Run.h"
+#include "engine/support/Ancestry.h"
 
 using namespace mlir;
 using namespace lathe;
@@ -135,6 +136,17 @@ nb::object lathe::makeValue(Value value, PyOperationRef owner) {
   return isa<OpResult>(value)
              ? makeHandle<PyOpResult>(std::move(owner), wrap(value))
              : makeHandle<PyBlockArgument>(std::move(owner), wrap(value));
+}
+
+nb::object lathe::makeOperand(PyOpOperandList &list, nb::handle key) {
+  Py_ssize_t index = -1;
+  if (!innermostCache || !nb::try_cast(key, index, /*convert=*/false) ||
+      index < 0 || index >= list.size())
+    return {};
+  Operation *op = unwrap(list.operation->get());
+  Value operand = op->getOperand(list.linearizeIndex(index));
+  Operation *owner = operand ? ownerOf(operand) : nullptr;
+  return owner ? makeValue(operand, handleOf(owner)) : nb::object();
 }
 
 //===----------------------------------------------------------------------===//

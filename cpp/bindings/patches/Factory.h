@@ -43,6 +43,10 @@ nb::object makeHandle(Arguments &&...arguments) {
 upstream::PyMlirContextRef contextRef(mlir::MLIRContext *context);
 nb::object makeValue(mlir::Value value, upstream::PyOperationRef owner);
 nb::object makeType(mlir::Type type);
+/// Returns `list[key]`, which patterns ask for more than anything else. Returns
+/// null to leave it to upstream: without a `HandleCache`, and for any other key
+/// than a position in the list.
+nb::object makeOperand(upstream::PyOpOperandList &list, nb::handle key);
 
 /// Returns an `ir.Operation`, which is cheaper to make than a view. It keeps
 /// alive the `ir.Module` or the handle that owns the IR, or else `owner`.

@@ -132,20 +132,6 @@ static void walkSymbolTables(MlirOperation from, bool allUsesVisible,
       callback(table->get(), visible, data);
 }
 
-/// Patterns read operands more than anything else, and in a callback our own
-/// factory makes them twice as fast. Returns null for what it leaves to
-/// upstream.
-static PyObject *makeOperand(PyOpOperandList &list, nb::handle key) {
-  Py_ssize_t index = -1;
-  if (!Frame::innermost() || !nb::try_cast(key, index, /*convert=*/false) ||
-      index < 0 || index >= list.size())
-    return nullptr;
-  Operation *op = unwrap(list.operation->get());
-  Value operand = op->getOperand(list.linearizeIndex(index));
-  Operation *owner = operand ? ownerOf(operand) : nullptr;
-  return owner ? makeValue(operand, handleOf(owner)).release().ptr() : nullptr;
-}
-
 namespace {
 /// Upstream indexes its lists through raw slots, from which a C++ exception
 /// would end the process.
@@ -158,8 +144,8 @@ struct CatchingSlot {
       checkLength(*nb::inst_ptr<List>(list));
       if constexpr (std::is_same_v<List, PyOpOperandList> &&
                     std::is_pointer_v<Index>)
-        if (PyObject *operand = makeOperand(*nb::inst_ptr<List>(list), index))
-          return operand;
+        if (nb::object operand = makeOperand(*nb::inst_ptr<List>(list), index))
+          return operand.release().ptr();
       PyObject *element = real(list, index);
       // Upstream names the branch as the owner of its successor, which would
       // then seem to be erased with it.

@@ -219,3 +219,20 @@ def test_the_type_of_a_value_is_current_and_of_its_own_class_and_context(context
         (ir.IntegerType, other),
         (ir.IndexType, context),
     ]
+
+
+def test_operands_read_in_a_pattern_as_they_do_outside():
+    module = function("%c = arith.constant true\n%r = arith.select %c, %a, %b : i32")
+
+    def read(op):
+        operands = op.operands
+        with pytest.raises(IndexError):
+            operands[3]
+        found = [operands[0], operands[2], operands[-2], operands[True], operands[1:][1], operands[::2][1]]
+        return [(type(each), each, each.owner) for each in found]
+
+    seen = []
+    lathe.walk_and_apply_patterns(
+        module, [lathe.pattern(arith.SelectOp)(lambda op, _: seen.append(read(op)))]
+    )
+    assert seen == [read(find(module, "arith.select"))]

@@ -80,6 +80,23 @@ def test_side_tables_survive_a_run_that_is_undone(run):
         assert symbols["f"] == find(module, "func.func")
 
 
+def test_so_do_those_of_a_large_module_with_ops_of_many_results():
+    types = ", ".join(["i32"] * 9)
+    calls = "\n".join(f"%c{i}:9 = call @many() : () -> ({types})" for i in range(2000))
+    module = ir.Module.parse(f"""
+        func.func private @many() -> ({types})
+        func.func @f() -> i32 {{
+          {calls}
+          %r = arith.addi %c0#8, %c1999#3 : i32
+          return %r : i32
+        }}""")
+    before, table = str(module), numbered(module)
+    with pytest.raises(lathe.RewriteError):
+        UNDONE["conversion that has committed"](module)
+    assert str(module) == before
+    assert [table[part] for part in parts(module)] == list(range(len(table)))
+
+
 def test_keys_that_a_pattern_made_survive_too_unless_their_ops_were_new():
     old, new = {}, []
 
