@@ -49,10 +49,13 @@ std::string lathe::describeAssertion(StringRef condition) {
 #ifdef NDEBUG
 void lathe::installAssertionTrap() {}
 #else
-[[noreturn]] static void failAssertion(const char *condition, const char *file,
-                                       unsigned line, const char *function) {
+static void (*realFailAssertion)(const char *, const char *, unsigned,
+                                 const char *);
+
+static void failAssertion(const char *condition, const char *file,
+                          unsigned line, const char *function) {
   if (!innermostAssertionTrap)
-    __assert_fail(condition, file, line, function);
+    realFailAssertion(condition, file, line, function);
   innermostAssertionTrap->condition = condition;
   std::longjmp(innermostAssertionTrap->landing, 1);
 }
@@ -67,7 +70,9 @@ static LogicalResult verifyWithTrap(Operation *op, bool recursively) {
 }
 
 void lathe::installAssertionTrap() {
-  redirect(Importer::Engine, "__assert_fail", failAssertion);
+  // Those in MLIR's inline functions are compiled into this extension.
+  for (Importer importer : {Importer::Engine, Importer::Self})
+    realFailAssertion = redirect(importer, "__assert_fail", failAssertion);
   redirect(Importer::Engine, "_ZN4mlir6verifyEPNS_9OperationEb",
            verifyWithTrap);
 }

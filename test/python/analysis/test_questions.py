@@ -272,6 +272,11 @@ def test_the_call_graph():
         (lambda op: analysis.integer_range(op.operation.clone(ip=False).result), "insert it"),
         (lambda op: (op.operation.clone(ip=False), analysis.is_dead_after(op.result, op)), "is not in it"),
         (lambda op: analysis.effects(ir.Operation.create("memref.load")), "too malformed"),
+        # This assertion is in a header of MLIR's, and so in the extension.
+        (
+            lambda op: analysis.constant_value(ir.Operation.create("index.constant", [op.lhs.type]).result),
+            "too malformed",
+        ),
     ],
 )
 def test_a_wrong_question_is_refused(question, message):
