@@ -76,7 +76,7 @@ static GreedyOptions greedyOptions(nb::handle fields) {
 namespace {
 /// Serves the runs that have given up the GIL, and call no Python.
 struct SharedHost final : Host {
-  bool hasRaised() override { return interrupted; }
+  SharedHost() : Host(interrupted) {}
   std::atomic<bool> interrupted = false;
 };
 } // namespace

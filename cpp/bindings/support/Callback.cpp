@@ -24,12 +24,12 @@ ExceptionTrap::~ExceptionTrap() { innermostTrap = outer; }
 ExceptionTrap *ExceptionTrap::current() { return innermostTrap; }
 
 void ExceptionTrap::spring(std::exception_ptr caught) {
-  if (!exception)
+  if (!sprung.exchange(true))
     exception = std::move(caught);
 }
 
 void ExceptionTrap::rethrow() {
-  if (exception)
+  if (sprung.exchange(false))
     std::rethrow_exception(std::exchange(exception, nullptr));
 }
 
@@ -106,7 +106,8 @@ HandleListener &lathe::pythonHandles() {
 }
 
 PythonHost::PythonHost(ArrayRef<Operation *> ops)
-    : cache(ops.front()), lastYield(std::chrono::steady_clock::now()) {
+    : Host(trap.sprung), cache(ops.front()),
+      lastYield(std::chrono::steady_clock::now()) {
   hasEnteredExtension = true;
   for (Operation *op : ops)
     Frame::checkNoneAround(op, "a driver");

@@ -43,7 +43,7 @@ public:
 
   static ExceptionTrap *current();
 
-  bool hasSprung() const { return exception != nullptr; }
+  bool hasSprung() const { return sprung; }
   void spring(std::exception_ptr caught);
 
   /// Makes `callPython` fail as if the trap had sprung.
@@ -55,6 +55,8 @@ public:
 
   /// Whether a callback has run.
   bool wasUsed = false;
+  /// Whether it holds an exception.
+  std::atomic<bool> sprung = false;
 
 private:
   ExceptionTrap *outer;
@@ -89,7 +91,6 @@ public:
   }
   void resumeHandles() override { handles::resume(); }
 
-  bool hasRaised() override { return trap.hasSprung(); }
   bool hasCalledBack() override { return trap.wasUsed; }
   void pollSignals() override;
   void muteCallbacks(bool muted) override { trap.setMuted(muted); }

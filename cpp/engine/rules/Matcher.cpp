@@ -19,7 +19,8 @@ using namespace lathe;
 // Terms
 //===----------------------------------------------------------------------===//
 
-static Place follow(ArrayRef<Hop> path, Operation *op) {
+static LLVM_ATTRIBUTE_ALWAYS_INLINE Place follow(ArrayRef<Hop> path,
+                                                 Operation *op) {
   Value value;
   for (auto [kind, index] : path) {
     if (!op)
@@ -158,6 +159,14 @@ readAt(const Term &term, Place place, Operation *root) {
 }
 
 std::optional<uint64_t> Term::read(Operation *root) const {
+  // Most variables are operands, and need no look at what defines those.
+  if (kind == TermKind::Value && !path.empty() &&
+      path.back().kind == HopKind::Operand) {
+    Operation *user = follow(ArrayRef(path).drop_back(), root).op;
+    if (!user || path.back().index >= user->getNumOperands())
+      return std::nullopt;
+    return present(user->getOperand(path.back().index).getAsOpaquePointer());
+  }
   return readAt(*this, follow(path, root), root);
 }
 

@@ -14,15 +14,18 @@
 #include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/Support/Error.h"
 
+#include <atomic>
+
 namespace lathe {
 
 /// The defaults suit a run that calls no Python and is never undone.
 class Host {
 public:
+  explicit Host(const std::atomic<bool> &raised) : raised(raised) {}
   virtual ~Host() = default;
 
-  /// Whether a callback has raised. This is cheap.
-  virtual bool hasRaised() = 0;
+  /// Whether a callback has raised. A run asks several times for each op.
+  bool hasRaised() const { return raised.load(std::memory_order_relaxed); }
   /// Whether any callback has run.
   virtual bool hasCalledBack() { return false; }
   /// Lets a pending Ctrl-C raise.
@@ -41,6 +44,9 @@ public:
   virtual void redirectHandles(Successor successor) {}
   /// Revives the handles to IR that a conversion erased and then kept.
   virtual void resumeHandles() {}
+
+private:
+  const std::atomic<bool> &raised;
 };
 
 /// One concern of a `Run`. Each change that the rewriter announces arrives
