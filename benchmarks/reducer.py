@@ -1,7 +1,7 @@
 """Compares lathe-reduce with mlir-reduce on a folder of MLIR files, and reduces a very large module.
 
 Each file keeps one op, chosen by seed. Both tools get the same command line and the same test script. Time is
-the CPU time of a tool and all that it starts.
+the CPU time of a tool and all that it starts. The tools take turns, and each one's median on a file counts.
 """
 
 import argparse
@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -105,7 +105,13 @@ def run_tool(tool: str, file: Path, name: str, ops: int) -> Run:
         return Run(ops if failure else len(op_names(module)), len(log.read_text()), seconds, failure)
 
 
-def compare(corpus: Path, tool: str, peer: str, count: int, seed: int) -> None:
+def middle(runs: Iterable[Run]) -> Run:
+    """The run with the median time."""
+    ordered = sorted(runs, key=lambda run: run.seconds)
+    return ordered[len(ordered) // 2]
+
+
+def compare(corpus: Path, tool: str, peer: str, count: int, rounds: int, seed: int) -> None:
     for package in lathe, _lathe_opt:  # As pip does, except for an editable install.
         compileall.compile_dir(package.__path__[0], quiet=1)
     print("| File | Op kept | Ops | lathe-reduce: ops | runs | s | mlir-reduce: ops | runs | s |")
@@ -114,10 +120,10 @@ def compare(corpus: Path, tool: str, peer: str, count: int, seed: int) -> None:
     for file, name, ops in cases(corpus, seed):
         if len(pairs) == count:
             break
-        theirs = run_tool(peer, file, name, ops)
-        if not theirs.test_runs:  # It cannot read the file, so there is nothing to compare.
+        if not run_tool(peer, file, name, ops).test_runs:  # It cannot read the file.
             continue
-        ours = run_tool(tool, file, name, ops)
+        turns = [[run_tool(each, file, name, ops) for each in (tool, peer)] for _ in range(rounds)]
+        ours, theirs = map(middle, zip(*turns, strict=True))
         pairs.append((ours, theirs))
         print(
             f"| {file.relative_to(corpus)} | {name} | {ops} | {ours.cells()} | {theirs.cells()} |", flush=True
@@ -165,13 +171,14 @@ def main() -> None:
     parser.add_argument("--tool", default=str(Path(sys.executable).with_name("lathe-reduce")))
     parser.add_argument("--peer", default="mlir-reduce-22")
     parser.add_argument("--files", type=int, default=30)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--large-ops", type=int, default=100_000, help="0 skips the large module")
     options = parser.parse_args()
     if options.large_ops:
         reduce_large(options.large_ops)
     if options.corpus:
-        compare(options.corpus, options.tool, options.peer, options.files, options.seed)
+        compare(options.corpus, options.tool, options.peer, options.files, options.rounds, options.seed)
 
 
 if __name__ == "__main__":
