@@ -26,10 +26,12 @@ class Bisection:
 
     def __iter__(self) -> Iterator[Chunk]:
         count, width, first_stop = len(self._inert), self._width, self._stop
+        tried = set()  # A chunk that did not fill its width may come up again in the next sweep.
         while count:
             for stop in range(first_stop, 0, -width):
                 start = max(stop - width, 0)
-                if not all(self._inert[start:stop]):
+                if (start, stop) not in tried and not all(self._inert[start:stop]):
+                    tried.add((start, stop))
                     yield Chunk(start, stop, width, bytes(self._inert))
             if width == 1:
                 return

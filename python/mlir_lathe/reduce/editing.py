@@ -9,6 +9,7 @@ from itertools import accumulate, pairwise
 
 from mlir import ir
 
+from .. import _lathe
 from ..support.walking import Value
 
 OPERAND_SEGMENTS = "operandSegmentSizes"
@@ -44,11 +45,7 @@ def terminator(block: ir.Block) -> ir.Operation | None:
     last = ops[-1].operation
     if not last.context.is_registered_operation(last.name):
         return None if block.owner.operation.name == "builtin.module" else last
-    try:
-        ir.InsertionPoint.at_block_terminator(block)
-    except ValueError:
-        return None
-    return last
+    return last if _lathe.has_trait(last, "Terminator") else None
 
 
 def exits(region: ir.Region) -> list[ir.Operation]:

@@ -44,8 +44,11 @@ def _drop_symbols(root: ir.Operation, symbols: Sequence[ir.Operation]) -> None:
     erase_ops(_outermost(doomed), Rewirer(root))
 
 
-def _ops_and_next(root: ir.Operation) -> list[OpAndNext]:
+def _ops_and_next(root: ir.Operation, prefer: Prefer) -> list[OpAndNext]:
     ops = nested_ops(root)
+    # Where nothing needs a stand-in, each choice of one gives the same candidates.
+    if prefer is not Prefer.EXISTING_VALUES and not any(is_used(v) for op in ops for v in op.results):
+        return []
     return list(zip_longest(ops, ops[1:]))
 
 
@@ -112,7 +115,8 @@ def _empty_regions(root: ir.Operation, regions: Sequence[ir.Region]) -> None:
 
 
 def drop_ops(prefer: Prefer) -> Step:
-    return Step(f"drop ops, using {prefer.value}", _ops_and_next, partial(_drop_ops, prefer=prefer))
+    sites, apply = partial(_ops_and_next, prefer=prefer), partial(_drop_ops, prefer=prefer)
+    return Step(f"drop ops, using {prefer.value}", sites, apply)
 
 
 DROP_SYMBOLS = Step("drop symbols", _symbols, _drop_symbols)

@@ -5,8 +5,8 @@ def ranges(chunks):
     return [(chunk.start, chunk.stop) for chunk in chunks]
 
 
-def test_chunks_halve_and_go_backwards():
-    assert ranges(Bisection(3)) == [(0, 3), (1, 3), (0, 1), (2, 3), (1, 2), (0, 1)]
+def test_chunks_halve_go_backwards_and_never_repeat():
+    assert ranges(Bisection(3)) == [(0, 3), (1, 3), (0, 1), (2, 3), (1, 2)]
     assert ranges(Bisection(0)) == []
 
 
