@@ -25,8 +25,8 @@ AnyPath: TypeAlias = str | os.PathLike[str]
 
 def write_file(path: AnyPath, data: str | bytes) -> None:
     """Replaces `path` with all of `data`, or leaves it as it was. Text is written as UTF-8."""
-    with replacing(path) as draft:
-        draft.write_bytes(data.encode() if isinstance(data, str) else data)
+    with replacing(path) as draft, open(draft, "wb") as file:
+        file.write(data.encode() if isinstance(data, str) else data)
 
 
 def refuse_to_overwrite(flag: str, output: AnyPath, sources: Iterable[tuple[str, AnyPath | int]]) -> None:

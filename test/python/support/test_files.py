@@ -21,7 +21,7 @@ def contents(folder):
 def test_a_failed_block_leaves_the_old_file_and_no_draft(tmp_path):
     def fail_midway():
         with replacing(tmp_path / "out") as draft:
-            draft.write_text("half")
+            Path(draft).write_text("half")
             raise KeyboardInterrupt
 
     (tmp_path / "out").write_text("old")
