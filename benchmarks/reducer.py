@@ -25,12 +25,12 @@ import mlir_lathe as lathe
 
 SECONDS_PER_RUN = 120
 
-# Notes the run, then exits non-zero if the candidate names the op.
-TEST_SCRIPT = """\
-#!/bin/sh
-echo >> "$1"
-! grep -qwF "$2" "$3"
-"""
+# Each notes the run, then exits non-zero if the candidate names the op. With the first, most of the time is
+# the reducer's own. The second starts a compiler, as a real test does.
+TESTS = {
+    "grep": '#!/bin/sh\necho >> "$1"\n! grep -qwF "$2" "$3"\n',
+    "opt": '#!/bin/sh\necho >> "$1"\n! mlir-opt-22 "$3" | grep -qwF "$2"\n',
+}
 
 
 class Run(NamedTuple):
@@ -80,10 +80,10 @@ def time_of_children() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def run_tool(tool: str, file: Path, name: str, ops: int) -> Run:
+def run_tool(tool: str, test: str, file: Path, name: str, ops: int) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         script, log, result = (Path(folder, part) for part in ("test.sh", "log", "result.mlir"))
-        script.write_text(TEST_SCRIPT)
+        script.write_text(test)
         script.chmod(0o755)
         log.touch()
         flag = f"-reduction-tree=traversal-mode=0 test={script} test-arg={log},{name}"
@@ -111,7 +111,7 @@ def middle(runs: Iterable[Run]) -> Run:
     return ordered[len(ordered) // 2]
 
 
-def compare(corpus: Path, tool: str, peer: str, count: int, rounds: int, seed: int) -> None:
+def compare(corpus: Path, tool: str, peer: str, test: str, count: int, rounds: int, seed: int) -> None:
     for package in lathe, _lathe_opt:  # As pip does, except for an editable install.
         compileall.compile_dir(package.__path__[0], quiet=1)
     print("| File | Op kept | Ops | lathe-reduce: ops | runs | s | mlir-reduce: ops | runs | s |")
@@ -120,9 +120,9 @@ def compare(corpus: Path, tool: str, peer: str, count: int, rounds: int, seed: i
     for file, name, ops in cases(corpus, seed):
         if len(pairs) == count:
             break
-        if not run_tool(peer, file, name, ops).test_runs:  # It cannot read the file.
+        if not run_tool(peer, test, file, name, ops).test_runs:  # It cannot read the file.
             continue
-        turns = [[run_tool(each, file, name, ops) for each in (tool, peer)] for _ in range(rounds)]
+        turns = [[run_tool(each, test, file, name, ops) for each in (tool, peer)] for _ in range(rounds)]
         ours, theirs = map(middle, zip(*turns, strict=True))
         pairs.append((ours, theirs))
         print(
@@ -170,6 +170,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, nargs="?", help="without it, only the large module is reduced")
     parser.add_argument("--tool", default=str(Path(sys.executable).with_name("lathe-reduce")))
     parser.add_argument("--peer", default="mlir-reduce-22")
+    parser.add_argument("--test", choices=TESTS, default="grep")
     parser.add_argument("--files", type=int, default=30)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seed", type=int, default=0)
@@ -178,7 +179,8 @@ def main() -> None:
     if options.large_ops:
         reduce_large(options.large_ops)
     if options.corpus:
-        compare(options.corpus, options.tool, options.peer, options.files, options.rounds, options.seed)
+        tools = options.tool, options.peer
+        compare(options.corpus, *tools, TESTS[options.test], options.files, options.rounds, options.seed)
 
 
 if __name__ == "__main__":
