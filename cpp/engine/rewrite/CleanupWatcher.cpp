@@ -18,6 +18,7 @@ public:
 
 private:
   void survey(Operation *op) override {
+    // The first two tests only spare most ops the slow third.
     if (op->use_empty() && !run.getTraits().of(op).mayTerminate &&
         isOpTriviallyDead(op))
       unwanted.insert(op);

@@ -269,6 +269,7 @@ private:
   const bool atomic;
   Run *outer = nullptr;
   DriverPolicy *policy = nullptr;
+  /// The policy's answer, which each pattern and each fold needs.
   bool defersChanges = false;
   llvm::SmallVector<mlir::Operation *, 2> roots, pinned;
   std::optional<Verifier> verifier;
