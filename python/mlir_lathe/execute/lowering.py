@@ -29,8 +29,8 @@ from .expansions import LIBM, expand_arithmetic, mend_affine_ceilings
 from .fences import fenced
 from .memrefs import expand_memref_ops, without_memory_space
 from .retyping import retype, values_under
+from .transfers import can_unroll_transfers, straighten_masked_transfers
 from .vectors import (
-    can_unroll_transfers,
     expand_dynamic_rows,
     expand_predicated_divisions,
     flatten_arithmetic,
@@ -164,6 +164,7 @@ def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | No
         if _has(module, ("vector.",)):
             unmask_extremes(ops_under(module))
             widen_accesses(ops_under(module))
+            straighten_masked_transfers(ops_under(module))
             unrolls = can_unroll_transfers(ops_under(module))
             run_passes(module, f"convert-vector-to-scf{{full-unroll={str(unrolls).lower()}}}")
         _run_steps(module, _TO_SIMPLE_OPS if needed else [])

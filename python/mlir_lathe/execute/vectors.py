@@ -10,15 +10,28 @@ from typing import Any
 from mlir import ir
 
 from ..support.walking import text_of
-from .building import attributes_of, compare, compute, constant, convert, make, replace, select, shaped_like
+from .building import (
+    attributes_of,
+    compare,
+    compute,
+    constant,
+    convert,
+    element_of,
+    make,
+    replace,
+    select,
+    shaped_like,
+)
 
-_MOST_UNROLLED_ROWS = 256
+_CAST = "builtin.unrealized_conversion_cast"
 _ONLY_FLAT = (
     *(f"math.{name}" for name in ("absi", "ctlz", "cttz", "isfinite", "isnan", "sincos")),
     *(f"arith.{name}_extended" for name in ("addui", "mulsi", "mului")),
 )
 _MASKED = ("maskedload", "maskedstore", "gather", "scatter", "expandload", "compressstore")
-_ACCESSES = tuple(f"vector.{name}" for name in ("load", "store", "transfer_read", "transfer_write", *_MASKED))
+VECTOR_ACCESSES = tuple(
+    f"vector.{name}" for name in ("load", "store", "transfer_read", "transfer_write", *_MASKED)
+)
 
 
 def expand_dynamic_rows(ops: Sequence[ir.Operation]) -> None:
@@ -129,28 +142,38 @@ def unmask_extremes(ops: Sequence[ir.Operation]) -> None:
 
 
 def widen_accesses(ops: Sequence[ir.Operation]) -> None:
-    """A memref gives an `i1` or an `i4` a byte of its own, but LLVM packs a vector of them."""
+    """A memref gives an `i1` or an `f4E2M1FN` a byte of its own, but LLVM packs a vector of them."""
     for op in ops:
-        if op.name not in _ACCESSES:
+        if op.name not in VECTOR_ACCESSES:
             continue
         operands: list[Any] = list(op.operands)
         base = next((at for at, each in enumerate(operands) if isinstance(each.type, ir.MemRefType)), None)
-        if base is None or not isinstance(narrow := operands[base].type.element_type, ir.IntegerType):
+        if base is None or not _is_packed(element := operands[base].type.element_type):
             continue
+        narrow = ir.IntegerType.get_signless(element.width)
         wide = ir.IntegerType.get_signless(max(8, 1 << (narrow.width - 1).bit_length()))
-        if wide.width == narrow.width or not narrow.is_signless:
-            continue
         with ir.InsertionPoint(op), op.location:
             old = operands[base].type
             new = ir.MemRefType.get(old.shape, wide, old.layout, old.memory_space)
-            operands[base] = make("builtin.unrealized_conversion_cast", new, operands[base])
+            operands[base] = make(_CAST, new, operands[base])
             if op.name != "vector.load":
                 data = 0 if base else 1 + old.rank if op.name == "vector.transfer_read" else -1
-                operands[data] = convert("arith.extui", operands[data], wide)
+                operands[data] = convert("arith.extui", _same_bits(operands[data], narrow), wide)
             type = shaped_like(op.results[0].type, wide) if len(op.results) else None
             loaded = make(op.name, type, *operands, **attributes_of(op))
-            results = [] if type is None else [convert("arith.trunci", loaded, narrow)]
+            results = [] if type is None else [_same_bits(convert("arith.trunci", loaded, narrow), element)]
         replace(op, *results)
+
+
+def _is_packed(element: Any) -> bool:
+    if isinstance(element, ir.IntegerType):
+        return element.width < 8 or element.width.bit_count() > 1
+    return isinstance(element, ir.FloatType) and element.width < 8
+
+
+def _same_bits(value: Any, element: ir.Type) -> Any:
+    """To LLVM, an integer with a sign and a narrow float are just their bits."""
+    return value if element_of(value.type) == element else convert(_CAST, value, element)
 
 
 def expand_predicated_divisions(ops: Sequence[ir.Operation]) -> None:
@@ -174,13 +197,3 @@ def _predicated_name(op: ir.Operation) -> str:
     if op.name == "llvm.call_intrinsic":
         return text_of(op, "intrin").removeprefix("llvm.vp.").partition(".")[0]
     return op.name.removeprefix("llvm.intr.vp.")
-
-
-def can_unroll_transfers(ops: Sequence[ir.Operation]) -> bool:
-    """Whether each row can get code of its own. Otherwise a transfer goes through the stack, in a loop."""
-    moved: list[Any] = [
-        (op.results if op.name == "vector.transfer_read" else op.operands)[0].type
-        for op in ops
-        if op.name.startswith("vector.transfer_")
-    ]
-    return all(math.prod(type.shape[:-1]) <= _MOST_UNROLLED_ROWS and not type.scalable for type in moved)

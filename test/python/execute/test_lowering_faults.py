@@ -39,6 +39,25 @@ def test_a_vector_of_narrow_integers_takes_an_element_for_each_lane(element):
     assert array[1].tolist() == [1, 0, 0, 1]
 
 
+@pytest.mark.parametrize(("element", "bits"), [("f4E2M1FN", "i4"), ("f6E2M3FN", "i6")])
+def test_so_does_a_vector_of_narrow_floats(element, bits):
+    program = compiled(f"""!m = memref<4x{element}>  !v = vector<4x{element}>
+    func.func @f(%given: vector<4x{bits}>, %i: index) -> ({bits}, vector<4x{bits}>) {{
+      %c0 = arith.constant 0 : index
+      %m = memref.alloca() : !m
+      %floats = arith.bitcast %given : vector<4x{bits}> to !v
+      vector.store %floats, %m[%c0] : !m, !v
+      %one = memref.load %m[%i] : !m
+      memref.store %one, %m[%c0] : !m
+      %all = vector.load %m[%c0] : !m, !v
+      %r = arith.bitcast %one : {element} to {bits}
+      %s = arith.bitcast %all : !v to vector<4x{bits}>
+      return %r, %s : {bits}, vector<4x{bits}>
+    }}""")
+    one, row = program.call("f", [1, 2, 3, 4], 2)
+    assert (one, row.tolist()) == (3, [3, 2, 3, 4])
+
+
 @pytest.mark.parametrize(
     ("write", "expected"),
     [
