@@ -14,6 +14,9 @@ from .building import constant
 
 Predicate = arith.CmpIPredicate
 
+LARGEST_SIZE = 1 << 40
+"""No memory is that large, and sums of sizes below it do not wrap."""
+
 _GENERATED = "ERROR: Runtime op verification failed"
 """How the messages of `generate-runtime-verification` begin, and so ours."""
 

@@ -10,10 +10,11 @@ from functools import reduce
 from typing import Any
 
 from mlir import ir
-from mlir.dialects import affine, arith, memref, scf, vector
+from mlir.dialects import affine, arith, memref, scf
 
 from .. import _lathe
 from ..execute.assertions import (
+    LARGEST_SIZE,
     Predicate,
     extent_of,
     guard_loops,
@@ -25,8 +26,10 @@ from ..execute.assertions import (
 from ..execute.building import constant
 from ..execute.lowering import run_passes
 from ..execute.memrefs import mixed
+from ..execute.vectors import VECTOR_ACCESSES
 from ..support.walking import Value, ops_under, text_of
 from .emitter import Emitter, Site
+from .vector_guards import guard_access
 
 _DISAGREE = "the sizes of its operands and its result do not agree"
 _RESHAPING = (
@@ -40,8 +43,6 @@ _RESHAPING = (
 _MAPPING = ("affine.apply", "affine.min", "affine.max", "affine.if", "affine.for", "affine.parallel")
 _FOLLOWING = (*_MAPPING, "arith.constant", "scf.for", "scf.forall", "scf.parallel")
 """The indices that these give need no guard: they are fixed, or follow from those that have one."""
-_LARGEST_SIZE = 1 << 40
-"""No memory is that large, and sums of sizes below it do not wrap."""
 
 
 def guard_source(module: ir.Operation, is_original: bool) -> None:
@@ -49,7 +50,7 @@ def guard_source(module: ir.Operation, is_original: bool) -> None:
     for op in ops_under(module):
         if op.name in _RESHAPING:
             with ir.InsertionPoint(op), op.location:
-                _guard_shape(op)
+                _guard_shape(op, is_original)
         elif op.name in ("linalg.pack", "linalg.unpack"):
             with ir.InsertionPoint(op), op.location:
                 _guard_packing(op)
@@ -80,12 +81,13 @@ def guard_buffers(module: ir.Operation, sites: list[Site], is_original: bool, on
     """
     ops = ops_under(module)
     for op in ops:
-        if op.name.startswith(("scf.for", "scf.parallel", "memref.", "vector.transfer_")):
-            masked = op.parent is not None and op.parent.name == "vector.mask"
-            with ir.InsertionPoint(op.parent if masked and op.parent else op), op.location:
-                _guard(op.opview, masked, is_original)
+        if op.name.startswith(("scf.for", "scf.parallel", "memref.")):
+            with ir.InsertionPoint(op), op.location:
+                _guard(op.opview, is_original)
                 if one_by_one and op.name == "memref.subview":
                     _guard_subview(op.opview)
+        elif op.name in VECTOR_ACCESSES:
+            guard_access(op, is_original)
         elif op.name.startswith("linalg.") and len(op.regions):
             with ir.InsertionPoint(op), op.location:
                 guard_loops(op)
@@ -107,7 +109,7 @@ def _conjuncts(condition: Value) -> list[Value]:
     return [part for operand in owner.operands for part in _conjuncts(operand)]
 
 
-def _guard(op: ir.OpView, masked: bool, is_original: bool) -> None:
+def _guard(op: ir.OpView, is_original: bool) -> None:
     if isinstance(op, scf.ForOp):
         _guard_for(op)
     elif isinstance(op, scf.ParallelOp) and not is_original:
@@ -121,10 +123,18 @@ def _guard(op: ir.OpView, masked: bool, is_original: bool) -> None:
     elif isinstance(op, scf.ParallelOp | scf.ForallOp):
         for step in op.step if isinstance(op, scf.ParallelOp) else op.dynamicStep:
             require(Predicate.sgt, step, 0, "a step is not positive")
-    elif isinstance(op, vector.TransferReadOp | vector.TransferWriteOp) and not masked and op.mask is None:
-        _guard_transfer(op)
     for size in _sizes(op):
-        require(Predicate.ule, size, _LARGEST_SIZE, "a size is negative or too large")
+        require(Predicate.ule, size, LARGEST_SIZE, "a size is negative or too large")
+    if is_original and isinstance(op, memref.AllocOp | memref.AllocaOp) and len(op.dynamicSizes):
+        _guard_volume(mixed(op.memref.type.shape, op.dynamicSizes))
+
+
+def _guard_volume(sizes: Sequence[Value]) -> None:
+    """A product of large sizes may wrap to a small one. An input with such sizes does not count."""
+    room = index_constant(LARGEST_SIZE)
+    for size in sizes:
+        require(Predicate.ule, size, room, "a size is negative or too large")
+        room = arith.divui(room, arith.maxui(size, index_constant(1)))
 
 
 def _guard_for(op: Any) -> None:
@@ -176,7 +186,7 @@ def _guard_packing(op: Any) -> None:
             require(Predicate.eq, arith.remui(size, tile), 0, "a tile is not full")
 
 
-def _guard_shape(op: Any) -> None:
+def _guard_shape(op: Any, is_original: bool) -> None:
     view, source, result = op.opview, op.operands[0], op.results[0].type
     if op.name == "tensor.concat":
         for axis in range(result.rank):
@@ -189,7 +199,7 @@ def _guard_shape(op: Any) -> None:
         return
     if op.name in ("tensor.reshape", "memref.reshape"):
         if source.type.has_rank and result.has_rank:
-            _guard_reshape(op)
+            _guard_reshape(op, is_original)
         return
     if op.name == "tensor.pad":
         low, high = mixed(view.static_low, view.low), mixed(view.static_high, view.high)
@@ -199,42 +209,31 @@ def _guard_shape(op: Any) -> None:
         sizes = mixed(view.static_output_shape, view.output_shape)
         parts = [[sizes[axis.value] for axis in group] for group in view.reassociation]
         wholes = [extent_of(source, axis) for axis in range(len(parts))]
+        if is_original:
+            _guard_volume(sizes)
     for each, whole in zip(parts, wholes, strict=True):
         for part in each:
-            require(Predicate.ule, part, _LARGEST_SIZE, "a size is negative or too large")
+            require(Predicate.ule, part, LARGEST_SIZE, "a size is negative or too large")
         if whole is not None:
             total = reduce(arith.addi if op.name == "tensor.pad" else arith.muli, each)
             require(Predicate.eq, total, whole, _DISAGREE)
 
 
-def _guard_reshape(op: Any) -> None:
+def _guard_reshape(op: Any, is_original: bool) -> None:
     (source, shape), result, sizes = op.operands, op.results[0].type, []
     read = "tensor.extract" if op.name == "tensor.reshape" else "memref.load"
     for axis in range(result.rank):
         size = ir.Operation.create(read, [shape.type.element_type], [shape, index_constant(axis)]).results[0]
         size = size if isinstance(size.type, ir.IndexType) else arith.index_cast(ir.IndexType.get(), size)
-        require(Predicate.ule, size, _LARGEST_SIZE, "a size is negative or too large")
+        require(Predicate.ule, size, LARGEST_SIZE, "a size is negative or too large")
         if not result.is_dynamic_dim(axis):
             require(Predicate.eq, size, result.shape[axis], _DISAGREE)
         sizes.append(size)
+    if is_original:
+        _guard_volume(sizes)
     had = [extent_of(source, axis) for axis in range(source.type.rank)]
     before, after = (reduce(arith.muli, each, index_constant(1)) for each in (had, sizes))
     require(Predicate.eq, before, after, _DISAGREE)
-
-
-def _guard_transfer(op: vector.TransferReadOp | vector.TransferWriteOp) -> None:
-    value = op.vector if isinstance(op, vector.TransferReadOp) else op.valueToStore
-    extents: dict[int, int | None] = dict.fromkeys(range(len(op.indices)), 1)
-    for result, size, in_bounds in zip(
-        op.permutation_map.value.results, value.type.shape, op.in_bounds, strict=False
-    ):
-        if isinstance(result, ir.AffineDimExpr):
-            extents[result.position] = size if in_bounds.value else None
-    for axis, index in enumerate(op.indices):
-        require(Predicate.sge, index, 0, "an index is negative")
-        if (extent := extents[axis]) is not None:
-            last = arith.subi(extent_of(op.base, axis), index_constant(extent))
-            require(Predicate.sle, index, last, "out-of-bounds transfer")
 
 
 def _guard_basis(op: Any) -> None:

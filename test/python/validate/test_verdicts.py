@@ -350,6 +350,44 @@ def test_loops_that_never_run_may_be_merged():
     assert (report.changed, report.findings, report.inputs) == (True, [], {"f": 2})
 
 
+ROWS = "(%m: memref<4x4xi32>, %i: index, %on: vector<2xi1>, %x: vector<2xi32>, %at: vector<2xindex>) -> i32"
+# Each leaves in %v the lanes from %m[1, %i], and has an index that is out of bounds though its address is not.
+OUT_OF_BOUNDS = {
+    "load that wraps": ("vector.load %m[%c1, %i] : memref<4x4xi32>, vector<2xi32>", -(2**63), 0),
+    "load before its row": ("vector.load %m[%c1, %i] : memref<4x4xi32>, vector<2xi32>", -1, 0),
+    "gather that wraps": ("vector.gather %m[%c1, %i] [%at], %on, %x : memref<4x4xi32>, vector<2xindex>, vector<2xi1>, vector<2xi32> into vector<2xi32>", 0, 2**62),
+    "masked read past its row": ("vector.transfer_read %m[%c1, %i], %z, %on {in_bounds = [true]} : memref<4x4xi32>, vector<2xi32>", 4, 0),
+    "masked read before its row": ("vector.mask %on { vector.transfer_read %m[%c1, %i], %z : memref<4x4xi32>, vector<2xi32> } : vector<2xi1> -> vector<2xi32>", -1, 0),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("access", "index", "offset"), OUT_OF_BOUNDS.values(), ids=OUT_OF_BOUNDS)
+def test_an_input_on_which_a_vector_is_out_of_bounds_does_not_count(access, index, offset):
+    old = f"{constants('i32', z=0)} %v = {access}; %r = vector.extract %v[0] : i32 from vector<2xi32>"
+    new = "%o = vector.extract %at[0] : index from vector<2xindex>; %j = arith.addi %i, %o : index; %r = memref.load %m[%c1, %j] : memref<4x4xi32>"
+    memory = np.arange(16, dtype=np.int32).reshape(4, 4)
+    inputs = [(memory, i, [True, False], [0, 0], [at, 0]) for i, at in [(2, 0), (index, offset)]]
+    report = compare(ROWS, "$", old, new, inputs=inputs)
+    assert (codes(report), report.inputs) == (["few-inputs"], {"f": 1})
+
+
+@pytest.mark.parametrize(("index", "on"), [(3, [True, False]), (-1, [False, True]), (9, [False, False])])
+def test_lanes_that_are_off_may_be_out_of_bounds(index, on):
+    read = (
+        "%v = vector.transfer_read %m[%c1, %i], %z, %on {in_bounds = [true]} : memref<4x4xi32>, vector<2xi32>"
+    )
+    body = f"{constants('i32', z=0)} {read}; %r = vector.reduction <$>, %v : vector<2xi32> into i32"
+    report = compare(ROWS, body, "add", "or", inputs=[(np.ones((4, 4), np.int32), index, on, [0, 0], [0, 0])])
+    assert (codes(report), report.inputs) == ([], {"f": 1})
+
+
+def test_an_input_on_which_the_size_of_a_buffer_wraps_does_not_count():
+    old = "%m = memref.alloca(%n, %n) : memref<?x?xi8>; %r = arith.muli %n, %n : index"
+    new = "%r = arith.muli %n, %n overflow<nsw> : index"
+    report = compare("(%n: index) -> index", "$", old, new, inputs=[(3,), (2**32,)])
+    assert (codes(report), report.inputs) == (["few-inputs"], {"f": 1})
+
+
 def test_a_loop_whose_variable_wraps_says_nothing():
     count = "%r = scf.for %i = %z to %e step %s iter_args(%x = %z) -> i8 : i8 { scf.yield %i : i8 }"
     case = "(%e: i8) -> i8", constants("i8", z=0, s=100) + "$", count, constants("i8", r=0)
