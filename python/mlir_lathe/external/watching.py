@@ -83,6 +83,8 @@ def whereabouts(run: Run, tool: str, flags: Sequence[str], text: str, module: ir
     running = watched.log.unfinished()
     passes = [action for action in running if action.tag == PASS and action.name]
     if not passes:
+        if ended := [action for action in watched.log.walk() if action.tag == PASS and action.name]:
+            return Whereabouts(ended[-1].name, is_after_pass=True)
         return Whereabouts(watched.dumps[-1].pass_name if watched.dumps and not watched.log.inner else None)
     attempts = [action for action in running if action.tag == ATTEMPT]
     if watched.ending.timed_out and not attempts:

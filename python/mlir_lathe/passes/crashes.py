@@ -29,8 +29,12 @@ class Whereabouts(NamedTuple):
     """What the pattern was given, or else what the pass ran on."""
     script_op: Op | None = None
     """The op of a script in the transform dialect."""
+    is_after_pass: bool = False
+    """Whether the pass had ended, and its result was being verified or printed."""
 
     def __str__(self) -> str:
+        if self.is_after_pass:
+            return f"verifying or printing the result of pass '{self.pass_name}'"
         inside = f"pass '{self.pass_name}'" if self.pass_name else ""
         script = self.script_op and f"the transform op {self.script_op}"
         return " in ".join(filter(None, [str(self.pattern or ""), script, inside])) or "the transform"

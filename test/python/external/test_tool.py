@@ -69,6 +69,22 @@ def test_a_crash_names_the_pattern_and_its_op(write):
     assert (found.pattern, found.function, found.location.start_line) == ("own_abort", "f", 2)
 
 
+def test_a_crash_in_the_verifier_names_the_pass_before_it(write):
+    fragile = """
+class Fragile(Own.Operation, name="fragile"):
+    def verify_invariants(self):
+        os.abort()
+
+@lathe.register_pass("own-add-fragile")
+def add_fragile(module):
+    ir.Operation.create("own.fragile", loc=module.location, ip=ir.InsertionPoint(module.body))
+"""
+    flags = ["--load", write("own.py", PLUGIN + fragile), "--cse", "--own-add-fragile", "--symbol-dce"]
+    found = finding_of(lathe.OptTool(LATHE_OPT).passes(flags), ir.Module.parse(TWICE))
+    assert found.pass_name == "own-add-fragile"
+    assert found.summary.startswith("verifying or printing the result of pass 'own-add-fragile' crashed")
+
+
 def test_a_hang_is_ended():
     tool = lathe.OptTool(LATHE_OPT, time_limit=1)
     found = finding_of(tool.passes("--canonicalize"), ir.Module.parse(ENDLESS))
