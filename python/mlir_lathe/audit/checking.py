@@ -27,6 +27,7 @@ from ..support.walking import has_body, ops_under, symbols_of
 from ..trace.trace import Trace
 from ..validate.api import check_results, compare_results
 from ..validate.report import FunctionFinding, Miscompile, ResultReport
+from ..validate.slices import functions_of
 from .faults import find_fault, miscompile_fault, text_of
 from .shrinking import shrink
 from .tracing import trace_passes
@@ -42,6 +43,7 @@ class Verdict:
 
     path: Path
     line: int
+    """Where the function begins, or else the module of the case."""
     run_line: int
     kind: Kind
     """`broken` is for a test whose tool is missing, or does not take its flags or its input."""
@@ -89,7 +91,7 @@ class Checker:
             except (UsageError, RewriteError) as error:
                 verdicts = [_on(case, "broken", cause=str(error))]
             else:
-                verdicts = self._compare(module, case, passes.remembering())
+                verdicts = _at_functions(self._compare(module, case, passes.remembering()), module)
             if case.requires and verdicts and verdicts[0].kind == "broken":
                 return [_on(case, "passed over", cause=f"it requires {case.requires}")]
             if self.second_tool is None or all(each.kind != "different" for each in verdicts):
@@ -193,6 +195,17 @@ def _on(
     case: Case, kind: Kind, function: str = "", cause: str = "", finding: Finding | None = None
 ) -> Verdict:
     return Verdict(case.path, case.line, case.run_line, kind, function, cause, finding)
+
+
+def _at_functions(verdicts: list[Verdict], module: ir.Module) -> list[Verdict]:
+    """Gives each the line of its function, unless the test has given that a location elsewhere."""
+    places: dict[str, Any] = {name: each.op.location for name, each in functions_of(module.operation).items()}
+    return [
+        replace(each, line=place.start_line)
+        if (place := places.get(each.function)) and place.is_a_file() and place.filename == str(each.path)
+        else each
+        for each in verdicts
+    ]
 
 
 def _verdicts(case: Case, report: Report) -> list[Verdict]:

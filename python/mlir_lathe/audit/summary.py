@@ -42,7 +42,8 @@ class Summary:
         parts = []
         for cause, (first, *others) in self.by_cause("different").items():
             help = reduced.get(cause, "--reduce FOLDER writes a small test for each cause")
-            lines = [_explain(first, help), *(f"  also {place}" for place in _places(others, verbose))]
+            elsewhere = [each for each in others if each.place != first.place]  # Not other RUN lines.
+            lines = [_explain(first, help), *(f"  also {place}" for place in _places(elsewhere, verbose))]
             parts.append("\n".join(lines))
         for kind, label in ("broken", "error"), ("unchecked", "unchecked"), ("passed over", "passed over"):
             for cause, group in self.by_cause(kind).items():

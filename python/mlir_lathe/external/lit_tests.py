@@ -65,6 +65,9 @@ class Case:
         assert self.passes is not None
         tool = (self.earlier or [self.passes])[0].tool
         module = tool.parse(self.text, source_name=str(self.path), context=context)
+        place: Any = module.operation.location
+        if place.is_a_file() and not place.start_line:  # The text has no `module` of its own.
+            module.operation.location = ir.Location.file(place.filename, self.line, 1, module.context)
         for passes in self.earlier:
             passes(module)
         return module

@@ -30,8 +30,8 @@ def test_a_suite_is_summed_up_by_cause_and_can_be_adopted(check, write, tmp_path
     for text in (
         "pattern 'IndexCastOfIndexCast' (lathe-opt) in pass 'canonicalize' changes what @low computes",
         "--> t/a.mlir:11:8  %r = arith.index_cast %byte : i8 to index",
-        "also t/b.mlir:1 @low",
-        "t/d.mlir:1 @twice",
+        "also t/b.mlir:2 @low",
+        "t/d.mlir:2 @twice",
         "passed over: it expects errors\n  t/c.mlir:1",
     ):
         assert text in first.out
@@ -47,6 +47,19 @@ def test_a_suite_is_summed_up_by_cause_and_can_be_adopted(check, write, tmp_path
 
     write("t/d.mlir", RUN.replace("--cse", "--allow-unregistered-dialect") + EXTERNAL.replace("twice", "new"))
     assert check("t/d.mlir", "--known=known.txt").returncode == 1
+
+
+def test_a_second_run_line_adds_no_place(check, write):
+    write("a.mlir", RUN + RUN.replace("--cse", "") + TWICE + LOW_BYTE + LOW_BYTE.replace("@low", "@other"))
+    assert [line for line in check("a.mlir").out.splitlines() if "also" in line] == [
+        "  also a.mlir:14 @other"
+    ]
+
+
+def test_a_crash_on_a_whole_chunk_points_at_its_start(check, write):
+    write("a.py", "import os\nlathe.register_pass('die')(lambda module: os.abort())\n")
+    write("a.mlir", f"// RUN: my-opt %s --load %S/a.py --die --split-input-file\n{TWICE}")
+    assert "--> a.mlir:1:1" in check("a.mlir").out
 
 
 def test_the_steps_of_a_test_are_traced(context):
