@@ -27,7 +27,7 @@ from .bufferization import (
 from .building import element_of
 from .expansions import LIBM, expand_arithmetic, mend_affine_ceilings
 from .fences import fenced
-from .memrefs import expand_memref_ops, without_memory_space
+from .memrefs import allowing_negative_strides, expand_memref_ops, without_memory_space
 from .retyping import retype, values_under
 from .transfers import can_unroll_transfers, straighten_masked_transfers
 from .vectors import (
@@ -171,7 +171,8 @@ def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | No
         if _has(module, LIBM):
             _convert(module, ("math-to-llvm",), lambda op: _is_for_libm(op.operation.name))
             run_passes(module, f"convert-math-to-libm,{_VECTORS_TO_LLVM}")
-    _convert(module, ("affine-to-standard", "scf-to-cf", *_TO_LLVM))
+    with allowing_negative_strides(module):
+        _convert(module, ("affine-to-standard", "scf-to-cf", *_TO_LLVM))
     reconcile_unrealized_casts(module)
     expand_predicated_divisions(ops_under(module))
 

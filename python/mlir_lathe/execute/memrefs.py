@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from mlir import ir
 from mlir.dialects import arith
 
-from ..support.walking import Value
+from ..support.walking import Value, ops_under
 from .assertions import index_constant
-from .building import attributes_of, compute, make, replace
+from .building import attributes_of, compute, is_named, make, replace
 
 _DYNAMIC = ir.ShapedType.get_dynamic_size()
+_BACKWARD = "lathe.backward"
 
 
 def without_memory_space(type: ir.Type) -> ir.Type:
@@ -55,6 +57,28 @@ def expand_memref_ops(ops: Sequence[ir.Operation]) -> None:
         with ir.InsertionPoint(op), op.location:
             result = expand(op)
         replace(op, result)
+
+
+@contextmanager
+def allowing_negative_strides(module: ir.Operation) -> Iterator[None]:
+    """MLIR computes the address of a load or a store with `nuw`, which a negative stride makes poison."""
+    accesses = [op for op in ops_under(module) if op.name in ("memref.load", "memref.store")]
+    backward = [op for op in accesses if _may_go_backward(op.opview)]
+    for op in backward:
+        op.location = ir.Location.name(_BACKWARD, op.location)
+    yield
+    for op in ops_under(module) if backward else ():
+        if op.name in ("llvm.add", "llvm.mul", "llvm.getelementptr") and is_named(op, _BACKWARD):
+            # The flags are no attributes, so a copy lacks them.
+            with ir.InsertionPoint(op), op.location:
+                plain = make(op.name, op.results[0].type, *op.operands, **attributes_of(op))
+            replace(op, plain)
+
+
+def _may_go_backward(access: Any) -> bool:
+    """MLIR's mark for a dynamic stride is negative too."""
+    type = access.memref.type
+    return _has_own_strides(type) and min(type.get_strides_and_offset()[0], default=0) < 0
 
 
 def _has_own_strides(type: ir.Type) -> bool:
