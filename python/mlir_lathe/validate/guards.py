@@ -23,7 +23,7 @@ from ..execute.assertions import (
     require,
     require_equal,
 )
-from ..execute.building import constant
+from ..execute.building import compare, compute, constant, is_named, select
 from ..execute.lowering import run_passes
 from ..execute.memrefs import mixed
 from ..execute.vectors import VECTOR_ACCESSES
@@ -32,6 +32,8 @@ from .emitter import Emitter, Site
 from .vector_guards import guard_access
 
 _DISAGREE = "the sizes of its operands and its result do not agree"
+_GUARDED = "lathe.guarded"
+"""Names the location of an op whose guard takes the place of the assertions that MLIR generates."""
 _RESHAPING = (
     "tensor.reshape",
     "memref.reshape",
@@ -84,8 +86,6 @@ def guard_buffers(module: ir.Operation, sites: list[Site], is_original: bool, on
         if op.name.startswith(("scf.for", "scf.parallel", "memref.")):
             with ir.InsertionPoint(op), op.location:
                 _guard(op.opview, is_original)
-                if one_by_one and op.name == "memref.subview":
-                    _guard_subview(op.opview)
         elif op.name in VECTOR_ACCESSES:
             guard_access(op, is_original)
         elif op.name.startswith("linalg.") and len(op.regions):
@@ -94,7 +94,9 @@ def guard_buffers(module: ir.Operation, sites: list[Site], is_original: bool, on
     if any(op.name.startswith(("memref.", "linalg.")) for op in ops):
         run_passes(module, "generate-runtime-verification{verbose-level=0}")
     for op in ops_under(module):
-        if op.name == "cf.assert":
+        if op.name == "cf.assert" and is_named(op, _GUARDED):
+            op.erase()
+        elif op.name == "cf.assert":
             emit = Emitter(op.block, sites)
             emit.move_before(op)
             for condition in _conjuncts(op.operands[0]) if one_by_one else [op.operands[0]]:
@@ -125,6 +127,8 @@ def _guard(op: ir.OpView, is_original: bool) -> None:
             require(Predicate.sgt, step, 0, "a step is not positive")
     for size in _sizes(op):
         require(Predicate.ule, size, LARGEST_SIZE, "a size is negative or too large")
+    if isinstance(op, memref.SubViewOp):
+        _guard_subview(op, is_original)
     if is_original and isinstance(op, memref.AllocOp | memref.AllocaOp) and len(op.dynamicSizes):
         _guard_volume(mixed(op.memref.type.shape, op.dynamicSizes))
 
@@ -148,18 +152,25 @@ def _guard_for(op: Any) -> None:
             require(within, op.induction_variable, last, "the induction variable overflows")
 
 
-def _guard_subview(op: Any) -> None:
-    """MLIR checks this too, but in a branch, which hides the numbers that sizes are fitted by."""
+def _guard_subview(op: Any, is_original: bool) -> None:
+    """MLIR's own check has a branch, which hides the numbers that sizes are fitted by.
+
+    It also wants an empty view to start within its source. Tiling makes such views beyond the end, and they
+    touch nothing, so a rewrite is not held to that.
+    """
     parts = (op.static_offsets, op.offsets), (op.static_sizes, op.sizes), (op.static_strides, op.strides)
-    for axis, (offset, size, stride) in enumerate(zip(*(mixed(*each) for each in parts), strict=True)):
-        last = arith.addi(offset, arith.muli(arith.subi(size, index_constant(1)), stride))
-        last = arith.select(arith.cmpi(Predicate.sgt, size, index_constant(0)), last, index_constant(-1))
-        require(
-            Predicate.slt,
-            last,
-            extent_of(op.source, axis),
-            f"a subview ends out of bounds in dimension {axis}",
-        )
+    offsets, sizes, strides = (mixed(*each) for each in parts)
+    are_empty = [compare("eq", size, 0) for size in sizes]
+    for axis, (offset, size, stride) in enumerate(zip(offsets, sizes, strides, strict=True)):
+        last = arith.addi(offset, arith.muli(compute("arith.subi", size, 1), stride))
+        last, end = select(are_empty[axis], offset, last), extent_of(op.source, axis)
+        if is_original:
+            end = select(are_empty[axis], compute("arith.addi", end, 1), end)
+        else:
+            end = select(reduce(arith.ori, are_empty), index_constant(2 * LARGEST_SIZE), end)
+        for place in last, offset:
+            require(Predicate.ult, place, end, f"a subview is out of bounds in dimension {axis}")
+    op.operation.location = ir.Location.name(_GUARDED, op.location)
 
 
 def _sizes(op: ir.OpView) -> Sequence[Value]:

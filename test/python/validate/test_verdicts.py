@@ -388,6 +388,28 @@ def test_an_input_on_which_the_size_of_a_buffer_wraps_does_not_count():
     assert (codes(report), report.inputs) == (["few-inputs"], {"f": 1})
 
 
+@pytest.mark.parametrize("stride", ["-1", "%s"])
+def test_a_view_may_go_backward(stride):
+    view = f"memref<8xi32, strided<[{stride.replace('%s', '?')}], offset: 7>>"
+    old = "%c7 = arith.constant 7 : index; %j = arith.subi %c7, %i : index; %r = memref.load %m[%j] : memref<8xi32>"
+    new = f"%v = memref.subview %m[7] [8] [{stride}] : memref<8xi32> to {view}; %r = memref.load %v[%i] : {view}"
+    inputs = [(np.arange(8, dtype=np.int32), i, -1) for i in range(8)]
+    report = compare("(%m: memref<8xi32>, %i: index, %s: index) -> i32", "$", old, new, inputs=inputs)
+    assert (codes(report), report.inputs) == ([], {"f": 8})
+
+
+@pytest.mark.parametrize(("start", "size", "expected"), [(2, 2, []), (9, 0, []), (3, 2, ["miscompile"]), (-1, 2, ["miscompile"])])  # fmt: skip
+def test_a_rewrite_may_make_an_empty_view_beyond_the_end(start, size, expected):
+    view = "memref<1x?xi32, strided<[4, 1], offset: ?>>"
+    new = f"%v = memref.subview %m[1, %i] [1, %n] [1, 1] : memref<4x4xi32> to {view}; func.call @none(%v) : ({view}) -> ()"
+    signature, extra = (
+        "(%m: memref<4x4xi32>, %i: index, %n: index)",
+        f"func.func private @none(%v: {view}) {{ return }}",
+    )
+    report = compare(signature, "$", "", new, extra, inputs=[(np.ones((4, 4), np.int32), start, size)])
+    assert codes(report) == expected
+
+
 def test_a_loop_whose_variable_wraps_says_nothing():
     count = "%r = scf.for %i = %z to %e step %s iter_args(%x = %z) -> i8 : i8 { scf.yield %i : i8 }"
     case = "(%e: i8) -> i8", constants("i8", z=0, s=100) + "$", count, constants("i8", r=0)
