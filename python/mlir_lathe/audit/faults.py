@@ -14,9 +14,9 @@ from ..external import generic
 from ..external.process import Ending
 from ..external.tool import ToolPasses
 from ..external.watching import whereabouts
-from ..passes.crashes import last_words
 from ..report.report import RewriteError
 from ..support.errors import UsageError
+from ..support.programs import last_words
 from ..validate.api import check_results, compare_results
 from ..validate.report import Miscompile
 

@@ -15,7 +15,7 @@ from ..report.report import RewriteError
 from ..rewrite.patterns import PatternSource
 from ..support.errors import UsageError
 from ..support.pipelines import parse_pipeline
-from ..support.walking import erase_blocks, first_error, ops_under, place_of, reachable_from
+from ..support.walking import erase_blocks, first_error, ops_under, place_of, reachable_from, why_invalid
 from .bufferization import (
     BUFFERIZE,
     after_bufferizing,
@@ -208,6 +208,9 @@ def _check_index_width(module: ir.Operation, types: set[ir.Type]) -> None:
 def _decompose(module: ir.Operation) -> None:
     from mlir.dialects.transform.interpreter import apply_named_sequence
 
+    for op in ops_under(module):
+        if op.name in _AGGREGATES and not len(op.results):  # MLIR takes apart only those on tensors.
+            raise _cannot_lower(op)
     script = ir.Module.parse(_DECOMPOSE)
     try:
         apply_named_sequence(module, script.body.operations[0], script)  # type: ignore[no-untyped-call]
@@ -255,7 +258,13 @@ def _convert(
     target.add_legal_op("builtin.module", _CAST, "scf.yield", "scf.reduce", "scf.reduce.return")
     if may_stay:
         target.mark_unknown_op_dynamically_legal(may_stay)
-    apply_partial_conversion(module, target, [_patterns(sets)], ConversionConfig(folding_mode="never"))
+    try:
+        apply_partial_conversion(module, target, [_patterns(sets)], ConversionConfig(folding_mode="never"))
+    except UsageError:
+        # The driver would blame its input, which is ours and not the user's.
+        if problem := why_invalid(module):
+            raise UsageError(f"cannot lower the module: a step leaves it invalid: {problem}") from None
+        raise
 
 
 def _check_lowered(module: ir.Operation) -> None:

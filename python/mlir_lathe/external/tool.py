@@ -20,8 +20,9 @@ from mlir import ir
 from .. import _lathe
 from ..events.records import Op
 from ..findings.finding import Finding, source_line
-from ..passes.crashes import explain_crash, failure, last_words
+from ..passes.crashes import explain_crash, failure
 from ..support.errors import UsageError
+from ..support.programs import last_words
 from ..support.walking import checked_module
 from . import generic
 from .explaining import explain_unlegalized

@@ -15,13 +15,13 @@ from .. import _lathe
 from ..events import actions as events
 from ..events.causes import Cause as Step
 from ..events.records import PatternId
-from ..passes.crashes import last_words
 from ..passes.survival import Trail
 from ..report.actions import ActionListener, Around, listening
 from ..report.activity import Activity
 from ..report.report import RewriteError
 from ..support.isolation import Died
 from ..support.pipelines import Transform, as_transform
+from ..support.programs import last_words
 from ..support.walking import first_error, why_invalid
 from .helper import Helper
 from .records import Cause, Kind, Sighting

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -15,8 +14,6 @@ from ..findings.finding import Finding, source_line
 from ..report.report import Report, RewriteError
 from ..support.errors import UsageError
 from ..support.walking import ops_under
-
-_LAST_WORDS = re.compile(r"Assertion .* failed|LLVM ERROR|UNREACHABLE|what\(\):|ERROR: \w+Sanitizer")
 
 
 class Whereabouts(NamedTuple):
@@ -83,16 +80,6 @@ def function_at(module: ir.Operation, location: ir.Location) -> str:
     """The name of the function that has an op from `location`, if there is just one."""
     names = {_lathe.function_around(op) for op in ops_under(module) if op.location == location}
     return names.pop() if len(names) == 1 else ""
-
-
-def last_words(errors: str) -> str:
-    """The line with which a program gave up, among all that it printed."""
-    lines = [line.strip() for line in errors.splitlines() if _LAST_WORDS.search(line)]
-    if not lines:
-        return ""
-    # The C library puts the program, the path and a whole signature before an assertion.
-    found = re.search(r"([^/\s]+:\d+): .*?(Assertion .* failed)", lines[-1])
-    return (f"{found[2]} ({found[1]})" if found else lines[-1])[:500]
 
 
 def explain_crash(

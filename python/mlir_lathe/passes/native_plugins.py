@@ -9,8 +9,8 @@ from _lathe_opt.flags import values_of
 
 from ..support.errors import UsageError
 from ..support.isolation import Died, call_isolated
+from ..support.programs import last_words
 from ..support.walking import ops_under, place_of
-from .crashes import last_words
 
 _ENTRY_POINTS = {
     "load-dialect-plugin": "mlirGetDialectPluginInfo",

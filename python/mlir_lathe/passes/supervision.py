@@ -20,8 +20,8 @@ from mlir import ir
 
 from .. import _lathe
 from ..support.files import scratch_descriptor
-from ..support.programs import CRASHES, fork
-from .crashes import Whereabouts, explain_crash, last_words
+from ..support.programs import CRASHES, fork, last_words
+from .crashes import Whereabouts, explain_crash
 from .survival import Trail
 
 _PR_SET_PDEATHSIG = 1

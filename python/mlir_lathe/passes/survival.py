@@ -16,7 +16,8 @@ from ..events.records import Op, PatternId
 from ..report.actions import ActionListener, Around, listening
 from ..support.isolation import Died, call_isolated
 from ..support.pipelines import Transform, as_transform
-from .crashes import Crash, Whereabouts, explain_crash, failure, last_words, parse_location
+from ..support.programs import last_words
+from .crashes import Crash, Whereabouts, explain_crash, failure, parse_location
 
 _MEMORY = 8 << 30
 # Importing a dialect's Python classes can take a second or two.

@@ -26,7 +26,7 @@ from typing import Any, NoReturn, TextIO, TypeVar
 from mlir import ir
 
 from .errors import UsageError
-from .programs import fork, lifeline, spare
+from .programs import fork, last_words, lifeline, spare
 
 _Result = TypeVar("_Result")
 
@@ -398,8 +398,8 @@ def _outcome_of(work: Callable[[], object]) -> bytes:
 def _describe_end(status: int, errors: str) -> str:
     names = {-number: number.name for number in signal.Signals}
     how = f"crashed with {names.get(status, -status)}" if status < 0 else f"exited with status {status}"
-    last = errors.strip().rpartition("\n")[2]
-    return f"{how} ({last[-200:]})" if last else how
+    last = last_words(errors) or errors.strip().rpartition("\n")[2][-200:]
+    return f"{how} ({last})" if last else how
 
 
 @contextlib.contextmanager

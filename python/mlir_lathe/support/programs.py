@@ -3,11 +3,14 @@
 import contextlib
 import fcntl
 import os
+import re
 import signal
 import warnings
 from collections.abc import Iterator
 
 CRASHES = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV, signal.SIGTRAP)
+
+_LAST_WORDS = r"Assertion .* failed|LLVM ERROR|UNREACHABLE|what\(\):|ERROR: \w+Sanitizer"
 
 
 def fork() -> int:
@@ -43,3 +46,13 @@ def spare(descriptor: int) -> int:
 def can_wait() -> bool:
     """Whether we would get a program's exit status. It may go to nobody, or to a handler of the user's."""
     return signal.getsignal(signal.SIGCHLD) == signal.SIG_DFL
+
+
+def last_words(errors: str) -> str:
+    """The line with which a program gave up, among all that it printed."""
+    lines = [line.strip() for line in errors.splitlines() if re.search(_LAST_WORDS, line)]
+    if not lines:
+        return ""
+    # The C library puts the program, the path and a whole signature before an assertion.
+    found = re.search(r"([^/\s]+:\d+): .*?(Assertion .* failed)", lines[-1])
+    return (f"{found[2]} ({found[1]})" if found else lines[-1])[:500]

@@ -34,6 +34,10 @@ from .vector_guards import guard_access
 _DISAGREE = "the sizes of its operands and its result do not agree"
 _GUARDED = "lathe.guarded"
 """Names the location of an op whose guard takes the place of the assertions that MLIR generates."""
+_AFFINE = "lathe.affine"
+"""Names the location of the arithmetic that an affine map is lowered to."""
+_SEMI_AFFINE = ("arith.muli", "arith.divsi", "arith.ceildivsi", "arith.remsi")
+_LARGEST_FACTOR = 1 << 26
 _RESHAPING = (
     "tensor.reshape",
     "memref.reshape",
@@ -60,6 +64,8 @@ def guard_source(module: ir.Operation, is_original: bool) -> None:
         elif is_original and op.name in ("affine.linearize_index", "affine.delinearize_index"):
             with ir.InsertionPoint(op), op.location:
                 _guard_basis(op.opview)
+        elif is_original and op.name.startswith("affine."):
+            op.location = ir.Location.name(_AFFINE, op.location)
 
 
 def guard_maps(module: ir.Operation, bound: int) -> None:
@@ -72,8 +78,7 @@ def guard_maps(module: ir.Operation, bound: int) -> None:
             source = index.owner.owner if isinstance(index.owner, ir.Block) else index.owner
             if source.operation.name not in _FOLLOWING:
                 with ir.InsertionPoint(op), op.location:
-                    require(Predicate.sle, index, bound, "an index may overflow an affine map")
-                    require(Predicate.sge, index, -bound, "an index may overflow an affine map")
+                    _require_within(index, bound)
 
 
 def guard_buffers(module: ir.Operation, sites: list[Site], is_original: bool, one_by_one: bool) -> None:
@@ -86,6 +91,9 @@ def guard_buffers(module: ir.Operation, sites: list[Site], is_original: bool, on
         if op.name.startswith(("scf.for", "scf.parallel", "memref.")):
             with ir.InsertionPoint(op), op.location:
                 _guard(op.opview, is_original)
+        elif op.name in _SEMI_AFFINE and is_named(op, _AFFINE):
+            with ir.InsertionPoint(op), op.location:
+                _guard_semi_affine(op)
         elif op.name in VECTOR_ACCESSES:
             guard_access(op, is_original)
         elif op.name.startswith("linalg.") and len(op.regions):
@@ -102,6 +110,25 @@ def guard_buffers(module: ir.Operation, sites: list[Site], is_original: bool, on
             for condition in _conjuncts(op.operands[0]) if one_by_one else [op.operands[0]]:
                 emit.call("require", condition, emit.site(problem_of(text_of(op, "msg"))))
             op.erase()
+
+
+def _guard_semi_affine(op: ir.Operation) -> None:
+    """MLIR simplifies maps as if each divisor were positive, and no product of symbols overflowed."""
+    if op.name != "arith.muli":
+        if not _is_constant(divisor := op.operands[1]):
+            require(Predicate.sgt, divisor, 0, "a divisor in an affine map is not positive")
+    elif not any(map(_is_constant, op.operands)):
+        for factor in op.operands:
+            _require_within(factor, _LARGEST_FACTOR)
+
+
+def _require_within(index: Value, bound: int) -> None:
+    require(Predicate.sle, index, bound, "an index may overflow an affine map")
+    require(Predicate.sge, index, -bound, "an index may overflow an affine map")
+
+
+def _is_constant(value: Value) -> bool:
+    return not isinstance(value.owner, ir.Block) and value.owner.name == "arith.constant"
 
 
 def _conjuncts(condition: Value) -> list[Value]:

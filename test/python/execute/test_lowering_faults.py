@@ -163,3 +163,20 @@ def test_a_caller_does_not_write_to_the_constant_that_a_function_returns():
     assert "f" in lathe.compare_results(module, module).compared
     program = lathe.jit(module)
     assert [program.call("f").tolist() for _ in range(2)] == [[2, 2], [2, 2]]
+
+
+def test_a_softmax_on_buffers_is_refused():
+    with pytest.raises(lathe.UsageError, match=r"cannot lower 'linalg\.softmax'"):
+        compiled("""func.func @f(%m: memref<4xf32>) {
+          linalg.softmax dimension(0) ins(%m : memref<4xf32>) outs(%m : memref<4xf32>)
+          return
+        }""")
+
+
+def test_a_valid_module_is_not_called_invalid_when_the_lowering_breaks_it():
+    with pytest.raises(lathe.UsageError, match=r"cannot lower the module: .* must have a memory space"):
+        compiled("""func.func @f(%m: memref<8x8xf16, 3>, %i: index) {
+          %r = nvgpu.ldmatrix %m[%i, %i] {numTiles = 1 : i32, transpose = false}
+            : memref<8x8xf16, 3> -> vector<1x2xf16>
+          return
+        }""")

@@ -410,6 +410,26 @@ def test_a_rewrite_may_make_an_empty_view_beyond_the_end(start, size, expected):
     assert codes(report) == expected
 
 
+@pytest.mark.parametrize(("operator", "name"), [("floordiv", "floordivsi"), ("ceildiv", "ceildivsi"), ("mod", "remui")])  # fmt: skip
+def test_an_affine_map_is_defined_only_for_positive_divisors(operator, name):
+    old = f"%r = affine.apply affine_map<()[a, b] -> (a {operator} b)>()[%a, %b]"
+    report = compare(
+        "(%a: index, %b: index) -> index",
+        "$",
+        old,
+        f"%r = arith.{name} %a, %b : index",
+        inputs=[(7, 2), (7, -2)],
+    )
+    assert (codes(report), report.inputs) == (["few-inputs"], {"f": 1})
+
+
+def test_an_input_on_which_a_product_of_symbols_overflows_does_not_count():
+    apply = "%r = affine.apply affine_map<()[a, b] -> ($)>()[%a, %b]"
+    maps = "(a * b - 1) * 2", "a * 2 * b - 2"
+    report = compare("(%a: index, %b: index) -> index", apply, *maps, inputs=[(7, 2), (2**30, 2**32)])
+    assert (codes(report), report.inputs) == (["few-inputs"], {"f": 1})
+
+
 def test_a_loop_whose_variable_wraps_says_nothing():
     count = "%r = scf.for %i = %z to %e step %s iter_args(%x = %z) -> i8 : i8 { scf.yield %i : i8 }"
     case = "(%e: i8) -> i8", constants("i8", z=0, s=100) + "$", count, constants("i8", r=0)
