@@ -19,12 +19,13 @@ from ..execute.memory import manage_memory
 from ..execute.signature import Signature
 from ..support.errors import UsageError
 from ..support.walking import has_body, ops_under, symbols_of
+from .affine_guards import guard_affine_ops, guard_lowered_maps
 from .allocation import BUILT_IN, Allocation
 from .arena import Arena
 from .emitter import Emitter, Site, attribute, callee_of
 from .evaluated import MarkingEvaluator
 from .externals import OBSERVE, Libraries, Observers
-from .guards import guard_buffers, guard_maps, guard_source
+from .guards import guard_buffers, guard_source
 from .instrument import LIBM, Instrumenter
 from .monitor import NATIVE_SPEED, PREFIX, get_monitor, table_of
 from .native import make_native, watch_rounds
@@ -88,7 +89,7 @@ class Build:
         if not self.is_native:
             tag_comparisons(root)
         if self._is_original and (bound := self._world.numbers.index_bound) is not None:
-            guard_maps(root, bound)
+            guard_affine_ops(root, bound)
         guard_source(root, self._is_original)
         lower_to_llvm(root, self._on_buffers)
         callbacks = self._link(root, symbols)
@@ -153,6 +154,8 @@ class Build:
                 del op.attributes["llvm.emit_c_interface"]
 
     def _on_buffers(self, root: ir.Operation) -> None:
+        if self._is_original and self._world.numbers.index_bound is not None:
+            guard_lowered_maps(root)
         guard_buffers(root, self.sites, self._is_original, one_by_one=self._explains)
         self.is_parallel = announce_rounds(root, self.sites)
         if self.is_parallel:

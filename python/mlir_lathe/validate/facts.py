@@ -67,8 +67,6 @@ class Facts:
     """Whether it depends on `vscale`."""
     lacks_strides: bool
     """Whether the layout of a memref does."""
-    divides_by_symbol: bool
-    """Whether an affine map does. That symbol must be positive."""
     factors: tuple[int, ...]
     """What its affine ops multiply by."""
     affine_arguments: frozenset[int]
@@ -104,7 +102,6 @@ class Facts:
             max((math.prod(type.shape) for type in shaped if isinstance(type, ir.VectorType)), default=0),
             any(map(is_scalable, shaped)) or any(op.name in VSCALE_OPS for op in ops),
             any(map(lacks_strides, shaped)),
-            any(map(_divides_by_symbol, expressions)),
             tuple(_factors(ops, expressions)),
             _affine_arguments(ops, arguments),
             _apart(ops, arguments),
@@ -163,11 +160,6 @@ def _affine_parts(attribute: Any) -> Iterator[ir.AffineExpr]:
         yield (part := pending.pop())
         if isinstance(part, ir.AffineBinaryExpr):
             pending += [part.lhs, part.rhs]
-
-
-def _divides_by_symbol(part: ir.AffineExpr) -> bool:
-    divides = isinstance(part, ir.AffineModExpr | ir.AffineFloorDivExpr | ir.AffineCeilDivExpr)
-    return divides and not isinstance(part.rhs, ir.AffineConstantExpr)  # type: ignore[attr-defined]
 
 
 def _factors(ops: Sequence[Any], expressions: Sequence[Any]) -> Iterator[int]:

@@ -10,9 +10,8 @@ from functools import reduce
 from typing import Any
 
 from mlir import ir
-from mlir.dialects import affine, arith, memref, scf
+from mlir.dialects import arith, memref, scf
 
-from .. import _lathe
 from ..execute.assertions import (
     LARGEST_SIZE,
     Predicate,
@@ -34,10 +33,6 @@ from .vector_guards import guard_access
 _DISAGREE = "the sizes of its operands and its result do not agree"
 _GUARDED = "lathe.guarded"
 """Names the location of an op whose guard takes the place of the assertions that MLIR generates."""
-_AFFINE = "lathe.affine"
-"""Names the location of the arithmetic that an affine map is lowered to."""
-_SEMI_AFFINE = ("arith.muli", "arith.divsi", "arith.ceildivsi", "arith.remsi")
-_LARGEST_FACTOR = 1 << 26
 _RESHAPING = (
     "tensor.reshape",
     "memref.reshape",
@@ -46,9 +41,6 @@ _RESHAPING = (
     "tensor.expand_shape",
     "memref.expand_shape",
 )
-_MAPPING = ("affine.apply", "affine.min", "affine.max", "affine.if", "affine.for", "affine.parallel")
-_FOLLOWING = (*_MAPPING, "arith.constant", "scf.for", "scf.forall", "scf.parallel")
-"""The indices that these give need no guard: they are fixed, or follow from those that have one."""
 
 
 def guard_source(module: ir.Operation, is_original: bool) -> None:
@@ -60,25 +52,6 @@ def guard_source(module: ir.Operation, is_original: bool) -> None:
         elif op.name in ("linalg.pack", "linalg.unpack"):
             with ir.InsertionPoint(op), op.location:
                 _guard_packing(op)
-        # A promise that an index is within its basis may be relied on. Breaking it is harmless by itself.
-        elif is_original and op.name in ("affine.linearize_index", "affine.delinearize_index"):
-            with ir.InsertionPoint(op), op.location:
-                _guard_basis(op.opview)
-        elif is_original and op.name.startswith("affine."):
-            op.location = ir.Location.name(_AFFINE, op.location)
-
-
-def guard_maps(module: ir.Operation, bound: int) -> None:
-    """MLIR simplifies affine maps as if nothing overflowed, so an input counts only with small indices."""
-    for op in ops_under(module):
-        if op.name not in _MAPPING:
-            continue
-        carried = len(op.results) if op.name == "affine.for" else 0
-        for index in dict.fromkeys(list(op.operands)[: len(op.operands) - carried]):
-            source = index.owner.owner if isinstance(index.owner, ir.Block) else index.owner
-            if source.operation.name not in _FOLLOWING:
-                with ir.InsertionPoint(op), op.location:
-                    _require_within(index, bound)
 
 
 def guard_buffers(module: ir.Operation, sites: list[Site], is_original: bool, one_by_one: bool) -> None:
@@ -91,9 +64,6 @@ def guard_buffers(module: ir.Operation, sites: list[Site], is_original: bool, on
         if op.name.startswith(("scf.for", "scf.parallel", "memref.")):
             with ir.InsertionPoint(op), op.location:
                 _guard(op.opview, is_original)
-        elif op.name in _SEMI_AFFINE and is_named(op, _AFFINE):
-            with ir.InsertionPoint(op), op.location:
-                _guard_semi_affine(op)
         elif op.name in VECTOR_ACCESSES:
             guard_access(op, is_original)
         elif op.name.startswith("linalg.") and len(op.regions):
@@ -110,25 +80,6 @@ def guard_buffers(module: ir.Operation, sites: list[Site], is_original: bool, on
             for condition in _conjuncts(op.operands[0]) if one_by_one else [op.operands[0]]:
                 emit.call("require", condition, emit.site(problem_of(text_of(op, "msg"))))
             op.erase()
-
-
-def _guard_semi_affine(op: ir.Operation) -> None:
-    """MLIR simplifies maps as if each divisor were positive, and no product of symbols overflowed."""
-    if op.name != "arith.muli":
-        if not _is_constant(divisor := op.operands[1]):
-            require(Predicate.sgt, divisor, 0, "a divisor in an affine map is not positive")
-    elif not any(map(_is_constant, op.operands)):
-        for factor in op.operands:
-            _require_within(factor, _LARGEST_FACTOR)
-
-
-def _require_within(index: Value, bound: int) -> None:
-    require(Predicate.sle, index, bound, "an index may overflow an affine map")
-    require(Predicate.sge, index, -bound, "an index may overflow an affine map")
-
-
-def _is_constant(value: Value) -> bool:
-    return not isinstance(value.owner, ir.Block) and value.owner.name == "arith.constant"
 
 
 def _conjuncts(condition: Value) -> list[Value]:
@@ -272,24 +223,3 @@ def _guard_reshape(op: Any, is_original: bool) -> None:
     had = [extent_of(source, axis) for axis in range(source.type.rank)]
     before, after = (reduce(arith.muli, each, index_constant(1)) for each in (had, sizes))
     require(Predicate.eq, before, after, _DISAGREE)
-
-
-def _guard_basis(op: Any) -> None:
-    basis = mixed(op.static_basis, op.dynamic_basis)
-    for size in basis:
-        require(Predicate.sgt, size, 0, "a basis is not positive")
-    if isinstance(op, affine.AffineDelinearizeIndexOp):
-        require(Predicate.sge, op.linear_index, 0, "an index is negative")
-        if len(basis) == len(op.results):
-            total = reduce(arith.muli, basis)
-            require(Predicate.slt, op.linear_index, total, "an index is beyond its basis")
-    elif _is_disjoint(op):
-        for value in op.multi_index:
-            require(Predicate.sge, value, 0, "an index is negative")
-        for value, size in zip(reversed(list(op.multi_index)), reversed(basis), strict=False):
-            require(Predicate.slt, value, size, "an index is beyond its basis")
-
-
-def _is_disjoint(op: ir.OpView) -> bool:
-    properties: Any = _lathe.properties_of(op)
-    return "disjoint" in properties and properties["disjoint"] != ir.BoolAttr.get(False)

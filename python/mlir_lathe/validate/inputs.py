@@ -56,7 +56,6 @@ class Inputs:
         self.knob_count = self.size_count + len(self._integers)
         self._sizes = sorted({size for size in pair.constants if isinstance(size, int) and 1 < size <= 4096})
         self._has_buffers = pair.before.facts.has_buffers
-        self._positive = pair.before.facts.divides_by_symbol or pair.after.facts.divides_by_symbol
         self._corners = itertools.count()
         self._specials = {
             values: self._rounds(values.special) for values in self.values if isinstance(values, Values)
@@ -178,9 +177,7 @@ class Inputs:
         sizes, integers, arguments = iter(plan.knobs), iter(plan.knobs[self.size_count :]), []
         for index, (parameter, values) in enumerate(zip(self.parameters, self.values, strict=True)):
             if index in self._integers:
-                number = next(integers)
-                number = abs(number) if self._positive and parameter.element.name == "index" else number
-                arguments.append(self._integers[index].as_array([number]).reshape(()))
+                arguments.append(self._integers[index].as_array([next(integers)]).reshape(()))
             elif (
                 style == "special"
                 and parameter.shape == ()

@@ -423,6 +423,14 @@ def test_an_affine_map_is_defined_only_for_positive_divisors(operator, name):
     assert (codes(report), report.inputs) == (["few-inputs"], {"f": 1})
 
 
+def test_what_a_symbol_divides_may_be_negative():
+    old = "%r = affine.apply affine_map<()[a, b] -> (a mod b)>()[%a, %b]"
+    (finding,) = compare(
+        "(%a: index, %b: index) -> index", "$", old, "%r = arith.remsi %a, %b : index"
+    ).findings
+    assert finding.arguments[0] < 0 < finding.arguments[1]
+
+
 def test_an_input_on_which_a_product_of_symbols_overflows_does_not_count():
     apply = "%r = affine.apply affine_map<()[a, b] -> ($)>()[%a, %b]"
     maps = "(a * b - 1) * 2", "a * 2 * b - 2"
