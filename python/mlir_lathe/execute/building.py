@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from mlir import ir
@@ -66,6 +67,18 @@ def select(condition: Value, then: Value, otherwise: Value) -> Any:
 def convert(name: str, value: Value, element: ir.Type) -> Any:
     """A cast that keeps the shape."""
     return make(name, shaped_like(value.type, element), value)
+
+
+def part_of(type: Any, dimensions: Sequence[int | None]) -> ir.Type:
+    """A vector with those dimensions of `type`, and a size of 1 for each None."""
+    shape = [1 if at is None else type.shape[at] for at in dimensions]
+    scalable = [at is not None and type.scalable_dims[at] for at in dimensions]
+    return ir.VectorType.get(shape, type.element_type, scalable=scalable)
+
+
+def transposed(vector: Any, order: list[int]) -> Any:
+    permutation = ir.DenseI64ArrayAttr.get(order)
+    return make("vector.transpose", part_of(vector.type, order), vector, permutation=permutation)
 
 
 def replace(op: ir.Operation, *values: Value) -> None:

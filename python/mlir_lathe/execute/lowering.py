@@ -34,6 +34,7 @@ from .vectors import (
     expand_dynamic_rows,
     expand_predicated_divisions,
     flatten_arithmetic,
+    order_masked_contractions,
     unmask_extremes,
     unroll_accesses,
     widen_accesses,
@@ -163,6 +164,7 @@ def _lower(module: ir.Operation, on_buffers: Callable[[ir.Operation], None] | No
         _run_steps(module, _TO_LOOPS if needed else [])
         if _has(module, ("vector.",)):
             unmask_extremes(ops_under(module))
+            order_masked_contractions(ops_under(module))
             widen_accesses(ops_under(module))
             straighten_masked_transfers(ops_under(module))
             unrolls = can_unroll_transfers(ops_under(module))

@@ -8,7 +8,7 @@ from typing import Any
 
 from mlir import ir
 
-from .building import attributes_of, element_of, make, replace, shaped_like
+from .building import attributes_of, element_of, make, part_of, replace, shaped_like, transposed
 
 _MOST_UNROLLED_ROWS = 256
 
@@ -54,26 +54,14 @@ def _straight(op: Any, axes: list[int | None], span: range) -> list[Any]:
         "in_bounds": ir.ArrayAttr.get(in_bounds),
         "permutation_map": ir.AffineMapAttr.get(ir.AffineMap.get_minor_identity(span.stop, len(span))),
     }
-    spread = _part_of(type, dimensions)
+    spread = part_of(type, dimensions)
     operands[-1] = make("vector.shape_cast", shaped_like(spread, element_of(mask.type)), mask)
     order = [at for at in dimensions if at is not None]
     if op.name == "vector.transfer_write":
-        operands[0] = make("vector.shape_cast", spread, _transposed(operands[0], order))
+        operands[0] = make("vector.shape_cast", spread, transposed(operands[0], order))
         make(op.name, None, *operands, **attributes)
         return []
-    read = make("vector.shape_cast", _part_of(type, order), make(op.name, spread, *operands, **attributes))
+    read = make("vector.shape_cast", part_of(type, order), make(op.name, spread, *operands, **attributes))
     order = [at for at, axis in enumerate(axes) if axis is None] + order
-    read = make("vector.broadcast", _part_of(type, order), read)
-    return [_transposed(read, [order.index(at) for at in range(len(order))])]
-
-
-def _part_of(type: Any, dimensions: Sequence[int | None]) -> ir.Type:
-    """A vector with those dimensions of `type`, and a size of 1 for each None."""
-    shape = [1 if at is None else type.shape[at] for at in dimensions]
-    scalable = [at is not None and type.scalable_dims[at] for at in dimensions]
-    return ir.VectorType.get(shape, type.element_type, scalable=scalable)
-
-
-def _transposed(vector: Any, order: list[int]) -> Any:
-    permutation = ir.DenseI64ArrayAttr.get(order)
-    return make("vector.transpose", _part_of(vector.type, order), vector, permutation=permutation)
+    read = make("vector.broadcast", part_of(type, order), read)
+    return [transposed(read, [order.index(at) for at in range(len(order))])]

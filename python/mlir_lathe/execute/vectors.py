@@ -21,6 +21,7 @@ from .building import (
     replace,
     select,
     shaped_like,
+    transposed,
 )
 
 _CAST = "builtin.unrealized_conversion_cast"
@@ -139,6 +140,26 @@ def unmask_extremes(ops: Sequence[ir.Operation]) -> None:
                     result = make(op.name, op.results[0].type, filled, *start, **attributes_of(op))
                 replace(mask, result)
                 break
+
+
+def order_masked_contractions(ops: Sequence[Any]) -> None:
+    """Numbers the loops in the order of the result. Otherwise MLIR takes the mask the wrong way round."""
+    for op in ops:
+        if op.name != "vector.contract" or (mask := op.parent).name != "vector.mask":
+            continue
+        maps = [[each.position for each in map.value.results] for map in op.attributes["indexing_maps"]]
+        kinds = list(op.attributes["iterator_types"])
+        order = maps[-1] + [loop for loop in range(len(kinds)) if loop not in maps[-1]]
+        if maps[-1] != sorted(maps[-1]):
+            op.attributes["iterator_types"] = ir.ArrayAttr.get([kinds[loop] for loop in order])
+            op.attributes["indexing_maps"] = ir.ArrayAttr.get([_renumbered(each, order) for each in maps])
+            with ir.InsertionPoint(mask), op.location:
+                mask.operands[0] = transposed(mask.operands[0], order)
+
+
+def _renumbered(loops: list[int], order: list[int]) -> ir.Attribute:
+    results: list[ir.AffineExpr] = [ir.AffineDimExpr.get(order.index(loop)) for loop in loops]
+    return ir.AffineMapAttr.get(ir.AffineMap.get(len(order), 0, results))
 
 
 def widen_accesses(ops: Sequence[ir.Operation]) -> None:

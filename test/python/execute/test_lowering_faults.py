@@ -180,3 +180,21 @@ def test_a_valid_module_is_not_called_invalid_when_the_lowering_breaks_it():
             : memref<8x8xf16, 3> -> vector<1x2xf16>
           return
         }""")
+
+
+@pytest.mark.parametrize("sizes", [(3, 3, 3), (2, 3, 4)])
+def test_the_mask_of_a_contraction_follows_its_loops_and_not_its_result(sizes):
+    m, n, k = sizes
+    maps = ", ".join(f"affine_map<(m, n, k) -> ({loops})>" for loops in ("m, k", "k, n", "n, m"))
+    program = compiled(f"""!a = vector<{m}x{k}xi32>  !b = vector<{k}x{n}xi32>  !c = vector<{n}x{m}xi32>
+    func.func @f(%a: !a, %b: !b, %c: !c, %on: vector<{m}x{n}x{k}xi1>) -> !c {{
+      %r = vector.mask %on {{
+        vector.contract {{indexing_maps = [{maps}], iterator_types = ["parallel", "parallel", "reduction"]}}
+          %a, %b, %c : !a, !b into !c
+      }} : vector<{m}x{n}x{k}xi1> -> !c
+      return %r : !c
+    }}""")
+    numbers = np.random.default_rng(0)
+    a, b, c = (numbers.integers(1, 9, shape, np.int32) for shape in [(m, k), (k, n), (n, m)])
+    on = numbers.random(sizes) < 0.5
+    assert program.call("f", a, b, c, on).tolist() == (c + np.einsum("mk,kn,mnk->nm", a, b, on)).tolist()
