@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -48,6 +49,8 @@ def expand_memref_ops(ops: Sequence[ir.Operation]) -> None:
     for op in ops:
         if op.name == "memref.expand_shape":
             expand = _expand_shape
+        elif op.name == "memref.subview" and _drops_unclearly(op.opview):
+            expand = _drop_dimensions
         elif op.name in ("memref.alloc", "memref.alloca") and _has_own_strides(op.results[0].type):
             expand = _allocate_strided
         elif op.name == "memref.atomic_rmw" and _kind_of(op) in ("muli", "mulf"):
@@ -103,20 +106,47 @@ def _multiply_atomically(op: Any) -> Any:
     return make(cast, factor.type, loop.results[0])
 
 
+def _drops_unclearly(view: Any) -> bool:
+    """MLIR tells by strides which dimensions a subview drops. It errs if they change, or a 1 stays."""
+    type = view.result.type
+    return type.rank < view.source.type.rank and (1 in type.shape or set(view.static_strides) != {1})
+
+
+def _drop_dimensions(op: Any) -> Any:
+    """Takes a subview with all dimensions, and then views those that stay."""
+    view, type = op.opview, op.results[0].type
+    strides = [
+        _DYNAMIC if _DYNAMIC in pair else math.prod(pair)
+        for pair in zip(view.source.type.get_strides_and_offset()[0], view.static_strides, strict=True)
+    ]
+    layout = ir.StridedLayoutAttr.get(type.get_strides_and_offset()[1], strides)
+    full = ir.MemRefType.get(list(view.static_sizes), type.element_type, layout, type.memory_space)
+    base, offset, sizes, steps = _metadata(make(op.name, full, *op.operands, **attributes_of(op)))
+    axes = iter(range(full.rank))
+    kept = [next(axis for axis in axes if full.shape[axis] == size) for size in type.shape]
+    return _view(type, base, offset, [sizes[axis] for axis in kept], [steps[axis] for axis in kept])
+
+
 def _expand_shape(op: Any) -> Any:
     """MLIR finds a dynamic size by dividing, and aborts if a group has two."""
     source, *given = op.operands
-    old, index = source.type, ir.IndexType.get()
-    whole = ir.MemRefType.get([], old.element_type, memory_space=old.memory_space)
-    base, offset, *rest = ir.Operation.create(
-        "memref.extract_strided_metadata", [whole, *[index] * (1 + 2 * old.rank)], [source]
-    ).results
+    base, offset, _, old_strides = _metadata(source)
     sizes = mixed(op.attributes["static_output_shape"], given)
     strides = [index_constant(1)] * len(sizes)
-    for group, stride in zip(op.attributes["reassociation"], rest[old.rank :], strict=True):
+    for group, stride in zip(op.attributes["reassociation"], old_strides, strict=True):
         for axis in reversed([each.value for each in group]):
             strides[axis], stride = stride, compute("arith.muli", stride, sizes[axis])
     return _view(op.results[0].type, base, offset, sizes, strides)
+
+
+def _metadata(buffer: Any) -> tuple[Value, Value, list[Value], list[Value]]:
+    """Its base, offset, sizes and strides."""
+    type, index = buffer.type, ir.IndexType.get()
+    whole = ir.MemRefType.get([], type.element_type, memory_space=type.memory_space)
+    base, offset, *rest = ir.Operation.create(
+        "memref.extract_strided_metadata", [whole, *[index] * (1 + 2 * type.rank)], [buffer]
+    ).results
+    return base, offset, rest[: type.rank], rest[type.rank :]
 
 
 def _allocate_strided(op: Any) -> Any:

@@ -198,3 +198,21 @@ def test_the_mask_of_a_contraction_follows_its_loops_and_not_its_result(sizes):
     a, b, c = (numbers.integers(1, 9, shape, np.int32) for shape in [(m, k), (k, n), (n, m)])
     on = numbers.random(sizes) < 0.5
     assert program.call("f", a, b, c, on).tolist() == (c + np.einsum("mk,kn,mnk->nm", a, b, on)).tolist()
+
+
+def test_a_slice_may_drop_a_dimension_that_has_a_stride():
+    program = compiled("""func.func @f(%t: tensor<4x3xi32>) -> tensor<2xi32> {
+      %r = tensor.extract_slice %t[1, 0] [1, 2] [2, 2] : tensor<4x3xi32> to tensor<2xi32>
+      return %r : tensor<2xi32>
+    }""")
+    assert program.call("f", np.arange(12, dtype=np.int32).reshape(4, 3)).tolist() == [3, 5]
+
+
+@pytest.mark.parametrize(("rows", "strides", "expected"), [(2, [2, 1, 1], [[1], [5]]), (1, [1, 2, 2], [[1]])])
+def test_a_slice_with_strides_may_drop_one_of_its_dimensions_of_size_one(rows, strides, expected):
+    program = compiled(f"""!r = tensor<{rows}x1xi32>
+    func.func @f(%t: tensor<4x1x2xi32>) -> !r {{
+      %r = tensor.extract_slice %t[0, 0, 1] [{rows}, 1, 1] {strides} : tensor<4x1x2xi32> to !r
+      return %r : !r
+    }}""")
+    assert program.call("f", np.arange(8, dtype=np.int32).reshape(4, 1, 2)).tolist() == expected
