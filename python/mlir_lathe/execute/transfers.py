@@ -30,18 +30,21 @@ def can_unroll_transfers(ops: Sequence[ir.Operation]) -> bool:
 
 
 def straighten_masked_transfers(ops: Sequence[Any]) -> None:
-    """Has each transfer with a mask and several dimensions go along the last axes of its memory, in order.
+    """Has transfers with a mask go along the last axes of their memory, in order.
 
-    A mask is in the order of the memory. If the map skips an axis, MLIR takes it in that of the vector.
+    A mask is in the order of the memory. If the map skips an axis, MLIR takes it in that of the vector. If
+    the map only broadcasts, MLIR ignores it.
     """
     for op in ops:
         if not op.name.startswith("vector.transfer_") or op.opview.mask is None:
             continue
         axes = axes_of(op)
         used, rank = [axis for axis in axes if axis is not None], op.opview.base.type.rank
-        if len(axes) > 1 and min(used) + len(used) < rank:
+        span = range(min(used, default=max(rank - 1, 0)), rank)
+        # A vector that is one row of the memory has only one order.
+        if len(used) < len(span) and not len(used) == len(axes) == 1:
             with ir.InsertionPoint(op), op.location:
-                results = _straight(op, axes, range(min(used), rank))
+                results = _straight(op, axes, span)
             replace(op, *results)
 
 

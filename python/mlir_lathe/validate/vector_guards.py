@@ -56,7 +56,7 @@ def _guard_masked_transfer(op: Any, mask: Any) -> None:
     """Only the lanes that are on count. The dimensions of a mask are in the order of the memory."""
     type: Any = shaped_like(mask.type, ir.IndexType.get())
     used = sorted(axis for axis in axes_of(op.operation) if axis is not None)
-    offsets = dict(zip(used, np.indices(type.shape), strict=True))
+    offsets = dict(zip(used, np.indices(type.shape), strict=False))  # A pure broadcast has one lane.
     is_any_on = compare("ne", _largest(constant(type, 1), mask), 0)
     for axis, index in enumerate(op.indices):
         last = index

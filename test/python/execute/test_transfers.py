@@ -75,6 +75,21 @@ class Transfer:
 
 
 @pytest.mark.usefixtures("context")
+@pytest.mark.parametrize("shape", [[2], [2, 3]])
+def test_a_read_that_only_broadcasts_heeds_its_mask(shape):
+    vector, results = shaped("vector", shape, "i32"), ", ".join("0" * len(shape))
+    source = f"""func.func @f(%a: memref<4xi32>, %i: index, %on: vector<1xi1>, %p: i32) -> {vector} {{
+      %r = vector.transfer_read %a[%i], %p, %on {{in_bounds = {str([True] * len(shape)).lower()},
+        permutation_map = affine_map<(i) -> ({results})>}} : memref<4xi32>, {vector}
+      return %r : {vector}
+    }}"""
+    program = lathe.jit(ir.Module.parse(source))
+    for on, expected in (True, 2), (False, PADDING):
+        result = program.call("f", np.arange(4, dtype=np.int32), 2, [on], PADDING)
+        assert result.tolist() == np.full(shape, expected).tolist()
+
+
+@pytest.mark.usefixtures("context")
 @pytest.mark.parametrize("seed", range(60))
 def test_a_transfer_moves_the_lanes_that_are_on_and_in_bounds(seed):
     transfer, numbers = Transfer(random.Random(seed)), np.random.default_rng(seed)

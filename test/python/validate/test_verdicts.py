@@ -381,6 +381,19 @@ def test_lanes_that_are_off_may_be_out_of_bounds(index, on):
     assert (codes(report), report.inputs) == ([], {"f": 1})
 
 
+@pytest.mark.parametrize("lanes", ["2", "2x1"])
+def test_a_masked_transfer_may_only_broadcast(lanes):
+    rank, type = len(lanes.split("x")), f"vector<{lanes}xi32>"
+    settings = f"in_bounds = [{', '.join(['true'] * rank)}], permutation_map = affine_map<(i) -> ({', '.join('0' * rank)})>"
+    read = f"%v = vector.mask %on {{ vector.transfer_read %m[%i], %z {{{settings}}} : memref<4xi32>, {type} }} : vector<1xi1> -> {type}"
+    body = f"{constants('i32', z=0)} {read}; %r = arith.$ %v, %v : {type}"
+    inputs = [(np.arange(4, dtype=np.int32), i, [on]) for i, on in [(3, True), (3, False), (4, True)]]
+    report = compare(
+        f"(%m: memref<4xi32>, %i: index, %on: vector<1xi1>) -> {type}", body, "ori", "andi", inputs=inputs
+    )
+    assert (codes(report), report.inputs) == (["few-inputs"], {"f": 2})
+
+
 def test_an_input_on_which_the_size_of_a_buffer_wraps_does_not_count():
     old = "%m = memref.alloca(%n, %n) : memref<?x?xi8>; %r = arith.muli %n, %n : index"
     new = "%r = arith.muli %n, %n overflow<nsw> : index"
