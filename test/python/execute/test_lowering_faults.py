@@ -216,3 +216,14 @@ def test_a_slice_with_strides_may_drop_one_of_its_dimensions_of_size_one(rows, s
       return %r : !r
     }}""")
     assert program.call("f", np.arange(8, dtype=np.int32).reshape(4, 1, 2)).tolist() == expected
+
+
+def test_a_view_that_drops_a_dimension_may_repeat_an_element():
+    program = compiled("""!m = memref<?x?xi32, strided<[?, ?]>>  !r = memref<3xi32, strided<[0], offset: ?>>
+    func.func @f(%m: !m, %i: index) -> i32 {
+      %r = memref.subview %m[1, 1] [1, 3] [1, 0] : !m to !r
+      %x = memref.load %r[%i] : !r
+      return %x : i32
+    }""")
+    array = np.arange(8, dtype=np.int32).reshape(2, 4)
+    assert [program.call("f", array, i) for i in range(3)] == [5, 5, 5]
