@@ -5,6 +5,8 @@ import pytest
 from mlir import ir
 
 import mlir_lathe as lathe
+from mlir_lathe.execute.memrefs import expand_memref_ops
+from mlir_lathe.support.walking import ops_under
 
 pytestmark = pytest.mark.usefixtures("context")
 
@@ -219,11 +221,14 @@ def test_a_slice_with_strides_may_drop_one_of_its_dimensions_of_size_one(rows, s
 
 
 def test_a_view_that_drops_a_dimension_may_repeat_an_element():
-    program = compiled("""!m = memref<?x?xi32, strided<[?, ?]>>  !r = memref<3xi32, strided<[0], offset: ?>>
+    module = ir.Module.parse("""!m = memref<?x?xi32, strided<[?, ?]>>
+    !r = memref<3xi32, strided<[0], offset: ?>>
     func.func @f(%m: !m, %i: index) -> i32 {
       %r = memref.subview %m[1, 1] [1, 3] [1, 0] : !m to !r
       %x = memref.load %r[%i] : !r
       return %x : i32
     }""")
-    array = np.arange(8, dtype=np.int32).reshape(2, 4)
+    program, array = lathe.jit(module), np.arange(8, dtype=np.int32).reshape(2, 4)
     assert [program.call("f", array, i) for i in range(3)] == [5, 5, 5]
+    expand_memref_ops(ops_under(module.operation))  # The lowering does not verify between its steps.
+    assert module.operation.verify()
