@@ -115,6 +115,7 @@ def _drops_unclearly(view: Any) -> bool:
 def _drop_dimensions(op: Any) -> Any:
     """Takes a subview with all dimensions, and then views those that stay."""
     view, type = op.opview, op.results[0].type
+    # To MLIR's verifier, zero times a dynamic stride is zero.
     strides = [
         _DYNAMIC if _DYNAMIC in pair and 0 not in pair else math.prod(pair)
         for pair in zip(view.source.type.get_strides_and_offset()[0], view.static_strides, strict=True)
